@@ -1,0 +1,54 @@
+"""When the simulator installs itself, and what torch then says about the machine."""
+
+import os
+
+import pytest
+import torch
+import torch.nn.functional as F
+from harness import forked, gpu, python
+
+
+def test_activation_is_lazy_and_reaches_child_processes():
+    assert (
+        python("""
+import importlib.util, subprocess, sys
+importlib.util.find_spec("torch")
+assert "torch" not in sys.modules and "simcuda" not in sys.modules
+import torch
+assert torch.cuda.is_available() and not torch.cuda.is_initialized()
+subprocess.run([sys.executable, "-c", "import simcuda, torch; print(torch.ones(1).cuda())"])
+""")
+        == "tensor([1.], device='cuda:0')"
+    )
+
+
+@pytest.mark.parametrize("value", ["", "-1"])
+@forked()
+def test_hidden_device(value):
+    os.environ["CUDA_VISIBLE_DEVICES"] = value
+    assert not torch.cuda.is_available() and torch.cuda.device_count() == 0
+    for ask in (lambda: gpu(1), torch.ones(1).cuda, lambda: torch.ones(1, device="cuda")):
+        with pytest.raises(RuntimeError, match="No CUDA GPUs are available"):
+            ask()
+    with pytest.raises(IndexError):
+        F.embedding(torch.tensor([7]), torch.ones(3, 2))
+
+
+@forked()
+def test_hiding_the_device_late_has_no_effect():
+    assert torch.cuda.is_available()
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    assert torch.cuda.is_available() and gpu(1).is_cuda
+
+
+@forked()
+def test_cuda_module():
+    assert (torch.cuda.device_count(), torch.cuda.is_initialized()) == (1, False)
+    assert torch.cuda.current_device() == 0 and torch.cuda.is_initialized()
+    assert torch.cuda.get_device_name() == torch.cuda.get_device_properties(0).name
+    assert torch.cuda.mem_get_info()[1] == torch.cuda.get_device_properties(0).total_memory
+    assert torch.accelerator.current_accelerator().type == "cuda"
+    with torch.cuda.device(0), torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda.synchronize(), torch.accelerator.synchronize(), torch.cuda.empty_cache()
+    with pytest.raises(torch.AcceleratorError, match="invalid device ordinal"):
+        torch.ones(1).to("cuda:1")
