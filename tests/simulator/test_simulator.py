@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SETTINGS = ("CUDA_", "SIMCUDA_", "PYTEST_")
 
 
 def needs(*packages):
@@ -25,7 +24,7 @@ pytestmark = [
 
 
 def run_suite(tmp_path, *arguments):
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(SETTINGS)}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
     environment.update(PYTHONPATH=str(HERE / "path"), PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", f"--basetemp={tmp_path}", *arguments],
@@ -43,6 +42,7 @@ def test_plain_torch(tmp_path):
     run_suite(tmp_path, "--ignore=check_frameworks.py")
 
 
+@pytest.mark.kernel
 @needs("accelerate", "ignite", "lightning", "transformers")
 def test_frameworks_in_a_kernel(tmp_path):
     run_suite(tmp_path, "check_frameworks.py")

@@ -5,7 +5,9 @@ import os
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import forked, gpu, python
+from harness import forked, gpu, in_fork, python
+from torch import nn
+from torch.utils.data import DataLoader
 
 
 def test_activation_is_lazy_and_reaches_child_processes():
@@ -32,6 +34,28 @@ def test_hidden_device(value):
             ask()
     with pytest.raises(IndexError):
         F.embedding(torch.tensor([7]), torch.ones(3, 2))
+
+
+@forked(CUDA_VISIBLE_DEVICES="")
+def test_hidden_device_has_no_generator():
+    with pytest.raises(RuntimeError, match="No CUDA GPUs are available"):
+        torch.Generator("cuda")
+
+
+@forked(CUDA_VISIBLE_DEVICES="")
+def test_code_written_for_a_gpu_trains_without_one():
+    assert not torch.accelerator.is_available()
+    torch.manual_seed(0), torch.cuda.empty_cache()
+    model = nn.Linear(2, 2)
+    with pytest.warns(UserWarning, match="Disabling"):
+        scaler, autocast = torch.amp.GradScaler("cuda"), torch.autocast("cuda")
+    with pytest.warns(UserWarning, match="no accelerator is found"):
+        (batch,) = DataLoader(torch.ones(2, 2), batch_size=2, pin_memory=True)
+    with autocast:
+        loss = model(batch).sum()
+    scaler.scale(loss).backward(), scaler.step(torch.optim.AdamW(model.parameters()))
+    assert loss.dtype == torch.float32 and not batch.is_pinned() and not torch.cuda.is_initialized()
+    assert in_fork(model(batch).sum().backward) == ""
 
 
 @forked()

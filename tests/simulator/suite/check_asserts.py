@@ -193,3 +193,19 @@ def test_coexists_with_modes_hooks_and_wrappers():
     expected = (torch.Tensor.to, torch.tensor, F.embedding, torch.ops.aten.embedding.default, "wrapper", "cuda")
     assert all(item in seen for item in expected) and layer.weight.grad.is_cuda
     assert torch._C._len_torch_function_stack() == torch._C._len_torch_dispatch_stack() == 0
+
+
+@expressions(
+    "x + torch.ones(2)",
+    "x.numpy()",
+    "x.to('cuda:1')",
+    "x.pin_memory()",
+    "x.new_empty(2**40)",
+    "torch.cuda.set_rng_state(torch.ByteTensor(3))",
+    "torch.autograd.grad(x, x)",
+)
+@forked()
+def test_no_module_of_the_simulator_shows_in_a_traceback(source):
+    with pytest.raises((RuntimeError, TypeError)) as caught:
+        evaluate(source, x=gpu(1.0, 2.0))
+    assert not any(SIMULATOR in Path(entry.path).parents for entry in caught.traceback)

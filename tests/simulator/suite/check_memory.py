@@ -1,6 +1,7 @@
 """The cap on memory, and the counters of `simcuda.stats()`."""
 
 import gc
+import os
 
 import pytest
 import simcuda
@@ -31,3 +32,21 @@ def test_sync_counter():
     assert simcuda.stats()["syncs"] == 0
     x.sum().item(), x.cpu(), x.tolist(), bool(x[0]), torch.cuda.synchronize()
     assert simcuda.stats()["syncs"] == 5
+
+
+@pytest.mark.parametrize("module", [torch.cuda, torch.accelerator], ids=["cuda", "accelerator"])
+@forked()
+def test_resetting_the_peak(module):
+    torch.ones(1024, device="cuda")
+    assert module.max_memory_allocated() == 4096
+    module.reset_peak_memory_stats()
+    assert module.max_memory_allocated() == 0
+
+
+@pytest.mark.parametrize("visible", ["0", ""])
+@forked()
+def test_a_storage_knows_whether_it_is_pinned(visible):
+    os.environ["CUDA_VISIBLE_DEVICES"] = visible
+    assert not torch.ones(1).untyped_storage().is_pinned()
+    if visible:
+        assert torch.ones(1).pin_memory().untyped_storage().is_pinned()

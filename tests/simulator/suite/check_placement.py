@@ -148,3 +148,9 @@ def test_default_device_threads_and_inference_mode():
     thread = threading.Thread(target=lambda: results.append(first * 2))
     thread.start(), thread.join()
     assert [result.is_cuda for result in results] == [True] * 4
+
+
+@pytest.mark.skipif(not torch._C._has_cuda, reason="a CPU build knows no accelerator to give the number to")
+@forked()
+def test_a_number_names_the_gpu():
+    assert torch.device(0) == torch.ones(1, device=0).device == CUDA

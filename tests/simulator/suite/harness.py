@@ -24,6 +24,8 @@ SIMULATOR = Path(simcuda.__file__).parent
 CUDA = torch.device("cuda:0")
 ASSERT = "CUDA error: device-side assert triggered"
 
+for setting in [name for name in os.environ if name.startswith(("CUDA_", "SIMCUDA_"))]:
+    del os.environ[setting]
 torch.set_num_threads(1)  # OpenMP does not survive a fork
 importlib.import_module("torch._dynamo")  # optimizers and modes import it: once here, not in every child
 

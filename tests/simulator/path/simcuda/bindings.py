@@ -42,16 +42,24 @@ def initialise() -> None:
     intercept_operators()
 
 
+def memory_stats(index: int) -> dict:
+    usage = {"all": {"current": gpu.allocated, "peak": gpu.peak}}
+    return {"allocated_bytes": usage, "reserved_bytes": usage, "active_bytes": usage}
+
+
+@hide_frames
+def memory_info(index: int) -> tuple[int, int]:
+    gpu.check()
+    return gpu.capacity - gpu.allocated, gpu.capacity
+
+
+def reset_peak(index: int) -> None:
+    gpu.peak = gpu.allocated
+
+
 def install() -> None:
     check, select, synchronize = hide_frames(gpu.check), hide_frames(gpu.select), gpu.synchronize
     stream = Stream()
-
-    def memory_stats(index: int) -> dict:
-        usage = {"all": {"current": gpu.allocated, "peak": gpu.peak}}
-        return {"allocated_bytes": usage, "reserved_bytes": usage, "active_bytes": usage}
-
-    def memory_info(index: int) -> tuple[int, int]:
-        return check() or (gpu.capacity - gpu.allocated, gpu.capacity)
 
     for prefix in ("_cuda_", "_accelerator_"):
         assign(_C, prefix, emptyCache=check, exchangeDevice=select, maybeExchangeDevice=select)
@@ -67,7 +75,7 @@ def install() -> None:
         memoryStats=memory_stats,
         getArchFlags=lambda: "sm_86",
         getCurrentRawStream=lambda _: 0,
-        resetPeakMemoryStats=lambda _: setattr(gpu, "peak", gpu.allocated),
+        resetPeakMemoryStats=reset_peak,
         clearCublasWorkspaces=lambda: None,
     )
     assign(
@@ -78,6 +86,7 @@ def install() -> None:
         setDeviceIndex=select,
         getStream=lambda _: stream,
         getDeviceStats=memory_stats,
+        resetPeakStats=reset_peak,
         synchronizeDevice=hide_frames(lambda _: synchronize()),
         getMemoryInfo=memory_info,
         isAllocatorInitialized=torch.cuda.is_initialized,

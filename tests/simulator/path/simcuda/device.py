@@ -35,9 +35,12 @@ class Gpu:
             self.visible = torch.cuda._parse_visible_devices()[:1] == [0]
         return int(self.visible)
 
-    def initialise(self) -> None:
+    def require_visible(self) -> None:
         if not self.count():
             raise RuntimeError("No CUDA GPUs are available")
+
+    def initialise(self) -> None:
+        self.require_visible()
         self.blocking = os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
         self.lag = int(os.environ.get("SIMCUDA_LAG", 5))
         self.capacity = int(float(os.environ.get("SIMCUDA_MEMORY_MB", 15095)) * 2**20)

@@ -33,7 +33,10 @@ KEY_NAME = "Fake"  # a dispatch key that torch reserves and does not use
 KEY = _C._dispatch_key_parse(KEY_NAME)
 bypass = functools.partial(_C._ExcludeDispatchKeyGuard, _C.DispatchKeySet(KEY))
 MATMULS = ("mm", "addmm", "bmm", "baddbmm", "mv", "addmv", "dot")
-
+METADATA_ONLY = (
+    *("set_", "t_", "squeeze_", "unsqueeze_", "transpose_", "detach_", "as_strided_", "_unsafe_view"),
+    *("is_same_size", "is_set_to", "is_coalesced", "_nnz"),
+)
 
 fallback = _C._dispatch_library("IMPL", "_", KEY_NAME)
 overrides = _C._dispatch_library("IMPL", "aten", "")
@@ -111,20 +114,7 @@ def intercept_operators() -> None:
     passing = {*registered("CompositeImplicitAutograd")} - {*registered("CPU"), "aten::one_hot"}
     for schema in _C._jit_get_all_schemas():
         aliased = schema.returns and schema.returns[0].alias_info
-        if (aliased and not aliased.is_write) or schema.name.removeprefix("aten::") in (
-            "set_",
-            "t_",
-            "squeeze_",
-            "unsqueeze_",
-            "transpose_",
-            "detach_",
-            "as_strided_",
-            "_unsafe_view",
-            "is_same_size",
-            "is_set_to",
-            "is_coalesced",
-            "_nnz",
-        ):
+        if (aliased and not aliased.is_write) or schema.name.removeprefix("aten::") in METADATA_ONLY:
             passing.add(f"{schema.name}.{schema.overload_name}".rstrip("."))
     for name in passing & {*_C._dispatch_get_all_op_names()}:
         if name.startswith("aten::"):

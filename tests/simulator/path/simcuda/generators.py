@@ -69,8 +69,12 @@ class CudaGenerator(_C.Generator):
 class GeneratorType(type(_C.Generator)):
     """Makes `torch.Generator("cuda")` work while `isinstance` and CPU generators stay as they are."""
 
+    @hide_frames
     def __call__(cls, device: Any = CPU) -> _C.Generator:
-        return CudaGenerator() if as_device(device).type == "cuda" else _C.Generator(device)
+        if as_device(device).type != "cuda":
+            return _C.Generator(device)
+        gpu.require_visible()
+        return CudaGenerator()
 
     def __instancecheck__(cls, value: Any) -> bool:
         return isinstance(value, _C.Generator)

@@ -141,7 +141,7 @@ def install() -> None:
     replace(Tensor, "type_as", by=lambda _, self, other: transfer(self, other.device, dtype=other.dtype))
     replace(Tensor, "get_device", by=lambda original, self: 0 if on_gpu(self) else original(self))
     replace(Tensor, "record_stream", by=lambda _, self, stream: None)
-    replace(Tensor, "is_pinned", by=lambda _, self: _C._has_storage(self) and storage_of(self) in pinned)
+    replace(Tensor, "is_pinned", by=lambda _, self, device=None: _C._has_storage(self) and storage_of(self) in pinned)
     assign(
         Tensor,
         device=device_property("device", CUDA),
