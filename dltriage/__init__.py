@@ -1,0 +1,48 @@
+"""Find the cause of a failed training cell. In a notebook: `%load_ext dltriage`."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Any
+
+from dltriage.report import Report
+from dltriage.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from dltriage.shell.extension import Extension
+
+__all__ = ["Report", "Rule", "last", "triage"]
+
+
+def last() -> Report | None:
+    """The report on the latest card."""
+    extension = _extension()
+    return extension.current.report if extension and extension.current else None
+
+
+def triage(exception: BaseException) -> Report:
+    """Diagnose a caught exception from its live frames. It shows nothing and runs nothing again."""
+    from dltriage import workflow
+    from dltriage.history.log import History
+
+    if not isinstance(exception, BaseException):
+        raise TypeError(f"triage() takes an exception, not {type(exception).__name__}")
+    extension = _extension()
+    return workflow.triage(exception, extension.recorder.history if extension else History(), None)
+
+
+def _extension() -> Extension | None:
+    magic = sys.modules.get("dltriage.shell.magic")
+    return magic.active() if magic else None
+
+
+def load_ipython_extension(shell: Any) -> None:
+    from dltriage.shell.magic import load
+
+    load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    from dltriage.shell.magic import unload
+
+    unload(shell)

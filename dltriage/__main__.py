@@ -1,0 +1,5 @@
+import sys
+
+from dltriage.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Turn what went wrong into a `Failure` that the rules can judge."""

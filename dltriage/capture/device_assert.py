@@ -1,0 +1,75 @@
+"""Recognise a device-side assert behind its masks, and read the line that the GPU kernel printed."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from dltriage.probes.operators import Family
+from dltriage.probes.pytorch import pending_cuda_error
+
+_ASSERT = re.compile(r"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION")
+# The next library call may fail first. These have causes of their own too, so the device is asked.
+_MASKS = re.compile(r"CUBLAS_STATUS_|CUDNN_STATUS_|cuDNN error|valid cuDNN algorithm|CUSPARSE_STATUS_|cuFFT error")
+_ASSERTION_LINE = re.compile(
+    r"(?P<file>[\w.]+):\d+: (?:(?P<kernel>[^\n]{0,600}?): )?block: \[[\d, ]+\], thread: \[[\d, ]+\] "
+    r"Assertion `(?P<condition>[^\n]*)` failed"
+)
+# By file and condition, as line numbers and kernel names change between releases.
+_FAMILIES: list[tuple[str, tuple[Family, ...]]] = [
+    (r"n_classes|MultiMarginLoss", ("label",)),
+    (r"(input|target)_val >= zero|0 <= p\d?\b", ("probability",)),
+    (r"probability tensor|multinomial|Multinomial|input\[0\] != 0", ("sampling",)),
+    (r"EmbeddingBag", ("embedding",)),
+    (r"srcSelectDimSize|vectorized gather", ("embedding", "index")),
+    (r"ScatterGather", ("index", "embedding", "label")),  # one_hot relies on scatter's check
+    (r"IndexKernel|dstAddDimSize", ("index",)),
+    (r"index out of bounds", ("index", "embedding", "label")),
+]
+
+
+@dataclass(frozen=True)
+class Assertion:
+    file: str
+    kernel: str
+    condition: str
+
+    @property
+    def families(self) -> tuple[Family, ...]:
+        """The kinds of operator that print this assertion; empty if it is unknown to us."""
+        text = f"{self.file} {self.condition}"
+        return next((families for pattern, families in _FAMILIES if re.search(pattern, text)), ())
+
+
+def first_assertion(stderr: str) -> Assertion | None:
+    match = _ASSERTION_LINE.search(stderr)
+    return Assertion(match["file"], match["kernel"] or "", match["condition"]) if match else None
+
+
+def chain_of(error: BaseException) -> list[BaseException]:
+    """An error and those that led to it, earliest first."""
+    chain: list[BaseException] = []
+    current: BaseException | None = error
+    while current is not None and len(chain) < 50 and all(current is not seen for seen in chain):
+        chain.append(current)
+        current = current.__cause__ or current.__context__
+    return chain[::-1]
+
+
+def message_of(error: BaseException) -> str:
+    """The text of an error, without calling a `__str__` or `__repr__` that the user may have written."""
+    arguments = BaseException.__dict__["args"].__get__(error)
+    return ", ".join(str(item) for item in arguments if type(item) in (str, int, float))
+
+
+def find_device_assert(error: BaseException) -> BaseException | None:
+    """The earliest error of the chain that a device-side assert caused. Cleanup code often raises later ones."""
+    chain = [item for item in chain_of(error) if isinstance(item, RuntimeError)]
+    said = any(_ASSERT.search(message_of(item)[:20_000]) for item in chain)
+    for item in chain:
+        message = message_of(item)[:20_000]
+        if _ASSERT.search(message):
+            return item
+        if _MASKS.search(message) and (said or _ASSERT.search(pending_cuda_error() or "")):
+            return item
+    return None

@@ -1,0 +1,125 @@
+"""A failure as the rules see it, and what a rerun can add to it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from dltriage.capture.device_assert import Assertion, chain_of, find_device_assert, first_assertion, message_of
+from dltriage.capture.operation import Operation, find_operation
+from dltriage.history.frames import Frame, frames_of
+from dltriage.history.log import History
+from dltriage.probes.objects import class_name
+from dltriage.probes.tally import Tally
+from dltriage.report import Error
+
+
+@dataclass
+class Batch:
+    """One batch that a DataLoader made during a rerun."""
+
+    loader: Any
+    rows: list[Any]
+    data: Any
+    number: int  # from 1, within its epoch
+    epoch: int
+
+
+@dataclass
+class Birth:
+    """The operation that turned finite numbers into NaN or infinity, or infinity into NaN."""
+
+    operation: str
+    frame: Frame | None  # the innermost of the user's
+    operands: list[Tally | None]
+    dtype: str
+    made_nan: bool
+    masked_rows: int = 0  # rows of the first operand in which every value is -inf
+    after: Birth | None = None  # what made the infinity that this one turned into NaN
+
+
+class Witness(Protocol):
+    """What a rerun observed. Only there may the user's code be run to learn more."""
+
+    call: tuple[str, Any, Any] | None  # the operation that raised: name, positional and keyword arguments
+    passes: int  # how often its line had made that call, the failing one included
+    unfaithful_names: set[str]  # variables rebuilt from other random numbers or weights than the real run's
+    handed_names: set[str]  # variables taken from the kernel as they were
+    lost_random_numbers: bool  # whether other numbers were drawn outside tensors, in the failing statement
+    leaked: bool  # whether a made-up tensor was turned into plain numbers
+
+    def is_made_up(self, tensor: Any) -> bool: ...
+    def birth_of(self, tensor: Any) -> Birth | None: ...
+    def recent_batches(self) -> list[Batch]: ...
+    def whole_pass(self, loader: Any) -> Iterator[Batch]: ...
+
+
+@dataclass
+class Failure:
+    exception: BaseException
+    history: History
+    namespace: Mapping[str, Any]
+    is_device_assert: bool = False
+    assertion: Assertion | None = None
+    witness: Witness | None = None
+    frames: list[Frame] = field(default_factory=list)
+
+    @functools.cached_property
+    def message(self) -> str:
+        return message_of(self.exception)
+
+    @property
+    def error(self) -> Error:
+        return Error(class_name(self.exception), self.message.strip().partition("\n")[0][:1000])
+
+    @functools.cached_property
+    def operation(self) -> Operation | None:
+        """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
+        if self.is_device_assert or not isinstance(self.exception, (RuntimeError, IndexError)):
+            return None
+        return find_operation(self.frames, self.witness.call if self.witness else None)
+
+    @property
+    def user_frames(self) -> list[Frame]:
+        return [frame for frame in self.frames if frame.is_users and frame.node is not None]
+
+
+def capture(
+    exception: BaseException,
+    history: History,
+    namespace: Mapping[str, Any] | None = None,
+    stderr: str = "",
+    witness: Witness | None = None,
+    first: BaseException | None = None,
+) -> Failure:
+    """`first` is the error in the chain of `exception` to explain, where the caller knows it."""
+    device_assert = find_device_assert(exception)
+    first = first or device_assert or _first_cause(exception)
+    frames = _whole_stack(first, exception, history)
+    if namespace is None:
+        namespace = next((frame.globals for frame in frames if frame.is_users), {})
+    assertion = first_assertion(stderr) if device_assert else None
+    return Failure(first, history, namespace, device_assert is not None, assertion, witness, frames)
+
+
+def _first_cause(exception: BaseException) -> BaseException:
+    """Look behind a wrapper (`raise ... from error`) for the error of a tensor operation."""
+    causes = [error for error in chain_of(exception) if error is exception.__cause__]
+    return causes[0] if causes and isinstance(causes[0], (RuntimeError, IndexError)) else exception
+
+
+def _whole_stack(first: BaseException, last: BaseException, history: History) -> list[Frame]:
+    """A caught error's traceback starts where it was caught, so the frames above come from the errors after it."""
+    frames = frames_of(first.__traceback__, history)
+    chain = chain_of(last)
+    for later in chain[next((at for at, error in enumerate(chain) if error is first), -1) + 1 :]:
+        outer = frames_of(later.__traceback__, history)
+        joint = next((at for at, frame in enumerate(outer) if frames and frame.is_same(frames[0])), None)
+        if joint:
+            frames[0].caller = outer[joint - 1]
+            frames = outer[:joint] + frames
+        elif joint is None and not any(frame.is_users for frame in frames):
+            frames = outer + frames
+    return frames

@@ -1,0 +1,91 @@
+"""Find the tensor operation that raised, with its arguments, in the frames that it left behind."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.history.frames import Frame
+from dltriage.history.syntax import argument, callee_name
+from dltriage.probes.evaluate import evaluate
+from dltriage.probes.objects import UNKNOWN, class_name
+from dltriage.probes.operators import OPERATORS, Operator, operator_named
+from dltriage.probes.pytorch import is_tensor
+
+
+@dataclass
+class Operation:
+    operator: Operator
+    arguments: dict[str, Any]  # by parameter name; UNKNOWN where a temporary value is gone
+    frame: Frame  # whose running expression is the call
+
+    def expression(self, parameter: str) -> ast.expr | None:
+        """How the argument for `parameter` is written in the call."""
+        return _written_arguments(self.frame, self.operator).get(parameter)
+
+
+def find_operation(frames: list[Frame], witnessed: tuple[str, Any, Any] | None = None) -> Operation | None:
+    """`witnessed` is the name and the arguments of the call, where a rerun saw it fail."""
+    functional = next((frame for frame in frames if _is_checked_function(frame)), None)
+    if functional and functional.caller:
+        operator = OPERATORS[functional.name]
+        return Operation(operator, dict(functional.locals), _skip_dispatch(functional.caller))
+    if not frames:
+        return None
+    frame = _skip_dispatch(frames[-1])
+    if witnessed:
+        operator = operator_named(witnessed[0])
+        return Operation(operator, operator.bind(*witnessed[1:]), frame)
+    name = _operation_name(frame.node)
+    if not name:
+        return None
+    operator = operator_named(name)
+    arguments = {key: value_in(frame, node) for key, node in _written_arguments(frame, operator).items()}
+    receiver = arguments.get("input", UNKNOWN)
+    return Operation(operator, arguments, frame) if receiver is UNKNOWN or is_tensor(receiver) else None
+
+
+def value_in(frame: Frame, node: ast.AST) -> Any:
+    def lookup(name: str) -> Any:
+        return next((names[name] for names in (frame.locals, frame.globals, vars(builtins)) if name in names), UNKNOWN)
+
+    return evaluate(node, lookup)
+
+
+def _is_checked_function(frame: Frame) -> bool:
+    return frame.module == "torch.nn.functional" and frame.name in OPERATORS
+
+
+def _skip_dispatch(frame: Frame) -> Frame:
+    """Go up past the frames that only hand a call on to a torch mode or to its kernel."""
+    while frame.caller and (
+        frame.name in ("__torch_function__", "handle_torch_function")
+        or frame.module in ("torch.nn.functional", "torch._tensor", "torch.functional")
+        or frame.package == "dltriage"
+    ):
+        frame = frame.caller
+    return frame
+
+
+def _operation_name(node: ast.AST | None) -> str:
+    if isinstance(node, ast.Subscript):
+        return "__getitem__" if isinstance(node.ctx, ast.Load) else "__setitem__"
+    return callee_name(node)
+
+
+def _written_arguments(frame: Frame, operator: Operator) -> dict[str, ast.expr]:
+    node = frame.node
+    if isinstance(node, ast.Subscript):
+        return {"input": node.value, "index": node.slice}
+    if not isinstance(node, ast.Call):
+        return {}
+    written: dict[str, ast.expr] = {item.arg: item.value for item in node.keywords if item.arg}
+    parameters = operator.parameters
+    if isinstance(node.func, ast.Attribute) and class_name(value_in(frame, node.func.value)) != "module":
+        written[parameters[0]], parameters = node.func.value, parameters[1:]
+    for position, name in enumerate(parameters):
+        if found := argument(node, position, name):
+            written[name] = found
+    return written

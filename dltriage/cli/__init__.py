@@ -1,0 +1,43 @@
+"""The front door in a shell: `dltriage run` and `dltriage rules`."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+
+from dltriage.messages import UserError, say
+
+UNUSABLE_INPUT, INTERRUPTED = 2, 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="dltriage", description=say("Find the cause of a failed training run."))
+    commands = parser.add_subparsers(dest="command", required=True)
+    run = commands.add_parser("run", help=say("run a notebook, and triage its failure"))
+    run.add_argument("file", metavar="NOTEBOOK.ipynb")
+    run.add_argument("--no-rerun", action="store_true", help=say("show the first card, without the suggested rerun"))
+    run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
+    rules = commands.add_parser("rules", help=say("list the catalogue, or print one page"))
+    rules.add_argument("rule", nargs="?", metavar="RULE")
+    rules.add_argument("--json", action="store_true", help=say("print it as JSON"))
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    request = _parser().parse_args(argv)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        if request.command == "rules":
+            from dltriage.cli.catalogue import print_rules
+
+            return print_rules(request.rule, request.json)
+        from dltriage.cli.run import run_notebook
+
+        return run_notebook(request.file, rerun=not request.no_rerun, as_json=request.json)
+    except UserError as error:
+        print(f"dltriage: {error}", file=sys.stderr)
+        return UNUSABLE_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED

@@ -1,0 +1,25 @@
+"""`dltriage rules`."""
+
+from __future__ import annotations
+
+import difflib
+import json
+
+from dltriage.messages import UserError, say
+from dltriage.rules.catalogue import all_rules
+
+
+def print_rules(name: str | None, as_json: bool) -> int:
+    pages = {rule.name: rule.page() for rule in sorted(all_rules(), key=lambda rule: rule.name)}
+    if name is not None and name not in pages:
+        if close := difflib.get_close_matches(name, pages, n=1):
+            raise UserError(say("There is no rule {name}. The nearest is {other}.", name=name, other=close[0]))
+        raise UserError(say("There is no rule {name}. `dltriage rules` lists them.", name=name))
+    if as_json:
+        print(json.dumps([{"rule": key, "page": page} for key, page in pages.items() if name in (None, key)], indent=2))
+    elif name is not None:
+        print(f"{name}\n\n{pages[name]}")
+    else:
+        width = max(map(len, pages))
+        print("\n".join(f"{key:{width}}  {page.splitlines()[0]}" for key, page in pages.items()))
+    return 0

@@ -1,0 +1,39 @@
+"""Failure -> Report: run the rules, keep their bugs to themselves, and rank what they find."""
+
+from __future__ import annotations
+
+import logging
+import os
+
+from dltriage.capture.failure import Failure
+from dltriage.messages import say
+from dltriage.report import Report
+from dltriage.rules.case import Case
+from dltriage.rules.catalogue import all_rules
+
+log = logging.getLogger("dltriage")
+_CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
+
+
+def diagnose(failure: Failure, case: Case | None = None) -> Report:
+    case, report = case or Case(failure), Report(failure.error, restart_needed=failure.is_device_assert)
+    answered: set[str | None] = set()
+    for rule in all_rules():
+        if rule.group is not None and rule.group in answered:
+            continue
+        try:
+            finding = rule().check(case)
+        except Exception as error:
+            if os.environ.get("DLTRIAGE_DEBUG"):
+                raise
+            log.debug("the rule %s failed", rule.name, exc_info=True)
+            note = say("The rule {rule} was skipped: it raised {error}.", rule=rule.name, error=type(error).__name__)
+            report.notes[:] = report.notes or [note]
+            continue
+        if finding:
+            answered.add(rule.group)
+            report.findings.append(finding)
+    report.findings.sort(key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
+    if case.lacks and report.findings and failure.history.executions:
+        report.suggested_rerun = "cpu"
+    return report

@@ -1,0 +1,1 @@
+"""What ran, what each statement reads and writes, and which statements a failure needs."""

@@ -1,0 +1,117 @@
+"""Live stack frames, tied to the cell or file and the very expression that each was running."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import itertools
+import sys
+from types import CodeType, FrameType, TracebackType
+from typing import Any
+
+from dltriage.history.log import History, line_shift
+from dltriage.history.magics import timed_column
+from dltriage.history.source import Source, Span, is_user_file
+
+MOST_FRAMES = 200
+
+
+class Frame:
+    def __init__(self, entry: TracebackType, history: History, caller: Frame | None) -> None:
+        self._entry, self._history, self.caller = entry, history, caller
+        self.code: CodeType = entry.tb_frame.f_code
+        self.globals: dict[str, Any] = entry.tb_frame.f_globals
+        self.module = str(self.globals.get("__name__"))
+        self.package = self.module.partition(".")[0]
+        self.name = self.code.co_name
+        self.is_users = runs_user_code(entry.tb_frame)
+
+    @functools.cached_property
+    def locals(self) -> dict[str, Any]:
+        frame = self._entry.tb_frame
+        return self.globals if frame.f_locals is self.globals else dict(frame.f_locals)
+
+    @functools.cached_property
+    def source(self) -> Source | None:
+        return self._history.source_of(self.code, self.globals)
+
+    @functools.cached_property
+    def span(self) -> Span | None:
+        """The running instruction's place in the source as typed."""
+        if self.source is None:
+            return None
+        span = _instruction_span(self._entry)
+        if self.code.co_filename.startswith("<dltriage cell "):
+            return span or _whole_line(self.source, self._entry.tb_lineno)
+        lines, columns = line_shift(self.code, self.source), self.source.parsed.column_shift
+        if (timed := self._timed_line()) is not None:
+            lines, columns = timed - 1, timed_column(self.source.lines[timed - 1])
+        if span is None or self.code.co_filename.startswith("<magic-timeit"):
+            return _whole_line(self.source, self._entry.tb_lineno + lines)
+        if "%%" in self.source.text[:2000] and self._runs_cell_magic():
+            return None
+        return span[0] + lines, span[1] + columns, span[2] + lines, span[3] + columns
+
+    @functools.cached_property
+    def node(self) -> ast.AST | None:
+        return self.source.node_at(self.span) if self.source and self.span else None
+
+    def is_same(self, other: Frame) -> bool:
+        return self._entry.tb_frame is other._entry.tb_frame
+
+    def _runs_cell_magic(self) -> bool:
+        return "run_cell_magic" in self.code.co_names
+
+    def _timed_line(self) -> int | None:
+        """For the frame of a `%time` line, which counts from that line: its number in the cell."""
+        if not self.code.co_filename.startswith("<timed ") or self.name != "<module>" or self.source is None:
+            return None
+        outer = self.caller
+        while outer and not outer.is_users:
+            outer = outer.caller
+        if outer is None or outer.source is not self.source or "run_line_magic" not in outer.code.co_names:
+            return None
+        line = outer._entry.tb_lineno + line_shift(outer.code, self.source)
+        return line if timed_column(self.source.lines[line - 1]) else None
+
+
+def frames_of(traceback: TracebackType | None, history: History) -> list[Frame]:
+    """The frames of a traceback, outermost first. A very deep one keeps its two ends."""
+    entries = []
+    while traceback is not None:
+        entries.append(traceback)
+        traceback = traceback.tb_next
+    if len(entries) > MOST_FRAMES:
+        del entries[MOST_FRAMES // 2 : -MOST_FRAMES // 2]
+    frames: list[Frame] = []
+    for entry in entries:
+        frames.append(Frame(entry, history, frames[-1] if frames else None))
+    return frames
+
+
+def runs_user_code(frame: FrameType) -> bool:
+    name = frame.f_code.co_filename
+    if frame.f_globals.get("__name__") == "__main__" and "__file__" not in frame.f_globals:
+        return True
+    return name.startswith("<dltriage cell ") or is_user_file(name)
+
+
+def _instruction_span(entry: TracebackType) -> Span | None:
+    if sys.version_info >= (3, 11):
+        positions = itertools.islice(entry.tb_frame.f_code.co_positions(), entry.tb_lasti // 2, None)
+        line, end_line, column, end_column = next(positions, (None, None, None, None))
+        if line is None or end_line is None or column is None or end_column is None:
+            return None
+        return line, column, end_line, end_column
+    import executing
+
+    node = executing.Source.executing(entry).node
+    return node and (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
+
+
+def _whole_line(source: Source, line: int) -> Span | None:
+    if not 0 < line <= len(source.lines):
+        return None
+    text = source.lines[line - 1]
+    start = len(text) - len(text.lstrip())
+    return line, start, line, start + 1

@@ -1,0 +1,146 @@
+"""One step back from each kind of expression."""
+
+from __future__ import annotations
+
+import ast
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dltriage.history.source import file_source, is_user_file
+from dltriage.history.syntax import callee_name, string
+from dltriage.origin import calls, classes, names
+from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field, without_field
+from dltriage.origin.steps import Scope, Step
+from dltriage.origin.writes import SAME_DATA, selector_of
+from dltriage.probes.objects import is_a, own_attributes
+
+if TYPE_CHECKING:
+    from dltriage.origin.tracer import Tracer
+
+_ABOUT_DATA = frozenset({"device", "dtype", "ndim", "shape"})
+
+
+def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
+    node, path = step.node, step.path
+    match node:
+        case ast.Name():
+            yield from names.sources_of_name(tracer, step, node.id)
+        case ast.arg():
+            yield from calls.sources_of_parameter(tracer, step, node.arg)
+        case ast.Call():
+            yield from calls.sources_of_call(tracer, step, node)
+        case ast.ClassDef() if path:
+            yield from classes.sources_in_class(tracer, step, step, None)
+        case ast.alias():
+            yield from _imported(tracer, step, node)
+        case ast.Attribute():
+            yield from _attribute(tracer, step, node)
+        case ast.Subscript():
+            yield from _subscript(step, node)
+        case ast.Tuple() | ast.List() | ast.Set():
+            yield from _sequence(step, node.elts)
+        case ast.Dict():
+            yield from _dictionary(step, node)
+        case ast.ListComp() | ast.GeneratorExp() | ast.SetComp():
+            picked = path[0] if path and isinstance(path[0], int) else ELEMENT
+            yield step.to(node.elt, inside(path), replace(step.scope, picks=(*step.scope.picks, (node, picked))))
+        case ast.DictComp():
+            yield _dictionary_comprehension(step, node)
+        case ast.BinOp(op=ast.Mult()) if _is_sequence(node.left) or _is_sequence(node.right):
+            yield step.to(node.left if _is_sequence(node.left) else node.right, _any_position(path))
+        case ast.BinOp():
+            yield from (step.to(side, _any_position(path)) for side in (node.left, node.right))
+        case ast.UnaryOp() if step.number is None:
+            yield step.to(node.operand)
+        case ast.IfExp():
+            yield from (step.to(node.body), step.to(node.orelse))
+        case ast.BoolOp():
+            yield from map(step.to, node.values)
+        case ast.AugAssign():
+            yield step.to(node.value, _any_position(path))
+        case ast.Starred() | ast.Await() | ast.NamedExpr():
+            yield step.to(node.value)
+
+
+def _is_sequence(node: ast.AST) -> bool:
+    return isinstance(node, (ast.List, ast.Tuple))
+
+
+def _any_position(path: Path) -> Path:
+    return (ELEMENT, *path[1:]) if path and isinstance(path[0], int) else path
+
+
+def _attribute(tracer: Tracer, step: Step, node: ast.Attribute) -> Iterator[Step]:
+    owner = step.scope.evaluate(node.value)
+    on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
+    if is_a(owner, "builtins.module"):
+        yield from _in_module(tracer, step, own_attributes(owner).get("__file__"), node.attr)
+    elif node.attr in SAME_DATA and not on_self and node.attr not in own_attributes(owner):
+        yield step.to(node.value)
+    elif node.attr not in _ABOUT_DATA:
+        yield step.to(node.value, (node.attr, *step.path))
+
+
+def _imported(tracer: Tracer, step: Step, node: ast.alias) -> Iterator[Step]:
+    statement = step.source.parent(node)
+    if isinstance(statement, ast.ImportFrom):
+        package = str(step.scope.globals.get("__package__") or "") if statement.level else ""
+        module = sys.modules.get(".".join(filter(None, (package, statement.module))))
+        yield from _in_module(tracer, step, own_attributes(module).get("__file__"), node.name)
+
+
+def _in_module(tracer: Tracer, step: Step, path: object, name: str) -> Iterator[Step]:
+    if type(path) is str and is_user_file(path) and (source := file_source(path)):
+        scope = Scope(source, None, tracer.history, tracer.globals_of(source))
+        yield from names.writes_reaching(tracer, step, name, scope, None)[0]
+
+
+def _subscript(step: Step, node: ast.Subscript) -> Iterator[Step]:
+    selector = selector_of(node.slice)
+    if selector is ELEMENT and isinstance(node.slice, (ast.Name, ast.Attribute)):
+        key = step.scope.evaluate(node.slice)
+        is_setting = type(key) is str and not _is_loop_variable(step, node.slice)
+        selector = key if is_setting else ELEMENT
+    keeps_rows = isinstance(node.slice, (ast.Slice, ast.Tuple, ast.List, ast.Compare)) and selector is ELEMENT
+    yield step.to(node.value, step.path if keeps_rows else (selector, *step.path))
+
+
+def _is_loop_variable(step: Step, node: ast.AST) -> bool:
+    loops = (outer for outer in step.source.ancestors(node) if isinstance(outer, ast.For))
+    return isinstance(node, ast.Name) and any(node.id in ast.dump(loop.target) for loop in loops)
+
+
+def _sequence(step: Step, items: list[ast.expr]) -> Iterator[Step]:
+    path = step.path
+    plain = not any(isinstance(item, ast.Starred) for item in items)
+    if path and isinstance(path[0], int) and plain and -len(items) <= path[0] < len(items):
+        yield step.to(items[path[0]], path[1:])
+        return
+    for item in items[:64]:
+        yield step.to(item, _any_position(path) if isinstance(item, ast.Starred) else inside(path))
+
+
+def _dictionary(step: Step, node: ast.Dict) -> Iterator[Step]:
+    wanted = first_field(step.path)
+    entries = list(zip(node.keys, node.values, strict=True))
+    found = [value for key, value in entries if wanted and same_field(string(key) or "", wanted)]
+    if wanted and found:
+        yield step.to(found[-1], without_field(step.path, wanted))
+        return
+    for key, value in entries[:256]:
+        if key is None:
+            yield step.to(value)
+        elif wanted is None or string(key) is None or step.path[0] is ELEMENT:
+            yield step.to(value, step.path[1:])
+
+
+def _dictionary_comprehension(step: Step, node: ast.DictComp) -> Step:
+    wanted = first_field(step.path)
+    if wanted and callee_name(node.generators[0].iter) == "items":
+        scope = replace(step.scope, picks=(*step.scope.picks, (node, wanted)))
+        return step.to(node.value, without_field(step.path, wanted), scope)
+    # In `{key: row[key] for key in keys}` the wanted key is still to be picked, further in.
+    keyed = wanted and isinstance(node.key, ast.Name) and f"[{node.key.id}]" in step.source.segment(node.value)
+    return step.to(node.value, step.path if keyed else step.path[1:])

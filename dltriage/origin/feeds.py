@@ -1,0 +1,112 @@
+"""When a trainer runs the loop, the batch has no trail through the user's code: jump to what the trainer was given."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from dltriage.history.frames import Frame
+from dltriage.history.syntax import argument, callee_name
+from dltriage.origin import calls, libraries
+from dltriage.origin.paths import ELEMENT, inside
+from dltriage.origin.steps import Step
+from dltriage.probes.objects import UNKNOWN, attribute, is_a
+from dltriage.probes.pytorch import is_module
+
+if TYPE_CHECKING:
+    from dltriage.origin.tracer import Tracer
+
+_DRIVERS = ("transformers.trainer", "trl.", "lightning.", "pytorch_lightning.", "ignite.")
+_LIGHTNING_STAGES = {"validation_step": "val", "test_step": "test", "predict_step": "predict"}
+
+
+def is_driver(frame: Frame) -> bool:
+    return frame.module.startswith(_DRIVERS)
+
+
+def is_fed_variable(step: Step, name: str) -> bool:
+    return name in ("batch", "inputs") and step.scope.frame is not None and is_driver(step.scope.frame)
+
+
+def may_be_batch(parameter: Step) -> bool:
+    value = parameter.scope.locals.get(getattr(parameter.node, "arg", ""), UNKNOWN)
+    return not is_module(value) and not is_a(value, "builtins.int", "ignite.Engine")
+
+
+def sources_of_batch(tracer: Tracer, step: Step) -> Iterator[Step]:
+    drivers = [frame for frame in tracer.frames if is_driver(frame)]
+    entry = _entry(tracer, drivers[-1]) if drivers else None
+    if entry is None:
+        return
+    assert isinstance(entry.node, ast.Call)
+    if drivers[-1].package in ("transformers", "trl"):
+        yield from _transformers(tracer, step, entry, drivers)
+    elif drivers[-1].package == "ignite":
+        yield from (step.to(data, (ELEMENT, *step.path), entry.scope) for data in _given(entry, 0, "data"))
+    else:
+        yield from _lightning(tracer, step, entry, drivers)
+
+
+def _entry(tracer: Tracer, driver: Frame) -> Step | None:
+    """The user's call that started the innermost loop, such as `trainer.fit(...)`."""
+    frame = driver.caller
+    while frame and not (frame.is_users and isinstance(frame.node, ast.Call) and "super()" not in _text(frame)):
+        frame = frame.caller
+    scope = tracer.scope_of(frame) if frame else None
+    return Step(frame.node, scope) if frame and frame.node and scope else None
+
+
+def _text(frame: Frame) -> str:
+    return frame.source.segment(frame.node) if frame.source and frame.node else ""
+
+
+def _given(call: Step, position: int | None, *names: str) -> list[ast.expr]:
+    found = argument(call.node, position, *names) if isinstance(call.node, ast.Call) else None
+    return [found] if found else []
+
+
+def _transformers(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
+    function = getattr(entry.node, "func", None)
+    if not isinstance(function, ast.Attribute):
+        return
+    trainer = function.value
+    evaluating = any(frame.name in ("evaluation_loop", "prediction_loop") for frame in drivers)
+    given = _given(entry, 0, "eval_dataset", "test_dataset") if callee_name(entry.node) != "train" else []
+
+    def rows(parameter: Step, position: int) -> list[Step]:
+        path = (ELEMENT, *inside(parameter.path))
+        if given:
+            return [parameter.to(given[0], path, entry.scope)]
+        return [parameter.to(trainer, ("eval_dataset" if evaluating else "train_dataset", *path), entry.scope)]
+
+    settings = tracer.trace_near(entry, trainer, ("data_collator",))
+    collator = next((found for found in settings if not found.path), None)
+    yield from libraries.collated(tracer, step, collator, step.path, rows)
+
+
+def _lightning(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
+    stage = next((_LIGHTNING_STAGES[frame.name] for frame in drivers if frame.name in _LIGHTNING_STAGES), "train")
+    position = 2 if stage == "val" and callee_name(entry.node) == "fit" else 1
+    path = (ELEMENT, *step.path)
+    owners = [*_given(entry, 1, "datamodule"), *_given(entry, 0, "model")]
+    for data in _given(entry, position, f"{stage}_dataloaders", "dataloaders"):
+        if not _is_data_module(entry.scope.evaluate(data), drivers):
+            yield step.to(data, path, entry.scope)
+            return
+    for owner in owners:
+        holder = Step(owner, entry.scope)
+        live = holder.value if holder.value is not UNKNOWN else _data_module(drivers)
+        if callee := calls.live_callee(tracer, attribute(live, f"{stage}_dataloader")):
+            found = calls.Callee(callee.source, callee.function, callee.owner, holder)
+            yield from calls.results(step, found.enter(tracer, step), path)
+            return
+
+
+def _data_module(drivers: list[Frame]) -> Any:
+    return next((found for frame in drivers if (found := frame.locals.get("datamodule")) is not None), UNKNOWN)
+
+
+def _is_data_module(value: object, drivers: list[Frame]) -> bool:
+    live = _data_module(drivers) if value is UNKNOWN else value
+    return is_a(live, "lightning.LightningDataModule", "pytorch_lightning.LightningDataModule")

@@ -1,0 +1,120 @@
+"""Code that is not on a value's trail but has to change with it: comparisons, twins and other callers."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator
+
+from dltriage.history import syntax
+from dltriage.history.source import Source, span_of
+from dltriage.origin.steps import Step, Trail
+from dltriage.origin.tracer import Tracer
+from dltriage.origin.writes import place_of
+
+_HELD_OUT = re.compile(r"(?<![a-z])(validation|valid|val|test|dev|eval|holdout|va|te)(?![a-z])", re.IGNORECASE)
+_RECENT_CELLS = 200
+
+
+def _steps(tracer: Tracer, near: Trail, mentioning: str) -> Iterator[Step]:
+    """Every node of the recent cells, and of the files on a trail, whose text has `mentioning` in it."""
+    newest: dict[object, Source] = {}
+    for source in (
+        *(run.source for run in tracer.history.executions[-_RECENT_CELLS:]),
+        *(step.source for step in near),
+    ):
+        newest[source.path or source.cell_id or source.text] = source
+    for source in {source.text: source for source in newest.values()}.values():
+        for node in ast.walk(source.tree) if mentioning in source.text else ():
+            if isinstance(node, ast.expr):
+                yield Step(node, tracer.scope_at(source, node))
+
+
+def comparisons_with(tracer: Tracer, trail: Trail, value: int) -> list[Step]:
+    """Where a variable of the trail is tested against `value`: the step of the number in `labels != -1`."""
+    known = {syntax.last_name(step.node) or step.variable for step in trail} | {
+        part for step in trail for part in step.path if isinstance(part, str)
+    }
+    found = []
+    for step in _steps(tracer, trail, ""):
+        node = step.node
+        if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.Eq, ast.NotEq)):
+            tested, against = node.left, node.comparators[0]
+        elif isinstance(node, ast.Call) and step.callee_name in ("eq", "ne") and len(node.args) == 1:
+            tested, against = node.func, node.args[0]
+        else:
+            continue
+        words = {syntax.last_name(inner) or syntax.string(inner) for inner in ast.walk(tested)} - {None, ""}
+        other = Step(against, step.scope)
+        if words & known and type(other.value) is int and other.value == value:
+            found.append(other)
+    return found
+
+
+def keywords_with(tracer: Tracer, trail: Trail, name: str, value: int) -> list[Step]:
+    """Where any call is given `name=value`."""
+    calls = (step for step in _steps(tracer, trail, name) if isinstance(step.node, ast.Call))
+    given = (Step(found, step.scope) for step in calls if (found := syntax.argument(step.node, None, name)))  # type: ignore[arg-type]
+    return [step for step in given if type(step.value) is int and step.value == value]
+
+
+def twins_of(tracer: Tracer, trail: Trail, step: Step) -> list[Step]:
+    """The same expression written for another split: `test["y"].values` beside `train["y"].values`."""
+    pattern = _outline(step.node)
+    return [
+        other
+        for other in _steps(tracer, trail, "")
+        if type(other.node) is type(step.node)
+        and (span_of(other.node), other.source.text) != (span_of(step.node), step.source.text)
+        and _outline(other.node) == pattern
+    ]
+
+
+def calls_like(tracer: Tracer, trail: Trail, call: Step) -> list[Step]:
+    """The other calls of the same function or object."""
+    callee = call.source.segment(getattr(call.node, "func", call.node))
+    return [
+        other
+        for other in _steps(tracer, trail, callee)
+        if isinstance(other.node, ast.Call)
+        and other.source.segment(other.node.func) == callee
+        and (span_of(other.node), other.source.text) != (span_of(call.node), call.source.text)
+    ]
+
+
+def is_read(step: Step, name: str) -> bool:
+    """Whether the function or cell of `step` ever reads the variable `name`."""
+    nodes = ast.walk(step.scope.function or step.source.tree)
+    return any(isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load) for node in nodes)
+
+
+def is_defined_at(tracer: Tracer, step: Step, expression: Step) -> bool:
+    """Whether `expression` could be written in the place of `step` and mean the same."""
+    for name in syntax.names_in(expression.node):
+        there = Step(step.source.stand_in(name, step.node), step.scope)
+        if there.value is not Step(expression.source.stand_in(name, expression.node), expression.scope).value:
+            return False
+        if name in step.scope.globals and not tracer.trace(there).steps[1:]:
+            return False
+    return True
+
+
+def training_names(name: str) -> list[str]:
+    """What a held-out split's counterpart would be called: `y_train` for `y_val`."""
+    if not _HELD_OUT.search(name) and not re.match("val|test", name):
+        return []
+    pattern = _HELD_OUT if _HELD_OUT.search(name) else re.compile("^(valid|val|test)")
+    return [pattern.sub(word, name) for word in ("train", "training", "tr", "trn", "TRAIN")]
+
+
+def _outline(node: ast.AST) -> str:
+    """A node's syntax without the words that tell one split from another."""
+    text = ast.unparse(node)
+    column = place_of(node.value if isinstance(node, ast.Attribute) else node)
+    if column and any(isinstance(part, str) for part in column[1]):
+        text = text.replace(column[0], "", 1)
+    return re.sub(r"(?i)(?<![a-z])(training|train|trn|tr)(?![a-z])", "", _HELD_OUT.sub("", text))
+
+
+def same_but_split(first: ast.AST, second: ast.AST) -> bool:
+    return isinstance(first, ast.expr) and type(first) is type(second) and _outline(first) == _outline(second)

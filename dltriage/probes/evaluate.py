@@ -1,0 +1,199 @@
+"""Evaluate an expression again, where that is certain to run none of the user's code and to change nothing."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import math
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes
+from dltriage.probes.pytorch import is_on_host, is_tensor, layout_of, quietly
+from dltriage.probes.tally import as_array, shape_of
+
+Lookup = Callable[[str], Any]
+MOST_ELEMENTS = 4_000_000
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.USub: operator.neg,
+    ast.Invert: operator.invert,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+}
+# These only describe or re-view memory, so they are safe at any size and on any device.
+_VIEWS = frozenset(
+    ["dim", "expand", "expand_as", "movedim", "narrow", "numel", "permute", "size", "squeeze", "swapaxes", "t", "transpose", "unsqueeze"]
+)
+# These compute a result that is no larger than their operands.
+_COMPUTATIONS = frozenset(
+    ["abs", "all", "any", "argmax", "array", "as_tensor", "asarray", "astype", "bool", "cat", "clamp", "clone", "contiguous", "copy", "detach", "double", "exp", "flatten", "float", "from_numpy", "half", "int", "item", "log", "log_softmax", "long", "masked_fill", "max", "mean", "min", "nunique", "numpy", "ravel", "reshape", "sigmoid", "softmax", "sqrt", "stack", "sum", "tanh", "tensor", "to_numpy", "tolist", "unique", "view", "where"]
+)
+_MOVES = frozenset({"to", "cuda", "cpu"})
+_SCALARS = (int, float, bool, str, type(None), type(Ellipsis))
+
+
+class _Unsafe(Exception):
+    pass
+
+
+def evaluate(node: ast.AST, lookup: Lookup) -> Any:
+    """The value of `node`, or UNKNOWN. `lookup` gives the values of names."""
+    try:
+        with quietly(), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return _Evaluator(lookup).value(node)
+    except Exception:  # an unsafe step, or the very error that is being explained
+        return UNKNOWN
+
+
+def item(container: Any, key: Any) -> Any:
+    """`container[key]` for plain containers, tables and module lists, or UNKNOWN."""
+    try:
+        with quietly():
+            return _item(container, key)
+    except Exception:
+        return UNKNOWN
+
+
+def _item(container: Any, key: Any) -> Any:
+    if is_a(container, "torch.ModuleList", "torch.Sequential", "torch.ModuleDict") and type(key) in (int, str):
+        children = own_attributes(container)["_modules"]
+        return children[key] if type(key) is str else list(children.values())[key]
+    if is_a(container, "transformers.BatchEncoding", "transformers.BatchFeature") and type(key) is str:
+        return own_attributes(container)["data"][key]
+    if is_a(container, "datasets.Dataset") and type(key) is str:
+        return _stored_column(container, key)
+    if issubclass(type(container), dict) and type(key) in _SCALARS:
+        return dict.get(container, key, UNKNOWN)  # a defaultdict must not grow
+    if issubclass(type(container), (list, tuple)) and type(key) in (int, slice):
+        return (list if issubclass(type(container), list) else tuple).__getitem__(container, key)
+    if is_tensor(container) and layout_of(container) and _is_basic_index(key):
+        return container[key]
+    if is_a(container, "pandas.DataFrame", "pandas._iLocIndexer", "pandas._LocIndexer") and is_trusted(container):
+        return container[_plain(key)]
+    return _plain(container)[_plain(key)]
+
+
+def _stored_column(dataset: Any, name: str) -> Any:
+    """A column as Arrow stores it. Indexing the dataset itself could run the user's transform."""
+    if own_attributes(dataset).get("_format_type") == "custom":
+        raise _Unsafe
+    column, order = dataset.data.column(name), own_attributes(dataset).get("_indices")
+    if column.nbytes > 8 * MOST_ELEMENTS:
+        raise _Unsafe
+    return (column if order is None else column.take(order.column(0))).to_pylist()
+
+
+def _is_basic_index(key: object) -> bool:
+    return all(type(part) in (*_SCALARS, slice) for part in (key if type(key) is tuple else (key,)))
+
+
+def _plain(value: Any) -> Any:
+    """`value`, if computing with it is cheap and involves only the libraries."""
+    if type(value) in (*_SCALARS, slice, range) or is_a(value, "torch.dtype", "torch.device", "torch.Size"):
+        return value
+    if value is int or value is float or is_a(value, "numpy.dtype") or (type(value) is type and _is_numpy(value)):
+        return value
+    if type(value) in (list, tuple) and len(value) <= 100_000:
+        return type(value)(map(_plain, value))
+    small = math.prod(shape_of(value) or ()) <= MOST_ELEMENTS
+    if small and (is_on_host(value) or (not is_tensor(value) and as_array(value) is not None)):
+        return value
+    raise _Unsafe
+
+
+def _is_numpy(kind: type) -> bool:
+    return kind.__module__ == "numpy"
+
+
+class _Evaluator:
+    def __init__(self, lookup: Lookup) -> None:
+        self.lookup = lookup
+
+    def value(self, node: ast.AST | None) -> Any:
+        result = None if node is None else self._value(node)
+        if result is UNKNOWN:
+            raise _Unsafe
+        return result
+
+    def _value(self, node: ast.AST) -> Any:
+        match node:
+            case ast.Constant(value=value):
+                return value
+            case ast.Name(id=name):
+                return self.lookup(name)
+            case ast.Attribute(value=owner, attr=name):
+                return attribute(self.value(owner), name)
+            case ast.Subscript(value=container, slice=key):
+                return _item(self.value(container), self.value(key))
+            case ast.Slice(lower=lower, upper=upper, step=step):
+                return slice(*(_plain(self.value(part)) for part in (lower, upper, step)))
+            case ast.Tuple(elts=items) | ast.List(elts=items):
+                return (tuple if isinstance(node, ast.Tuple) else list)(map(self.value, items))
+            case ast.UnaryOp(op=sign, operand=operand):
+                return _OPERATORS[type(sign)](_plain(self.value(operand)))
+            case ast.BinOp(left=left, op=sign, right=right):
+                return self._combine(sign, left, right)
+            case ast.Compare(left=left, ops=[sign], comparators=[right]):
+                return self._combine(sign, left, right)
+            case ast.Call():
+                return self._call(node)
+        return UNKNOWN
+
+    def _combine(self, sign: ast.AST, left: ast.AST, right: ast.AST) -> Any:
+        operands = [_plain(self.value(left)), _plain(self.value(right))]
+        if isinstance(sign, ast.Mult) and any(type(operand) in (list, tuple, str) for operand in operands):
+            raise _Unsafe  # a repeated sequence can be of any size
+        _check_broadcast(operands)
+        return _OPERATORS[type(sign)](*operands)
+
+    def _call(self, node: ast.Call) -> Any:
+        if not isinstance(node.func, ast.Attribute):
+            function, arguments = self.value(node.func), [self.value(argument) for argument in node.args]
+            if function is builtins.len:
+                return UNKNOWN if (count := length(arguments[0])) is None else count
+            if any(function is known for known in (int, float, max, min, set, sorted, list)) and not node.keywords:
+                return function(*map(_plain, arguments))
+            raise _Unsafe
+        owner, name = self.value(node.func.value), node.func.attr
+        if type(owner) is dict and name in ("values", "keys"):
+            return list(getattr(owner, name)())
+        if name not in _VIEWS | _COMPUTATIONS | _MOVES or any(key.arg in (None, "out") for key in node.keywords):
+            raise _Unsafe
+        arguments = [self.value(argument) for argument in node.args]
+        keywords = {str(key.arg): self.value(key.value) for key in node.keywords}
+        if name in _MOVES and layout_of(owner):
+            dtypes = [value for value in (*arguments, *keywords.values()) if is_a(value, "torch.dtype")]
+            return _plain(owner).to(dtypes[0]) if dtypes else owner
+        keywords.pop("device", None)
+        is_library = own_attributes(owner).get("__name__") in ("torch", "numpy", "torch.nn.functional")
+        if not is_library and not (name in _VIEWS and layout_of(owner)):
+            _plain(owner)
+        _check_broadcast([owner, *arguments] if name in ("where", "masked_fill") else [])
+        if not is_trusted(owner):
+            raise _Unsafe
+        return getattr(owner, name)(*map(_plain, arguments), **{key: _plain(value) for key, value in keywords.items()})
+
+
+def _check_broadcast(operands: list[Any]) -> None:
+    shapes = [shape for shape in map(shape_of, operands) if shape]
+    if len(shapes) > 1:
+        import numpy
+
+        if math.prod(numpy.broadcast_shapes(*shapes)) > MOST_ELEMENTS:
+            raise _Unsafe

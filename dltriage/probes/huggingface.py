@@ -1,0 +1,41 @@
+"""Models, configs and tokenizers of the transformers library."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from dltriage.probes.objects import attribute, is_a, is_trusted
+
+
+def is_pretrained_model(value: object) -> bool:
+    return is_a(value, "transformers.PreTrainedModel")
+
+
+def is_tokenizer(value: object) -> bool:
+    return is_a(value, "transformers.PreTrainedTokenizerBase") and is_trusted(value)
+
+
+def setting(model: object, *names: str) -> tuple[str, int] | None:
+    """The first of `names` that a model's config has as a number: its own spelling of the name, and the value."""
+    config = attribute(model, "config")
+    spellings = attribute(type(config), "attribute_map") or {}
+    for name in names:
+        if type(value := attribute(config, name)) is int:
+            return spellings.get(name, name), value
+    return None
+
+
+def checkpoint_of(value: object) -> str:
+    """The name or folder that a model or tokenizer was loaded from."""
+    name = attribute(value, "name_or_path")
+    return name if type(name) is str else ""
+
+
+def token_texts(tokenizer: Any, ids: Iterable[int]) -> dict[int, str]:
+    known = [value for value in ids if 0 <= value < len(tokenizer)]
+    return {value: text for value, text in zip(known, tokenizer.convert_ids_to_tokens(known), strict=True) if text}
+
+
+def added_tokens(tokenizer: Any) -> dict[int, str]:
+    return {value: str(text) for text, value in tokenizer.get_added_vocab().items()}

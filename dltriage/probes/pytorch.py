@@ -1,0 +1,125 @@
+"""What PyTorch's tensors and modules look like from outside."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.probes.objects import attribute, is_a, own_attributes
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A tensor without its values. It can be read even after the GPU has died."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: str
+    device: str
+    contiguous: bool
+
+
+def is_tensor(value: object) -> bool:
+    return is_a(value, "torch.Tensor")
+
+
+def is_module(value: object) -> bool:
+    return is_a(value, "torch.Module")
+
+
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
+    """Keep tensor subclasses, modes and autograd out of our own reads."""
+    torch = sys.modules.get("torch")
+    with contextlib.ExitStack() as stack:
+        if torch is not None:
+            stack.enter_context(torch._C.DisableTorchFunction())
+            stack.enter_context(torch.no_grad())
+        yield
+
+
+def _is_dense(tensor: Any) -> bool:
+    torch = sys.modules["torch"]
+    plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
+    return bool(plain and tensor.layout == torch.strided and not tensor.is_nested and not tensor.is_quantized)
+
+
+def layout_of(value: Any) -> Layout | None:
+    if not is_tensor(value):
+        return None
+    with quietly():
+        if not _is_dense(value):
+            return None
+        dtype = str(value.dtype).removeprefix("torch.")
+        return Layout(tuple(value.shape), value.stride(), dtype, value.device.type, value.is_contiguous())
+
+
+def is_on_host(value: object) -> bool:
+    layout = layout_of(value)
+    return layout is not None and layout.device == "cpu"
+
+
+def as_numpy(tensor: Any) -> Any:
+    """A host tensor's memory as an array. Types that NumPy lacks are widened."""
+    with quietly():
+        tensor = tensor.detach()
+        if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
+            tensor = tensor.float()
+        return tensor.resolve_conj().resolve_neg().numpy()
+
+
+def submodules(module: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """`named_modules`, with paths as tuples and no method of the module called."""
+    seen, waiting = set(), [(path, module)]
+    while waiting:
+        path, module = waiting.pop()
+        if id(module) not in seen and module is not None:
+            seen.add(id(module))
+            yield path, module
+            children = own_attributes(module).get("_modules", {})
+            waiting.extend(((*path, name), child) for name, child in reversed(children.items()))
+
+
+def output_size(layer: object) -> tuple[str, int] | None:
+    """The constructor argument that sets how many outputs a layer has, and its value."""
+    for name in ("out_features", "out_channels"):
+        if type(size := attribute(layer, name)) is int:
+            return name, size
+    return None
+
+
+def cuda_in_use() -> bool:
+    torch = sys.modules.get("torch")
+    return bool(torch and hasattr(torch, "cuda") and torch.cuda.is_initialized())
+
+
+def pending_cuda_error() -> str | None:
+    """The message of the fault that has killed this process's GPU context, if one has."""
+    if not cuda_in_use():
+        return None
+    try:
+        sys.modules["torch"].cuda.synchronize()
+    except RuntimeError as error:
+        return str(error)
+    return None
+
+
+def weight_bytes(values: list[Any]) -> int:
+    """How much memory the parameters of the modules among `values` take, counting shared ones once."""
+    sizes = {}
+    with quietly():
+        for parameter in parameters_of(values):
+            sizes[id(parameter)] = parameter.numel() * parameter.element_size()
+    return sum(sizes.values())
+
+
+def parameters_of(values: list[Any]) -> Iterator[Any]:
+    for value in filter(is_module, values):
+        for _, module in submodules(value):
+            parameters = own_attributes(module).get("_parameters", {}).values()
+            yield from (
+                item for item in parameters if is_tensor(item) and not is_a(item, "torch.UninitializedParameter")
+            )

@@ -1,0 +1,44 @@
+"""The states of the global random streams: Python's, NumPy's and PyTorch's on the CPU. Reading draws nothing."""
+
+from __future__ import annotations
+
+import importlib
+import random
+import sys
+from array import array
+from typing import Any
+
+STREAMS = ("random", "numpy", "torch")
+
+
+def read_state(stream: str) -> Any:
+    """A compact, comparable state; None while the library is not imported."""
+    if stream == "random":
+        version, words, gauss = random.getstate()
+        return version, array("L", words).tobytes(), gauss
+    if stream == "numpy":
+        module = sys.modules.get("numpy.random")
+        state = module.get_state() if module and hasattr(module, "get_state") else None
+        return (state[0], state[1].tobytes(), *state[2:]) if isinstance(state, tuple) else None
+    torch = sys.modules.get("torch")
+    if not hasattr(torch, "default_generator") or torch is None:
+        return None
+    with torch._C.DisableTorchFunction():
+        state = torch.default_generator.get_state()
+        return state.numpy().tobytes() if "numpy" in sys.modules else bytes(state.tolist())
+
+
+def read_states() -> dict[str, Any]:
+    return {stream: state for stream in STREAMS if (state := read_state(stream)) is not None}
+
+
+def write_state(stream: str, state: Any) -> None:
+    if stream == "random":
+        random.setstate((state[0], tuple(array("L", state[1])), state[2]))
+    elif stream == "numpy":
+        numpy = importlib.import_module("numpy")
+        numpy.random.set_state((state[0], numpy.frombuffer(state[1], dtype=numpy.uint32), *state[2:]))
+    else:
+        torch = importlib.import_module("torch")
+        with torch._C.DisableTorchFunction():
+            torch.default_generator.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))

@@ -1,0 +1,169 @@
+"""Which values an array holds and how often: the summary that rules judge."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from dltriage.probes.objects import attribute, is_a, is_trusted
+from dltriage.probes.pytorch import as_numpy, is_on_host, layout_of, quietly
+
+CHUNK = 1 << 20  # elements that are ever copied at once
+MOST_DISTINCT = 200_000
+MOST_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The values that an operand may hold: `low` to `high`, both included, and `ignored`."""
+
+    low: float
+    high: float
+    ignored: int | None = None
+
+    def accepts(self, value: float) -> bool:
+        return value == self.ignored or (self.low <= value <= self.high and math.isfinite(value))
+
+    def rejected(self, array: Any) -> Any:
+        import numpy
+
+        good = (array >= numpy.float64(self.low)) & (array <= numpy.float64(self.high)) & numpy.isfinite(array)
+        return ~(good if self.ignored is None else good | (array == numpy.float64(self.ignored)))
+
+
+FINITE = Bounds(-math.inf, math.inf)
+
+
+class _NotZero(Bounds):
+    def rejected(self, array: Any) -> Any:
+        return array == 0
+
+
+NOT_ZERO = _NotZero(-math.inf, math.inf)
+
+
+@dataclass
+class Tally:
+    """Values counted row by row against `bounds`."""
+
+    bounds: Bounds
+    counts: Counter[int] = field(default_factory=Counter)  # of whole numbers only
+    size: int = 0
+    bad: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+    nans: int = 0
+    infinities: int = 0
+    fractional: bool = False
+    rows: int = 0
+    bad_row_count: int = 0
+    bad_rows: list[int] = field(default_factory=list)
+    complete: bool = True
+
+    @property
+    def offenders(self) -> list[int]:
+        return sorted(value for value in self.counts if not self.bounds.accepts(value))
+
+    @property
+    def values(self) -> list[int]:
+        """The distinct values, apart from the ignored one."""
+        return sorted(value for value in self.counts if value != self.bounds.ignored)
+
+    @property
+    def accepted(self) -> list[int]:
+        return [value for value in self.values if self.bounds.accepts(value)]
+
+    def add_rows(self, array: Any) -> None:
+        """Count an array whose first axis runs over rows."""
+        import numpy
+
+        array = array.astype(numpy.uint8) if array.dtype.kind == "b" else array
+        rejected = self.bounds.rejected(array)
+        bad_rows = numpy.flatnonzero(rejected.any(axis=tuple(range(1, array.ndim))))
+        self.bad_rows += (bad_rows[: MOST_ROWS - len(self.bad_rows)] + self.rows).tolist()
+        self.bad_row_count += len(bad_rows)
+        self.rows += len(array)
+        self.size += array.size
+        self.bad += int(rejected.sum())
+        finite = array[numpy.isfinite(array)]
+        nans = int(numpy.isnan(array).sum())
+        self.nans += nans
+        self.infinities += array.size - finite.size - nans
+        if not finite.size:
+            return
+        self.low, self.high = min(self.low, finite.min().item()), max(self.high, finite.max().item())
+        self.fractional = self.fractional or (array.dtype.kind == "f" and bool((finite % 1 != 0).any()))
+        if self.fractional:
+            self.counts.clear()
+        elif len(self.counts) < MOST_DISTINCT:
+            values, counts = numpy.unique(finite, return_counts=True)
+            self.counts.update(dict(zip(map(int, values.tolist()), counts.tolist(), strict=True)))
+        else:
+            self.complete = False
+
+
+def tally_of(value: object, bounds: Bounds, seconds: float = 0.5) -> Tally | None:
+    """Count a tensor, array, column or list of numbers. None if it is something else, or is on a device."""
+    tally, deadline = Tally(bounds), time.monotonic() + seconds
+    for rows in _row_blocks(value):
+        if rows is None:
+            return None
+        if time.monotonic() > deadline and tally.size:
+            tally.complete = False
+            break
+        tally.add_rows(rows)
+    return tally if tally.size else None
+
+
+def as_array(value: Any) -> Any:
+    """Numbers in host memory as an array, without a copy where they already are one; else None."""
+    import numpy
+
+    if is_on_host(value):
+        array = as_numpy(value)
+    elif (is_trusted(value) and is_a(value, "numpy.ndarray", "numpy.generic", "pandas.Series", "pandas.Index")) or type(value) in (int, float, bool) or (type(value) in (list, tuple, range) and len(value) <= CHUNK and all(map(_is_number, value))):
+        array = numpy.asarray(value)
+    else:
+        return None
+    return array if array.dtype.kind in "biuf" else None
+
+
+def shape_of(value: object) -> tuple[int, ...] | None:
+    if layout := layout_of(value):
+        return layout.shape
+    shape = attribute(value, "shape") if is_a(value, "numpy.ndarray", "pandas.Series") else None
+    return tuple(shape) if shape else None
+
+
+def fully_masked_rows(value: object, axis: int) -> int:
+    """How many rows along `axis` hold nothing but -inf."""
+    array = as_array(value)
+    return 0 if array is None or not array.ndim else int((array == -math.inf).all(axis=axis).sum())
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float, bool) or is_a(value, "numpy.number")
+
+
+def _row_blocks(value: Any) -> Iterator[Any]:
+    """The rows of `value` in blocks of bounded size. A None among them means that it is not numbers."""
+    if is_on_host(value) and (shape := shape_of(value)):
+        step = max(1, CHUNK // max(1, math.prod(shape[1:])))
+        for start in range(0, shape[0], step):
+            with quietly():
+                block = value[start : start + step]
+            yield as_array(block)
+    elif (array := as_array(value)) is not None:
+        array = array.reshape(1) if array.ndim == 0 else array
+        step = max(1, CHUNK // max(1, math.prod(array.shape[1:])))
+        yield from (array[start : start + step] for start in range(0, len(array), step))
+    elif type(value) in (list, tuple) or (is_trusted(value) and is_a(value, "pandas.Series")):
+        for row in value:
+            array = as_array(row)
+            yield None if array is None else array[None]
+    else:
+        yield None

@@ -1,0 +1,138 @@
+"""The parts of a card that every renderer shows."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dltriage.messages import say
+from dltriage.report import Confidence, Edit, Origin, Patch, Report, Rerun
+
+SHOWN_ORIGINS = 3
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    sign: str  # "-" or "+"
+    number: int
+    text: str
+    changed: tuple[int, int]  # the columns in which it differs from its counterpart
+
+
+def printable(text: str) -> str:
+    """Control characters in the user's data must not steer a terminal or reorder a page."""
+    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def split_code(text: str) -> Iterator[tuple[str, bool]]:
+    """A message in pieces, each with whether it stood in backticks."""
+    for at, piece in enumerate(re.split(r"`([^`]+)`", printable(text))):
+        if piece:
+            yield piece, at % 2 == 1
+
+
+def confidence_in_words(confidence: Confidence) -> str:
+    return {"confirmed": say("confirmed"), "likely": say("likely"), "possible": say("possible")}.get(
+        confidence, confidence
+    )
+
+
+def place_of(where: Origin | Edit) -> str:
+    return where.path or say("In [{cell}]", cell=where.cell or " ")
+
+
+def line_of(origin: Origin) -> str:
+    return say("{place} line {line}", place=place_of(origin), line=origin.line)
+
+
+def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
+    """The origin's line without its indentation: before, in and after the part that matters."""
+    text, start = origin.source, origin.column or 0
+    end = len(text) if origin.end_column is None else origin.end_column
+    before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
+    room = max(width - len(marked), 12)
+    if len(before) + len(after) > room:
+        before = before if len(before) <= room * 2 // 3 else "…" + before[-(room * 2 // 3) :]
+        after = after if len(before) + len(after) <= room else after[: max(0, room - len(before) - 1)] + "…"
+    marked = marked if len(marked) <= width else marked[: width - 1] + "…"
+    return printable(before), printable(marked), printable(after)
+
+
+def diff_of(edit: Edit) -> list[DiffLine]:
+    before, after, lines = edit.before.split("\n"), edit.after.split("\n"), []
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, before, after, autojunk=False
+    ).get_opcodes():
+        old, new = before[start:end], after[new_start:new_end]
+        if kind != "equal":
+            paired = len(old) == len(new)
+            lines += [_line("-", start + at, text, new[at] if paired else text) for at, text in enumerate(old)]
+            lines += [_line("+", new_start + at, text, old[at] if paired else text) for at, text in enumerate(new)]
+    margin = min((len(line.text) - len(line.text.lstrip()) for line in lines if line.text.strip()), default=0)
+    return [
+        DiffLine(
+            line.sign,
+            line.number,
+            line.text[margin:],
+            (max(0, line.changed[0] - margin), max(0, line.changed[1] - margin)),
+        )
+        for line in lines
+    ]
+
+
+def _line(sign: str, index: int, text: str, other: str) -> DiffLine:
+    text, other = printable(text), printable(other)
+    start = next(
+        (at for at, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), min(len(text), len(other))
+    )
+    tails = zip(text[start:][::-1], other[start:][::-1], strict=False)
+    shared = next((at for at, pair in enumerate(tails) if pair[0] != pair[1]), min(len(text), len(other)) - start)
+    return DiffLine(sign, index + 1, text, (start, len(text) - shared))
+
+
+def safety_in_words(patch: Patch) -> str:
+    if patch.safety == "safe":
+        return say("Safe.")
+    return (
+        say("Review it: it assumes that {assumption}.", assumption=patch.assumption)
+        if patch.assumption
+        else say("Review it.")
+    )
+
+
+def verdict_in_words(patch: Patch) -> str:
+    return say("not verified") if patch.verified is None else say("verified") if patch.verified else say("did not pass")
+
+
+def rerun_in_words(rerun: Rerun) -> str:
+    slots = {"device": rerun.device.upper(), "seconds": f"{rerun.seconds:.1f}"}
+    return {
+        "reproduced": say("Reproduced on the {device} in {seconds} s.", **slots),
+        "passed": say("It ran on the {device} without an error, in {seconds} s.", **slots),
+        "different-error": say("On the {device} it ended in a different error.", **slots),
+        "timeout": say("The rerun on the {device} was stopped at its time limit, after {seconds} s.", **slots),
+        "cancelled": say("The rerun on the {device} was interrupted.", **slots),
+    }.get(rerun.outcome) or say("A rerun on the {device} was not possible.", **slots)
+
+
+def restart_in_words(report: Report) -> str:
+    if not report.restart_needed:
+        return ""
+    if report.suggested_rerun:
+        return say("The GPU is unusable until you restart the kernel. Rerun first: it needs no restart.")
+    return say("The GPU is unusable until you restart the kernel.")
+
+
+def commands_for(report: Report) -> str:
+    """The magics that do what the buttons do."""
+    patches = report._patches
+    if report.suggested_rerun:
+        return say("Run `%dltriage rerun cpu` to find the value and the line. It changes none of your files.")
+    if patches and patches[0].verified is None:
+        return say(
+            "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."
+        )
+    return say("Run `%dltriage apply` to get the patched cell.") if patches and patches[0].verified else ""

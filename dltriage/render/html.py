@@ -1,0 +1,142 @@
+"""The card as HTML.
+
+Styles are inline, as notebooks drop `<style>` from untrusted output. Text takes the host's colour, and every tint is
+translucent, so that one card suits light and dark themes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from html import escape
+
+from dltriage.messages import say
+from dltriage.render import card
+from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report
+
+_RED, _GREEN, _AMBER, _GREY = "229,83,75", "46,160,67", "210,153,34", "128,128,128"
+_MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:12px"
+_BLOCK = f"{_MONO};white-space:pre-wrap;overflow-wrap:anywhere"
+_TINTS = {"confirmed": _GREEN, "likely": _AMBER}
+MOST_OPEN_DIFF_LINES = 10
+
+
+def render_html(report: Report, with_commands: bool = True) -> str:
+    numbers = iter(range(1, 1000)) if len(report._patches) > 1 else None
+    parts = [part for finding in report.findings for part in _finding(finding, numbers)]
+    if not report.findings:
+        parts.append(
+            _heading(
+                say("No known cause fits {type}: {message}", type=report.error.type, message=report.error.message), ""
+            )
+        )
+    for rerun in report.reruns[-1:]:
+        parts.append(_row(say("Rerun"), _prose(" ".join([card.rerun_in_words(rerun), *rerun.notes]))))
+    parts += [_row(say("Note"), _prose(note)) for note in report.notes]
+    if steps := " ".join(
+        filter(None, (card.restart_in_words(report), card.commands_for(report) if with_commands else ""))
+    ):
+        parts.append(_row(say("Next"), _prose(steps)))
+    return _frame(parts, _TINTS.get(report.findings[0].confidence, _GREY) if report.findings else _GREY)
+
+
+def render_patched_cells(patch: Patch) -> str:
+    parts = []
+    for edit in patch.edits:
+        title = say("{place}, patched. Click it to select all, and put it in that place.", place=card.place_of(edit))
+        style = f"{_BLOCK};user-select:all;margin:4px 0 8px;padding:8px;border-radius:4px;background:rgba({_GREY},.1)"
+        parts.append(f'<div>{_prose(title)}</div><pre style="{style}">{escape(edit.after)}</pre>')
+    return _frame(parts, _GREY)
+
+
+def _frame(parts: list[str], tint: str) -> str:
+    style = (
+        f"max-width:920px;box-sizing:border-box;margin:4px 0;padding:10px 14px;border:1px solid rgba({_GREY},.35);"
+        f"border-left:4px solid rgb({tint});border-radius:6px;font-size:13px;line-height:1.5;text-align:left"
+    )
+    # These classes keep MathJax away from dollar signs in the user's text.
+    return f'<div class="dltriage-card tex2jax_ignore mathjax_ignore" style="{style}">{"".join(parts)}</div>'
+
+
+def _prose(text: str) -> str:
+    code = f'<span style="{_MONO};padding:0 3px;border-radius:3px;background:rgba({_GREY},.16)">'
+    return "".join(
+        f"{code}{escape(piece)}</span>" if is_code else escape(piece) for piece, is_code in card.split_code(text)
+    )
+
+
+def _badge(text: str, tint: str) -> str:
+    style = f"margin-left:8px;padding:1px 8px;border-radius:10px;font-size:11px;font-weight:600;white-space:nowrap;border:1px solid rgb({tint});background:rgba({tint},.18)"
+    return f' <span style="{style}">{escape(text)}</span>'
+
+
+def _heading(headline: str, badge: str) -> str:
+    brand = '<span style="opacity:.65;font-size:12px;font-weight:400;margin-right:8px">dltriage</span>'
+    return f'<div style="font-size:15px;font-weight:600">{brand} {_prose(headline)}{badge}</div>'
+
+
+def _row(label: str, body: str) -> str:
+    name = f'<div style="flex:none;width:84px;opacity:.7">{escape(card.printable(label))}</div>'
+    return f'<div style="display:flex;flex-wrap:wrap;margin-top:3px">{name}<div style="flex:1 1 240px;min-width:0">{body}</div></div>'
+
+
+def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
+    yield _heading(
+        finding.headline, _badge(card.confidence_in_words(finding.confidence), _TINTS.get(finding.confidence, _GREY))
+    )
+    yield f'<div style="margin:2px 0 6px">{_prose(finding.explanation)}</div>'
+    yield from map(_evidence, finding.evidence)
+    if finding.origins:
+        yield _row(say("Origin"), "".join(map(_origin, finding.origins[: card.SHOWN_ORIGINS])))
+    if finding.advice:
+        yield _row(say("Fix"), _prose(finding.advice))
+    for patch in finding.patches:
+        label = say("Patch {number}", number=next(numbers)) if numbers else say("Patch")
+        yield _row(label, _patch(patch, is_open=patch is finding.patches[0] and patch.verified is not False))
+
+
+def _evidence(evidence: Evidence) -> str:
+    return _row(evidence.label, _prose(evidence.value) + (_histogram(evidence.histogram) if evidence.histogram else ""))
+
+
+def _histogram(histogram: Histogram) -> str:
+    tallest, columns, before = max(int(count) for _, _, count, _ in histogram.bins), [], None
+    for low, high, count, accepted in histogram.bins:
+        if before is not None and before != accepted:
+            columns.append(
+                f'<div style="height:38px;margin:0 4px;padding-left:3px;border-left:2px dashed rgb({_RED})">{escape(say("limit"))}</div>'
+            )
+        bar = f'<div style="height:{max(2, int(count) * 22 // tallest)}px;background:rgba({_GREY if accepted else _RED},.75)"></div>'
+        label = escape(str(low) if low == high else f"{low}–{high}")
+        columns.append(
+            f'<div title="{int(count)}" style="min-width:22px;margin-right:3px;padding:0 2px;text-align:center">{bar}{label}</div>'
+        )
+        before = accepted
+    return f'<div style="display:flex;flex-wrap:wrap;align-items:flex-end;margin-top:3px;font-size:10px">{"".join(columns)}</div>'
+
+
+def _origin(origin: Origin) -> str:
+    before, marked, after = map(escape, card.excerpt(origin, 110))
+    place = f'<span style="opacity:.7">{escape(card.printable(card.line_of(origin)))}</span>'
+    return f'<div style="{_BLOCK}">{place}  {before}<span style="font-weight:600;border-bottom:2px solid rgb({_RED})">{marked}</span>{after}</div>'
+
+
+def _patch(patch: Patch, is_open: bool) -> str:
+    tint = _GREY if patch.verified is None else _GREEN if patch.verified else _RED
+    title = f"<b>{_prose(patch.title)}</b>{_badge(card.verdict_in_words(patch), tint)}"
+    is_open = is_open and sum(len(card.diff_of(edit)) for edit in patch.edits) <= MOST_OPEN_DIFF_LINES
+    notes = _prose(" ".join(filter(None, (card.safety_in_words(patch), patch.verification))))
+    body = f'{"".join(map(_diff, patch.edits))}<div style="opacity:.85">{notes}</div>'
+    return f'<details{" open" * is_open}><summary style="cursor:pointer">{title}</summary>{body}</details>'
+
+
+def _diff(edit: Edit) -> str:
+    rows = [f'<div style="padding:0 6px;opacity:.7">{escape(card.printable(card.place_of(edit)))}</div>']
+    for line in card.diff_of(edit):
+        tint, (start, end) = _RED if line.sign == "-" else _GREEN, line.changed
+        text = f'{escape(line.text[:start])}<span style="background:rgba({tint},.35)">{escape(line.text[start:end])}</span>{escape(line.text[end:])}'
+        rows.append(
+            f'<div style="padding:0 6px;background:rgba({tint},.13)"><span style="opacity:.6">{line.number:>3}</span> {line.sign} {text}</div>'
+        )
+    return (
+        f'<div style="{_BLOCK};margin:4px 0;border:1px solid rgba({_GREY},.3);border-radius:4px">{"".join(rows)}</div>'
+    )

@@ -1,0 +1,57 @@
+"""What the rerun knows about each tensor's memory: where it would be, and whether its values are the real run's."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from dltriage.capture.failure import Birth
+
+
+@dataclass(frozen=True)
+class Mark:
+    on_gpu: bool = False
+    made_up: bool = False
+    birth: Birth | None = None
+
+
+PLAIN = Mark()
+
+
+class Marks:
+    """Kept by storage, so that views share them."""
+
+    def __init__(self) -> None:
+        self._marks: weakref.WeakKeyDictionary[Any, Mark] = weakref.WeakKeyDictionary()
+
+    def of(self, tensor: Any) -> Mark:
+        storage = _storage(tensor)
+        mark = PLAIN if storage is None else self._marks.get(storage, PLAIN)
+        # Weights are initialised or loaded again, and were not trained as the real ones were.
+        return Mark(mark.on_gpu, True, mark.birth) if isinstance(tensor, torch.nn.Parameter) else mark
+
+    def set(self, tensor: Any, mark: Mark) -> None:
+        if (storage := _storage(tensor)) is not None:
+            self._marks[storage] = mark
+
+
+def _storage(tensor: Any) -> Any:
+    try:
+        with torch._C.DisableTorchFunction():
+            return tensor.untyped_storage()
+    except (RuntimeError, AttributeError):  # sparse, batched or not a tensor
+        return None
+
+
+def tensors_in(values: Iterable[Any]) -> Iterator[Any]:
+    for value in values:
+        if isinstance(value, torch.Tensor):
+            yield value
+        elif (
+            isinstance(value, (list, tuple)) and value and not isinstance(value[0], (float, str)) and len(value) < 1000
+        ):
+            yield from tensors_in(value)

@@ -1,0 +1,77 @@
+"""Notice the operation that first makes NaN or infinity, and carry that knowledge along with the result."""
+
+from __future__ import annotations
+
+import sys
+import types
+from typing import Any
+
+import torch
+
+from dltriage.capture.failure import Birth
+from dltriage.history.frames import Frame
+from dltriage.history.log import History
+from dltriage.probes.tally import NOT_ZERO, fully_masked_rows, tally_of
+from dltriage.rerun.protection.wrapping import is_user_frame
+
+FINITE, INFINITE, NAN = range(3)
+_UNINITIALISED = frozenset({"empty", "empty_like", "empty_strided", "new_empty", "new"})
+
+
+def grade(tensor: Any) -> int:
+    if not tensor.is_floating_point() or tensor.layout != torch.strided or tensor.is_meta or not tensor.numel():
+        return FINITE
+    low, high = torch.aminmax(tensor.detach())
+    return NAN if low.isnan() or high.isnan() else INFINITE if low.isinf() or high.isinf() else FINITE
+
+
+class NanWatch:
+    def __init__(self, history: History) -> None:
+        self._history = history
+        self.first: Birth | None = None  # of the whole run: after a step on it, NaN is in the weights
+
+    def birth_of(
+        self,
+        name: str,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        result: Any,
+        inputs: list[tuple[int, Birth | None]],
+    ) -> Birth | None:
+        """`inputs` holds each tensor operand's grade from before the call, and its own birth."""
+        outcome = FINITE if name in _UNINITIALISED else grade(result)
+        if outcome == FINITE:
+            return None
+        worst, inherited = max(inputs, key=lambda pair: (pair[0], pair[1] is not None), default=(FINITE, None))
+        if outcome <= worst:
+            return inherited
+        axis = kwargs.get("dim", args[1] if len(args) > 1 else -1)
+        masked = fully_masked_rows(args[0], axis if type(axis) is int else -1) if "softmax" in name else 0
+        operands = [tally_of(value, NOT_ZERO) for value in (args[1::-1] if name.startswith("__r") else args[:2])]
+        birth = Birth(
+            name,
+            self._user_frame(),
+            operands,
+            str(result.dtype).removeprefix("torch."),
+            outcome == NAN,
+            masked,
+            inherited,
+        )
+        if "attention" in name and outcome == NAN:  # torch's own attention hides its softmax
+            masks = [value for key, value in kwargs.items() if "mask" in key and isinstance(value, torch.Tensor)]
+            birth.masked_rows = sum(int(((mask == -torch.inf) | (mask == 1)).all(-1).sum()) for mask in masks)
+        if outcome == NAN or not any(
+            type(value) is float and abs(value) == torch.inf for value in (*args, *kwargs.values())
+        ):
+            self.first = self.first or birth
+        return birth
+
+    def _user_frame(self) -> Frame | None:
+        frame: types.FrameType | None = sys._getframe()
+        while frame and not is_user_frame(frame):
+            frame = frame.f_back
+        return (
+            Frame(types.TracebackType(None, frame, frame.f_lasti, frame.f_lineno), self._history, None)
+            if frame
+            else None
+        )

@@ -1,0 +1,76 @@
+"""How far a statement has got: for the user to see, and to tell when a patch has carried it past the failure."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.messages import say
+from dltriage.rerun.job import Milestone
+
+EXTRA_SECONDS = 2.0  # a patched run goes on a little, in case a second fault is close behind
+FETCHED_AHEAD = 3
+
+
+class Enough(BaseException):
+    """The patched run has shown what it had to."""
+
+
+class Progress:
+    def __init__(self, send: Callable[..., None]) -> None:
+        self._send = send
+        self.start_statement("", None)
+
+    def start_statement(self, place: str, goal: Milestone | None) -> None:
+        self.steps = self.batches = 0
+        self.calls: Counter[str] = Counter()
+        self.passed_at: float | None = None
+        self._place, self._goal, self._told_at = place, goal, 0.0
+        self._rows_to_see = set(map(str, goal.rows)) if goal else set()
+        self._seen_at = (0, 0)
+
+    def tell(self, doing: str) -> None:
+        self._told_at = time.monotonic()
+        self._send(doing=doing)
+
+    def step(self, *_: Any) -> None:
+        self.steps += 1
+        self._advance()
+
+    def batch(self, rows: list[Any]) -> None:
+        self.batches += 1
+        if self._rows_to_see:  # a patch can change the order of the batches
+            self._rows_to_see -= set(map(str, rows))
+            self._seen_at = (self.steps, self.batches)
+        self._advance()
+
+    def call(self, operation: str) -> None:
+        self.calls[operation] += 1
+        if self._goal and operation == self._goal.operation:
+            self._advance()
+
+    def _advance(self) -> None:
+        now = time.monotonic()
+        if now - self._told_at > 0.2 and self._place:
+            self.tell(say("Running {place}, batch {count}", place=self._place, count=max(self.batches, self.steps)))
+        if self.passed_at is None and self._is_past_goal():
+            self.passed_at = now
+        if self.passed_at is not None and now - self.passed_at > EXTRA_SECONDS:
+            raise Enough
+
+    def _is_past_goal(self) -> bool:
+        goal = self._goal
+        if goal is None or self._rows_to_see:
+            return False
+        steps, batches = max(goal.steps, self._seen_at[0]), max(goal.batches, self._seen_at[1])
+        if self.steps or goal.steps:  # the failing batch may have been fetched during the step before its own
+            return (
+                self.steps > steps + (self._seen_at[1] > goal.batches)
+                and self.batches >= batches
+                and self.calls[goal.operation] not in range(1, goal.calls + 1)
+            )
+        if goal.batches:
+            return self.batches > batches + FETCHED_AHEAD and self.calls[goal.operation] not in range(1, goal.calls + 1)
+        return self.calls[goal.operation] > 2 * goal.calls + 50

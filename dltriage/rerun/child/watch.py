@@ -1,0 +1,200 @@
+"""Sees every torch call of the rerun: moves GPU work to the CPU, and remembers what the diagnosis will ask for."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.overrides import TorchFunctionMode
+
+from dltriage.capture.failure import Batch, Birth
+from dltriage.probes.operators import operator_named
+from dltriage.rerun.child.cpu import STAND_IN, CpuInPlaceOfGpu, is_gpu
+from dltriage.rerun.child.loaders import Loaders
+from dltriage.rerun.child.marks import PLAIN, Mark, Marks, tensors_in
+from dltriage.rerun.child.nan_watch import NanWatch, grade
+from dltriage.rerun.child.progress import Progress
+from dltriage.rerun.child.streams import Streams
+from dltriage.rerun.job import Job
+from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame
+
+_DRAWS = re.compile(
+    r"rand|bernoulli|multinomial|normal|uniform|poisson|gumbel|exponential|geometric|cauchy|rrelu|_sample_|_gamma"
+)
+_LAYER_DRAWS = re.compile(r"dropout|attention|^(lstm|gru|rnn_)")
+_LEAKS = frozenset({"item", "tolist", "numpy", "__int__", "__index__", "__array__"})
+_DRIVERS = ("accelerate.", "lightning", "pytorch_lightning.", "transformers.trainer")
+
+
+class Halt(BaseException):
+    """Like a fault on the GPU, it is not caught by the user's `except Exception`, and does not go away."""
+
+
+class Watch(TorchFunctionMode):  # type: ignore[misc]
+    def __init__(self, job: Job, streams: Streams, progress: Progress) -> None:
+        super().__init__()
+        self.call: tuple[str, Any, Any] | None = None
+        self.passes = 0
+        self.unfaithful_names: set[str] = set()
+        self.handed_names: set[str] = set()
+        self.lost_random_numbers = self.leaked = False
+        self.fault: BaseException | None = None
+        self.halts = False
+        self.loaders = Loaders(streams, progress)
+        self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
+        self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast)
+        self._sites: Counter[tuple[object, ...]] = Counter()
+        families = set(job.incident.families)
+        self._nans = NanWatch(job.history) if not families or families & {"probability", "sampling"} else None
+        register_optimizer_step_post_hook(progress.step)
+
+    def is_made_up(self, tensor: Any) -> bool:
+        return self._marks.of(tensor).made_up
+
+    def birth_of(self, tensor: Any) -> Birth | None:
+        return self._marks.of(tensor).birth or (self._nans.first if self._nans else None)
+
+    def recent_batches(self) -> list[Batch]:
+        return list(self.loaders.recent)
+
+    def whole_pass(self, loader: Any) -> Iterator[Batch]:
+        return self.loaders.whole_pass(loader)
+
+    def start_statement(self, halts: bool) -> None:
+        self.halts, self.fault, self.call = halts, None, None
+        self._sites.clear()
+
+    def __torch_function__(
+        self, func: Any, types: object, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
+    ) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
+        if name == "__get__":
+            return self._property(func, args)
+        if self.fault is not None and self.halts:
+            raise Halt from self.fault
+        if name in ("to", "cuda", "cpu", "pin_memory", "type") and isinstance(args[0], torch.Tensor):
+            return self._move(func, name, args, kwargs)
+        if name in ("_parse_to", "device", "__set__"):
+            return func(*args, **kwargs)
+        return self._compute(func, name, args, kwargs)
+
+    def _property(self, func: Any, args: tuple[Any, ...]) -> Any:
+        result, which = func(*args), func.__self__
+        if which is torch.Tensor.device and self._marks.of(args[0]).on_gpu:
+            return STAND_IN
+        return (
+            result or (self._marks.of(args[0]).on_gpu and called_by_user()) if which is torch.Tensor.is_cuda else result
+        )
+
+    def _move(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensor, mark = args[0], self._marks.of(args[0])
+        target = kwargs.get("device", args[1] if len(args) > 1 else None)
+        if name in ("cuda", "cpu", "pin_memory"):
+            result, to_gpu = tensor, name == "cuda"
+        elif name == "type":
+            to_gpu = mark.on_gpu or (isinstance(target, str) and ".cuda" in target)
+            result = func(
+                tensor, *(item.replace(".cuda", "") if isinstance(item, str) else item for item in args[1:]), **kwargs
+            )
+        elif is_gpu(target) or (self._on_gpu and target == STAND_IN and _called_by_trainer()):
+            args, kwargs = (
+                (args, {**kwargs, "device": "cpu"}) if "device" in kwargs else ((tensor, "cpu", *args[2:]), kwargs)
+            )
+            result, to_gpu = func(*args, **kwargs), True
+        else:
+            result = func(*args, **kwargs)
+            to_gpu = (
+                self._marks.of(target).on_gpu
+                if isinstance(target, torch.Tensor)
+                else mark.on_gpu and not isinstance(target, (str, torch.device))
+            )
+        if result is tensor and to_gpu != mark.on_gpu and not torch.nn.parameter.is_lazy(tensor):
+            result = tensor.clone()  # a move is a copy, and code relies on that when it writes in place
+        if isinstance(result, torch.Tensor) and result is not tensor:
+            birth = (
+                self._nans.birth_of(name, (tensor,), {}, result, [(grade(tensor), mark.birth)])
+                if self._nans and result.dtype != tensor.dtype
+                else mark.birth
+            )
+            self._marks.set(result, Mark(to_gpu, mark.made_up, birth))
+        return result
+
+    def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        tensors = list(tensors_in((*args, *kwargs.values())))
+        marks = [self._marks.of(tensor) for tensor in tensors]
+        device = kwargs.get("device")
+        on_gpu = (
+            is_gpu(device)
+            if device is not None
+            else any(mark.on_gpu for mark in marks) or (not marks and self._device.gpu_is_default)
+        )
+        if on_gpu and device is not None:
+            kwargs["device"] = "cpu"
+        if kwargs.get("pin_memory"):
+            kwargs["pin_memory"] = False
+        gives_shape_only = name.endswith("_like") or name.startswith("new_")
+        made_up = any(mark.made_up for mark in marks[gives_shape_only : 1 if name.endswith("_as") else None])
+        self.leaked |= made_up and name in _LEAKS
+        drawing: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        if (generator := kwargs.get("generator")) is not None:
+            made_up |= any(generator is other for other in self._device.gpu_generators)
+        elif (in_layer := _LAYER_DRAWS.search(name)) or _DRAWS.search(name):
+            aside = on_gpu or (self._on_gpu and in_layer is not None)
+            drawing = self._streams.aside(["torch"]) if aside else drawing
+            made_up |= aside or "torch" not in self._streams.exact
+        in_place = name == "__setitem__" or name.startswith("__i") or (name.endswith("_") and not name.endswith("__"))
+        before = [grade(tensor) for tensor in tensors] if self._nans and in_place else None
+        operator = operator_named(name)
+        checked = operator.family is not None and (len(tensors) > 1 or not name.startswith("__"))
+        if checked:
+            self._sites[name, _user_line()] += 1
+        try:
+            with drawing:
+                result = func(*args, **kwargs)
+        except Exception as error:
+            self.call, self.passes = (name, args, kwargs), self._sites[name, _user_line()]
+            if self.halts and on_gpu and checked and operator.is_range_error(str(error)):
+                self.fault = error
+                raise Halt from error
+            raise
+        self.call = None
+        self._progress.call(name)
+        for output in tensors_in([args[0] if name == "__setitem__" else result]):
+            birth = None
+            if self._nans and grade(output):
+                grades = before or [grade(tensor) for tensor in tensors]
+                birth = self._nans.birth_of(
+                    name, args, kwargs, output, [(found, mark.birth) for found, mark in zip(grades, marks, strict=True)]
+                )
+            known = self._marks.of(output)
+            mark = Mark(
+                known.on_gpu if in_place else on_gpu or known.on_gpu, made_up or known.made_up, birth or known.birth
+            )
+            if mark != PLAIN:
+                self._marks.set(output, mark)
+        return result
+
+
+def _user_line() -> tuple[object, ...]:
+    frame: Any = sys._getframe(1)
+    while frame and not is_user_frame(frame):
+        frame = frame.f_back
+    return (frame.f_code, frame.f_lasti) if frame else ()
+
+
+def _called_by_trainer() -> bool:
+    """A trainer that finds no GPU moves the batch to the CPU, where the real one moved it to the GPU."""
+    frame: Any = sys._getframe(2)
+    for _ in range(8):
+        if frame is None or is_user_frame(frame):
+            return False
+        if str(frame.f_globals.get("__name__")).startswith(_DRIVERS):
+            return True
+        frame = frame.f_back
+    return False

@@ -1,0 +1,196 @@
+"""Do one job: replay its statements, and judge how they end."""
+
+from __future__ import annotations
+
+import contextlib
+import linecache
+import os
+import pickle
+import re
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.capture.failure import Failure, capture
+from dltriage.engine import diagnose
+from dltriage.messages import say
+from dltriage.probes.randomness import read_state
+from dltriage.rerun.child.progress import Enough, Progress
+from dltriage.rerun.child.statements import Interpreter
+from dltriage.rerun.child.streams import Streams
+from dltriage.rerun.job import Action, Job, Milestone, Result
+from dltriage.rerun.protection import world
+from dltriage.rerun.protection.setup import notes_on_protection, protect
+from dltriage.rules.case import Case
+from dltriage.rules.inquiry.violation import violation_in
+
+
+def work(folder: str, environment: dict[str, str], threads: int | None, send: Callable[..., None]) -> None:
+    with open(os.path.join(folder, "job.pickle"), "rb") as file:
+        job: Job = pickle.load(file)
+    os.environ.update({**job.environment, **environment})
+    sys.path[:], sys.argv[:] = job.path, ["ipykernel_launcher.py"]
+    os.chdir(job.folder)
+    if threads is None:
+        result = Result("not-possible", notes=[say("PyTorch could not be imported in a fresh process.")])
+    else:
+        sys.modules["torch"].set_num_threads(threads)
+        protect(folder, job.allowed)
+        result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send)).run()
+    with open(os.path.join(folder, "result.pickle"), "wb") as out:
+        pickle.dump(result, out)
+
+
+class Replay:
+    def __init__(self, job: Job, data: str, progress: Progress) -> None:
+        from dltriage.rerun.child.watch import Watch
+
+        self.job, self.progress = job, progress
+        self.streams, self.interpreter = Streams(), Interpreter(job.history)
+        with open(data, "rb") as file:
+            self.handed: dict[str, Any] = pickle.load(file)
+        self.watch = Watch(job, self.streams, progress)
+        self.stumbles: list[tuple[Action, Result]] = []
+        for path, text in job.files.items():
+            with open(path, "w", encoding="utf-8") as patched:
+                patched.write(text)
+            linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+
+    def run(self) -> Result:
+        with self.watch:
+            result = self._run_all()
+        result.notes += notes_on_protection()
+        result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
+        return result
+
+    def _run_all(self) -> Result:
+        previous = None
+        for action in self.job.actions:
+            if action.position != previous:
+                self._enter_cell(previous := action.position)
+            try:
+                self._run(action)
+            except Enough:
+                break
+            except BaseException as error:
+                result = self._judge(action, error)
+                if result.verdict == "reproduced" or action is self.job.actions[-1]:
+                    return self._blame_obstacle(result)
+                if action.finished:
+                    self.stumbles.append((action, result))
+        if self.stumbles and self.job.must_pass:  # a patched statement that raises has not been shown to work
+            return self.stumbles[0][1]
+        return Result("passed", got_past=True)
+
+    def _enter_cell(self, position: int) -> None:
+        execution = self.job.history.executions[position]
+        if execution.observed:
+            self.streams.restore(execution.random_states)
+        with contextlib.suppress(OSError):
+            os.chdir(execution.folder or self.job.folder)
+
+    def _run(self, action: Action) -> None:
+        execution, watch, goal = self.job.history.executions[action.position], self.watch, self.job.must_pass
+        self.interpreter.namespace.update({name: self.handed[name] for name in action.hand_over})
+        watch.handed_names = (watch.handed_names | set(action.hand_over)) - set(action.changes)
+        watch.unfaithful_names -= set(action.hand_over)
+        if action.after_gap:
+            self.streams.exact -= execution.streams_used if execution.observed else self.streams.exact
+        self.progress.start_statement(
+            self._place(action), goal if goal and goal.action == (action.position, action.index) else None
+        )
+        self.progress.tell(say("Running {place}", place=self._place(action)))
+        watch.start_statement(halts=self.job.incident.is_device_assert and action.finished)
+        watch.loaders.start_statement(action.brief)
+        unknown = {stream: read_state(stream) for stream in ("random", "numpy") if stream not in self.streams.exact}
+        self.streams.strayed, withheld, world.withheld = False, world.withheld, set()
+        try:
+            self.interpreter.run(action.position, action.index, action.brief)
+        finally:
+            drew = any(
+                stream not in self.streams.exact and read_state(stream) != state for stream, state in unknown.items()
+            )
+            watch.lost_random_numbers = drew or self.streams.strayed or action.uses_entropy
+            was_cut = watch.loaders.was_cut or self.interpreter.was_cut
+            self.streams.exact -= self.streams.exact if was_cut else set()
+            differs = (
+                watch.lost_random_numbers or was_cut or world.withheld or watch.unfaithful_names & set(action.reads)
+            )
+            world.withheld |= withheld
+        watch.unfaithful_names -= set(action.changes)
+        watch.unfaithful_names |= set(action.changes) if differs else set()
+        if watch.fault is not None:  # a bare `except` swallowed it
+            raise watch.fault
+
+    def _place(self, action: Action) -> str:
+        source = self.job.history.executions[action.position].source
+        return say("In [{cell}] line {line}", cell=source.cell or " ", line=source.tree.body[action.index].lineno)
+
+    def _judge(self, action: Action, error: BaseException) -> Result:
+        watch, progress = self.watch, self.progress
+        watch.halts, got_past = False, progress.passed_at is not None
+        operation = watch.call[0] if watch.call else ""
+        milestone = Milestone(
+            (action.position, action.index), progress.steps, progress.batches, operation, progress.calls[operation]
+        )
+        progress.start_statement("", None)
+        history = self.job.history
+        executions, history.executions = history.executions, history.executions[: action.position + 1]
+        failure = capture(error, history, self.interpreter.namespace, witness=watch, first=watch.fault)
+        same = self._is_the_failure(action, failure)
+        result = Result(
+            "reproduced" if same else "different-error", None, failure.error, self._place(action), got_past=got_past
+        )
+        if same or (self.job.must_pass and action is self.job.actions[-1]):
+            self._diagnose(action, failure, result, milestone)
+        else:
+            history.executions = executions
+        return result
+
+    def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
+        self.progress.tell(say("Tracing the cause"))
+        call, execution = self.watch.call, self.job.history.executions[action.position]
+        stops = [frame.span for frame in failure.frames if frame.source is execution.source and frame.span]
+        execution.stopped_at = stops[0][:2] if stops else execution.stopped_at
+        self._fill_namespace(action)
+        self.watch.call, case = call, Case(failure)
+        result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
+        if (violation := violation_in(case)) and violation.batch:
+            milestone.rows = violation.batch.rows
+        if action.position != self.job.incident.position:
+            result.notes.append(
+                say("The fault was launched in {place}, before the cell that raised.", place=result.where)
+            )
+
+    def _fill_namespace(self, last: Action) -> None:
+        """The tracer looks at variables that the replay itself did not need."""
+        namespace = self.interpreter.namespace
+        for name, value in self.handed.items():
+            namespace.setdefault(name, value)
+        for position, index, names in self.job.definitions:
+            node = self.job.history.executions[position].source.tree.body[index] if position <= last.position else None
+            module = getattr(node, "module", None) or next((item.name for item in getattr(node, "names", [])), None)
+            is_cheap = not getattr(node, "decorator_list", None) if module is None else module in sys.modules
+            if node and is_cheap and not all(name in namespace for name in names):
+                with contextlib.suppress(Exception):
+                    self.interpreter.run(position, index)
+
+    def _is_the_failure(self, action: Action, failure: Failure) -> bool:
+        incident, operation = self.job.incident, failure.operation
+        if not incident.is_device_assert:
+            alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
+            return action.is_suspect and failure.error.type == incident.error.type and alike
+        if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
+            return False
+        agrees = not incident.families or operation.operator.family in incident.families
+        has_checked_operand = next(operation.operator.checks(operation.arguments), None) is not None
+        return agrees and has_checked_operand and (action.is_suspect or self.watch.fault is not None)
+
+    def _blame_obstacle(self, result: Result) -> Result:
+        """When a statement that the failing one needs could not be replayed, that is the news."""
+        if result.verdict == "different-error" and self.stumbles and result.error and result.error.type == "NameError":
+            result = self.stumbles[0][1]
+            result.verdict = "not-possible"
+        elif result.verdict == "different-error" and result.error and result.error.type == "NameError":
+            result.verdict = "not-possible"
+        return result

@@ -1,0 +1,79 @@
+"""What the kernel asks of a rerun's process, and what it gets back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from dltriage.history.log import History
+from dltriage.probes.operators import Family
+from dltriage.report import Error
+
+# Where the worker tells how far it has got, and what it found.
+Verdict = Literal["reproduced", "passed", "different-error", "not-possible"]
+
+
+@dataclass(frozen=True)
+class Incident:
+    """A failure, without its frames."""
+
+    error: Error
+    position: int  # of its execution in the history
+    is_device_assert: bool
+    families: tuple[Family, ...]  # the operators that the assertion text allows; empty allows all
+
+
+@dataclass
+class Action:
+    """One top-level statement to run again."""
+
+    position: int
+    index: int
+    reads: list[str]
+    changes: list[str]
+    hand_over: list[str] = field(default_factory=list)  # variables to take from the kernel first
+    after_gap: bool = False  # code before it is skipped that may have drawn random numbers
+    brief: bool = False  # its loops are cut short
+    is_suspect: bool = False  # the fault may be in it
+    finished: bool = True  # in the real run
+    uses_entropy: bool = False
+
+
+@dataclass
+class Milestone:
+    """How far the failing statement got. A patch is proved by getting past it."""
+
+    action: tuple[int, int] = (0, 0)  # position and index
+    steps: int = 0
+    batches: int = 0
+    operation: str = ""
+    calls: int = 0
+    rows: list[Any] = field(default_factory=list)
+
+
+@dataclass
+class Job:
+    incident: Incident
+    history: History
+    actions: list[Action]
+    definitions: list[tuple[int, int, list[str]]]  # imports and definitions that only the diagnosis needs
+    folder: str
+    path: list[str]
+    environment: dict[str, str]
+    gpus: int  # how many the user's code is told that there are
+    keeps_autocast: bool
+    allowed: frozenset[str]
+    files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
+    must_pass: Milestone | None = None
+
+
+@dataclass
+class Result:
+    verdict: Verdict
+    report: dict[str, Any] | None = None
+    error: Error | None = None
+    where: str = ""
+    notes: list[str] = field(default_factory=list)
+    milestone: Milestone | None = None
+    got_past: bool = False
+    stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised

@@ -1,0 +1,63 @@
+"""The history as it would have been with a patch applied."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+from dataclasses import dataclass, replace
+
+from dltriage.history.log import Execution, History
+from dltriage.history.source import Source
+from dltriage.report import Edit
+
+
+@dataclass
+class PatchedHistory:
+    history: History
+    changed: set[tuple[int, int]]  # statements, by position and index
+    new_index: dict[tuple[int, int], int]
+    files: dict[str, str]
+
+
+def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
+    cells = {edit.before: edit.after for edit in edits if edit.path is None}
+    result = PatchedHistory(History(list(history.executions)), set(), {}, {e.path: e.after for e in edits if e.path})
+    for position, execution in enumerate(history.executions):
+        if (after := cells.get(execution.source.text)) is not None:
+            result.history.executions[position] = _patched(execution, after, position, result)
+    return result
+
+
+def _patched(execution: Execution, text: str, position: int, result: PatchedHistory) -> Execution:
+    old = execution.source
+    new = Source(text, cell=old.cell, cell_id=old.cell_id)
+    before, after = ([ast.dump(node) for node in source.tree.body] for source in (old, new))
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, before, after, autojunk=False
+    ).get_opcodes():
+        if kind != "equal":
+            result.changed |= {(position, index) for index in range(new_start, new_end)}
+        for index in range(start, end):  # statements are inserted before the one that they serve
+            result.new_index[position, index] = max(new_start, new_end - (end - index))
+    if execution.stopped_at is None or not execution.statements():
+        return replace(execution, source=new)
+    last = new.tree.body[min(result.new_index[position, len(execution.statements()) - 1], len(after) - 1)]
+    return replace(
+        execution,
+        source=new,
+        stopped_at=(last.end_lineno or last.lineno, 0 if last.end_lineno != last.lineno else last.col_offset),
+    )
+
+
+def combine(first: list[Edit], second: list[Edit]) -> list[Edit]:
+    """The edits that make both changes, where `second` was made for the text that `first` leaves."""
+    result = list(first)
+    for edit in second:
+        at = next(
+            (at for at, known in enumerate(result) if (known.path, known.after) == (edit.path, edit.before)), None
+        )
+        if at is None:
+            result.append(edit)
+        else:
+            result[at] = replace(result[at], after=edit.after)
+    return result

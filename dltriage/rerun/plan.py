@@ -1,0 +1,232 @@
+"""Decide what a rerun replays, what it takes over from the kernel, and where else the fault may lie."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.history.flow import Flow, Statement, Value, closure
+from dltriage.history.log import History
+from dltriage.history.slicing import Slice, downstream_of, slice_for, writes_files
+from dltriage.history.source import is_user_file
+from dltriage.messages import UserError, listing, say
+from dltriage.probes import pytorch
+from dltriage.probes.fingerprint import is_generator
+from dltriage.probes.objects import is_a, own_attributes
+from dltriage.rerun.handover import Handover
+from dltriage.rerun.job import Action, Incident, Job
+from dltriage.rerun.ledger import Ledger
+
+MOST_EARLIER_CELLS = 5
+QUICK_CELL_SECONDS = 1.0
+_DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_TRAINED = ("torch.Module", "torch.Optimizer", "torch.LRScheduler", "transformers.Trainer", "lightning.Trainer")
+
+
+@dataclass
+class Plan:
+    job: Job
+    handed: list[str]
+    notes: list[str] = field(default_factory=list)
+    needs_bytes: int = 0
+
+
+class Planner:
+    def __init__(self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger) -> None:
+        self.incident, self.history, self.namespace, self.ledger = incident, history, namespace, ledger
+        self.flow = Flow(history, _is_user_module)
+        self.handover = Handover(namespace)
+        self.dirty: set[Value] = set()
+
+    def suspects(self) -> Iterator[list[Statement]]:
+        """Where to look for the fault: the failing cell, then the cells before it, as GPU errors arrive late."""
+        *earlier, last = self._cell(self.incident.position) or [None]
+        if last is None:
+            raise UserError(say("The failing cell has no Python statement that could be run again."))
+        on_gpu = (
+            [statement for statement in earlier if self._may_launch(statement)]
+            if self.incident.is_device_assert
+            else []
+        )
+        yield [*(statement for statement in on_gpu if not statement.trains), last]
+        if any(statement.trains for statement in on_gpu):
+            yield [*on_gpu, last]
+        cells = (self._cell(position) for position in reversed(range(self.incident.position)))
+        found = ([statement for statement in cell if self._may_launch(statement)] for cell in cells)
+        for _, statements in zip(
+            range(MOST_EARLIER_CELLS * self.incident.is_device_assert), filter(None, found), strict=False
+        ):
+            yield statements
+
+    def mark_changed(self, changed: set[Statement], files: Mapping[str, str]) -> None:
+        """What lies downstream of a patch must be rebuilt."""
+        if files:
+            importers = (value for statement in self.flow.statements for value in statement.changes)
+            changed = changed | {value.changers[0] for value in importers if _is_user_module(value.imported_from or "")}
+        self.dirty = downstream_of(self.flow, changed)
+
+    def plan(self, roots: list[Statement], allowed: frozenset[str]) -> Plan:
+        chosen = self._slice(roots)
+        if more := self._needed_for_same_draws(chosen) + self._rewritten_files(roots[-1]):
+            chosen = self._slice([*roots, *more])
+        statements = sorted(chosen.statements, key=lambda statement: statement.order)
+        handed = [value.name for value in chosen.handed]
+        spare = [
+            name for name, value in reversed(self.flow.current.items()) if value.writers and value not in self.dirty
+        ]
+        rebuilt = [self.namespace.get(value.name) for value in chosen.rebuilt if self._is_current(value)]
+        job = Job(
+            self.incident,
+            self._history_until(statements),
+            [
+                self._action(statement, chosen, roots, statements[at - 1] if at else None)
+                for at, statement in enumerate(statements)
+            ],
+            self._definitions(statements[-1]),
+            os.getcwd(),
+            list(sys.path),
+            dict(os.environ),
+            gpus=int(pytorch.cuda_in_use()),
+            keeps_autocast=self._keeps_autocast(rebuilt),
+            allowed=allowed,
+        )
+        copies = 4 if any(statement.trains for statement in statements) else 1  # gradients and Adam's two moments
+        needs = pytorch.weight_bytes(rebuilt) * copies + self.handover.size_of(handed)
+        return Plan(job, [*handed, *self.handover.spare(spare)], self._notes(chosen, roots), needs)
+
+    def _cell(self, position: int) -> list[Statement]:
+        return [statement for statement in self.flow.statements if statement.position == position]
+
+    def _is_current(self, value: Value) -> bool:
+        return self.flow.current.get(value.name) is value and value.name in self.namespace
+
+    def _may_launch(self, statement: Statement) -> bool:
+        """Whether a statement can have run something on the GPU."""
+        if isinstance(statement.node, _DEFINITIONS) or statement.is_setting:
+            return False
+        computes = any(isinstance(node, (ast.Call, ast.Subscript)) for node in ast.walk(statement.node))
+        values = closure(statement.reads | statement.changes, lambda value: value.holds)
+        live = [self.namespace[value.name] for value in values if value.name in self.namespace]
+        text = statement.execution.source.segment(statement.node)
+        return computes and ("cuda" in text or bool(statement.calls & {"cuda", "to"}) or any(map(_is_on_gpu, live)))
+
+    def _slice(self, roots: list[Statement]) -> Slice:
+        return slice_for(
+            self.flow, roots, self._is_intact, lambda value: is_a(self.namespace.get(value.name), *_TRAINED)
+        )
+
+    def _is_intact(self, value: Value, user: Statement) -> bool:
+        if not self._is_current(value) or value in self.dirty or value.imported_from is not None:
+            return False
+        if any(changer.order >= user.order for changer in value.changers) or not self.handover.accepts(value.name):
+            return False
+        self.ledger.note([value.name], self.namespace, len(self.history.executions) + 1)
+        since = self.ledger.unchanged_since(value.name)
+        if is_generator(self.namespace[value.name]):
+            return since <= user.position and user.execution.observed
+        made_here = any(changer.position == user.position for changer in value.changers)
+        return since <= user.position + made_here
+
+    def _needed_for_same_draws(self, chosen: Slice) -> list[Statement]:
+        """A statement draws the same numbers only if the draws before it in its cell are made too."""
+        found = []
+        for drawing in chosen.statements:
+            if drawing.execution.streams_used and (drawing.trains or any(map(syntax.is_draw, drawing.calls))):
+                quick = drawing.execution.seconds < QUICK_CELL_SECONDS
+                before = [other for other in self._cell(drawing.position)[: drawing.index] if _may_draw(other)]
+                found += [other for other in before if not other.trains and (quick or syntax.draws(other.node))]
+        return [statement for statement in found if statement not in chosen.statements]
+
+    def _rewritten_files(self, last: Statement) -> list[Statement]:
+        earlier = self.flow.statements[: last.order] if self.dirty else []
+        return [
+            found
+            for found in earlier
+            if writes_files(found) and not found.trains and closure(found.reads, lambda value: value.holds) & self.dirty
+        ]
+
+    def _action(
+        self, statement: Statement, chosen: Slice, roots: list[Statement], previous: Statement | None
+    ) -> Action:
+        start = previous.order + 1 if previous else 0
+        skipped = self.flow.statements[start : statement.order]
+        if statement.execution.observed:
+            skipped = [other for other in skipped if other.position == statement.position]
+        cut_short = statement.trains or statement.execution.interrupted or statement not in chosen.essential
+        return Action(
+            statement.position,
+            statement.index,
+            [value.name for value in statement.reads],
+            [value.name for value in statement.changes],
+            [value.name for value, user in chosen.handed.items() if user is statement],
+            after_gap=any(map(_may_draw, skipped)),
+            brief=cut_short and statement not in roots,
+            is_suspect=statement in roots,
+            finished=statement.finished or statement in roots[-1:],
+            uses_entropy=statement.uses_entropy,
+        )
+
+    def _definitions(self, last: Statement) -> list[tuple[int, int, list[str]]]:
+        found = {
+            statement: [value.name for value in statement.changes]
+            for value in self.flow.current.values()
+            for statement in value.changers[-1:]
+            if statement.order < last.order and isinstance(statement.node, _DEFINITIONS)
+        }
+        return sorted((statement.position, statement.index, names) for statement, names in found.items())
+
+    def _history_until(self, statements: list[Statement]) -> History:
+        used = {statement.position for statement in statements}
+        executions = self.history.executions[: statements[-1].position + 1]
+        return History(
+            [replace(run, random_states=run.random_states if at in used else {}) for at, run in enumerate(executions)]
+        )
+
+    def _keeps_autocast(self, rebuilt: list[Any]) -> bool:
+        """Half precision is slow on a CPU, and an index fault does not depend on it, unless the weights are half."""
+        families = self.incident.families
+        is_index_fault = bool(families) and not {"probability", "sampling"} & set(families)
+        layouts = map(pytorch.layout_of, pytorch.parameters_of(rebuilt))
+        return not is_index_fault or any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
+
+    def _notes(self, chosen: Slice, roots: list[Statement]) -> list[str]:
+        notes = []
+        training = {
+            *chosen.skipped_training,
+            *(found for found in chosen.statements if found.trains and found not in roots),
+        }
+        if cells := sorted({statement.execution.source.cell or 0 for statement in training}):
+            places = listing(say("In [{cell}]", cell=cell) for cell in cells)
+            notes.append(
+                say("The training in {cells} was not repeated in full, so the weights differ from yours.", cells=places)
+            )
+        if not roots[-1].execution.observed:
+            notes.append(
+                say(
+                    "dltriage was loaded after this cell ran, so its random state is unknown, and the batch order may differ."
+                )
+            )
+        return notes
+
+
+def _may_draw(statement: Statement) -> bool:
+    quiet = {"", "display", "get_ipython", "len", "print", "run_line_magic", "system"}
+    return not isinstance(statement.node, _DEFINITIONS) and bool(
+        statement.calls - quiet or isinstance(statement.node, ast.For)
+    )
+
+
+def _is_on_gpu(value: object) -> bool:
+    if type(value) in (list, tuple, dict):
+        items = list(value.values()) if isinstance(value, dict) else value
+        return any(pytorch.is_tensor(item) and not pytorch.is_on_host(item) for item in items[:8])  # type: ignore[index]
+    return is_a(value, *_TRAINED) or (pytorch.is_tensor(value) and not pytorch.is_on_host(value))
+
+
+def _is_user_module(name: str) -> bool:
+    return is_user_file(str(own_attributes(sys.modules.get(name)).get("__file__")))

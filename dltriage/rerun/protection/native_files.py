@@ -1,0 +1,106 @@
+"""Libraries that open files from C, C++ or Rust, where wrapping Python's `open` does not reach."""
+
+from __future__ import annotations
+
+import functools
+import os
+import urllib.parse
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.rerun.protection.overlay import overlay
+from dltriage.rerun.protection.wrapping import called_by_user, wrap_when_imported
+
+# module, function, the path's position and keyword, and the mode: a fixed one, or its position, keyword and default.
+_PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
+    ("torch.serialization", "save", 1, "f", "w"),
+    ("torch.serialization", "load", 0, "f", "r"),
+    ("torch.jit._serialization", "save", 1, "f", "w"),
+    ("torch.jit._serialization", "load", 0, "f", "r"),
+    ("torch.jit._script", "RecursiveScriptModule.save", 1, "f", "w"),
+    ("safetensors", "serialize_file", 1, "filename", "w"),
+    ("safetensors", "safe_open", 0, "filename", "r"),
+    ("tokenizers", "Tokenizer.save", 1, "path", "w"),
+    ("tokenizers", "Tokenizer.from_file", 0, "path", "r"),
+    ("tokenizers.models", "Model.save", 1, "folder", "w"),
+    ("pyarrow", "OSFile", 0, "path", (1, "mode", "r")),
+    ("pyarrow", "memory_map", 0, "path", (1, "mode", "r")),
+    ("pyarrow", "create_memory_map", 0, "path", "w"),
+    ("pyarrow", "input_stream", 0, "source", "r"),
+    ("pyarrow", "output_stream", 0, "source", "w"),
+    ("pyarrow.ipc", "new_file", 0, "sink", "w"),
+    ("pyarrow.ipc", "new_stream", 0, "sink", "w"),
+    ("pyarrow.ipc", "open_file", 0, "source", "r"),
+    ("pyarrow.csv", "write_csv", 1, "output_file", "w"),
+    ("pyarrow.csv", "read_csv", 0, "input_file", "r"),
+    ("pyarrow.feather", "write_feather", 1, "dest", "w"),
+    ("pyarrow.feather", "read_table", 0, "source", "r"),
+    ("pyarrow.dataset", "write_dataset", 1, "base_dir", "w"),
+    ("pyarrow.parquet.core", "ParquetWriter.__init__", 1, "where", "w"),
+    ("pyarrow.parquet.core", "read_table", 0, "source", "r"),
+    ("h5py", "File.__init__", 1, "name", (2, "mode", "r")),
+    ("cv2", "imwrite", 0, "filename", "w"),
+    ("cv2", "imread", 0, "filename", "r"),
+    ("soundfile", "SoundFile.__init__", 1, "file", (2, "mode", "r")),
+    ("polars", "DataFrame.write_csv", 1, "file", "w"),
+    ("polars", "DataFrame.write_parquet", 1, "file", "w"),
+]
+
+
+def install() -> None:
+    for module, name, position, keyword, mode in _PATHS:
+        wrap_when_imported(module, name, functools.partial(_redirected, position, keyword, mode))
+    wrap_when_imported("sqlite3.dbapi2", "connect", _connect)
+    wrap_when_imported("sqlite3", "connect", _connect)
+
+
+def _redirected(
+    position: int, keyword: str, mode: str | tuple[int, str, str], original: Any, /, *args: Any, **kwargs: Any
+) -> Any:
+    if not isinstance(mode, str):
+        mode = str(args[mode[0]] if len(args) > mode[0] else kwargs.get(mode[1], mode[2]))
+    if keyword in kwargs:
+        kwargs[keyword] = overlay.redirect(kwargs[keyword], mode)
+    elif len(args) > position:
+        args = (*args[:position], overlay.redirect(args[position], mode), *args[position + 1 :])
+    return original(*args, **kwargs)
+
+
+def _connect(original: Any, database: Any, *args: Any, **kwargs: Any) -> Any:
+    path, query = os.fsdecode(database), ""
+    if is_uri := kwargs.get("uri") and path.startswith("file:"):
+        parts = urllib.parse.urlsplit(path)
+        path, query = urllib.parse.unquote(parts.path), parts.query
+    if path not in ("", ":memory:") and "mode=memory" not in query and not path.startswith(overlay.scratch):
+        for companion in ("-wal", "-journal"):  # they hold rows that are not in the main file yet
+            if os.path.exists(path + companion):
+                overlay.redirect(path + companion, "a")
+        path = overlay.redirect(path, "a")
+        database = f"file:{urllib.parse.quote(path)}?{query}" if is_uri else path
+    if len(args) < 5:
+        kwargs.setdefault("factory", _forgiving_connection())
+    return original(database, *args, **kwargs)
+
+
+@functools.cache
+def _forgiving_connection() -> type:
+    """The real run has already made its tables and rows. Making them again must not stop the rerun."""
+    import sqlite3
+
+    def forgiving(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(self: Any, *args: Any) -> Any:
+            try:
+                return method(self, *args)
+            except sqlite3.DatabaseError as error:
+                if ("already exists" in str(error) or "UNIQUE constraint" in str(error)) and called_by_user():
+                    return self if isinstance(self, sqlite3.Cursor) else self.cursor()
+                raise
+
+        return call
+
+    def subclass(base: type, **more: Any) -> type:
+        methods = {name: forgiving(getattr(base, name)) for name in ("execute", "executemany", "executescript")}
+        return type(base.__name__, (base,), {**methods, **more})
+
+    cursor = subclass(sqlite3.Cursor)
+    return subclass(sqlite3.Connection, cursor=lambda self, factory=cursor: sqlite3.Connection.cursor(self, factory))

@@ -1,0 +1,139 @@
+"""Replace library functions, also where they were already bound to other names or are imported only later."""
+
+from __future__ import annotations
+
+import functools
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+import sysconfig
+import types
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.history.frames import runs_user_code
+from dltriage.history.source import is_user_file
+
+_STANDARD_LIBRARY = sysconfig.get_paths()["stdlib"]
+_preloaded: set[str] = set()
+
+
+class Replacement:
+    """Like a built-in function, and unlike a Python one, it does not bind when it is a class attribute."""
+
+    def __init__(self, original: Any, function: Callable[..., Any]) -> None:
+        functools.update_wrapper(self, original, updated=())
+        self._call = functools.partial(function, original)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._call(*args, **kwargs)
+
+    def __reduce__(self) -> str:
+        return str(vars(self)["__qualname__"])
+
+
+def wrap(owner: Any, name: str, function: Callable[..., Any]) -> None:
+    """`function` gets the original first. An attribute that this version of the library lacks is left out."""
+    *path, name = name.split(".")
+    owner = functools.reduce(lambda outer, part: getattr(outer, part, None), path, owner)
+    original = getattr(owner, name, None)
+    if original is None:
+        return
+    replacement: Any = Replacement(original, function)
+    if isinstance(owner, type) and not isinstance(vars(owner).get(name), staticmethod):
+        replacement = functools.wraps(original)(lambda *args, **kwargs: function(original, *args, **kwargs))
+    setattr(owner, name, replacement)
+
+
+def rebind_everywhere(*owners: types.ModuleType) -> None:
+    """Give the replacements to the modules that had already imported the originals by name."""
+    replacements = {
+        id(value.__dict__["__wrapped__"]): value
+        for owner in owners
+        for value in vars(owner).values()
+        if isinstance(value, Replacement)
+    }
+    for name, module in list(sys.modules.items()):
+        if (
+            name not in ("posix", "nt", "_io")
+            and not name.startswith("dltriage.")
+            and isinstance(module, types.ModuleType)
+        ):
+            for key, value in list(vars(module).items()):
+                if id(value) in replacements:
+                    setattr(module, key, replacements[id(value)])
+
+
+class _ImportHooks(importlib.abc.MetaPathFinder):
+    def __init__(self) -> None:
+        self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
+        self._searching: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.waiting or name in self._searching:
+            return None
+        self._searching.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._searching.discard(name)
+        if spec is not None and spec.loader is not None:
+            spec.loader = _HookedLoader(spec.loader, self)
+        return spec
+
+
+class _HookedLoader(importlib.abc.Loader):
+    def __init__(self, loader: Any, hooks: _ImportHooks) -> None:
+        self._loader, self._hooks = loader, hooks
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: Any) -> Any:
+        return self._loader.create_module(spec)
+
+    def exec_module(self, module: Any) -> None:
+        module.__spec__.loader = module.__loader__ = self._loader
+        name = module.__spec__.name
+        self._loader.exec_module(module)
+        for hook in self._hooks.waiting.pop(name, []):
+            hook(sys.modules.get(name, module))
+
+
+_hooks = _ImportHooks()
+
+
+def when_imported(name: str, hook: Callable[[Any], None]) -> None:
+    if name in sys.modules:
+        hook(sys.modules[name])
+        return
+    _hooks.waiting[name].append(hook)
+    if _hooks not in sys.meta_path:
+        sys.meta_path.insert(0, _hooks)
+
+
+def wrap_when_imported(module: str, name: str, function: Callable[..., Any]) -> None:
+    when_imported(module, lambda loaded: wrap(loaded, name, function))
+
+
+def note_preloaded_modules() -> None:
+    """Whatever is loaded before a job starts is not the user's, wherever its file lies."""
+    _preloaded.update(sys.modules.keys() - {"__main__"})
+
+
+def is_user_frame(frame: types.FrameType) -> bool:
+    return runs_user_code(frame) and frame.f_globals.get("__name__") not in _preloaded
+
+
+def called_by_user() -> bool:
+    """Whether the user's code made the current call, directly or through wrappers and the standard library."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and not is_user_frame(frame):
+        module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
+        standard = file.startswith(("<frozen", _STANDARD_LIBRARY)) and "-packages" not in file
+        if not (standard or module.startswith(("dltriage.", "torch.overrides")) or is_user_file(file)):
+            return False
+        frame = frame.f_back
+    return frame is not None

@@ -1,0 +1,144 @@
+"""Rerun a failure until it shows itself, and try patches on it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dltriage.history.log import History, first_position
+from dltriage.messages import UserError, say
+from dltriage.report import Edit, Report, Rerun
+from dltriage.rerun.job import Incident, Milestone, Result
+from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.patched import apply_edits
+from dltriage.rerun.plan import Plan, Planner
+from dltriage.rerun.process import Progress, RerunProcess
+
+MOST_REPLANS = 4
+
+
+@dataclass(frozen=True)
+class Limits:
+    seconds: float
+    most_bytes: int | None = None
+    allowed: frozenset[str] = frozenset()
+
+
+class Runner:
+    """One for each failure."""
+
+    def __init__(self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger) -> None:
+        self._incident, self._history, self._namespace, self._ledger = incident, history, namespace, ledger
+        self._process: RerunProcess | None = None
+        self.milestone: Milestone | None = None  # set once the failure has been reproduced
+
+    def warm(self, allowed: frozenset[str]) -> RerunProcess:
+        if self._process is None or not self._process.is_alive or self._process.allowed != allowed:
+            self.close()
+            self._process = RerunProcess(self._history, allowed)
+        return self._process
+
+    def close(self) -> None:
+        if self._process:
+            self._process.close()
+        self._process = None
+
+    def reproduce(self, limits: Limits, progress: Progress) -> tuple[Rerun, Report | None]:
+        start, record, report = time.monotonic(), Rerun("cpu", "passed", 0.0), None
+        try:
+            result, notes = self._search(limits, start + limits.seconds, progress)
+            record.outcome, record.notes = result.verdict, [*_verdict_notes(result), *notes, *result.notes]
+            if result.verdict == "reproduced" and result.report:
+                self.milestone, report = result.milestone, Report.from_dict(result.report)
+        except UserError as obstacle:
+            record.outcome, record.notes = "not-possible", [str(obstacle)]
+        except TimeoutError as stopped:
+            note = say(
+                "It had got as far as: {doing}. Allow more time with `%dltriage rerun cpu --timeout SECONDS`.",
+                doing=stopped,
+            )
+            record.outcome, record.notes = "timeout", [note]
+        except KeyboardInterrupt:
+            record.outcome = "cancelled"
+        if record.outcome != "reproduced":
+            self.close()
+        record.seconds = round(time.monotonic() - start, 2)
+        return record, report
+
+    def _search(self, limits: Limits, deadline: float, progress: Progress) -> tuple[Result, list[str]]:
+        first: tuple[Result, list[str]] | None = None
+        for _ in range(MOST_REPLANS):
+            planner = Planner(self._incident, self._history, self._namespace, self._ledger)
+            for roots in planner.suspects():
+                plan = planner.plan(roots, limits.allowed)
+                result = self._run(plan, planner, limits, deadline, progress)
+                if result.verdict == "reproduced":
+                    return result, plan.notes
+                if self._learn_failed_cells(result):
+                    first = None
+                    break
+                first = first or (result, plan.notes)
+            else:
+                break
+        return first or (result, plan.notes)
+
+    def _learn_failed_cells(self, result: Result) -> bool:
+        """After a late load it is unknown which cells failed. One that raises now is taken to have raised then."""
+        for position, index in result.stumbled[:1] if result.verdict != "passed" else ():
+            execution = self._history.executions[position]
+            if not execution.observed and position != self._incident.position and len(execution.statements()) > index:
+                stop = first_position(execution.source.tree.body[index])
+                if execution.stopped_at != stop:
+                    execution.stopped_at = stop
+                    return True
+        return False
+
+    def try_edits(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result:
+        """Replay the statement that failed, with the edits made. Raises as `RerunProcess.run` does."""
+        assert self.milestone is not None
+        patched = apply_edits(self._history, edits)
+        planner = Planner(self._incident, patched.history, self._namespace, self._ledger)
+        position, index = self.milestone.action
+        index = patched.new_index.get((position, index), index)
+        statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
+        root = statements[position, index]
+        changed = [
+            found for place in sorted(patched.changed) if (found := statements.get(place)) and found.order < root.order
+        ]
+        planner.mark_changed(set(changed), patched.files)
+        plan = planner.plan([root], limits.allowed)
+        plan.job.files, plan.job.must_pass = patched.files, replace(self.milestone, action=(position, index))
+        try:
+            return self._run(plan, planner, limits, time.monotonic() + limits.seconds, progress)
+        except BaseException:
+            self.close()
+            raise
+
+    def _run(self, plan: Plan, planner: Planner, limits: Limits, deadline: float, progress: Progress) -> Result:
+        try:
+            process = self.warm(limits.allowed)
+        except OSError as error:
+            raise UserError(
+                say("Its process could not be started: {reason}.", reason=error.strerror or error)
+            ) from None
+        return process.run(plan, planner.handover, deadline, limits.most_bytes, progress)
+
+
+def _verdict_notes(result: Result) -> list[str]:
+    if result.verdict == "passed":
+        return [
+            say(
+                "A clean run on the CPU proves nothing: the fault may need the GPU's arithmetic, its random numbers or your trained weights."
+            )
+        ]
+    if result.verdict == "reproduced" or result.error is None:
+        return []
+    slots = {"place": result.where, "type": result.error.type, "message": result.error.message[:200]}
+    if result.verdict == "not-possible":
+        return [say("{place} could not be run again: {type}: {message}", **slots)]
+    return [
+        say("{place} raised {type}: {message}", **slots),
+        say("That is not the error that you had, so it is not taken as the cause."),
+    ]

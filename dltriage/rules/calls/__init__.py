@@ -1,0 +1,1 @@
+"""Arguments that reach the wrong parameter."""

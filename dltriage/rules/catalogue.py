@@ -1,0 +1,43 @@
+"""Find the rules: ours by their files, other packages' by the entry-point group `dltriage.rules`."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import importlib.metadata
+import logging
+import pkgutil
+
+import dltriage.rules
+from dltriage.rules.rule import Rule
+
+log = logging.getLogger("dltriage")
+
+
+@functools.cache
+def built_in_rules() -> list[type[Rule]]:
+    found = []
+    for entry in pkgutil.walk_packages(dltriage.rules.__path__, "dltriage.rules."):
+        module = importlib.import_module(entry.name)
+        found += [item for item in vars(module).values() if _is_rule(item) and item.__module__ == entry.name]
+    return found
+
+
+@functools.cache
+def all_rules() -> list[type[Rule]]:
+    """Highest rank first."""
+    rules = list(built_in_rules())
+    for entry in importlib.metadata.entry_points(group="dltriage.rules"):
+        try:
+            rule = entry.load()
+            if not _is_rule(rule):
+                raise TypeError("it is not a subclass of dltriage.Rule with a name")
+        except Exception as error:
+            log.warning("dltriage: the rule %s was not loaded: %s", entry.value, error)
+        else:
+            rules.append(rule)
+    return sorted(rules, key=lambda rule: (-rule.rank, rule.name))
+
+
+def _is_rule(item: object) -> bool:
+    return isinstance(item, type) and issubclass(item, Rule) and hasattr(item, "name")

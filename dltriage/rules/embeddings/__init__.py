@@ -1,0 +1,1 @@
+"""Ids that an embedding table has no row for."""

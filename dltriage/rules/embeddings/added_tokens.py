@@ -1,0 +1,86 @@
+"""Tokens were added to the tokenizer, and the model's embedding was not resized.
+
+A new pad token or special token gets the next free id, for which the table has no row. `tokenizer.vocab_size` does not
+count added tokens either; `len(tokenizer)` does. The patch resizes the table after both the model and the tokens exist.
+"""
+
+import ast
+
+from dltriage.messages import listing, say
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes import huggingface
+from dltriage.report import Finding
+from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+
+class AddedTokens(RangeRule):
+    name = "added-tokens"
+    families = ("embedding",)
+    rank = 75
+
+    def explain(self, violation: Violation) -> Finding | None:
+        tokenizer, limit = violation.tokenizer, violation.limit
+        if tokenizer is None or limit.setting not in ("vocab_size", "num_embeddings"):
+            return None
+        added, beyond = huggingface.added_tokens(tokenizer), range(limit.size, len(tokenizer))
+        if not all(value in added for value in beyond) or not all(
+            value in beyond for value in violation.tally.offenders
+        ):
+            return None
+        history = violation.tracer.trace_object(tokenizer)
+        additions = history.calls("add_tokens", "add_special_tokens") or history.calls("from_pretrained")
+        name = name_of(violation.tracer, tokenizer)
+        tokens = listing(f'"{added[value]}"' for value in beyond)
+        pads = tokenizer.pad_token_id in violation.tally.offenders
+        slots = {"tokens": tokens, "table": limit.name, "size": limit.size, "count": len(tokenizer), "name": name}
+        mend, blamed = _resize(violation, name, additions)
+        return self.finding(
+            violation,
+            say("The new pad token has id {value}, and the embedding was never resized", value=tokenizer.pad_token_id)
+            if pads
+            else say(
+                "An added token has id {value}, and the embedding was never resized", value=violation.tally.offenders[0]
+            ),
+            say("Adding {tokens} grew `{name}` to {count} tokens, while `{table}` still has {size} rows.", **slots),
+            say("Size the table by `len({name})`, with `resize_token_embeddings` once all tokens are added.", **slots),
+            origins=[*blamed, *additions[:2], *limit.origins],
+            patches=[
+                changes.make_patch(
+                    say("Resize the embedding to the tokenizer"), mend, say("the new rows are going to be trained")
+                )
+            ],
+        )
+
+
+def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tuple[list[Change], list[Step]]:
+    limit, size = violation.limit, f"len({tokenizer})"
+    setter, last_added = limit.setter, max(additions, key=_position, default=None)
+    model = violation.tracer.trace_object(limit.model) if limit.model is not None else Trail()
+    for call in model.calls("resize_token_embeddings"):
+        if (
+            isinstance(call.node, ast.Call)
+            and call.node.args
+            and (not last_added or _position(call) > _position(last_added))
+        ):
+            return [changes.replace(call.source, call.node.args[0], size)], [call]
+    if setter and not limit.is_pretrained and (not last_added or _position(setter) > _position(last_added)):
+        return limit.resized(0, size), [setter]
+    if limit.model is None:
+        return (limit.resized(len(violation.tokenizer)), [setter]) if setter else ([], [])
+    made = [step for step in model if step.write and step.write.replaces and step.scope.function is None]
+    places = [step for step in (*made[-1:], last_added) if step]
+    if not made or any(step.scope.function for step in places):
+        places = [step for step in places if step.scope.function is None] or places
+    if not places:
+        return [], []
+    place = max(places, key=_position)
+    line = f"{name_of(violation.tracer, limit.model)}.resize_token_embeddings({size})"
+    return [changes.insert_after(place.source, place.node, line)], []
+
+
+def _position(step: Step) -> tuple[int, int]:
+    return step.source.cell or 0, step.origin.line

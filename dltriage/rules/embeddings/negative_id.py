@@ -1,0 +1,190 @@
+"""A negative padding or "unknown" marker is looked up in an embedding.
+
+An embedding has no ignored value: `padding_idx` only names a row. The marker may be the padding of the inputs, the
+default of a dictionary lookup, or the -100 of the labels reaching the inputs through a shared tensor. The patch uses a
+row that no real token uses, and leaves the labels as they are.
+"""
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import words
+from dltriage.rules.inquiry.limit import padding_row
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import constant_offset
+from dltriage.rules.inquiry.violation import Violation
+
+
+class NegativeId(RangeRule):
+    name = "negative-id"
+    families = ("embedding",)
+    rank = 78
+
+    def explain(self, violation: Violation) -> Finding | None:
+        if len(violation.tally.offenders) != 1 or (value := violation.tally.offenders[0]) >= 0:
+            return None
+        markers = violation.markers(value)
+        if not markers:
+            return self._unexplained(violation, value)
+        literal, filler = next((pair for pair in markers if pair[1]), markers[0])
+        used = filler or literal
+        if shared := next((step for step in literal.route() if step.write and step.write.through), None):
+            return self._shared(violation, value, shared)
+        slots = {"value": value, "place": words.place_in_words(used), "table": violation.limit.name}
+        if filler and words.is_fallback(filler):
+            headline = say("Unknown tokens get the id {value}, which no embedding row has", **slots)
+            explanation = say(
+                "{place} gives {value} to whatever is not in the vocabulary, and `{table}` cannot look that up.",
+                **slots,
+            )
+            patch = _new_marker(violation, value, markers, _unknown_row(violation))
+        elif _also_marks_labels(violation, value, used):
+            headline = say("The labels' ignore value {value} is fed to the embedding as input", **slots)
+            explanation = say(
+                "{place} marks padding with {value} for the loss, and the same tensor is also the model's input.",
+                **slots,
+            )
+            patch = _unmarked_input(violation, value)
+        else:
+            headline = say("The inputs are padded with {value}, which no embedding row has", **slots)
+            explanation = say(
+                "{place} pads with {value}. `{table}` has no ignored value: `padding_idx` only names one of its rows.",
+                **slots,
+            )
+            patch = _new_marker(violation, value, markers, _free_row(violation))
+        advice = say(
+            "Give the inputs an id that has a row and is not a real token. Only labels may hold negative markers."
+        )
+        return self.finding(
+            violation, headline, explanation, advice, origins=[literal, filler, violation.trail.first], patches=[patch]
+        )
+
+    def _shared(self, violation: Violation, value: int, written: Step) -> Finding:
+        assert written.write is not None
+        alias = written.write.through
+        shared = getattr(alias, "value", None)
+        copy = "clone" if not isinstance(alias, ast.For) else ""
+        mend = (
+            [changes.replace(written.source, shared, f"{changes.operand(written.source, shared)}.{copy}()")]
+            if shared and copy
+            else []
+        )
+        made = Step(alias, written.scope) if alias else written
+        return self.finding(
+            violation,
+            say("The labels and the inputs are the same tensor, so {value} got into the inputs", value=value),
+            say(
+                "`{alias}` makes no copy, so writing {value} into the labels in {place} also changes the input ids.",
+                alias=made.brief,
+                value=value,
+                place=words.place_in_words(written),
+            ),
+            say("Clone the tensor before marking the labels."),
+            origins=[made, written],
+            patches=[changes.make_patch(say("Give the labels their own copy"), mend)],
+        )
+
+    def _unexplained(self, violation: Violation, value: int) -> Finding | None:
+        offset = constant_offset(violation, value) if violation.values[-1] - value < violation.limit.size else None
+        if offset is None:
+            return None
+        return self.finding(
+            violation,
+            say("The ids are shifted down to {value}, although they already started at 0", value=value),
+            say(
+                "`{code}` in {place} turns id 0 into {value}.",
+                code=offset.step.brief,
+                place=words.place_in_words(offset.step),
+                value=value,
+            ),
+            origins=[offset.step],
+            patches=[changes.make_patch(say("Do not shift the ids"), offset.changes, say("0 is a real id"))],
+        )
+
+
+def _also_marks_labels(violation: Violation, value: int, filler: Step) -> bool:
+    """True unless the marker is written for the inputs alone."""
+    if value != -100 and not relatives.keywords_with(violation.tracer, violation.trail, "ignore_index", value):
+        return False
+    roles = {words.role_of(name) for name in words.names_on(filler.route())}
+    statement = filler.source.statement_of(filler.node)
+    siblings = ast.walk(filler.scope.function or filler.source.tree)
+    again = any(
+        filler.text in filler.source.segment(node)
+        for node in siblings
+        if isinstance(node, ast.Assign) and node is not statement and not syntax.number(node.value)
+    )
+    return "label" in roles or not again
+
+
+def _free_row(violation: Violation) -> int | None:
+    """A row that stands for no real token."""
+    limit, tokenizer = violation.limit, violation.tokenizer
+    if (row := padding_row(limit)) is not None:
+        return row
+    if tokenizer is not None and tokenizer.pad_token_id is not None:
+        return int(tokenizer.pad_token_id)
+    return _named_row(violation, "pad") if _named_row(violation, "pad") is not None else _unused_row(violation)
+
+
+def _unknown_row(violation: Violation) -> int | None:
+    row = _named_row(violation, "unk", "unknown", "oov")
+    return _unused_row(violation) if row is None else row
+
+
+def _named_row(violation: Violation, *names: str) -> int | None:
+    table = violation.vocabulary[1] if violation.vocabulary else {}
+    return next(
+        (
+            row
+            for key, row in table.items()
+            if type(key) is str and key.strip("<>[]_").lower() in names and not key.isalpha()
+        ),
+        None,
+    )
+
+
+def _unused_row(violation: Violation) -> int | None:
+    if not violation.vocabulary and not violation.has_seen_all:
+        return None
+    used = {*(violation.vocabulary[1].values() if violation.vocabulary else ()), *violation.values}
+    full = violation.vocabulary or len(used) >= violation.limit.size - 1
+    return next((row for row in (0, violation.limit.size - 1) if row not in used and full), None)
+
+
+def _new_marker(
+    violation: Violation, value: int, markers: list[tuple[Step, Step | None]], row: int | None
+) -> Patch | None:
+    limit, edits = violation.limit, []
+    if row is None:  # every row is taken, so the marker gets a new one
+        row, edits = limit.size, limit.resized(limit.size + 1)
+        if not edits or limit.is_pretrained:
+            return None
+    ignoring = value == -100 or relatives.keywords_with(violation.tracer, violation.trail, "ignore_index", value)
+    places = [filler if ignoring and filler else literal for literal, filler in markers]
+    tests = relatives.comparisons_with(violation.tracer, violation.trail, value)
+    places += [step for step in tests if step.number == value or ignoring]
+    edits += [changes.replace(step.source, step.node, str(row)) for step in places]
+    return changes.make_patch(
+        say("Use the id {row} instead of {value}", row=row, value=value),
+        edits,
+        say("row {row} stands for no real token", row=row),
+    )
+
+
+def _unmarked_input(violation: Violation, value: int) -> Patch | None:
+    first, row = violation.trail.first, _free_row(violation) or 0
+    if first is None or first.path or not isinstance(first.node, ast.expr):
+        return None
+    text = changes.operand(first.source, first.node)
+    change = changes.replace(first.source, first.node, f"{text}.masked_fill({text} == {value}, {row})")
+    return changes.make_patch(
+        say("Replace {value} by the padding id {row} in the inputs only", value=value, row=row),
+        [change],
+        say("those positions are padding, and do not affect the others"),
+    )

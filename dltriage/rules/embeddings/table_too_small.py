@@ -1,0 +1,90 @@
+"""An embedding has fewer rows than the largest id needs.
+
+A table needs the largest id plus one rows. A count of distinct ids is less than that when the ids start at 1 or have
+gaps, and a size may also be left over from other data. The patch changes the size where it is written. Pretrained tables
+are not grown, and neither are tables for ids so sparse that they should be renumbered.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.probes.objects import is_a
+from dltriage.probes.pytorch import is_tensor
+from dltriage.report import Finding
+from dltriage.rules.inquiry.limit import Limit, counted_expression, name_of
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import recoding_point
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import place_in_words
+
+MOST_UNUSED_ROWS = 1_000_000
+
+
+class TableTooSmall(RangeRule):
+    name = "table-too-small"
+    families = ("embedding",)
+    rank = 50
+
+    def explain(self, violation: Violation) -> Finding | None:
+        limit, setter = violation.limit, violation.limit.setter
+        if violation.offenders[0] < 0 or limit.is_pretrained or (setter is None and limit.maker is None):
+            return None
+        ids = sorted({*violation.values, *(violation.vocabulary[1].values() if violation.vocabulary else ())})
+        needed, text = ids[-1] + 1, None
+        whole = violation.has_seen_all or violation.vocabulary is not None
+        if (tokenizer := violation.tokenizer) is not None and len(tokenizer) >= needed and not violation.vocabulary:
+            needed, whole = len(tokenizer), True
+            text = (
+                f"len({name})"
+                if (name := name_of(violation.tracer, tokenizer)) in violation.case.failure.namespace
+                else None
+            )
+        elif setter and (counted := counted_expression(setter)) and needed > limit.size + 1:
+            data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
+            has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text
+            text, whole = f"int({source}.max()) + 1" if has_max else f"max({source}) + 1", True
+        title = say("Give the table {count} rows", count=needed)
+        patch = changes.make_patch(
+            title,
+            limit.resized(needed, text),
+            say("every id up to {high} is real, and no saved weights must fit", high=needed - 1),
+        )
+        return self.finding(
+            violation,
+            say(
+                "The embedding `{table}` has {size} rows, but the ids reach {high} and need {needed}",
+                table=limit.name,
+                size=limit.size,
+                high=ids[-1],
+                needed=needed,
+            ),
+            _why(limit, ids),
+            say("Size the table by the largest id + 1, or renumber the ids from 0."),
+            origins=[*limit.origins, recoding_point(violation), violation.vocabulary and violation.vocabulary[0]],
+            patches=[patch] if whole and needed - len(ids) < MOST_UNUSED_ROWS else [],
+            certain=whole,
+        )
+
+
+def _why(limit: Limit, ids: list[int]) -> str:
+    setter = limit.setter
+    if setter is None:
+        return say("`{setting}` was not given and stayed at {size}.", setting=limit.setting, size=limit.size)
+    slots = {
+        "code": setter.brief,
+        "place": place_in_words(setter),
+        "name": setter.variable or limit.setting,
+        "size": limit.size,
+    }
+    if setter.number is not None:
+        return say("The size comes from `{name}`, set to {size} in {place}, which does not follow the data.", **slots)
+    if ids[-1] == limit.size:
+        return say(
+            "The size comes from `{code}` in {place}, which is off by one: the ids start at 1, or one is reserved.",
+            **slots,
+        )
+    if len(ids) <= limit.size:
+        return say(
+            "`{code}` in {place} counts the distinct ids, but they are sparse: they have gaps, and were not renumbered.",
+            **slots,
+        )
+    return say("The size comes from `{code}` in {place}, which does not cover all of the ids.", **slots)

@@ -1,0 +1,83 @@
+"""The tokenizer belongs to another model.
+
+Its ids go beyond the model's table, and those that fit stand for other words. Resizing the table would remove the error
+and leave the model reading nonsense, so the patch loads the tokenizer from the model's own checkpoint.
+"""
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes import huggingface
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+
+class TokenizerMismatch(RangeRule):
+    name = "tokenizer-mismatch"
+    families = ("embedding",)
+    rank = 72
+
+    def explain(self, violation: Violation) -> Finding | None:
+        tokenizer, limit = violation.tokenizer, violation.limit
+        if tokenizer is None or limit.setting != "vocab_size" or not huggingface.checkpoint_of(limit.model):
+            return None
+        if not all(limit.size <= value < len(tokenizer) for value in violation.tally.offenders):
+            return None
+        ours, theirs = huggingface.checkpoint_of(limit.model), huggingface.checkpoint_of(tokenizer)
+        trail = violation.tracer.trace_object(tokenizer)
+        load = next(iter(trail.calls("from_pretrained")), None) or next(
+            (step for step in trail if step.callee_name), None
+        )
+        model_load = next(iter(limit.trail.calls("from_pretrained")), None)
+        sizes = say(
+            "The tokenizer has {count} tokens and comes from `{source}`.",
+            count=len(tokenizer),
+            source=theirs or (load.brief if load else "?"),
+        )
+        return self.finding(
+            violation,
+            say(
+                "The tokenizer does not belong to the model: it has {count} tokens, and the model {size}",
+                count=len(tokenizer),
+                size=limit.size,
+            ),
+            say(
+                "The model comes from `{model}`, which has a different vocabulary. Even the ids that fit stand for other words.",
+                model=ours,
+            ),
+            say(
+                "Load the tokenizer and the model from the same checkpoint. Resizing the embedding would only hide this."
+            ),
+            origins=[load, model_load],
+            patches=[
+                changes.make_patch(
+                    say("Load the tokenizer from `{model}`", model=ours),
+                    _same_checkpoint(violation, load, model_load, ours),
+                    say("the model is the one that you want"),
+                )
+            ]
+            if ours != theirs
+            else [],
+            evidence=[Evidence(say("Tokenizer"), sizes)],
+        )
+
+
+def _same_checkpoint(
+    violation: Violation, load: Step | None, model_load: Step | None, checkpoint: str
+) -> list[changes.Change]:
+    if load is None or not isinstance(load.node, ast.Call):
+        return []
+    text = '"' + checkpoint.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    theirs = syntax.argument(model_load.node, 0) if model_load and isinstance(model_load.node, ast.Call) else None
+    if model_load and theirs and relatives.is_defined_at(violation.tracer, load, Step(theirs, model_load.scope)):
+        text = model_load.source.segment(theirs)
+    given = syntax.argument(load.node, 0, "pretrained_model_name_or_path")
+    if load.callee_name != "from_pretrained" or given is None:
+        known = "AutoTokenizer" in load.scope.globals
+        return [changes.replace(load.source, load.node, f"AutoTokenizer.from_pretrained({text})")] if known else []
+    return [changes.replace(load.source, given, text)]

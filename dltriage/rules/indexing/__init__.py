@@ -1,0 +1,1 @@
+"""Indices outside the tensor that they select from."""

@@ -1,0 +1,95 @@
+"""Rows were filtered out of a tensor, and the indices into it still use the old numbers.
+
+This is typical of graphs: the nodes are cut down to a subgraph, while the edges keep the numbers of the full graph.
+Dropping the edges that are out of range would leave the rest pointing at the wrong nodes, so the patch renumbers them.
+"""
+
+import ast
+
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.tally import as_array, shape_of
+from dltriage.report import Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import module_alias
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import place_in_words
+
+
+class NotRenumbered(RangeRule):
+    name = "index-not-renumbered"
+    families = ("index", "embedding")
+    rank = 68
+
+    def explain(self, violation: Violation) -> Finding | None:
+        if violation.offenders[0] < 0 or violation.check.bounded_by is None:
+            return None
+        operation, size = violation.operation, violation.limit.size
+        rows = violation.tracer.trace_in(operation.frame, operation.expression(violation.check.bounded_by))
+        for step in (*rows, *violation.tracer.inputs_of(rows)):
+            if isinstance(step.node, ast.Subscript) and (kept := _kept_rows(step)) is not None:
+                if len(kept) == size and set(violation.values) <= set(kept):
+                    return self._describe(violation, step, kept)
+        return None
+
+    def _describe(self, violation: Violation, cut: Step, kept: list[int]) -> Finding:
+        assert isinstance(cut.node, ast.Subscript)
+        total = (shape_of(cut.scope.evaluate(cut.node.value)) or (kept[-1] + 1,))[0]
+        selector = cut.source.segment(cut.node.slice)
+        made = [
+            step
+            for step in violation.trail
+            if step.write and selector in step.text and not isinstance(step.node, ast.Name)
+        ]
+        mend = []
+        if made and (text := _renumbered(violation, cut, made[-1], kept)):
+            mend = [changes.replace(made[-1].source, made[-1].node, text)]
+        return self.finding(
+            violation,
+            say(
+                "`{name}` still uses the row numbers from before the data was cut down to {size} rows",
+                name=(made[-1].variable if made else None) or violation.name,
+                size=len(kept),
+            ),
+            say(
+                "`{code}` in {place} keeps {size} of {total} rows and so renumbers them, but the indices were not renumbered with it.",
+                code=cut.brief,
+                place=place_in_words(cut),
+                size=len(kept),
+                total=total,
+            ),
+            say(
+                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+            ),
+            origins=[*made[-1:], cut],
+            patches=[
+                changes.make_patch(
+                    say("Renumber the indices to match the kept rows"),
+                    mend,
+                    say("the indices refer to the rows before filtering"),
+                )
+            ],
+        )
+
+
+def _kept_rows(step: Step) -> list[int] | None:
+    selector = as_array(step.scope.evaluate(getattr(step.node, "slice", step.node)))
+    if selector is None or selector.ndim != 1 or selector.dtype.kind == "f":
+        return None
+    rows: list[int] = (selector.nonzero()[0] if selector.dtype.kind == "b" else selector).tolist()
+    return rows
+
+
+def _renumbered(violation: Violation, cut: Step, made: Step, kept: list[int]) -> str | None:
+    assert isinstance(cut.node, ast.Subscript)
+    selector, text = cut.scope.evaluate(cut.node.slice), changes.operand(cut.source, cut.node.slice)
+    if as_array(selector).dtype.kind == "b":
+        return f"({text}.cumsum(0) - 1)[{made.text}]"
+    library = module_alias(violation, "torch" if is_tensor(selector) else "numpy")
+    if library is None:
+        return None
+    if kept == sorted(kept):
+        return f"{library}.searchsorted({text}, {made.text})"
+    return f"{text}.argsort()[{library}.searchsorted({text}[{text}.argsort()], {made.text})]"

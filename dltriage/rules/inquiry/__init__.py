@@ -1,0 +1,1 @@
+"""The questions that rules share. It holds no rule."""

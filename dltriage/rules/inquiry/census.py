@@ -1,0 +1,174 @@
+"""Look at all the data behind an operand, and find the rows of the batch that failed."""
+
+from __future__ import annotations
+
+import ast
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from dltriage.capture.failure import Batch, Witness
+from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
+from dltriage.origin.steps import Step, Trail, select
+from dltriage.probes.objects import UNKNOWN, is_a, length
+from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
+
+PASS_SECONDS = 10.0
+STORED_SECONDS = 1.0
+MOST_LISTED = 200_000
+
+
+@dataclass
+class Census:
+    tally: Tally
+    step: Step | None = None  # the expression that holds the data; None for a pass through a DataLoader
+    total_rows: int | None = None
+    longest: int = 0  # the widest batch, in a pass
+    also_seen: set[int] = field(default_factory=set)  # in other splits of the same data
+
+
+@dataclass
+class FailingBatch:
+    batch: Batch
+    field: Path
+    rows: list[Any]
+
+
+def holds_offenders(found: Tally, failing: Tally) -> bool:
+    if failing.fractional or not failing.offenders:
+        return found.bad > 0 and found.low <= failing.low and failing.high <= found.high
+    return set(failing.offenders) <= found.counts.keys()
+
+
+def alters_values(step: Step) -> bool:
+    """Whether the step's value is arithmetic on what came before it."""
+    node = step.node
+    if isinstance(node, ast.BinOp):
+        return not any(isinstance(inner, ast.List) for inner in ast.walk(node))
+    return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0
+
+
+def is_unaltered(step: Step) -> bool:
+    return not any(alters_values(later) for later in step.route() if later is not step)
+
+
+def data_at(step: Step) -> Any:
+    """The followed part of a step's live value, gathered from each row where it is a list of samples."""
+    return _gather(step.value, step.path) if step.content is UNKNOWN else step.content
+
+
+def _gather(value: Any, path: Path) -> Any:
+    if not path or value is UNKNOWN:
+        return value
+    if path[0] is not ELEMENT:
+        return _gather(select(value, path[:1]), path[1:])
+    if is_a(value, "torch.TensorDataset") and length(value) is not None and path[1:]:
+        return _gather(value.tensors, path[1:])
+    if type(value) not in (list, tuple) or len(value) > MOST_LISTED:
+        return UNKNOWN
+    return [_gather(row, path[1:]) for row in value]
+
+
+def stored_censuses(trail: Trail, bounds: Bounds) -> Iterator[Census]:
+    """The arrays, columns and lists on a trail that are still in memory."""
+    deadline, seen = time.monotonic() + STORED_SECONDS, []
+    for step in trail:
+        if time.monotonic() > deadline:
+            return
+        if isinstance(step.node, (ast.Constant, ast.UnaryOp)) or not is_unaltered(step):
+            continue
+        data = data_at(step)
+        if data is UNKNOWN or type(data) in (int, float) or any(data is other for other in seen):
+            continue
+        seen.append(data)
+        if tally := tally_of(data, bounds):
+            yield Census(tally, step, length(data))
+
+
+def stored_census(trail: Trail, failing: Tally) -> Census | None:
+    fitting = [found for found in stored_censuses(trail, failing.bounds) if holds_offenders(found.tally, failing)]
+    return max(fitting, key=lambda found: found.tally.size, default=None)
+
+
+def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if is_tensor(data):
+        yield path, data
+    elif isinstance(data, Mapping) and len(path) < 3:
+        for key, part in data.items():
+            yield from fields_of(part, (*path, key))
+    elif isinstance(data, (list, tuple)) and len(path) < 3:
+        for at, part in enumerate(data[:16]):
+            yield from fields_of(part, (*path, at))
+
+
+def failing_batch(witness: Witness, trail: Trail, failing: Tally) -> FailingBatch | None:
+    """Trainers fetch ahead, so the batch that failed is the earliest recent one that holds the offenders."""
+    wanted = [inside(step.path) for step in trail if step.callee_name.endswith("DataLoader")]
+    keys = {key for step in trail.steps if (key := first_field(step.path))}
+    batches = witness.recent_batches()
+    for batch in [batch for batch in batches if batch.loader is batches[-1].loader]:
+        found = [
+            (path, tensor)
+            for path, tensor in fields_of(batch.data)
+            if _is_followed(path, wanted, keys)
+            and (tally := tally_of(tensor, failing.bounds))
+            and holds_offenders(tally, failing)
+        ]
+        if found:
+            path, tensor = min(found, key=lambda pair: abs(pair[1].numel() - failing.size))
+            tally = Tally(failing.bounds)
+            tally.add_rows(_by_row(tensor, len(batch.rows)))
+            return FailingBatch(
+                batch, path, [batch.rows[at] for at in tally.bad_rows] if tally.rows == len(batch.rows) else []
+            )
+    return None
+
+
+def _is_followed(path: Path, wanted: list[Path], keys: set[str]) -> bool:
+    if key := first_field(path):
+        return any(same_field(key, other) for other in keys) or any(not first_field(other) for other in wanted)
+    return not wanted or any(other[: len(path)] == path or not other or other[0] is ELEMENT for other in wanted)
+
+
+def _by_row(tensor: Any, rows: int) -> Any:
+    array = as_array(tensor)
+    if array.ndim > 1 and array.shape[0] != rows and array.shape[1] == rows:
+        return array.swapaxes(0, 1)
+    return array.reshape(1) if array.ndim == 0 else array
+
+
+def loader_census(witness: Witness, loader: Any, path: Path, bounds: Bounds) -> Census | None:
+    """One pass through a DataLoader's dataset, in order, within a time budget."""
+    census, deadline = Census(Tally(bounds)), time.monotonic() + PASS_SECONDS
+    try:
+        census.total_rows = len(loader.dataset)
+    except TypeError:
+        census.total_rows = None
+    try:
+        for batch in witness.whole_pass(loader):
+            tensor = dict(fields_of(batch.data))[path]
+            rows = _by_row(tensor, len(batch.rows))
+            census.longest = max(census.longest, *(shape_of(rows) or (0,))[1:2], 0)
+            if batch.rows and len(rows) != len(batch.rows):  # rows were joined, and cannot be told apart
+                census.total_rows = None
+            census.tally.add_rows(rows)
+            if time.monotonic() > deadline:
+                census.tally.complete = census.tally.rows == census.total_rows
+                break
+    except Exception:  # the user's dataset may have a second fault further on
+        census.tally.complete = False
+    return census if census.tally.size else None
+
+
+def vocabulary_on(trail: Trail, failing: Tally) -> tuple[Step, dict[Any, int]] | None:
+    """The dict from names to ids that the offending values came out of."""
+    for step in trail:
+        table = step.value
+        if issubclass(type(table), dict) and is_unaltered(step) and 1 < dict.__len__(table) <= MOST_LISTED:
+            ids = list(dict.values(table))
+            whole = all(type(value) is int or is_a(value, "numpy.integer") for value in ids)
+            if whole and (not failing.offenders or failing.offenders[-1] < 0 or failing.offenders[-1] in ids):
+                return step, dict(zip(dict.keys(table), map(int, ids), strict=True))
+    return None

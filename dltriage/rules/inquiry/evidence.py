@@ -1,0 +1,181 @@
+"""The evidence rows that every finding about an out-of-range operand shows."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Iterator
+
+from dltriage.history import syntax
+from dltriage.messages import listing, say, shorten
+from dltriage.probes import huggingface
+from dltriage.probes.tally import Tally
+from dltriage.report import Evidence, Histogram
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import span_in_words
+
+MOST_BINS = 12
+
+
+def standard_evidence(violation: Violation, with_data: bool = True) -> list[Evidence]:
+    rows = [Evidence(say("Found"), _found(violation)), Evidence(say("Accepted"), _accepted(violation))]
+    rows += _tokens(violation)
+    if step := _step(violation):
+        rows.append(Evidence(say("When"), step))
+    census = violation.census if with_data else None
+    if census and census.tally is not violation.tally:
+        rows.append(Evidence(say("All data"), _all_data(violation), histogram_of(census.tally)))
+    return rows
+
+
+def offenders_in_words(tally: Tally) -> str:
+    if tally.nans or tally.infinities:
+        return "NaN" if tally.nans else "inf"
+    if tally.fractional:
+        return say("values from {span}", span=span_in_words(tally.low, tally.high))
+    offenders = tally.offenders
+    if len(offenders) > 5:
+        return say(
+            "{count} different values from {span}",
+            count=len(offenders),
+            span=span_in_words(offenders[0], offenders[-1]),
+        )
+    return listing(offenders)
+
+
+def _found(violation: Violation) -> str:
+    tally = violation.tally
+    slots = {"name": violation.name, "values": offenders_in_words(tally), "bad": tally.bad, "size": tally.size}
+    if tally.fractional and not (tally.nans or tally.infinities):
+        return say("`{name}` holds {values}; {bad} of its {size} positions are out of range.", **slots)
+    return say("`{name}` holds {values} in {bad} of {size} positions.", **slots)
+
+
+def _accepted(violation: Violation) -> str:
+    bounds, checker = violation.bounds, violation.checker
+    if math.isinf(bounds.high):
+        return say("`{checker}` accepts finite values from 0 up.", checker=checker)
+    span = span_in_words(bounds.low, bounds.high)
+    if violation.family == "probability":
+        return say("`{checker}` accepts {span}.", checker=checker, span=span)
+    limit = violation.limit
+    if violation.family == "embedding":
+        if limit.size == 1:
+            return say("The embedding `{table}` has 1 row, so it accepts only 0.", table=limit.name)
+        return say(
+            "The embedding `{table}` has {size} rows, so it accepts {span}.",
+            table=limit.name,
+            size=limit.size,
+            span=span,
+        )
+    if violation.family == "index":
+        slots = {"tensor": limit.name, "size": limit.size, "axis": violation.check.axis or 0, "span": span}
+        if checker in ("getitem", "setitem"):
+            return say("`{tensor}` has {size} entries along axis {axis}, so an index may be {span}.", **slots)
+        return say(
+            "`{tensor}` has {size} entries along axis {axis}, so `{checker}` accepts {span}.", checker=checker, **slots
+        )
+    if bounds.ignored is None:
+        return say("`{checker}` has {size} classes, so it accepts {span}.", checker=checker, size=limit.size, span=span)
+    return say(
+        "`{checker}` sees {size} classes, so it accepts {span}, or its ignore_index, {ignored}.",
+        checker=checker,
+        size=limit.size,
+        span=span,
+        ignored=bounds.ignored,
+    )
+
+
+def _tokens(violation: Violation) -> Iterator[Evidence]:
+    offenders = violation.tally.offenders[:5]
+    if violation.family == "embedding" and violation.limit.setting not in ("vocab_size", "num_embeddings"):
+        return
+    texts: dict[int, object] = {}
+    if violation.vocabulary:
+        texts = {
+            value: key for key, value in violation.vocabulary[1].items() if value in offenders and type(key) is str
+        }
+    elif violation.family == "embedding" and violation.tokenizer is not None and not violation.trail.calls("arange"):
+        texts = dict(huggingface.token_texts(violation.tokenizer, offenders))
+    if texts:
+        pairs = (say('{value} is "{text}"', value=value, text=shorten(str(text), 24)) for value, text in texts.items())
+        yield Evidence(say("As text"), say("{pairs}.", pairs=listing(pairs)))
+
+
+def _step(violation: Violation) -> str:
+    if found := violation.batch:
+        batch = found.batch
+        if not found.rows:
+            return say("In batch {step} of pass {epoch} over the data.", step=batch.number, epoch=batch.epoch)
+        slots = {"step": batch.number, "epoch": batch.epoch, "rows": listing(found.rows)}
+        if len(found.rows) == 1:
+            return say("In batch {step} of pass {epoch} over the data, from dataset row {rows}.", **slots)
+        return say("In batch {step} of pass {epoch} over the data, from dataset rows {rows}.", **slots)
+    if counters := _loop_counters(violation):
+        return say("With {counters}.", counters=listing(counters, 3))
+    if violation.witness and violation.witness.passes > 1:
+        return say("On call {count} of this operation.", count=violation.witness.passes)
+    return ""
+
+
+def _loop_counters(violation: Violation) -> list[str]:
+    found = {}
+    for frame in violation.case.failure.user_frames:
+        loops = frame.source.ancestors(frame.node) if frame.source and frame.node else ()
+        for loop in [node for node in loops if isinstance(node, ast.For)][::-1]:
+            for name in sorted(syntax.names_in(loop.target) - {"_"}):
+                if type(value := frame.locals.get(name)) in (int, float, str):
+                    found[name] = f"`{name} = {shorten(repr(value), 24)}`"
+    return list(found.values())
+
+
+def _all_data(violation: Violation) -> str:
+    census = violation.census
+    assert census is not None
+    tally = census.tally
+    values = tally.values
+    slots = {
+        "span": span_in_words(*((values[0], values[-1]) if values else (tally.low, tally.high))),
+        "bad": tally.bad_row_count,
+        "rows": tally.rows,
+        "which": listing(tally.bad_rows[:5]),
+    }
+    if not tally.complete:
+        return say(
+            "In the first {rows} rows, which is all that time allowed, the values run from {span}; {bad} of them are affected.",
+            **slots,
+        )
+    if census.step is not None:
+        slots["name"] = census.step.brief
+        if tally.bad_row_count <= 5:
+            return say("`{name}` runs from {span}; {bad} of {rows} rows are affected: {which}.", **slots)
+        return say("`{name}` runs from {span}; {bad} of {rows} rows are affected.", **slots)
+    if census.total_rows != tally.rows:
+        return say("Over the whole dataset the values run from {span}; {bad} of {rows} are affected.", **slots)
+    if tally.bad_row_count <= 5:
+        return say(
+            "Over the whole dataset the values run from {span}; {bad} of {rows} rows are affected: {which}.", **slots
+        )
+    return say("Over the whole dataset the values run from {span}; {bad} of {rows} rows are affected.", **slots)
+
+
+def histogram_of(tally: Tally) -> Histogram | None:
+    """No bin straddles the limit."""
+    bounds, values = tally.bounds, tally.values
+    if not values or math.isinf(bounds.high):
+        return None
+    groups = [
+        [value for value in values if test(value)]
+        for test in (lambda v: v < bounds.low, bounds.accepts, lambda v: v > bounds.high)
+    ]
+    bins = []
+    for group, most in zip(groups, (2, MOST_BINS - 5, 3) if len(values) > MOST_BINS else (MOST_BINS,) * 3, strict=True):
+        width = 1 if len(group) <= most else math.ceil((group[-1] - group[0] + 1) / most)
+        parts: dict[int, list[int]] = {}
+        for value in group:
+            parts.setdefault((value - group[0]) // width, []).append(value)
+        bins += [
+            [part[0], part[-1], sum(tally.counts[value] for value in part), int(bounds.accepts(part[0]))]
+            for part in parts.values()
+        ]
+    return Histogram(bins, int(bounds.high) + 1)

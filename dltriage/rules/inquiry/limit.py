@@ -1,0 +1,187 @@
+"""The other side of a mismatch: which table, head or tensor sets the limit, and where it got its size."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from typing import Any
+
+from dltriage.capture.operation import Operation
+from dltriage.history import syntax
+from dltriage.origin.steps import Step, Trail
+from dltriage.origin.tracer import Tracer
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes import huggingface
+from dltriage.probes.objects import UNKNOWN, attribute, class_name, is_a, is_trusted
+from dltriage.probes.operators import Check
+from dltriage.probes.pytorch import is_module, output_size, submodules
+
+_PASSES_ON = (ast.Name, ast.arg, ast.alias, ast.Attribute, ast.Subscript, ast.ClassDef, ast.Dict, ast.IfExp)
+
+
+@dataclass
+class Limit:
+    name: str  # in the user's terms
+    size: int
+    trail: Trail = field(default_factory=Trail)
+    layer: Any = None
+    setting: str | None = None  # the constructor argument or config entry that sizes it
+    model: Any = None  # the transformers model whose config does
+
+    @property
+    def setter(self) -> Step | None:
+        """The expression that gives the size: a literal, a `len(...)`, a sum."""
+        for step in self.trail:
+            if step.path or not all(_only_passes_on(later) for later in step.route() if later is not step):
+                continue
+            is_end = not _only_passes_on(step) or not any(inner.source.is_users for inner in step.children)
+            fits = step.value is UNKNOWN or (not is_module(step.value) and _equals(step.value, self.size))
+            if is_end and fits and isinstance(step.node, ast.expr):
+                return step
+        return None
+
+    @property
+    def maker(self) -> Step | None:
+        """The call that made the layer, model or config."""
+        calls = [step for step in self.trail if step.path and step.callee_name and _is_maker(step)]
+        return next((step for step in reversed(calls) if not step.write or step.write.replaces), None)
+
+    @property
+    def is_pretrained(self) -> bool:
+        return any(
+            step.callee_name in ("from_pretrained", "pipeline") and step.path[:1] == ("config",) for step in self.trail
+        )
+
+    @property
+    def origins(self) -> list[Step | None]:
+        setter = self.setter
+        return [setter, self.maker]
+
+    def resized(self, size: int, text: str | None = None) -> list[Change]:
+        """The changes that give it `size`, written as `text` where there is a better way than a number."""
+        setter, maker = self.setter, self.maker
+        if setter is None:
+            named = maker and self.setting and self.model is not None and isinstance(maker.node, ast.Call)
+            return changes.set_keywords(maker.source, maker.node, **{self.setting: text or str(size)}) if named else []  # type: ignore[union-attr, arg-type, dict-item]
+        if text is None and setter.number is None and size == self.size + 1:
+            return [changes.add_to(setter.source, setter.node, 1)]
+        return [changes.replace_with_operation(setter.source, setter.node, text or str(size))]
+
+
+def _equals(value: object, size: int) -> bool:
+    return (type(value) is int or is_a(value, "numpy.integer")) and value == size
+
+
+def _only_passes_on(step: Step) -> bool:
+    returns = isinstance(step.node, ast.Call) and any(inner.scope is not step.scope for inner in step.children)
+    return bool(step.path) or returns or isinstance(step.node, _PASSES_ON)
+
+
+def _is_maker(step: Step) -> bool:
+    name = step.callee_name
+    return name.startswith("from_") or name == "pipeline" or name[:1].isupper()
+
+
+def limit_of(tracer: Tracer, operation: Operation, check: Check) -> Limit:
+    size = int(check.bounds.high) + 1 if check.bounds.high < float("inf") else 0
+    owner = operation.frame.locals.get("self")
+    if is_a(owner, "torch.Embedding", "torch.EmbeddingBag"):
+        return table_limit(tracer, owner, size)
+    written = operation.expression(check.bounded_by or "")
+    trail = tracer.trace_in(operation.frame, written)
+    if check.bounded_by == "num_classes":
+        return Limit("num_classes", size, trail, setting="num_classes")
+    if operation.operator.family == "label" and (head := head_limit(tracer, trail)):
+        return head if head.size == size else Limit(_first_text(trail), size)
+    return Limit(
+        _first_text(trail) or (operation.frame.source.segment(written) if written and operation.frame.source else ""),
+        size,
+        Trail(),
+    )
+
+
+def _first_text(trail: Trail) -> str:
+    first = trail.first
+    return "" if first is None else first.brief
+
+
+def running_models(tracer: Tracer) -> list[Any]:
+    """The transformers models whose methods were running, outermost first."""
+    owners = (frame.locals.get("self") for frame in tracer.frames if "self" in frame.code.co_varnames[:1])
+    return list({id(owner): owner for owner in owners if huggingface.is_pretrained_model(owner)}.values())
+
+
+def name_of(tracer: Tracer, layer: Any) -> str:
+    for name, _, path in tracer.names_for(layer):
+        return name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    for frame in tracer.frames:
+        root = frame.locals.get("self") if "self" in frame.code.co_varnames[:1] else None
+        for path, module in submodules(root) if is_module(root) else ():
+            if module is layer:
+                return ".".join((class_name(root), *path))
+    return class_name(layer)
+
+
+def table_limit(tracer: Tracer, layer: Any, size: int) -> Limit:
+    name = name_of(tracer, layer)
+    for model in running_models(tracer):
+        is_ours = any(module is layer for _, module in submodules(model)) and is_trusted(model)
+        if is_ours and (found := huggingface.setting(model, *_table_settings(name.rpartition(".")[2]))):
+            return Limit(name, size, tracer.trace_object(model, ("config", found[0])), layer, found[0], model)
+    return Limit(name, size, tracer.trace_object(layer, ("num_embeddings",)), layer, "num_embeddings")
+
+
+def _table_settings(table: str) -> tuple[str, ...]:
+    if "type" in table or "segment" in table:
+        return ("type_vocab_size",)
+    if "pos" in table or table == "wpe":
+        return ("max_position_embeddings", "max_target_positions")
+    return ("vocab_size",)
+
+
+def head_limit(tracer: Tracer, logits: Trail) -> Limit | None:
+    """The layer that made the scores on this trail."""
+    if model := next(iter(running_models(tracer)), None):
+        if is_trusted(model) and (logits.first is None or not logits.steps[0].source.is_users):
+            return _model_head(tracer, model)
+    for step in logits.steps:
+        made_by = step.callee if is_module(step.callee) and not any(True for _ in step.children) else None
+        if made_by is not None and huggingface.is_pretrained_model(made_by):
+            return _model_head(tracer, made_by)
+        layers = [module for _, module in submodules(made_by) if output_size(module)] if made_by is not None else []
+        if layers and (found := output_size(layers[-1])):
+            trail = tracer.trace_object(layers[-1], (found[0],))
+            return Limit(name_of(tracer, layers[-1]), found[1], trail, layers[-1], found[0])
+    return None
+
+
+def _model_head(tracer: Tracer, model: Any) -> Limit | None:
+    kind = class_name(model)
+    speaks = any(word in kind for word in ("LM", "Generation"))
+    found = huggingface.setting(model, "vocab_size" if speaks else "num_labels")
+    if found is None or "MultipleChoice" in kind or "QuestionAnswering" in kind:
+        return None
+    return Limit(
+        name_of(tracer, model), found[1], tracer.trace_object(model, ("config", found[0])), model, found[0], model
+    )
+
+
+def counted_expression(setter: Step) -> ast.expr | None:
+    """`x` where a size counts the distinct values of `x`: `x.nunique()`, `len(set(x))`, `len(np.unique(x))`."""
+    node = setter.node
+    if isinstance(node, ast.BinOp) and syntax.number(node.right) is not None:
+        node = node.left
+    if not isinstance(node, ast.Call):
+        return None
+    if syntax.callee_name(node) == "nunique" and isinstance(node.func, ast.Attribute):
+        return node.func.value
+    inner = node.args[0] if syntax.callee_name(node) == "len" and node.args else None
+    if isinstance(inner, ast.Call) and syntax.callee_name(inner) in ("set", "unique"):
+        return inner.args[0] if inner.args else getattr(inner.func, "value", None)
+    return None
+
+
+def padding_row(limit: Limit) -> int | None:
+    row = attribute(limit.layer, "padding_idx")
+    return row if type(row) is int else None

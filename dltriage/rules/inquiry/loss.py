@@ -1,0 +1,56 @@
+"""The loss that refused an operand: where it was built, and how to change its settings."""
+
+from __future__ import annotations
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.objects import class_name, is_a
+from dltriage.report import Patch
+from dltriage.rules.inquiry.violation import Violation
+
+
+def loss_call(violation: Violation) -> Step | None:
+    """The user's call that sets the loss up: its constructor, or the function itself."""
+    owner, site = violation.operation.frame.locals.get("self"), violation.case.site
+    if violation.operation.frame.is_users:
+        return site
+    if not is_a(owner, "torch._Loss") or site is None:
+        return None
+    trails = [violation.tracer.trace_object(owner)]
+    if violation.is_called_by_user and isinstance(site.node, ast.Call):
+        trails.insert(0, violation.tracer.trace_near(site, site.node.func))
+    return next((call for trail in trails for call in trail.calls(class_name(owner))), None)
+
+
+def ignoring_patch(violation: Violation, value: int) -> Patch | None:
+    call = loss_call(violation)
+    if call is None or not isinstance(call.node, ast.Call):
+        return None
+    text = str(value)
+    for literal, _ in violation.markers(value):
+        named = next(
+            (step for step in literal.route() if isinstance(step.node, ast.Name) and step.value == value), None
+        )
+        if named and relatives.is_defined_at(violation.tracer, call, named):
+            text = named.text
+    # The same function is often called again for validation.
+    alike = relatives.calls_like(violation.tracer, violation.trail, call) if violation.operation.frame.is_users else []
+    alike = [
+        other for other in alike if isinstance(other.node, ast.Call) and not syntax.keyword(other.node, "ignore_index")
+    ]
+    edits = [
+        change
+        for step in (call, *alike)
+        if isinstance(step.node, ast.Call)
+        for change in changes.set_keywords(step.source, step.node, ignore_index=text)
+    ]
+    return changes.make_patch(
+        say("Set the loss's `ignore_index` to {value}", value=value),
+        edits,
+        say('{value} only means "ignore"', value=value),
+    )

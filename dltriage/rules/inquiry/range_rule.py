@@ -1,0 +1,54 @@
+"""The base of the rules that each tell one cause of an out-of-range operand from the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import ClassVar
+
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.probes.operators import Family
+from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.inquiry.evidence import standard_evidence
+from dltriage.rules.inquiry.violation import Violation, violation_in
+from dltriage.rules.rule import Rule
+
+
+class RangeRule(Rule):
+    group = "out-of-range"
+    families: ClassVar[tuple[Family, ...]]
+
+    def check(self, case: Case) -> Finding | None:
+        violation = violation_in(case)
+        return self.explain(violation) if violation and violation.family in self.families else None
+
+    def explain(self, violation: Violation) -> Finding | None:
+        raise NotImplementedError
+
+    def finding(
+        self,
+        violation: Violation,
+        headline: str,
+        explanation: str,
+        advice: str = "",
+        *,
+        origins: Iterable[Step | None],
+        patches: Iterable[Patch | None] = (),
+        evidence: Iterable[Evidence] = (),
+        certain: bool = True,
+        with_data: bool = True,
+    ) -> Finding:
+        """`certain` is false where the values are measured but their cause is inferred."""
+        rows = [*standard_evidence(violation, with_data), *evidence]
+        if violation.is_example:
+            text = say(
+                "These values are the rerun's own: they rest on weights or random numbers that the real run did not share."
+            )
+            rows.append(Evidence(say("Caution"), text))
+        confirmed = certain and not violation.is_example
+        lines = origins_of([*origins, violation.case.site])
+        offered = [patch for patch in patches if patch]
+        return Finding(
+            self.name, "confirmed" if confirmed else "likely", headline, explanation, advice, rows, lines, offered
+        )

@@ -1,0 +1,206 @@
+"""An operand that holds values which its operator does not accept: the subject of most rules."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from typing import Any
+
+from dltriage.capture.operation import Operation
+from dltriage.history import syntax
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes import huggingface
+from dltriage.probes.objects import class_name, is_a
+from dltriage.probes.operators import Check
+from dltriage.probes.pytorch import is_module
+from dltriage.probes.tally import Tally, tally_of
+from dltriage.rules.case import Case
+from dltriage.rules.inquiry import census, words
+from dltriage.rules.inquiry.census import Census, FailingBatch
+from dltriage.rules.inquiry.limit import Limit, limit_of, name_of, running_models
+
+
+def violation_in(case: Case) -> Violation | None:
+    if "violation" not in case.memo:
+        case.memo["violation"] = None  # stays if looking raises, so that the failure is paid for once
+        case.memo["violation"] = _find(case)
+    found = case.memo["violation"]
+    return found if isinstance(found, Violation) else None
+
+
+def _find(case: Case) -> Violation | None:
+    operation = case.failure.operation
+    if operation is None or not operation.operator.is_range_error(case.failure.message):
+        return None
+    for check in operation.operator.checks(operation.arguments):
+        if (tally := tally_of(check.value, check.bounds, seconds=2.0)) and tally.bad:
+            return Violation(case, operation, check, tally)
+    return None
+
+
+class Violation:
+    def __init__(self, case: Case, operation: Operation, check: Check, tally: Tally) -> None:
+        self.case, self.tracer, self.witness = case, case.tracer, case.failure.witness
+        self.operation, self.check, self.tally, self.bounds = operation, check, tally, check.bounds
+        self.family = operation.operator.family
+
+    @functools.cached_property
+    def trail(self) -> Trail:
+        written = self.operation.expression(self.check.operand)
+        if isinstance(written, ast.Tuple) and self.check.part is not None:
+            written = written.elts[self.check.part]
+        return self.tracer.trace_in(self.operation.frame, written)
+
+    @functools.cached_property
+    def limit(self) -> Limit:
+        return limit_of(self.tracer, self.operation, self.check)
+
+    @functools.cached_property
+    def name(self) -> str:
+        """What the user calls the operand, or else what the library does."""
+        first = self.trail.first
+        if first is not None and not (first.path and isinstance(first.path[0], str)):
+            plain = isinstance(first.node, (ast.Name, ast.Subscript)) or not words.spoken_name(first.node)
+            return first.brief if plain else words.spoken_name(first.node)
+        theirs = [step for step in self.trail.steps if isinstance(step.node, ast.arg) and not step.source.is_users]
+        names = [getattr(step.node, "arg", "") for step in theirs] or [
+            words.spoken_name(step.node) for step in self.trail.steps
+        ]
+        return next(
+            (name for name in reversed(names) if name not in ("", "inputs", "kwargs", "batch")), self.check.operand
+        )
+
+    @functools.cached_property
+    def checker(self) -> str:
+        """The loss, table or operator that refused it, as the user knows it."""
+        owner = self.operation.frame.locals.get("self")
+        if self.family == "embedding":
+            return self.limit.name
+        if not self.is_called_by_user and (models := running_models(self.tracer)):
+            return class_name(models[0])
+        if is_a(owner, "torch._Loss"):
+            return name_of(self.tracer, owner)
+        return self.operation.operator.name.strip("_")
+
+    @property
+    def is_called_by_user(self) -> bool:
+        """Whether the user's own line calls the operator, or the torch layer or loss that does."""
+        frame = self.operation.frame
+        while frame.caller and frame.package == "torch":
+            frame = frame.caller
+        return frame.is_users
+
+    @functools.cached_property
+    def batch(self) -> FailingBatch | None:
+        return census.failing_batch(self.witness, self.trail, self.tally) if self.witness else None
+
+    @functools.cached_property
+    def census(self) -> Census | None:
+        """All the data that the operand is drawn from. Outside a rerun, only what lies ready in memory."""
+        stored = census.stored_census(self.trail, self.tally)
+        if self.witness and self.batch:
+            found = census.loader_census(self.witness, self.batch.batch.loader, self.batch.field, self.bounds)
+            if found and found.tally.bad:
+                found.also_seen = set(stored.tally.values) if stored else set()
+                return found
+        if stored and (stored.tally.size > self.tally.size or not self._is_one_of_many):
+            return stored
+        if not self._is_one_of_many:
+            return Census(self.tally, self.trail.first)
+        self.case.lack("census")
+        return None
+
+    @property
+    def _is_one_of_many(self) -> bool:
+        """Whether the operand is a batch: a loop or a trainer hands it out."""
+        for step in self.trail.steps:
+            looped = step.write and isinstance(step.write.node, (ast.For, *syntax.COMPREHENSIONS))
+            if looped or step.callee_name.endswith("DataLoader") or ... in step.path[:1]:
+                return True
+        return False
+
+    @property
+    def data(self) -> Tally:
+        """The widest view of the data that there is."""
+        return self.census.tally if self.census else self.tally
+
+    @property
+    def has_seen_all(self) -> bool:
+        return self.census is not None and self.census.tally.complete
+
+    @functools.cached_property
+    def values(self) -> list[int]:
+        """Every distinct value known, in this split and in others."""
+        return sorted({*self.data.values, *self.tally.values, *(self.census.also_seen if self.census else ())})
+
+    @property
+    def offenders(self) -> list[int]:
+        return [value for value in self.values if not self.bounds.accepts(value)]
+
+    @functools.cached_property
+    def vocabulary(self) -> tuple[Step, dict[Any, int]] | None:
+        return census.vocabulary_on(self.trail, self.tally)
+
+    @functools.cached_property
+    def tokenizer(self) -> Any:
+        """The tokenizer that made the ids: one on the trail, or else the only one in reach that knows them."""
+        for step in self.trail:
+            method = getattr(step.node, "func", None)
+            owner = step.scope.evaluate(method.value) if isinstance(method, ast.Attribute) else None
+            if found := next(filter(huggingface.is_tokenizer, (step.callee, owner, step.value)), None):
+                return found
+        held = {id(value): value for value in self.case.failure.namespace.values() if huggingface.is_tokenizer(value)}
+        able = [found for found in held.values() if len(found) > max(self.tally.offenders, default=0)]
+        return able[0] if len(able) == 1 else None
+
+    @functools.cached_property
+    def is_example(self) -> bool:
+        """Whether the rerun made these values itself, so that the real run may have had others."""
+        witness = self.witness
+        if witness is None:
+            return False
+        if witness.is_made_up(self.check.value):
+            return True
+        steps = [
+            step
+            for step in self.trail.steps
+            if not any(_is_one_of(later, witness.handed_names) for later in step.route())
+        ]
+        if any(getattr(step.node, "id", None) in witness.unfaithful_names for step in steps):
+            return True
+        drawn = any(syntax.is_draw(step.callee_name) or syntax.draws(_selector(step)) for step in steps)
+        computed = any(is_module(step.callee) or step.callee_name in ("argmax", "generate") for step in steps)
+        escapes = witness.leaked and any(_leaves_tensors(step) for step in steps)
+        return (drawn and (witness.lost_random_numbers or escapes)) or (computed and escapes)
+
+    def markers(self, value: int) -> list[tuple[Step, Step | None]]:
+        """Each place that writes `value` into the operand, with the step that puts it among the data."""
+        return [
+            (step, words.filling_step(step))
+            for step in self.trail.literals(value)
+            if census.is_unaltered(step) or "ones" in step.origin.source
+        ]
+
+    @property
+    def data_origins(self) -> list[Step | None]:
+        """Where the data came from, for when no single line is at fault."""
+        stored = census.stored_census(self.trail, self.tally)
+        route = list(stored.step.route()) if stored and stored.step else []
+        ends = [step for step in self.trail.ends if not isinstance(step.node, (ast.Constant, ast.arg, ast.Name))]
+        return [*route[:1], *ends[::-1][:2], self.trail.first, self.case.site]
+
+
+def _is_one_of(step: Step, names: set[str]) -> bool:
+    return (
+        isinstance(step.node, ast.Name) and step.node.id in names and step.value is step.scope.globals.get(step.node.id)
+    )
+
+
+def _leaves_tensors(step: Step) -> bool:
+    is_builtin = isinstance(getattr(step.node, "func", None), ast.Name)
+    return step.callee_name in (("int", "float") if is_builtin else ("item", "numpy", "tolist"))
+
+
+def _selector(step: Step) -> ast.AST:
+    """The code that chooses among values without being on their trail: an index or a condition."""
+    return getattr(step.node, "slice", None) or getattr(step.node, "test", None) or ast.Pass()

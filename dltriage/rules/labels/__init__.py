@@ -1,0 +1,1 @@
+"""Class labels that a loss does not accept."""

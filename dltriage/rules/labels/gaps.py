@@ -1,0 +1,41 @@
+"""The labels are codes with gaps, used as class numbers.
+
+A head sized by the number of distinct labels fits only labels that run from 0 without gaps. Codes such as 3, 5 and 8,
+or what is left after some classes were filtered out, must be renumbered. The patch keeps their order.
+"""
+
+from dltriage.messages import listing, say
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import recode, recoding_point, renumber
+from dltriage.rules.inquiry.violation import Violation
+
+
+class LabelGaps(RangeRule):
+    name = "label-gaps"
+    families = ("label",)
+    rank = 55
+
+    def explain(self, violation: Violation) -> Finding | None:
+        codes, classes = violation.values, violation.limit.size
+        if len(codes) != classes or not violation.has_seen_all or classes < 2:
+            return None
+        recoded = recode(violation, renumber(violation, codes))
+        title = say("Renumber the labels from 0 to {high}", high=classes - 1)
+        return self.finding(
+            violation,
+            say(
+                "The {count} labels have gaps: they reach {high}, but the classes are 0 to {last}",
+                count=classes,
+                high=codes[-1],
+                last=classes - 1,
+            ),
+            say(
+                "The codes {codes} are used as class numbers, although they are not consecutive.",
+                codes=listing(codes, 10),
+            ),
+            say("Map the codes to consecutive numbers in every split, and map predictions back."),
+            origins=[recoding_point(violation), *violation.limit.origins[:1], *violation.data_origins],
+            patches=[recoded and changes.make_patch(title, recoded.changes, say("each of these codes is one class"))],
+        )

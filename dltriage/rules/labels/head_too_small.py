@@ -1,0 +1,85 @@
+"""The model has fewer outputs than the data has classes.
+
+The labels run from 0 without gaps, and many rows lie beyond the last output. Often the size was copied from another
+task, or `num_labels` was left at its default of 2. The patch changes the number where it is written.
+"""
+
+import ast
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.probes.objects import attribute, class_name
+from dltriage.report import Finding
+from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import place_in_words
+
+
+class HeadTooSmall(RangeRule):
+    name = "head-too-small"
+    families = ("label",)
+    rank = 50
+
+    def explain(self, violation: Violation) -> Finding | None:
+        limit = violation.limit
+        values = sorted({*violation.values, *(violation.vocabulary[1].values() if violation.vocabulary else ())})
+        needed = values[-1] + 1
+        if (
+            violation.offenders[0] < 0
+            or len(values) < needed * (0.75 if violation.has_seen_all else 0.3)
+            or not limit.setting
+        ):
+            return None
+        whole = violation.has_seen_all or violation.vocabulary is not None
+        title = say("Give the head {count} outputs", count=needed)
+        assumption = say("all of 0 to {high} are real classes", high=needed - 1)
+        patches = [changes.make_patch(title, limit.resized(needed), assumption)]
+        maker = limit.maker
+        if (
+            maker
+            and maker.callee_name == "from_pretrained"
+            and isinstance(maker.node, ast.Call)
+            and limit.setting == "num_labels"
+        ):
+            anew = changes.set_keywords(maker.source, maker.node, ignore_mismatched_sizes="True")
+            title = say("Give the model a new head with {count} outputs", count=needed)
+            if _has_trained_head(limit):
+                patches = [
+                    changes.make_patch(
+                        title, [*limit.resized(needed), *anew], say("the checkpoint's own head may be discarded")
+                    )
+                ]
+        return self.finding(
+            violation,
+            say(
+                "The labels need {needed} classes, but `{head}` has only {size}",
+                needed=needed,
+                head=limit.name,
+                size=limit.size,
+            ),
+            _why(limit, needed),
+            say("Make `{setting}` match the number of classes in the data.", setting=limit.setting),
+            origins=[*limit.origins, *violation.data_origins],
+            patches=patches if whole else [],
+            certain=whole,
+        )
+
+
+def _has_trained_head(limit: Limit) -> bool:
+    saved_as = attribute(attribute(limit.model, "config"), "architectures")
+    return type(saved_as) is list and class_name(limit.model) in saved_as
+
+
+def _why(limit: Limit, needed: int) -> str:
+    slots = {"setting": limit.setting, "size": limit.size, "high": needed - 1}
+    if setter := limit.setter:
+        return say(
+            "The labels run from 0 to {high}, while `{setting}` is {size}, from `{code}` in {place}.",
+            code=setter.variable or setter.brief,
+            place=place_in_words(setter),
+            **slots,
+        )
+    if limit.model is not None:
+        return say("The labels run from 0 to {high}, while `{setting}` was not given and stayed at {size}.", **slots)
+    return say("The labels run from 0 to {high}, while `{setting}` is {size}.", **slots)

@@ -1,0 +1,83 @@
+"""Labels are padded or masked with a value that the loss does not ignore.
+
+PyTorch's losses skip exactly one value, their `ignore_index`, which is -100 unless it is set; the losses inside
+transformers models always use -100. Where the loss is the user's own and has no `ignore_index`, the patch sets it.
+Otherwise it changes every place that writes the marker, and every comparison with it.
+"""
+
+from dltriage.messages import listing, say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import words
+from dltriage.rules.inquiry.loss import ignoring_patch
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+
+class MarkerNotIgnored(RangeRule):
+    name = "label-marker-not-ignored"
+    families = ("label",)
+    rank = 80
+
+    def explain(self, violation: Violation) -> Finding | None:
+        ignored = violation.bounds.ignored
+        if ignored is None or len(violation.tally.offenders) != 1:
+            return None
+        [value] = violation.tally.offenders
+        markers = violation.markers(value)
+        fillers = [filler for _, filler in markers if filler and not words.is_fallback(filler)]
+        named = [literal for literal, _ in markers if words.is_named_marker(literal)]
+        if not fillers and not named:
+            return None
+        literals = [literal for literal, filler in markers if filler or literal in named]
+        literals.sort(key=lambda step: (step.source.cell or 0, step.origin.line))
+        places = listing(
+            dict.fromkeys(map(words.place_in_words, sorted(fillers or named, key=lambda s: s.origin.line))), 4
+        )
+        rewrite = _rewrite(violation, value, ignored, literals)
+        ignore = ignoring_patch(violation, value)
+        # A second marker that is ignored today must stay ignored.
+        patches = (
+            [rewrite]
+            if ignored in violation.data.counts and ignored not in range(violation.limit.size)
+            else [ignore, rewrite]
+        )
+        if ignored != -100 and violation.markers(ignored):
+            patches = [rewrite]
+        return self.finding(
+            violation,
+            say("Label {value} is not a class, and the loss only ignores {ignored}", value=value, ignored=ignored),
+            say(
+                "Padding or skipped positions are marked with {value} in {places}, so they reach the loss as if they were labels.",
+                value=value,
+                places=places,
+            ),
+            say("Use the same value for the marker and for the loss's `ignore_index`."),
+            origins=[*literals, *fillers],
+            patches=patches,
+        )
+
+
+def _rewrite(violation: Violation, value: int, ignored: int, literals: list[Step]) -> Patch | None:
+    if ignored in range(violation.limit.size) and not violation.markers(ignored) and ignored in violation.data.counts:
+        return None  # the ignored value is a class in use
+    places = []
+    for literal in literals:
+        filler = words.filling_step(literal)
+        # A constant that is a valid token id, or has other uses, is left alone: only this use of it changes.
+        shared = (
+            filler is not None
+            and filler is not literal
+            and (value >= 0 or relatives.keywords_with(violation.tracer, violation.trail, "padding_idx", value))
+        )
+        places.append(filler if shared and filler else literal)
+    tests = [
+        step for step in relatives.comparisons_with(violation.tracer, violation.trail, value) if step.number == value
+    ]
+    return changes.make_patch(
+        say("Mark ignored positions with {ignored}", ignored=ignored),
+        [changes.replace(step.source, step.node, str(ignored)) for step in (*places, *tests)],
+        say('{value} only means "ignore"', value=value),
+    )

@@ -1,0 +1,79 @@
+"""A segmentation mask holds 255.
+
+Masks stored as pictures use 255 in two ways. With only 0 and 255 present, it is the foreground and must become class 1;
+ignoring it would train on background alone. Next to real class numbers it marks void pixels, which the loss must
+ignore. The whole dataset decides which.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry.loss import ignoring_patch, loss_call
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import recode, recoding_point
+from dltriage.rules.inquiry.violation import Violation
+
+WHITE = 255
+
+
+class Mask255(RangeRule):
+    name = "mask-255"
+    families = ("label",)
+    rank = 82
+
+    def explain(self, violation: Violation) -> Finding | None:
+        is_picture = (
+            violation.tally.size > violation.tally.rows or violation.values == [0, WHITE] or violation.tally.size > 500
+        )
+        if violation.offenders != [WHITE] or not is_picture:
+            return None
+        if set(violation.values) <= {0, WHITE}:
+            return self._foreground(violation) if violation.limit.size == 2 else None
+        return self._void(violation) if violation.bounds.ignored is not None else None
+
+    def _foreground(self, violation: Violation) -> Finding:
+        recoded = recode(violation, lambda text, _: f"{text} // {WHITE}")
+        title = say("Turn 255 into class 1")
+        return self.finding(
+            violation,
+            say("The mask marks the foreground with 255, but the 2 classes are 0 and 1"),
+            say(
+                "The masks hold only 0 and 255, as black-and-white pictures do, and are used as class numbers unchanged."
+            ),
+            say("Convert the mask to 0 and 1. Ignoring 255 would train on the background alone."),
+            origins=[recoding_point(violation), *violation.data_origins],
+            patches=[recoded and changes.make_patch(title, recoded.changes, say("255 is the foreground"))]
+            if violation.has_seen_all
+            else [],
+            certain=violation.has_seen_all,
+        )
+
+    def _void(self, violation: Violation) -> Finding:
+        patch = ignoring_patch(violation, WHITE)
+        ignored = violation.bounds.ignored
+        if patch is None and (
+            recoded := recode(
+                violation,
+                lambda text, kind: (
+                    f"{text}.long().masked_fill({text} == {WHITE}, {ignored})" if kind == "tensor" else None
+                ),
+            )
+        ):
+            patch = changes.make_patch(
+                say("Mark ignored positions with {ignored}", ignored=ignored),
+                recoded.changes,
+                say('{value} only means "ignore"', value=WHITE),
+            )
+        return self.finding(
+            violation,
+            say("The mask marks void pixels with 255, and the loss only ignores {ignored}", ignored=ignored),
+            say("Every other value is a valid class, so 255 is the usual mark for borders and unlabelled pixels."),
+            say("Tell the loss to ignore 255."),
+            origins=[
+                loss_call(violation),
+                *(literal for literal, _ in violation.markers(WHITE)),
+                recoding_point(violation),
+            ],
+            patches=[patch],
+            certain=violation.has_seen_all,
+        )

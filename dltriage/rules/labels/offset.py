@@ -1,0 +1,48 @@
+"""The labels are as many as the classes, but do not start at 0.
+
+Ratings and category codes usually start at 1, and sentiment at -1, while the outputs of a model are numbered from 0.
+The patch shifts the labels where they are first taken from the data, for every split. Predictions then come out in the
+shifted numbering.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import constant_offset, recode, shift
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import span_in_words
+
+
+class LabelOffset(RangeRule):
+    name = "label-offset"
+    families = ("label",)
+    rank = 60
+
+    def explain(self, violation: Violation) -> Finding | None:
+        values, classes = violation.values, violation.limit.size
+        low, high = values[0], values[-1]
+        if low == 0 or high - low + 1 > classes or len(values) < 2:
+            return None
+        if high - low + 1 < classes:  # some class is absent, so only the common case is trusted
+            if low < 0 or high != classes:
+                return None
+            low = 1
+        recoded = constant_offset(violation, low) or recode(violation, shift(-low))
+        title = say("Shift the labels to start at 0")
+        patch = recoded and changes.make_patch(
+            title, recoded.changes, say("{span} are the {count} classes", span=span_in_words(low, high), count=classes)
+        )
+        return self.finding(
+            violation,
+            say("The labels start at {low}, but the {count} classes are numbered from 0", low=low, count=classes),
+            say(
+                "The labels run from {span} and are used as they are, so {values} has no output.",
+                span=span_in_words(values[0], high),
+                values=span_in_words(violation.offenders[0], violation.offenders[-1]),
+            ),
+            say("Subtract {low} from the labels of every split, and add it back to predictions.", low=low),
+            origins=[recoded and recoded.step, *violation.limit.origins[:1], *violation.data_origins],
+            patches=[patch] if violation.has_seen_all or len(values) == classes else [],
+            certain=violation.has_seen_all,
+        )

@@ -1,0 +1,188 @@
+"""The training split is encoded, and the validation or test split is not.
+
+The rule follows the labels of both splits and looks for a step that only the training split goes through: a mapping, a
+shift, an encoder, a transform in a list. The patch gives the other split the same step.
+"""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from dltriage.history import syntax
+from dltriage.messages import say, shorten
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.report import Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+_ENCODING_CALLS = frozenset(
+    ["apply", "bucketize", "factorize", "fit_transform", "get", "index", "map", "replace", "searchsorted", "transform", "where"]
+)
+Gap = tuple[Step, str, list[Change]]  # where the held-out split lacks a step, that step's text, and the mend
+
+
+class SplitNotEncoded(RangeRule):
+    name = "split-not-encoded"
+    families = ("label", "embedding", "probability")
+    rank = 85
+
+    def explain(self, violation: Violation) -> Finding | None:
+        for step in violation.trail:
+            if not isinstance(step.node, ast.Name):
+                continue
+            for twin in relatives.training_names(step.node.id):
+                healthy = violation.tracer.trace_near(step, step.source.stand_in(twin, step.node), step.path)
+                for where, missing, mend in _gaps(step, healthy, violation.trail):
+                    slots = {"split": step.node.id, "train": twin, "step": shorten(missing, 60)}
+                    title = say("Encode `{split}` as `{train}` is encoded", **slots)
+                    return self.finding(
+                        violation,
+                        say("`{split}` was never encoded the way `{train}` was", **slots),
+                        say(
+                            "`{train}` goes through `{step}`, and `{split}` does not, so it still holds the raw values.",
+                            **slots,
+                        ),
+                        say("Give every split the same encoding, fitted on the training split."),
+                        origins=[where, healthy.steps[0].children[0]],
+                        patches=[changes.make_patch(title, mend, say("both splits start from the same raw codes"))],
+                        certain=False,
+                    )
+        return None
+
+
+def _gaps(held_out: Step, healthy: Trail, trail: Trail) -> Iterator[Gap]:
+    """Compare the writes to the two variables: a whole statement may be missing, or a part of an expression."""
+    shared = {step.node for step in trail}
+    encoders = [step for step in healthy if step.node not in shared and _encodes(step)]
+    ours = [step for step in held_out.children if step.write]
+    theirs = [step for step in healthy.steps[0].children if step.write and step.node not in shared]
+    if not encoders or not ours:
+        return
+    name, twin = held_out.text, healthy.steps[0].text
+    for write in theirs:
+        assert write.write is not None
+        reads_itself = isinstance(write.node, ast.AugAssign) or twin in syntax.names_in(write.node)
+        mirrored = any(_same_shape(write.node, own.node) for own in ours)
+        if (
+            reads_itself
+            and not mirrored
+            and any(
+                (write in found.route()
+                and found.source is write.source
+                and _within(found.node, write.write.node))
+                or _enters(write, found)
+                for found in encoders
+            )
+        ):
+            text = write.source.segment(write.source.statement_of(write.node))
+            copy = re.sub(rf"\b{re.escape(twin)}\b", name, text).replace("fit_transform", "transform")
+            later = max(write, ours[0], key=lambda step: (step.source.cell or 0, step.origin.line))
+            yield write, text, [changes.insert_after(later.source, later.node, copy)]
+        elif not reads_itself or mirrored:
+            for own in ours:
+                yield from _differences(write, write.node, own, own.node, encoders)
+
+
+def _enters(write: Step, encoder: Step) -> bool:
+    return (
+        write in encoder.route() and encoder.scope.function is not write.scope.function and write.callee_name == "map"
+    )
+
+
+def _within(node: ast.AST, outer: ast.AST) -> bool:
+    return any(node is inner for inner in ast.walk(outer))
+
+
+def _same_shape(first: ast.AST, second: ast.AST) -> bool:
+    return type(first) is type(second) and syntax.callee_name(first).removeprefix("fit_") == syntax.callee_name(
+        second
+    ).removeprefix("fit_")
+
+
+def _encodes(step: Step) -> bool:
+    node, function = step.node, step.scope.function
+    if function is not None and not isinstance(step.source.parent(function), ast.ClassDef) and syntax.draws(function):
+        return False
+    if isinstance(node, ast.Subscript) and not isinstance(node.slice, (ast.Constant, ast.Slice, ast.Tuple)):
+        table = step.scope.evaluate(node.value)
+        return type(table) is dict or (
+            isinstance(node.value, ast.Name)
+            and function is not None
+            and node.value.id not in syntax.all_parameters(function)
+            and not step.path
+        )
+    if isinstance(node, (ast.BinOp, ast.AugAssign)):
+        return isinstance(node.op, (ast.Sub, ast.FloorDiv, ast.Div))
+    return (
+        (step.callee_name in _ENCODING_CALLS
+        and not step.path)
+        or (isinstance(node, ast.Attribute) and node.attr == "codes")
+    )
+
+
+def _brings_encoder(owner: Step, node: ast.AST, encoders: list[Step]) -> bool:
+    """Whether an argument or list item that only the training split has is, or names, an encoding step."""
+    names = syntax.names_in(node)
+    for found in encoders:
+        holder = found.source.enclosing(found.node, (ast.FunctionDef, ast.Assign))
+        function = found.scope.function
+        defined_as = getattr(function, "name", None) or (
+            syntax.last_name(holder.targets[0]) if isinstance(holder, ast.Assign) else ""
+        )
+        if (
+            _within(found.node, node)
+            or defined_as in names
+            or names & syntax.names_in(getattr(found.node, "value", found.node))
+        ):
+            return True
+    return False
+
+
+def _differences(theirs: Step, good: ast.AST, ours: Step, bad: ast.AST, encoders: list[Step]) -> Iterator[Gap]:
+    source, where = ours.source, Step(bad, ours.scope)
+    if isinstance(good, ast.List) and isinstance(bad, ast.List):
+        present = [source.segment(item) for item in bad.elts]
+        for item in good.elts:
+            text = theirs.source.segment(item)
+            if text not in present and _brings_encoder(theirs, item, encoders):
+                yield where, text, [changes.replace(source, bad, f"[{', '.join([*present, text])}]")]
+    elif _same_shape(good, bad) and not any(found.node is good for found in encoders if not _same_kind(good, bad)):
+        if isinstance(good, ast.Call) and isinstance(bad, ast.Call):
+            for item in good.keywords:
+                if item.arg and not syntax.keyword(bad, item.arg) and _brings_encoder(theirs, item.value, encoders):
+                    yield (
+                        where,
+                        theirs.source.segment(item),
+                        changes.set_keywords(source, bad, **{item.arg: theirs.source.segment(item.value)}),
+                    )
+        for first, second in zip(ast.iter_child_nodes(good), ast.iter_child_nodes(bad), strict=False):
+            yield from _differences(theirs, first, ours, second, encoders)
+    elif (
+        any(_within(found.node, good) for found in encoders)
+        and isinstance(good, ast.expr)
+        and isinstance(bad, ast.expr)
+    ):
+        inner = next(
+            (node for node in ast.walk(good) if node is not good and relatives.same_but_split(node, bad)), None
+        )
+        if inner is not None:
+            text = theirs.source.segment(good)
+            mended = text.replace(theirs.source.segment(inner), changes.operand(source, bad), 1).replace(
+                "fit_transform", "transform"
+            )
+            yield (
+                where,
+                text,
+                [
+                    changes.replace_with_operation(source, bad, mended)
+                    if isinstance(good, ast.BinOp)
+                    else changes.replace(source, bad, mended)
+                ],
+            )
+
+
+def _same_kind(good: ast.AST, bad: ast.AST) -> bool:
+    return not isinstance(good, ast.Subscript) or relatives.same_but_split(good, bad)

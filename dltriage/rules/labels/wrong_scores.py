@@ -1,0 +1,104 @@
+"""The loss is given something other than one score for each class.
+
+The model's head has an output for every label, but between it and the loss the class axis was averaged or indexed away,
+or another output of the model was passed. The loss then takes a different axis, such as time or hidden size, for the
+classes. Growing that axis would hide the mistake.
+"""
+
+import ast
+from collections.abc import Iterator
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.objects import is_a
+from dltriage.probes.tally import shape_of
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.limit import Limit, head_limit
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+_POOLING = frozenset({"amax", "logsumexp", "max", "mean", "sum"})
+
+
+class WrongScores(RangeRule):
+    name = "wrong-scores"
+    families = ("label",)
+    rank = 70
+
+    def explain(self, violation: Violation) -> Finding | None:
+        if violation.check.bounded_by != "input" or violation.values[0] < 0:
+            return None
+        operation, needed = violation.operation, violation.values[-1] + 1
+        trail = violation.tracer.trace_in(operation.frame, operation.expression("input"))
+        head = head_limit(violation.tracer, trail)
+        if head and head.size >= needed:
+            step, mend = next(_lost_axis(trail, head), (trail.first, []))
+            why = say(
+                "`{head}` makes {size} scores for each sample, but `{step}` leaves the loss another axis in their place.",
+                head=head.name,
+                size=head.size,
+                step=step.brief if step else "?",
+            )
+            return self._describe(violation, step, why, say("Keep the class axis"), mend)
+        for step, other, mend in _other_outputs(violation, trail, needed):
+            why = say(
+                "The loss gets another output of the model than its logits, which have {size} columns and are unpacked as `{other}`.",
+                other=other[0],
+                size=other[1],
+            )
+            return self._describe(
+                violation, step, why, say("Unpack the model's outputs in the order in which it returns them"), mend
+            )
+        return None
+
+    def _describe(self, violation: Violation, step: Step | None, why: str, title: str, mend: list[Change]) -> Finding:
+        shape = shape_of(violation.operation.arguments["input"])
+        return self.finding(
+            violation,
+            say("The loss takes the wrong axis or tensor, of size {size}, for the classes", size=violation.limit.size),
+            why,
+            say("Give the loss the logits, with the classes on axis 1."),
+            origins=[step],
+            patches=[changes.make_patch(title, mend, say("the head's outputs are the classes"))],
+            evidence=[
+                Evidence(
+                    say("Scores"),
+                    say("The loss was given shape {shape}, and reads dimension 1 as the classes.", shape=shape),
+                )
+            ],
+        )
+
+
+def _lost_axis(trail: Trail, head: Limit) -> Iterator[tuple[Step, list[Change]]]:
+    """A linear layer puts the classes last and a convolution second, so pooling belongs on the other axis."""
+    is_linear = not is_a(head.layer, "torch._ConvNd")
+    for step in trail:
+        node = step.node
+        if isinstance(node, ast.Call) and step.callee_name in _POOLING:
+            axis = syntax.argument(node, int(syntax.root_name(node) == "torch" and len(node.args) > 0), "dim", "axis")
+            if syntax.number(axis) in ((2, -1) if is_linear else (1,)) and axis is not None:
+                yield step, [changes.replace(step.source, axis, "1" if is_linear else "2")]
+        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple) and is_linear:
+            if syntax.number(last := node.slice.elts[-1]) is not None:
+                text = f"{step.source.segment(node.value)}[:, {step.source.segment(last)}]"
+                yield step, [changes.replace(step.source, node, text)]
+    yield from ((step, []) for step in trail if step.callee_name in ("view", "reshape", "permute", "transpose"))
+
+
+def _other_outputs(
+    violation: Violation, trail: Trail, needed: int
+) -> Iterator[tuple[Step, tuple[str, int], list[Change]]]:
+    for step in trail:
+        target = step.write.target if step.write and step.write.select else None
+        targets = step.source.parent(target) if target else None
+        for other in targets.elts if isinstance(targets, ast.Tuple) and isinstance(step.node, ast.Call) else ():
+            shape = shape_of((step.scope.locals or step.scope.globals).get(syntax.last_name(other))) or ()
+            if other is not target and target is not None and len(shape) > 1 and shape[1] == needed:
+                swap = [
+                    changes.replace(step.source, target, step.source.segment(other)),
+                    changes.replace(step.source, other, step.source.segment(target)),
+                ]
+                yield step, (step.source.segment(other), shape[1]), swap

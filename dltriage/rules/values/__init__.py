@@ -1,0 +1,1 @@
+"""Probabilities out of range, NaN and infinity."""

@@ -1,0 +1,106 @@
+"""Raw scores are given where probabilities are expected.
+
+`BCELoss` needs values from 0 to 1, and `multinomial` needs values from 0 up, but a linear layer's outputs are logits of
+either sign. The patch uses `BCEWithLogitsLoss`, which applies the sigmoid itself and is more stable, or adds the missing
+softmax.
+"""
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.probes.objects import class_name
+from dltriage.probes.pytorch import is_module, submodules
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry.limit import head_limit
+from dltriage.rules.inquiry.loss import loss_call
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+_ACTIVATIONS = ("sigmoid", "softmax", "logsoftmax", "tanh", "relu", "logsigmoid")
+
+
+class LogitsAsProbabilities(RangeRule):
+    name = "logits-as-probabilities"
+    families = ("probability", "sampling")
+    rank = 60
+
+    def explain(self, violation: Violation) -> Finding | None:
+        if violation.check.operand != "input" or violation.tally.nans:
+            return None
+        activation, step = _last_activation(violation.trail)
+        head = head_limit(violation.tracer, violation.trail)
+        if activation in ("sigmoid", "softmax") or (head is None and not activation):
+            return None
+        slots = {"checker": violation.checker, "head": head.name if head else violation.name, "activation": activation}
+        if activation:
+            explanation = say("The scores come out of `{activation}`, whose values are not probabilities.", **slots)
+        else:
+            explanation = say(
+                "`{head}` ends in a linear layer, so its outputs are raw logits, and no sigmoid or softmax follows.",
+                **slots,
+            )
+        binary = violation.family == "probability"
+        loss = loss_call(violation) if binary else None
+        return self.finding(
+            violation,
+            say("`{checker}` expects probabilities, but is given raw scores", **slots),
+            explanation,
+            say("Use `BCEWithLogitsLoss`, or end the model in a sigmoid, but not both.")
+            if binary
+            else say("Apply a softmax to the logits before sampling."),
+            origins=[loss, step, head and head.maker] if not activation else [step, loss],
+            patches=[_for_loss(violation, loss, activation, step) if binary else _for_sampling(violation, activation)],
+            with_data=False,
+        )
+
+
+def _last_activation(trail: Trail) -> tuple[str, Step | None]:
+    for step in trail:
+        name = step.callee_name
+        if is_module(step.callee) and not step.children:
+            name = class_name([module for _, module in submodules(step.callee)][-1])
+        if (plain := name.lower().replace("_", "")) in _ACTIVATIONS:
+            return plain, step
+    return "", None
+
+
+def _for_loss(violation: Violation, loss: Step | None, activation: str, step: Step | None) -> Patch | None:
+    first, site = violation.trail.first, violation.case.site
+    if activation in ("tanh", "relu") and step and isinstance(step.node, ast.Call) and step.callee_name == activation:
+        return changes.make_patch(
+            say("End in a sigmoid instead"),
+            [changes.rename_callee(step.source, step.node, "sigmoid")],
+            say("the outputs are meant to be probabilities"),
+        )
+    if activation or loss is None or site is None or not isinstance(loss.node, ast.Call):
+        return None
+    assumption = say("code that reads the outputs as probabilities applies a sigmoid itself")
+    others = relatives.calls_like(violation.tracer, violation.trail, site) if loss.node is not site.node else []
+    trails = (
+        violation.tracer.trace_near(other, syntax.argument(other.node, 0, "input"))
+        for other in others
+        if isinstance(other.node, ast.Call)
+    )
+    if first and not first.path and any(_last_activation(trail)[0] == "sigmoid" for trail in trails):
+        change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}.sigmoid()")
+        return changes.make_patch(say("Apply a sigmoid to these scores"), [change], assumption)
+    name = "BCEWithLogitsLoss" if loss.callee_name == "BCELoss" else f"{loss.callee_name}_with_logits"
+    if not isinstance(loss.node.func, ast.Attribute) and name not in loss.scope.globals:
+        name = f"torch.nn.{name}" if loss.callee_name == "BCELoss" else f"torch.nn.functional.{name}"
+    return changes.make_patch(
+        say("Use the loss that takes logits"), [changes.rename_callee(loss.source, loss.node, name)], assumption
+    )
+
+
+def _for_sampling(violation: Violation, activation: str) -> Patch | None:
+    first = violation.trail.first
+    if first is None or first.path or activation not in ("", "logsoftmax"):
+        return None
+    change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}.softmax(dim=-1)")
+    return changes.make_patch(
+        say("Turn the scores into probabilities"), [change], say("the last axis holds the choices")
+    )

@@ -1,0 +1,237 @@
+"""NaN or infinity reaches a loss or a sampler.
+
+A rerun watches every operation and names the first that turned finite numbers into NaN or infinity. Four causes get a
+patch: a temperature of 0, a softmax over a row that is masked out entirely, a logarithm or a division at 0, and an
+overflow in half precision. NaN that is already in the data needs a person. `nan_to_num` is never offered, because it
+hides the cause.
+"""
+
+import ast
+from dataclasses import dataclass, field
+
+from dltriage.capture.failure import Birth
+from dltriage.history import syntax
+from dltriage.messages import listing, say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.inquiry.births import data_with_gaps, first_birth, operands_of
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import module_alias
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import place_in_words
+
+
+@dataclass
+class Cause:
+    headline: str
+    explanation: str
+    advice: str
+    origins: list[Step | None] = field(default_factory=list)
+    patch: Patch | None = None
+
+
+class NotFinite(RangeRule):
+    name = "not-finite"
+    families = ("probability", "sampling")
+    rank = 88
+
+    def explain(self, violation: Violation) -> Finding | None:
+        if not violation.tally.nans and not violation.tally.infinities:
+            return None
+        births = first_birth(violation)
+        cause = _in_data(violation) if not births else None
+        for birth, step in births[::-1]:
+            cause = (
+                cause
+                or _masked(violation, births)
+                or _division(violation, birth, step)
+                or _logarithm(birth, step)
+                or _overflow(birth, step)
+            )
+        if cause is None:
+            violation.case.lack("first NaN")
+            cause = _unknown(violation, births)
+        rows = [
+            Evidence(say("First made by"), say("`{code}` in {place}.", code=step.brief, place=place_in_words(step)))
+            for _, step in births[-1:]
+        ]
+        return self.finding(
+            violation,
+            cause.headline,
+            cause.explanation,
+            cause.advice,
+            origins=[*cause.origins, *(step for _, step in births[::-1])],
+            patches=[cause.patch],
+            evidence=rows,
+            certain=bool(births or cause.origins),
+            with_data=False,
+        )
+
+
+def _in_data(violation: Violation) -> Cause | None:
+    found = data_with_gaps(violation)
+    if found is None or found.step is None:
+        return None
+    tally = found.tally
+    return Cause(
+        say(
+            "NaN is already in the data, in {count} of {rows} rows of `{name}`",
+            count=tally.bad_row_count,
+            rows=tally.rows,
+            name=found.step.brief,
+        ),
+        say(
+            "Rows {rows} hold missing or infinite values, which spread through the model to `{checker}`.",
+            rows=listing(tally.bad_rows),
+            checker=violation.checker,
+        ),
+        say("Only you can decide: fill in or leave out the missing values, or mend the step that makes them."),
+        [step for step in (*found.step.upstream(), *found.step.route()) if step.write][:3],
+    )
+
+
+def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | None:
+    birth, step = births[0]
+    if not birth.masked_rows:
+        return None
+    mask = births[-1][1]
+    fills = [
+        node
+        for node in ast.walk(mask.node)
+        if isinstance(node, ast.expr)
+        and mask.source.segment(node).lstrip("-") != ""
+        and "inf" in mask.source.segment(node)
+        and type(mask.scope.evaluate(node)) is float
+    ]
+    # A finite fill is right for attention. For sampling it would pick a forbidden choice in silence.
+    sampled = violation.family == "sampling" and any(other.node is step.node for other in violation.trail.steps[:12])
+    torch, patch = module_alias(violation, "torch"), None
+    if fills and torch and not sampled:
+        change = changes.replace(mask.source, fills[0], f"{torch}.finfo({torch}.{birth.dtype}).min")
+        patch = changes.make_patch(
+            say("Mask with the lowest finite number instead of -inf"),
+            [change],
+            say("a row with nothing to attend to may attend evenly"),
+        )
+    return Cause(
+        say("A softmax over a fully masked row gives NaN"),
+        say(
+            "In {count} rows every score is masked with -inf, so the softmax in {place} divides 0 by 0. An empty or all-padding sample does this.",
+            count=birth.masked_rows,
+            place=place_in_words(step),
+        ),
+        say("Make sure that every row keeps at least one position unmasked."),
+        [mask, step],
+        patch,
+    )
+
+
+def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
+    divisor, written = birth.operands[1] if len(birth.operands) > 1 else None, operands_of(step)[1:2]
+    if "div" not in birth.operation or divisor is None or not divisor.bad or not written:
+        return None
+    trail = violation.tracer.trace_near(step, written[0])
+    text = step.source.segment(written[0])
+    zeros = trail.literals(0)
+    if (divisor.size == 1 and type(step.scope.evaluate(written[0])) in (int, float)) or (zeros and divisor.size == 1):
+        change = changes.replace(step.source, written[0], f"max({text}, 1e-5)")
+        return Cause(
+            say("`{name}` is 0, so dividing by it gives inf and then NaN", name=text),
+            say(
+                "`{code}` divides by zero. A temperature of 0 is meant as greedy decoding, which a division cannot express.",
+                code=step.brief,
+            ),
+            say("Take the `argmax` when the temperature is 0, or keep it above 0."),
+            [step, *zeros[:1]],
+            changes.make_patch(
+                say("Treat 0 as the lowest temperature, which picks the best choice"), [change], say("0 means greedy")
+            )
+            if violation.family == "sampling"
+            else None,
+        )
+    operand = changes.operand(step.source, written[0])
+    change = changes.replace(step.source, written[0], f"{operand}.clamp(min=1e-8)")
+    return Cause(
+        say("A division by zero gives NaN or inf"),
+        say(
+            "`{name}` is 0 in {count} of {size} positions, as it is for an empty sample or a constant feature.",
+            name=text,
+            count=divisor.bad,
+            size=divisor.size,
+        ),
+        say("Keep the divisor above 0, or remove what makes it 0."),
+        [step, *trail.steps[1:2]],
+        changes.make_patch(say("Keep the divisor above 0"), [change], say("0 divided by 0 should be 0 here"))
+        if birth.made_nan and divisor.low >= 0
+        else None,
+    )
+
+
+def _logarithm(birth: Birth, step: Step) -> Cause | None:
+    operand, written = birth.operands[0] if birth.operands else None, operands_of(step)[:1]
+    if birth.operation.rstrip("_") not in ("log", "log2", "log10", "log1p", "sqrt") or operand is None or not written:
+        return None
+    text = changes.operand(step.source, written[0])
+    change = changes.replace(step.source, written[0], f"{text}.clamp(min=1e-8)")
+    return Cause(
+        say(
+            "`{operation}` of {value} gives NaN or -inf",
+            operation=birth.operation,
+            value=say("zero") if operand.low == 0 else say("a negative number"),
+        ),
+        say(
+            "`{code}` is given values down to {low}, and the result spreads as NaN.",
+            code=step.brief,
+            low=f"{operand.low:.4g}",
+        ),
+        say("Keep the argument above 0, or use `log1p` or `log_softmax` where that is what is meant."),
+        [step],
+        changes.make_patch(say("Keep the argument above 0"), [change], say("a very small value may stand in for 0"))
+        if operand.low == 0
+        else None,
+    )
+
+
+def _overflow(birth: Birth, step: Step) -> Cause | None:
+    if birth.made_nan or birth.after or birth.operation.rstrip("_") in ("masked_fill", "full", "where", "__setitem__"):
+        return None
+    if birth.dtype != "float16":
+        explanation = say(
+            "`{code}` gives a number too large for {dtype}, and the inf turns into NaN further on.",
+            code=step.brief,
+            dtype=birth.dtype,
+        )
+        return Cause(
+            say("An overflow gives inf and then NaN"),
+            explanation,
+            say("Scale the inputs down, or use a stable form such as `softmax`."),
+            [step],
+        )
+    written = [node for node in operands_of(step) if syntax.number(node) is None]
+    casts = [changes.replace(step.source, node, f"{changes.operand(step.source, node)}.float()") for node in written]
+    return Cause(
+        say("Half precision overflows to inf, which then becomes NaN"),
+        say("`{code}` goes beyond 65504, the largest float16.", code=step.brief),
+        say("Do this step in float32 or bfloat16, or scale its inputs down."),
+        [step],
+        changes.make_patch(say("Do this step in float32"), casts, say("what follows accepts float32")),
+    )
+
+
+def _unknown(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause:
+    if births:
+        explanation = say(
+            "`{operation}` is the first operation whose result is not finite.", operation=births[-1][0].operation
+        )
+    elif violation.witness:
+        explanation = say(
+            "No forward operation made it, so it came from the weights or their gradients. Training may have diverged."
+        )
+    else:
+        explanation = say("The operation that made it has already returned; a rerun can watch for it.")
+    return Cause(
+        say("NaN or inf in `{name}` reaches `{checker}`", name=violation.name, checker=violation.checker),
+        explanation,
+        say("Mend the first such operation; replacing NaN afterwards only hides it."),
+    )

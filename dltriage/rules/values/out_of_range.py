@@ -1,0 +1,38 @@
+"""A probability is out of range, for a reason that no other rule recognises.
+
+Sums and differences of probabilities can leave 0 to 1. The card gives the values and where they were computed, and
+offers no patch: clamping them would hide the mistake.
+"""
+
+from dltriage.messages import say
+from dltriage.report import Finding
+from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.evidence import offenders_in_words
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.violation import Violation
+
+
+class ProbabilityOutOfRange(RangeRule):
+    name = "probability-out-of-range"
+    families = ("probability", "sampling")
+    rank = 10
+
+    def explain(self, violation: Violation) -> Finding:
+        arithmetic = next(filter(alters_values, violation.trail), None)
+        explanation = say("Nothing on its way from the model keeps it in range.")
+        if arithmetic:
+            explanation = say(
+                "`{code}` is the last arithmetic on it, and may take it out of range.", code=arithmetic.brief
+            )
+        return self.finding(
+            violation,
+            say(
+                "`{name}` holds {values}, which are not probabilities",
+                name=violation.name,
+                values=offenders_in_words(violation.tally),
+            ),
+            explanation,
+            say("Apply the sigmoid or softmax last, after all other arithmetic."),
+            origins=[arithmetic, *violation.data_origins],
+            with_data=False,
+        )

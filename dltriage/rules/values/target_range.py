@@ -1,0 +1,67 @@
+"""The targets of `BCELoss` are not between 0 and 1.
+
+Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1, and 8-bit pictures are divided by 255.
+Other targets, such as standardised data, need a different loss, which is a person's choice. `BCEWithLogitsLoss` would not
+check them, and would train on them in silence.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import Formula, constant_offset, recode, recoding_point, shift
+from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import span_in_words
+
+
+class TargetRange(RangeRule):
+    name = "bce-target-range"
+    families = ("probability",)
+    rank = 55
+
+    def explain(self, violation: Violation) -> Finding | None:
+        data = violation.data
+        if violation.check.operand != "target" or data.nans or data.infinities:
+            return None
+        values, formula = violation.values, _formula(violation)
+        recoded = constant_offset(violation, values[0]) if len(values) == 2 and values[1] - values[0] == 1 else None
+        recoded = recoded or (recode(violation, formula) if formula else None)
+        explanation = say("The targets are used on their own scale, and were never scaled to probabilities.")
+        if len(values) == 2:
+            explanation = say(
+                "The two classes are coded as {first} and {second}, not as 0 and 1.", first=values[0], second=values[1]
+            )
+        return self.finding(
+            violation,
+            say(
+                "The targets run from {span}, but `{checker}` needs 0 to 1",
+                span=span_in_words(data.low, data.high),
+                checker=violation.checker,
+            ),
+            explanation,
+            say("Scale the targets to 0 to 1, or choose a loss that suits them, such as `MSELoss`."),
+            origins=[
+                recoded.step if recoded else recoding_point(violation),
+                *(step for step in violation.trail if step.write and step.scope.function is None),
+                *violation.data_origins,
+            ],
+            patches=[
+                recoded
+                and changes.make_patch(
+                    say("Scale the targets to 0 to 1"), recoded.changes, say("the larger value is the positive class")
+                )
+            ]
+            if violation.has_seen_all
+            else [],
+            certain=violation.has_seen_all,
+        )
+
+
+def _formula(violation: Violation) -> Formula | None:
+    values, data = violation.values, violation.data
+    if len(values) == 2:
+        low, high = values
+        if high - low == 1:
+            return shift(-low)
+        return lambda text, _: f"{text} / {high}" if low == 0 else f"({shift(-low)(text, 'number')}) / {high - low}"
+    return (lambda text, _: f"{text} / 255") if values and data.low >= 0 and 100 < data.high <= 255 else None

@@ -1,0 +1,1 @@
+"""The front door in IPython: events, magics, widgets and settings."""

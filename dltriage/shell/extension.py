@@ -1,0 +1,215 @@
+"""The extension itself: it watches cells end, and shows a card when one has died of something that it knows."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from dltriage.messages import UserError, say
+from dltriage.shell.recorder import Recorder
+from dltriage.shell.settings import DLTriage
+from dltriage.shell.stderr import AssertionListener
+
+if TYPE_CHECKING:
+    from dltriage.rerun.runner import Limits
+    from dltriage.shell.view import View
+    from dltriage.workflow import Investigation
+
+log = logging.getLogger("dltriage")
+
+
+@contextlib.contextmanager
+def harmless() -> Iterator[None]:
+    """A bug of ours costs one line, and never the user's traceback."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        pass
+    except Exception as error:
+        if os.environ.get("DLTRIAGE_DEBUG"):
+            raise
+        log.debug("internal error", exc_info=True)
+        print(
+            say(
+                "dltriage could not finish: {type} in its own code. Set DLTRIAGE_DEBUG=1 to see more.",
+                type=type(error).__name__,
+            ),
+            file=sys.stderr,
+        )
+
+
+class Extension:
+    def __init__(self, shell: Any) -> None:
+        self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), Recorder(shell)
+        self.current: Investigation | None = None
+        self._listener = AssertionListener()
+        self._views: list[View] = []
+        self._running: Any = None  # the cell between its two events
+        self._is_first_cell = True
+        self._error_before = self._identify(getattr(sys, "last_value", None))
+        # After an assert the frames are held on purpose: freeing pinned memory could abort the process.
+        self._held: list[BaseException] = []
+        self._dead_since: int | None = None
+
+    def start(self) -> None:
+        self.shell.configurables.append(self.settings)
+        self.shell.events.register("pre_run_cell", self._before_cell)
+        self.shell.events.register("post_run_cell", self._after_cell)
+        error = getattr(sys, "last_value", None)
+        with harmless():
+            if isinstance(error, Exception) and _has_frameworks():
+                self._examine(error, self.recorder.position_of_earlier(error))
+
+    def stop(self) -> None:
+        self.shell.events.unregister("pre_run_cell", self._before_cell)
+        self.shell.events.unregister("post_run_cell", self._after_cell)
+        self.shell.configurables.remove(self.settings)
+        self._listener.close()
+        self._replace(None)
+
+    @staticmethod
+    def _identify(error: object) -> tuple[int, int]:
+        """Tells one error from the next without keeping either alive."""
+        return id(error), id(getattr(error, "__traceback__", None))
+
+    def _before_cell(self, info: Any) -> None:
+        if self._running is not None and not info.store_history:
+            return  # `%%capture` and its like run their body as a cell within the cell
+        with harmless():
+            self._running, self._is_first_cell = info, False
+            self._error_before = self._identify(getattr(sys, "last_value", None))
+            self.recorder.begin(info.raw_cell, self._cell_id(info))
+
+    def _cell_id(self, info: Any) -> str | None:
+        colab = (getattr(self.shell, "parent_header", None) or {}).get("metadata", {}).get("colab", {})
+        found = getattr(info, "cell_id", None) or colab.get("cell_id")
+        return found if isinstance(found, str) else None
+
+    def _after_cell(self, result: Any) -> None:
+        is_ours = self._running is not None and (result is None or result.info is self._running)
+        if not is_ours and not self._is_first_cell:
+            return
+        self._running, self._is_first_cell = None, False
+        with harmless():
+            # `%%time`, `%%capture` and a failing `repr` show an error without putting it in the result.
+            shown = getattr(sys, "last_value", None)
+            error = (result and result.error_in_exec) or (
+                shown if self._identify(shown) != self._error_before else None
+            )
+            self.recorder.end(result, error)
+            if isinstance(error, Exception) and _has_frameworks():
+                self._examine(error, len(self.recorder.history.executions) - 1)
+
+    def _examine(self, error: Exception, position: int | None) -> None:
+        from dltriage.capture.device_assert import find_device_assert
+        from dltriage.capture.failure import capture
+        from dltriage.workflow import Investigation
+
+        history, stderr = self.recorder.history, ""
+        if find_device_assert(error):
+            self._held.append(error)
+            if self._dead_since is not None:
+                print(
+                    say(
+                        "dltriage: the GPU is still dead from the assert in In [{cell}]. `%dltriage` shows that card; restart the kernel to go on.",
+                        cell=self._dead_since,
+                    )
+                )
+                return
+            self._dead_since, stderr = (
+                (history.executions[position].source.cell if position is not None else 0) or 0,
+                self._listener.wait(),
+            )
+        found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
+        if not found.report.findings:
+            return
+        self._replace(found)
+        view = self.show()
+        if found.report.restart_needed:
+            with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
+                found.prepare(self._limits())
+        if self.settings.auto_rerun and found.report.suggested_rerun:
+            self.rerun(view)
+
+    def _replace(self, investigation: Investigation | None) -> None:
+        if self.current:
+            self.current.close()
+        for view in self._views:
+            view.retire()
+        self.current, self._views = investigation, []
+
+    def _investigation(self) -> Investigation:
+        if self.current is None:
+            raise UserError(say("dltriage has seen no failure that it knows yet."))
+        return self.current
+
+    def _limits(self, seconds: float | None = None) -> Limits:
+        from dltriage.rerun.runner import Limits
+
+        most_bytes = int(self.settings.rerun_memory * 2**30) or None
+        return Limits(seconds or self.settings.rerun_timeout, most_bytes, frozenset(self.settings.rerun_allow))
+
+    def new_view(self) -> View:
+        from dltriage.shell.view import View
+
+        actions: dict[str, Callable[[View], None]] = {
+            "rerun": self.rerun,
+            "verify": self.verify,
+            "apply": lambda view: view.show_patched_cells(self._investigation().patch(1)),
+        }
+        buttons = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
+        self._views.append(View(self.shell, self._investigation().report, buttons if self.settings.widgets else None))
+        return self._views[-1]
+
+    def show(self) -> View:
+        view = self.new_view()
+        view.show()
+        return view
+
+    @staticmethod
+    def _clicked(action: Callable[[View], None], view: View) -> None:
+        with harmless():
+            try:
+                action(view)
+            except UserError as error:
+                view.done(str(error))
+
+    def rerun(self, view: View, seconds: float | None = None) -> None:
+        with self._working(view):
+            self._investigation().rerun(self._limits(seconds), view.progress, view.show)
+
+    def verify(self, view: View, number: int = 1) -> None:
+        with self._working(view):
+            self._investigation().verify(number, self._limits(), view.progress)
+
+    @contextlib.contextmanager
+    def _working(self, view: View) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            view.done()
+        view.show()
+        for other in self._views:
+            other.refresh()
+
+    def apply(self, number: int) -> None:
+        from IPython.display import display
+
+        from dltriage.render import html, text
+
+        patch = self._investigation().patch(number)
+        display(
+            {"text/plain": text.render_patched_cells(patch), "text/html": html.render_patched_cells(patch)}, raw=True
+        )
+        if len(patch.edits) == 1 and patch.edits[0].path is None:
+            self.shell.set_next_input(patch.edits[0].after, replace=False)
+
+
+def _has_frameworks() -> bool:
+    """Without one, an error has nothing to do with deep learning."""
+    return "torch" in sys.modules

@@ -1,0 +1,92 @@
+"""`%dltriage` and its subcommands."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from typing import Any, NoReturn
+
+from IPython.core.error import UsageError
+
+from dltriage.messages import UserError, say
+from dltriage.shell.extension import Extension, harmless
+
+_active: dict[int, Extension] = {}
+_kept_after_unloading: list[Extension] = []
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(
+            say(
+                "{problem}. Use `%dltriage`, `%dltriage rerun cpu [--timeout S]`, `%dltriage verify [N]` or `%dltriage apply [N]`.",
+                problem=message,
+            )
+        )
+
+
+def seconds(text: str) -> float:
+    value = float(text)
+    if not 0 < value < math.inf:
+        raise ValueError(text)
+    return value
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="%dltriage", add_help=False)
+    commands = parser.add_subparsers(dest="command")
+    rerun = commands.add_parser("rerun", add_help=False)
+    rerun.add_argument("device", choices=["cpu"], nargs="?")
+    rerun.add_argument("--timeout", type=seconds)
+    rerun.add_argument("--full", action="store_true")  # every rerun does the full arithmetic
+    for name in ("verify", "apply"):
+        commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
+    return parser
+
+
+def load(shell: Any) -> None:
+    if id(shell) in _active:
+        return
+    extension = _active[id(shell)] = Extension(shell)
+
+    def dltriage(line: str) -> None:
+        """Show the latest card again, or act on it.
+
+        %dltriage rerun cpu [--timeout S]   find the value and the line, in a fresh process
+        %dltriage verify [N]                try patch N in a fresh process
+        %dltriage apply [N]                 get the cells with patch N applied
+        """
+        problem = None
+        with harmless():
+            try:
+                _run(extension, _parser().parse_args(line.partition("#")[0].split()))
+            except UserError as error:
+                problem = str(error)
+        if problem:
+            raise UsageError(problem)
+
+    shell.register_magic_function(dltriage, "line", "dltriage")
+    extension.start()
+
+
+def _run(extension: Extension, request: argparse.Namespace) -> None:
+    if request.command == "rerun":
+        extension.rerun(extension.new_view(), request.timeout)
+    elif request.command == "verify":
+        extension.verify(extension.new_view(), request.number)
+    elif request.command == "apply":
+        extension.apply(request.number)
+    else:
+        extension.show()
+
+
+def unload(shell: Any) -> None:
+    if extension := _active.pop(id(shell), None):
+        extension.stop()
+        shell.magics_manager.magics["line"].pop("dltriage", None)
+        if extension._held:
+            _kept_after_unloading.append(extension)
+
+
+def active() -> Extension | None:
+    return next(reversed(_active.values()), None)

@@ -1,0 +1,16 @@
+"""The settings, as `%config DLTriage.<name>`."""
+
+from __future__ import annotations
+
+from traitlets import Bool, Enum, Float, List
+from traitlets.config import Configurable
+
+
+class DLTriage(Configurable):
+    auto_rerun = Bool(False, help="Run the suggested rerun at once, without a click.").tag(config=True)
+    rerun_timeout = Float(300.0, min=0.001, help="Seconds after which a rerun is stopped.").tag(config=True)
+    rerun_memory = Float(0.0, min=0.0, help="GiB that a rerun may use. 0 means whatever is free.").tag(config=True)
+    rerun_allow = List(
+        Enum(["network", "subprocesses"]), help='What a rerun may really do: "network", "subprocesses".'
+    ).tag(config=True)
+    widgets = Bool(True, help="Show buttons under the card. Every button also has a magic.").tag(config=True)

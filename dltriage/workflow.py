@@ -1,0 +1,204 @@
+"""What a user can ask for, in one place for the notebook and the command line."""
+
+from __future__ import annotations
+
+import difflib
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from dltriage.capture.failure import Failure, capture
+from dltriage.engine import diagnose
+from dltriage.history.log import History
+from dltriage.messages import UserError, say
+from dltriage.report import Edit, Evidence, Finding, Patch, Report
+from dltriage.rerun.job import Incident, Result
+from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.patched import combine
+from dltriage.rerun.process import Progress
+from dltriage.rerun.runner import Limits, Runner
+
+MOST_EXTENSIONS = 4
+LEAST_VERIFY_SECONDS = 30.0
+
+
+class Investigation:
+    """One failure, from its first card to a verified patch. It keeps none of the failure's frames."""
+
+    def __init__(self, failure: Failure, ledger: Ledger, position: int | None) -> None:
+        self.report = diagnose(failure)
+        self._runner: Runner | None = None
+        if position is None:
+            self.report.suggested_rerun = None
+        else:
+            self._runner = Runner(_incident(failure, position), failure.history, failure.namespace, ledger)
+
+    def prepare(self, limits: Limits) -> None:
+        """Start importing, so that a rerun answers quickly if it is asked for."""
+        if self._runner and self.report.suggested_rerun:
+            self._runner.warm(limits.allowed)
+
+    def close(self) -> None:
+        if self._runner:
+            self._runner.close()
+
+    def rerun(self, limits: Limits, progress: Progress, show: Callable[[], None]) -> None:
+        """The finding is shown at once. Its patches are then tried, until one holds or the time is up."""
+        try:
+            if self._reproduce(limits, progress):
+                show()
+                budget = min(limits.seconds, max(LEAST_VERIFY_SECONDS, 3 * self.report.reruns[-1].seconds))
+                self._verify_until_one_holds(replace(limits, seconds=budget), progress)
+        except KeyboardInterrupt:
+            pass
+        finally:
+            self.close()
+        show()
+
+    def verify(self, number: int, limits: Limits, progress: Progress) -> None:
+        finding, patch = self._numbered(number)
+        try:
+            if self._require_runner().milestone is None:
+                record, _ = self._require_runner().reproduce(limits, progress)
+                self.report.reruns.append(record)
+            if self._require_runner().milestone is None:
+                patch.verification = say("Not verified: the failure did not reproduce without the patch.")
+            else:
+                self._verify(finding, patch, limits, progress)
+        except KeyboardInterrupt:
+            patch.verification = say("Not verified: the run was interrupted.")
+        finally:
+            self.close()
+
+    def patch(self, number: int) -> Patch:
+        return self._numbered(number)[1]
+
+    def _numbered(self, number: int) -> tuple[Finding, Patch]:
+        offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
+        if not offered and self.report.suggested_rerun:
+            raise UserError(say("There is no patch yet. Find the cause first, with `%dltriage rerun cpu`."))
+        if not offered:
+            raise UserError(say("This report has no patch."))
+        if not 1 <= number <= len(offered):
+            raise UserError(
+                say("There is no patch {number}: this report has {count}.", number=number, count=len(offered))
+            )
+        return offered[number - 1]
+
+    def _require_runner(self) -> Runner:
+        if self._runner is None:
+            raise UserError(say("This error did not come from a cell that dltriage knows, so it cannot be run again."))
+        return self._runner
+
+    def _reproduce(self, limits: Limits, progress: Progress) -> bool:
+        record, found = self._require_runner().reproduce(limits, progress)
+        self.report.reruns.append(record)
+        if record.outcome in ("reproduced", "passed", "different-error"):
+            self.report.suggested_rerun = None
+        if found and found.findings:
+            self.report.findings, self.report.notes = found.findings, found.notes
+        elif found:
+            record.notes.insert(
+                0, say("On the CPU the error is {type}: {message}", type=found.error.type, message=found.error.message)
+            )
+        return found is not None
+
+    def _verify_until_one_holds(self, limits: Limits, progress: Progress) -> None:
+        deadline = time.monotonic() + limits.seconds
+        for finding in self.report.findings[:1]:
+            for patch in list(finding.patches):
+                self._verify(finding, patch, replace(limits, seconds=deadline - time.monotonic()), progress)
+                if patch.verified is not False:
+                    break
+
+    def _verify(self, finding: Finding, patch: Patch, limits: Limits, progress: Progress) -> None:
+        def checking(doing: str) -> None:
+            progress(say("Checking the patch. {doing}", doing=doing))
+
+        deadline = time.monotonic() + limits.seconds
+        try:
+            for _ in range(MOST_EXTENSIONS):
+                left = replace(limits, seconds=deadline - time.monotonic())
+                result = self._require_runner().try_edits(patch.edits, left, checking)
+                _record(patch, finding, result)
+                if not _extend(patch, finding, result):
+                    break
+        except TimeoutError:
+            patch.verification = say(
+                "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows longer."
+            )
+        except UserError as obstacle:
+            patch.verification = say("Not verified. {reason}", reason=obstacle)
+        finding.patches.sort(key=lambda other: other.verified is False)
+
+
+def _incident(failure: Failure, position: int) -> Incident:
+    families = failure.assertion.families if failure.assertion else ()
+    if failure.operation and failure.operation.operator.family:
+        families = (failure.operation.operator.family,)
+    return Incident(failure.error, position, failure.is_device_assert, families)
+
+
+def _next_finding(result: Result) -> Finding | None:
+    return next(iter(Report.from_dict(result.report).findings), None) if result.report else None
+
+
+def _record(patch: Patch, finding: Finding, result: Result) -> None:
+    again = _next_finding(result)
+    proof = say(
+        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real arithmetic."
+    )
+    slots = {
+        "place": result.where,
+        "fault": again.headline if again else result.error and f"{result.error.type}: {result.error.message[:160]}",
+    }
+    if result.verdict == "passed":
+        patch.verified, patch.verification = True, proof
+    elif again and (again.rule, again.headline) == (finding.rule, finding.headline):
+        patch.verified, patch.verification = (
+            False,
+            say("With the patch, the same fault comes back in {place}.", **slots),
+        )
+    elif result.got_past:
+        patch.verified, patch.verification = (
+            True,
+            say("{proof} It then uncovers a second fault, in {place}: {fault}", proof=proof, **slots),
+        )
+    elif again:
+        patch.verified, patch.verification = (
+            False,
+            say("The patch uncovers a second fault in the same step, in {place}: {fault}", **slots),
+        )
+    else:
+        patch.verified, patch.verification = (
+            False,
+            say("With the patch, {place} fails in another way: {fault}", **slots),
+        )
+
+
+def _extend(patch: Patch, finding: Finding, result: Result) -> bool:
+    """The same mistake is often made twice, as for users and for items. Then one patch mends both."""
+    again = _next_finding(result)
+    if again is None or again.rule != finding.rule or not again.patches:
+        return False
+    edits = combine(patch.edits, again.patches[0].edits)
+    if _places_changed(edits) <= _places_changed(patch.edits):
+        return False  # it would only redo its own change
+    patch.edits, patch.verified = edits, None
+    finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
+    finding.origins += [
+        origin for origin in again.origins[:1] if origin.source in "".join(edit.before for edit in edits)
+    ]
+    return True
+
+
+def _places_changed(edits: list[Edit]) -> int:
+    matchers = (
+        difflib.SequenceMatcher(None, edit.before.split(), edit.after.split(), autojunk=False) for edit in edits
+    )
+    return sum(kind != "equal" for matcher in matchers for kind, *_ in matcher.get_opcodes())
+
+
+def triage(exception: BaseException, history: History, namespace: Mapping[str, Any] | None) -> Report:
+    return diagnose(capture(exception, history, namespace))

@@ -1,0 +1,44 @@
+"""Imports the frameworks once, then forks a real ipykernel for each request on standard input."""
+
+import contextlib
+import importlib
+import json
+import os
+import signal
+import sys
+
+
+def serve(request):
+    os.setsid()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    os.chdir(request["folder"])
+    os.environ.update(request["environment"])
+    log = os.open(request["log"], os.O_WRONLY | os.O_CREAT)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    # A fresh kernel would have seeds of its own, not its siblings'.
+    if "torch" in sys.modules:
+        sys.modules["torch"].default_generator.seed()
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    sys.argv = ["ipykernel_launcher.py", "-f", request["connection"], *request["arguments"]]
+    importlib.import_module("ipykernel.kernelapp").IPKernelApp.launch_instance()
+
+
+def main():
+    sys.path.pop(0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    with contextlib.redirect_stdout(sys.stderr):
+        for name in ["ipykernel.kernelapp", *sys.argv[1:]]:
+            importlib.import_module(name)
+    for line in sys.stdin:
+        if (pid := os.fork()) == 0:
+            try:
+                serve(json.loads(line))
+            finally:
+                os._exit(0)
+        print(pid, flush=True)
+
+
+main()
