@@ -90,7 +90,9 @@ class Source:
             if not isinstance(node, (ast.expr, ast.stmt)):
                 waiting.extend(ast.iter_child_nodes(node))
             elif span_of(node)[:2] <= span[:2] and span[2:] <= span_of(node)[2:]:
-                found, waiting = node, list(ast.iter_child_nodes(node))
+                # Before Python 3.12 every part of an f-string claims the whole of it.
+                found = found if found and isinstance(self.parent(node), ast.JoinedStr) else node
+                waiting.extend(ast.iter_child_nodes(node))
         return found
 
     def offsets(self, node: ast.AST) -> tuple[int, int]:

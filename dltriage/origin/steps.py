@@ -125,7 +125,8 @@ class Step:
     path: Path = ()
     parent: Step | None = None
     write: Write | None = None  # how this value got into the variable of the parent step
-    children: list[Step] = field(default_factory=list)
+    children: list[Step] = field(default_factory=list)  # without those that the walk had already met
+    is_end: bool = True
 
     def to(self, node: ast.AST, path: Path | None = None, scope: Scope | None = None) -> Step:
         return Step(node, scope or self.scope, self.path if path is None else path, self)
@@ -241,7 +242,7 @@ class Trail:
     @property
     def ends(self) -> list[Step]:
         """The last steps of the user's on each branch: where the value was made, or came in from outside."""
-        return unique(step for step in self if not any(inner.source.is_users for inner in list(step.upstream())[1:]))
+        return unique(step for step in self if step.is_end or any(not inner.source.is_users for inner in step.children))
 
 
 def unique(steps: Iterable[Step]) -> list[Step]:

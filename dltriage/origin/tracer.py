@@ -41,6 +41,7 @@ class Tracer:
                 if len(trail.steps) > MOST_STEPS or time.monotonic() > self._deadline:
                     break
                 for earlier in expressions.sources_of(self, step):
+                    step.is_end = False
                     if len(earlier.path) <= LONGEST_PATH and (identity := _identity(earlier)) not in seen:
                         seen.add(identity)
                         step.children.append(earlier)
@@ -88,19 +89,17 @@ class Tracer:
         return []
 
     def names_for(self, value: object) -> Iterator[tuple[str, Scope, Path]]:
-        frames = [frame for frame in self.frames if frame.is_users]
-        scopes = [scope for frame in frames if (scope := self.scope_of(frame)) and frame.node]
-        variables = [
-            (name, held, scope)
-            for scope in scopes
-            for name, held in (scope.locals if scope.function else scope.globals).items()
-            if not name.startswith("_") and name != "self"
-        ]
-        yield from ((name, scope, ()) for name, held, scope in variables if held is value)
-        for name, held, scope in variables if is_module(value) else ():
-            for path, module in submodules(held) if is_module(held) and held is not value else ():
-                if module is value:
-                    yield name, scope, tuple(int(part) if part.isdigit() else part for part in path)
+        """The user's variables that hold `value`, or a model with it as a layer. The outermost come first."""
+        for frame in self.frames:
+            if not frame.is_users or (scope := self.scope_of(frame)) is None:
+                continue
+            names = scope.locals if scope.function else scope.globals
+            variables = [(name, held) for name, held in names.items() if not name.startswith("_") and name != "self"]
+            yield from ((name, scope, ()) for name, held in variables if held is value)
+            for name, held in variables if is_module(value) else ():
+                for path, module in submodules(held) if is_module(held) and held is not value else ():
+                    if module is value:
+                        yield name, scope, tuple(int(part) if part.isdigit() else part for part in path)
 
     def definitions(self, step: Step) -> list[Step]:
         """The functions and classes of the user's that an expression may stand for."""

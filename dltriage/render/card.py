@@ -62,25 +62,20 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
 
 
 def diff_of(edit: Edit) -> list[DiffLine]:
+    """The changed lines, each next to its replacement and without their common indentation."""
     before, after, lines = edit.before.split("\n"), edit.after.split("\n"), []
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, before, after, autojunk=False
-    ).get_opcodes():
-        old, new = before[start:end], after[new_start:new_end]
-        if kind != "equal":
-            paired = len(old) == len(new)
-            lines += [_line("-", start + at, text, new[at] if paired else text) for at, text in enumerate(old)]
-            lines += [_line("+", new_start + at, text, old[at] if paired else text) for at, text in enumerate(new)]
-    margin = min((len(line.text) - len(line.text.lstrip()) for line in lines if line.text.strip()), default=0)
-    return [
-        DiffLine(
-            line.sign,
-            line.number,
-            line.text[margin:],
-            (max(0, line.changed[0] - margin), max(0, line.changed[1] - margin)),
-        )
-        for line in lines
-    ]
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+        if kind == "equal":
+            continue
+        margin = min((len(text) - len(text.lstrip()) for text in before[start:end] + after[new_start:new_end] if text.strip()), default=0)
+        old, new = ([text[margin:] for text in side] for side in (before[start:end], after[new_start:new_end]))
+        if len(old) == len(new):
+            for at, (was, now) in enumerate(zip(old, new, strict=True)):
+                lines += [_line("-", start + at, was, now), _line("+", new_start + at, now, was)]
+        else:
+            lines += [_line("-", start + at, text, text) for at, text in enumerate(old)]
+            lines += [_line("+", new_start + at, text, text) for at, text in enumerate(new)]
+    return lines
 
 
 def _line(sign: str, index: int, text: str, other: str) -> DiffLine:

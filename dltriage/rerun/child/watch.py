@@ -40,12 +40,14 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, job: Job, streams: Streams, progress: Progress) -> None:
         super().__init__()
         self.call: tuple[str, Any, Any] | None = None
+        self.raised: BaseException | None = None
         self.passes = 0
         self.unfaithful_names: set[str] = set()
         self.handed_names: set[str] = set()
         self.lost_random_numbers = self.leaked = False
         self.fault: BaseException | None = None
         self.halts = False
+        self._halt: Halt | None = None
         self.loaders = Loaders(streams, progress)
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
         self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast)
@@ -66,8 +68,13 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     def whole_pass(self, loader: Any) -> Iterator[Batch]:
         return self.loaders.whole_pass(loader)
 
+    def raise_fault(self) -> None:
+        """A bare `except` can swallow the fault, which on the GPU would have stayed."""
+        if self._halt is not None:
+            raise self._halt
+
     def start_statement(self, halts: bool) -> None:
-        self.halts, self.fault, self.call = halts, None, None
+        self.halts, self.fault, self._halt, self.call = halts, None, None, None
         self._sites.clear()
 
     def __torch_function__(
@@ -76,8 +83,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
         if name == "__get__":
             return self._property(func, args)
-        if self.fault is not None and self.halts:
-            raise Halt from self.fault
+        if self._halt is not None and self.halts and args and isinstance(args[0], torch.Tensor):
+            raise Halt from self._halt
         if name in ("to", "cuda", "cpu", "pin_memory", "type") and isinstance(args[0], torch.Tensor):
             return self._move(func, name, args, kwargs)
         if name in ("_parse_to", "device", "__set__"):
@@ -158,12 +165,13 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             with drawing:
                 result = func(*args, **kwargs)
         except Exception as error:
-            self.call, self.passes = (name, args, kwargs), self._sites[name, _user_line()]
+            if self.fault is None:
+                self.raised = error
+                self.call, self.passes = (name, args, kwargs), self._sites[name, _user_line()]
             if self.halts and on_gpu and checked and operator.is_range_error(str(error)):
-                self.fault = error
-                raise Halt from error
+                self.fault, self._halt = error, Halt()
+                raise self._halt from error
             raise
-        self.call = None
         self._progress.call(name)
         for output in tensors_in([args[0] if name == "__setitem__" else result]):
             birth = None

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from dltriage.capture.device_assert import chain_of
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.messages import say
@@ -119,8 +120,7 @@ class Replay:
             world.withheld |= withheld
         watch.unfaithful_names -= set(action.changes)
         watch.unfaithful_names |= set(action.changes) if differs else set()
-        if watch.fault is not None:  # a bare `except` swallowed it
-            raise watch.fault
+        watch.raise_fault()
 
     def _place(self, action: Action) -> str:
         source = self.job.history.executions[action.position].source
@@ -129,6 +129,8 @@ class Replay:
     def _judge(self, action: Action, error: BaseException) -> Result:
         watch, progress = self.watch, self.progress
         watch.halts, got_past = False, progress.passed_at is not None
+        if all(link is not watch.raised for link in chain_of(error)):
+            watch.call = None  # that call failed earlier, and its error was handled
         operation = watch.call[0] if watch.call else ""
         milestone = Milestone(
             (action.position, action.index), progress.steps, progress.batches, operation, progress.calls[operation]
@@ -149,11 +151,11 @@ class Replay:
 
     def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
         self.progress.tell(say("Tracing the cause"))
-        call, execution = self.watch.call, self.job.history.executions[action.position]
+        execution = self.job.history.executions[action.position]
         stops = [frame.span for frame in failure.frames if frame.source is execution.source and frame.span]
         execution.stopped_at = stops[0][:2] if stops else execution.stopped_at
         self._fill_namespace(action)
-        self.watch.call, case = call, Case(failure)
+        case = Case(failure)
         result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
         if (violation := violation_in(case)) and violation.batch:
             milestone.rows = violation.batch.rows

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dltriage.capture.failure import Batch, Witness
+from dltriage.history import syntax
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, length
@@ -54,6 +55,21 @@ def is_unaltered(step: Step) -> bool:
     return not any(alters_values(later) for later in step.route() if later is not step)
 
 
+def filters_rows(step: Step) -> bool:
+    """Whether the step keeps only some rows for good, so that what came before it is not the data in use."""
+    node = step.node
+    if isinstance(node, syntax.COMPREHENSIONS):
+        return any(clause.ifs for clause in node.generators)
+    if not isinstance(node, ast.Subscript):
+        return step.callee_name in ("Subset", "drop", "filter", "query", "select")
+    if any(isinstance(inner, (ast.Compare, ast.BitAnd, ast.Invert)) for inner in ast.walk(node.slice)):
+        return True
+    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    is_batching = step.scope.function is not None or step.source.enclosing(node, syntax.LOOPS) is not None
+    selectors = [as_array(step.scope.evaluate(part)) for part in parts]
+    return any(found is not None and found.ndim and (found.dtype.kind == "b" or not is_batching) for found in selectors)
+
+
 def data_at(step: Step) -> Any:
     """The followed part of a step's live value, gathered from each row where it is a list of samples."""
     return _gather(step.value, step.path) if step.content is UNKNOWN else step.content
@@ -78,6 +94,8 @@ def stored_censuses(trail: Trail, bounds: Bounds) -> Iterator[Census]:
         if time.monotonic() > deadline:
             return
         if isinstance(step.node, (ast.Constant, ast.UnaryOp)) or not is_unaltered(step):
+            continue
+        if any(filters_rows(later) for later in step.route() if later is not step):
             continue
         data = data_at(step)
         if data is UNKNOWN or type(data) in (int, float) or any(data is other for other in seen):

@@ -111,11 +111,12 @@ def _step(violation: Violation) -> str:
         if len(found.rows) == 1:
             return say("In batch {step} of pass {epoch} over the data, from dataset row {rows}.", **slots)
         return say("In batch {step} of pass {epoch} over the data, from dataset rows {rows}.", **slots)
-    if counters := _loop_counters(violation):
-        return say("With {counters}.", counters=listing(counters, 3))
-    if violation.witness and violation.witness.passes > 1:
-        return say("On call {count} of this operation.", count=violation.witness.passes)
-    return ""
+    counters, count = listing(_loop_counters(violation), 3), violation.witness.passes if violation.witness else 0
+    if counters and count > 1:
+        return say("On call {count} of this operation, with {counters}.", count=count, counters=counters)
+    if count > 1:
+        return say("On call {count} of this operation.", count=count)
+    return say("With {counters}.", counters=counters) if counters else ""
 
 
 def _loop_counters(violation: Violation) -> list[str]:

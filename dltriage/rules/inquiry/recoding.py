@@ -16,7 +16,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
 from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import tally_of
-from dltriage.rules.inquiry.census import data_at, holds_offenders, is_unaltered
+from dltriage.rules.inquiry.census import data_at, filters_rows, holds_offenders, is_unaltered
 from dltriage.rules.inquiry.violation import Violation
 
 Kind = Literal["tensor", "array", "column", "number", "list", "dataset"]
@@ -124,7 +124,7 @@ def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:
     found: list[tuple[Step, Kind]] = []
     for step in violation.trail:
         later = [other for other in step.route() if other is not step]
-        if not is_unaltered(step) or any(_reads_column(other) for other in later) or _is_partial(step):
+        if not is_unaltered(step) or any(_reads_column(other) or filters_rows(other) for other in later) or _is_partial(step):
             continue
         if (kind := _kind(step)) and _holds_the_offenders(violation, step):
             found.append((step, kind))

@@ -60,7 +60,7 @@ class Violation:
         """What the user calls the operand, or else what the library does."""
         first = self.trail.first
         if first is not None and not (first.path and isinstance(first.path[0], str)):
-            plain = isinstance(first.node, (ast.Name, ast.Subscript)) or not words.spoken_name(first.node)
+            plain = isinstance(first.node, (ast.Name, ast.Subscript)) or not words.spoken_name(first.node) or is_module(first.callee)
             return first.brief if plain else words.spoken_name(first.node)
         theirs = [step for step in self.trail.steps if isinstance(step.node, ast.arg) and not step.source.is_users]
         names = [getattr(step.node, "arg", "") for step in theirs] or [

@@ -33,9 +33,9 @@ class MarkerNotIgnored(RangeRule):
             return None
         literals = [literal for literal, filler in markers if filler or literal in named]
         literals.sort(key=lambda step: (step.source.cell or 0, step.origin.line))
-        places = listing(
-            dict.fromkeys(map(words.place_in_words, sorted(fillers or named, key=lambda s: s.origin.line))), 4
-        )
+        in_order = sorted(fillers or named, key=lambda step: (step.source.cell or 0, step.origin.line), reverse=True)
+        firsts = {step.scope.function or step.source: step for step in in_order}
+        places = listing(map(words.place_in_words, reversed(firsts.values())), 4)
         rewrite = _rewrite(violation, value, ignored, literals)
         ignore = ignoring_patch(violation, value)
         # A second marker that is ignored today must stay ignored.
