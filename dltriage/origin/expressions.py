@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from dltriage.history.source import file_source, is_user_file
-from dltriage.history.syntax import callee_name, string
+from dltriage.history.syntax import callee_name, names_in, string
 from dltriage.origin import calls, classes, names
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field, without_field
 from dltriage.origin.steps import Scope, Step
@@ -101,15 +101,17 @@ def _subscript(step: Step, node: ast.Subscript) -> Iterator[Step]:
     selector = selector_of(node.slice)
     if selector is ELEMENT and isinstance(node.slice, (ast.Name, ast.Attribute)):
         key = step.scope.evaluate(node.slice)
-        is_setting = type(key) is str and not _is_loop_variable(step, node.slice)
-        selector = key if is_setting else ELEMENT
+        selector = key if type(key) is str and not _has_moved_on(step, node.slice) else ELEMENT
     keeps_rows = isinstance(node.slice, (ast.Slice, ast.Tuple, ast.List, ast.Compare)) and selector is ELEMENT
     yield step.to(node.value, step.path if keeps_rows else (selector, *step.path))
 
 
-def _is_loop_variable(step: Step, node: ast.AST) -> bool:
-    loops = (outer for outer in step.source.ancestors(node) if isinstance(outer, ast.For))
-    return isinstance(node, ast.Name) and any(node.id in ast.dump(loop.target) for loop in loops)
+def _has_moved_on(step: Step, key: ast.AST) -> bool:
+    """Whether `key` is the variable of a loop that has ended, so that its value is only the last of many."""
+    frame = step.scope.frame
+    running = list(step.source.ancestors(frame.node)) if frame and frame.node and frame.source is step.source else []
+    loops = (outer for outer in step.source.ancestors(key) if isinstance(outer, ast.For) and outer not in running)
+    return any(names_in(key) & names_in(loop.target) for loop in loops)
 
 
 def _sequence(step: Step, items: list[ast.expr]) -> Iterator[Step]:
@@ -141,6 +143,9 @@ def _dictionary_comprehension(step: Step, node: ast.DictComp) -> Step:
     if wanted and callee_name(node.generators[0].iter) == "items":
         scope = replace(step.scope, picks=(*step.scope.picks, (node, wanted)))
         return step.to(node.value, without_field(step.path, wanted), scope)
-    # In `{key: row[key] for key in keys}` the wanted key is still to be picked, further in.
-    keyed = wanted and isinstance(node.key, ast.Name) and f"[{node.key.id}]" in step.source.segment(node.value)
-    return step.to(node.value, step.path if keyed else step.path[1:])
+    if wanted and isinstance(node.key, ast.Name):  # `{split: load(split) for split in splits}`, for one split
+        scope = replace(
+            step.scope, locals={**step.scope.locals, node.key.id: wanted}, picks=(*step.scope.picks, (node.key, wanted))
+        )
+        return step.to(node.value, without_field(step.path, wanted), scope)
+    return step.to(node.value, step.path[1:])

@@ -23,7 +23,10 @@ if TYPE_CHECKING:
 MEASURES = frozenset(["argmax", "argmin", "argsort", "count", "dim", "isin", "len", "nunique", "numel", "size"])
 # Made from a shape alone.
 _FACTORIES = frozenset(
-    ["empty", "empty_like", "new_ones", "new_zeros", "ones", "ones_like", "rand", "rand_like", "randn", "randn_like", "randperm", "zeros", "zeros_like"]
+    (
+        "empty empty_like new_ones new_zeros ones ones_like rand rand_like randn randn_like randperm zeros "
+        "zeros_like".split()
+    )
 )
 # For each call that puts a given value among the data: the positions at which it takes one.
 FILLERS = {
@@ -44,9 +47,14 @@ FILLERS = {
     "where": (1, 2),
 }
 FILL_KEYWORDS = frozenset(
-    ["constant_values", "default", "encoded_missing_value", "fill", "fill_value", "label_pad_token_id", "other", "padding_value", "unknown_value", "value"]
+    (
+        "constant_values default encoded_missing_value fill fill_value label_pad_token_id other padding_value "
+        "unknown_value value".split()
+    )
 )
-_JOINERS = frozenset(["append", "array", "cat", "concat", "concatenate", "extend", "hstack", "stack", "tensor", "vstack"])
+_JOINERS = frozenset(
+    ["append", "array", "cat", "concat", "concatenate", "extend", "hstack", "stack", "tensor", "vstack"]
+)
 _SPLITTERS = frozenset({"random_split", "train_test_split"})
 
 
@@ -84,7 +92,9 @@ def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Itera
 
 
 # Methods whose argument, more than their receiver, is the data.
-_TAKE_DATA = frozenset(["add", "add_", "choice", "choices", "copy_", "fit_transform", "new_tensor", "sample", "sub", "sub_", "transform"])
+_TAKE_DATA = frozenset(
+    ["add", "add_", "choice", "choices", "copy_", "fit_transform", "new_tensor", "sample", "sub", "sub_", "transform"]
+)
 
 
 def _into_joined(path: Path) -> Path:

@@ -22,9 +22,7 @@ def sources_of_name(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
     scope: Scope | None = step.scope
     use: ast.AST | None = step.node
     if bound := comprehension_binding(step.source, step.node, name):
-        picked = (
-            dict(step.scope.picks).get(bound[0], ELEMENT) if bound[1] is bound[0].generators[0] else ELEMENT
-        )
+        picked = dict(step.scope.picks).get(bound[0], ELEMENT) if bound[1] is bound[0].generators[0] else ELEMENT
         for write in unpack(bound[1].target, bound[1].iter, (picked,), bound[0], (0, 0)):
             if write.name == name:
                 yield Step(write.value, step.scope, (*write.select, *step.path), step, write)
@@ -139,9 +137,20 @@ def _is_conditional(source: Source, write: Write, around: list[ast.AST]) -> bool
 def steps_for(tracer: Tracer, step: Step, write: Write, scope: Scope) -> list[Step]:
     """The step to the written value, if the write touches the part that `step` follows."""
     rest = enter(write.into, step.path)
-    if rest is None:
+    if rest is None or _writes_other_columns(write, scope, step):
         return []
+    if rest and isinstance(rest[0], int) and rest[0] >= 0:
+        rest = (rest[0] + write.skips, *rest[1:])
     earlier = Step(write.value, scope, (*write.select, *rest), step, write)
     if write.argument is None:
         return [earlier]
     return list(calls.changes_to_argument(tracer, step, earlier, write.argument))
+
+
+def _writes_other_columns(write: Write, scope: Scope, step: Step) -> bool:
+    """`frame[FEATURES] = ...` says which columns only by the value of its key."""
+    wanted = first_field(step.path)
+    if wanted is None or not isinstance(write.target, ast.Subscript) or isinstance(write.target.slice, ast.Constant):
+        return False
+    keys = scope.evaluate(write.target.slice)
+    return type(keys) is list and all(type(key) is str for key in keys) and wanted not in keys

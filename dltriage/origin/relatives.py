@@ -46,7 +46,7 @@ def comparisons_with(tracer: Tracer, trail: Trail, value: int) -> list[Step]:
             continue
         words = {syntax.last_name(inner) or syntax.string(inner) for inner in ast.walk(tested)} - {None, ""}
         other = Step(against, step.scope)
-        if words & known and type(other.value) is int and other.value == value:
+        if words & known and other.equals(value):
             found.append(other)
     return found
 
@@ -55,7 +55,7 @@ def keywords_with(tracer: Tracer, trail: Trail, name: str, value: int) -> list[S
     """Where any call is given `name=value`."""
     calls = (step for step in _steps(tracer, trail, name) if isinstance(step.node, ast.Call))
     given = (Step(found, step.scope) for step in calls if (found := syntax.argument(step.node, None, name)))  # type: ignore[arg-type]
-    return [step for step in given if type(step.value) is int and step.value == value]
+    return [step for step in given if step.equals(value)]
 
 
 def twins_of(tracer: Tracer, trail: Trail, step: Step) -> list[Step]:
@@ -82,10 +82,10 @@ def calls_like(tracer: Tracer, trail: Trail, call: Step) -> list[Step]:
     ]
 
 
-def is_read(step: Step, name: str) -> bool:
-    """Whether the function or cell of `step` ever reads the variable `name`."""
+def times_read(step: Step, name: str) -> int:
+    """How often the function or cell of `step` reads the variable `name`."""
     nodes = ast.walk(step.scope.function or step.source.tree)
-    return any(isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load) for node in nodes)
+    return sum(isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load) for node in nodes)
 
 
 def is_defined_at(tracer: Tracer, step: Step, expression: Step) -> bool:

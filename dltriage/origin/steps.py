@@ -17,7 +17,7 @@ from dltriage.messages import shorten
 from dltriage.origin.paths import Path, Selector
 from dltriage.origin.writes import Write, writes_in
 from dltriage.probes.evaluate import evaluate, item
-from dltriage.probes.objects import UNKNOWN, attribute
+from dltriage.probes.objects import UNKNOWN, attribute, is_a
 from dltriage.report import Origin
 
 # For a function that a library calls: given a parameter's step and position, the steps that feed it.
@@ -44,8 +44,8 @@ class Scope:
 
     def lookup(self, name: str, at: ast.AST) -> Any:
         """The value that `name` had at a place, if it still has it."""
-        if comprehension_binding(self.source, at, name) and name not in self.locals:
-            return UNKNOWN
+        if comprehension_binding(self.source, at, name):
+            return self.locals.get(name, UNKNOWN)
         if self.function is None:
             found = self.locals.get(name, self.globals.get(name, vars(builtins).get(name, UNKNOWN)))
             return UNKNOWN if self._rebound_after(name, at) else found
@@ -154,6 +154,9 @@ class Step:
     @property
     def number(self) -> int | float | None:
         return syntax.number(self.node)
+
+    def equals(self, number: int) -> bool:
+        return (type(self.value) is int or is_a(self.value, "numpy.integer")) and self.value == number
 
     @functools.cached_property
     def value(self) -> Any:

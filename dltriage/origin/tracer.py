@@ -15,7 +15,7 @@ from dltriage.history.syntax import callee_name
 from dltriage.origin import expressions
 from dltriage.origin.paths import Path
 from dltriage.origin.steps import Scope, Step, Trail
-from dltriage.probes.objects import UNKNOWN, own_attributes
+from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
 from dltriage.probes.pytorch import is_module, submodules
 
 MOST_STEPS = 2500
@@ -96,9 +96,10 @@ class Tracer:
             names = scope.locals if scope.function else scope.globals
             variables = [(name, held) for name, held in names.items() if not name.startswith("_") and name != "self"]
             yield from ((name, scope, ()) for name, held in variables if held is value)
-            for name, held in variables if is_module(value) else ():
-                for path, module in submodules(held) if is_module(held) and held is not value else ():
-                    if module is value:
+            roots = _modules_among(variables) if is_module(value) else ()
+            for name, prefix, root in roots:
+                for path, module in submodules(root, prefix):
+                    if module is value and path:
                         yield name, scope, tuple(int(part) if part.isdigit() else part for part in path)
 
     def definitions(self, step: Step) -> list[Step]:
@@ -134,6 +135,14 @@ class Tracer:
             return self.namespace
         loaded = (own_attributes(module) for module in list(sys.modules.values()))
         return next((names for names in loaded if names.get("__file__") == source.path), {})
+
+
+def _modules_among(variables: list[tuple[str, Any]]) -> Iterator[tuple[str, tuple[str, ...], Any]]:
+    """Models in variables, and then those that a trainer, a pipeline or an agent holds."""
+    yield from ((name, (), held) for name, held in variables if is_module(held))
+    for name, held in variables:
+        parts = own_attributes(held) if not is_module(held) and not is_a(held, "builtins.module") else {}
+        yield from ((name, (key,), part) for key, part in parts.items() if is_module(part))
 
 
 def _identity(step: Step) -> tuple[object, ...]:

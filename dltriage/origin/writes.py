@@ -29,6 +29,7 @@ class Write:
     into: Path = ()  # the part of the variable that is written
     replaces: bool = True
     target: ast.AST | None = None
+    skips: int = 0  # `first, *rest = value`: positions in the variable lie this far on in the value
     argument: int | None = None  # the variable is only passed to the call `value`, at this position
     through: ast.AST | None = None  # written by way of another name, which this statement made
 
@@ -105,7 +106,7 @@ def unpack(target: ast.AST, value: ast.AST, select: Path, node: ast.AST, after: 
     starred = next((at for at, item in enumerate(target.elts) if isinstance(item, ast.Starred)), None)
     for at, item in enumerate(target.elts):
         if isinstance(item, ast.Starred):
-            yield from unpack(item.value, value, select, node, after)
+            yield from (replace(write, skips=at) for write in unpack(item.value, value, select, node, after))
         elif not select and isinstance(value, ast.Tuple) and len(value.elts) == len(target.elts):
             yield from unpack(item, value.elts[at], (), node, after)
         else:

@@ -37,11 +37,15 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 # These only describe or re-view memory, so they are safe at any size and on any device.
 _VIEWS = frozenset(
-    ["dim", "expand", "expand_as", "movedim", "narrow", "numel", "permute", "size", "squeeze", "swapaxes", "t", "transpose", "unsqueeze"]
+    ("dim expand expand_as movedim narrow numel permute size squeeze swapaxes t transpose unsqueeze".split())
 )
 # These compute a result that is no larger than their operands.
 _COMPUTATIONS = frozenset(
-    ["abs", "all", "any", "argmax", "array", "as_tensor", "asarray", "astype", "bool", "cat", "clamp", "clone", "contiguous", "copy", "detach", "double", "exp", "flatten", "float", "from_numpy", "half", "int", "item", "log", "log_softmax", "long", "masked_fill", "max", "mean", "min", "nunique", "numpy", "ravel", "reshape", "sigmoid", "softmax", "sqrt", "stack", "sum", "tanh", "tensor", "to_numpy", "tolist", "unique", "view", "where"]
+    (
+        "abs all any argmax array as_tensor asarray astype bool cat clamp clone contiguous copy detach double exp "
+        "flatten float from_numpy half int item log log10 log2 log_softmax long masked_fill max mean min norm nunique numpy ravel "
+        "reshape sigmoid softmax sqrt stack std sum tanh tensor to_numpy tolist unique view where".split()
+    )
 )
 _MOVES = frozenset({"to", "cuda", "cpu"})
 _SCALARS = (int, float, bool, str, type(None), type(Ellipsis))

@@ -141,7 +141,7 @@ _TABLE = [
     Operator("one_hot", "label", ("input", "num_classes"), _one_hot),
     *(
         Operator(name, "index", _ALONG, _along_axis)
-        for name in ["gather", "index_add", "index_copy", "index_reduce", "index_select", "scatter", "scatter_add", "scatter_reduce"]
+        for name in ("gather index_add index_copy index_reduce index_select scatter scatter_add scatter_reduce".split())
     ),
     Operator("index_fill", "index", _ALONG, lambda arguments: _along_axis(arguments, wraps=True)),
     Operator("take_along_dim", "index", ("input", "index", "dim"), _along_axis),

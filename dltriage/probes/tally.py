@@ -125,7 +125,7 @@ def as_array(value: Any) -> Any:
 
     if is_on_host(value):
         array = as_numpy(value)
-    elif (is_trusted(value) and is_a(value, "numpy.ndarray", "numpy.generic", "pandas.Series", "pandas.Index")) or type(value) in (int, float, bool) or (type(value) in (list, tuple, range) and len(value) <= CHUNK and all(map(_is_number, value))):
+    elif _is_array_like(value):
         array = numpy.asarray(value)
     else:
         return None
@@ -135,7 +135,7 @@ def as_array(value: Any) -> Any:
 def shape_of(value: object) -> tuple[int, ...] | None:
     if layout := layout_of(value):
         return layout.shape
-    shape = attribute(value, "shape") if is_a(value, "numpy.ndarray", "pandas.Series") else None
+    shape = attribute(value, "shape") if is_a(value, "numpy.ndarray", "pandas.Series", "pandas.DataFrame") else None
     return tuple(shape) if shape else None
 
 
@@ -143,6 +143,16 @@ def fully_masked_rows(value: object, axis: int) -> int:
     """How many rows along `axis` hold nothing but -inf."""
     array = as_array(value)
     return 0 if array is None or not array.ndim else int((array == -math.inf).all(axis=axis).sum())
+
+
+def _is_array_like(value: Any) -> bool:
+    if type(value) in (list, tuple, range):
+        return len(value) <= CHUNK and all(map(_is_number, value))
+    if not is_trusted(value):
+        return False
+    if is_a(value, "pandas.DataFrame"):  # converting one copies it
+        return bool(value.size <= CHUNK)
+    return _is_number(value) or is_a(value, "numpy.ndarray", "numpy.generic", "pandas.Series", "pandas.Index")
 
 
 def _is_number(value: object) -> bool:

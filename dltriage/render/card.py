@@ -64,10 +64,15 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
 def diff_of(edit: Edit) -> list[DiffLine]:
     """The changed lines, each next to its replacement and without their common indentation."""
     before, after, lines = edit.before.split("\n"), edit.after.split("\n"), []
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
+    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
+        None, before, after, autojunk=False
+    ).get_opcodes():
         if kind == "equal":
             continue
-        margin = min((len(text) - len(text.lstrip()) for text in before[start:end] + after[new_start:new_end] if text.strip()), default=0)
+        margin = min(
+            (len(text) - len(text.lstrip()) for text in before[start:end] + after[new_start:new_end] if text.strip()),
+            default=0,
+        )
         old, new = ([text[margin:] for text in side] for side in (before[start:end], after[new_start:new_end]))
         if len(old) == len(new):
             for at, (was, now) in enumerate(zip(old, new, strict=True)):

@@ -18,7 +18,11 @@ MOST_SPARE_BYTES = 32 * 2**20  # for each value that only the diagnosis looks at
 SPARE_SECONDS = 1.0
 
 _DATA_PACKAGES = frozenset(
-    ["PIL", "_codecs", "_collections", "_random", "argparse", "array", "builtins", "collections", "copyreg", "datasets", "datetime", "dateutil", "decimal", "fractions", "numpy", "pandas", "pathlib", "pyarrow", "pytz", "random", "re", "scipy", "sklearn", "tokenizers", "torch", "transformers", "types", "zoneinfo"]
+    (
+        "PIL _codecs _collections _random argparse array builtins collections copyreg datasets datetime dateutil "
+        "decimal fractions numpy pandas pathlib pyarrow pytz random re scipy sklearn tokenizers torch "
+        "transformers types zoneinfo".split()
+    )
 )
 _STATEFUL = (
     "builtins.module",

@@ -29,7 +29,10 @@ Progress = Callable[[str], None]
 
 # Importing these runs none of the user's code, so it may start before the user has asked for anything.
 _WARM_PACKAGES = frozenset(
-    ["accelerate", "datasets", "ignite", "lightning", "numpy", "pandas", "peft", "pytorch_lightning", "sklearn", "timm", "torch", "torchvision", "transformers"]
+    (
+        "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
+        "transformers".split()
+    )
 )
 _BOOT = "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; import dltriage.rerun.child.server as s; s.serve(start)"
 

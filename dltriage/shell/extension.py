@@ -62,6 +62,7 @@ class Extension:
         self.shell.events.register("post_run_cell", self._after_cell)
         error = getattr(sys, "last_value", None)
         with harmless():
+            self._listener.attach()
             if isinstance(error, Exception) and _has_frameworks():
                 self._examine(error, self.recorder.position_of_earlier(error))
 
@@ -69,7 +70,7 @@ class Extension:
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
         self.shell.configurables.remove(self.settings)
-        self._listener.close()
+        self._listener.detach()
         self._replace(None)
 
     @staticmethod
@@ -82,6 +83,7 @@ class Extension:
             return  # `%%capture` and its like run their body as a cell within the cell
         with harmless():
             self._running, self._is_first_cell = info, False
+            self._listener.attach()
             self._error_before = self._identify(getattr(sys, "last_value", None))
             self.recorder.begin(info.raw_cell, self._cell_id(info))
 

@@ -15,29 +15,37 @@ _MARK = "] Assertion `"
 
 class AssertionListener:
     def __init__(self) -> None:
-        self.text = ""
+        self._text = ""
         self._heard = threading.Event()
         self._stream: Any = sys.stderr if getattr(sys.stderr, "_should_watch", False) else None
-        if self._stream is not None:
-            self._had_own, self._write = "write" in vars(self._stream), self._stream.write
-            self._stream.write = self._listen
+        self._wrapper: Any = None
+        self._original: Any = None
 
-    def _listen(self, text: str) -> Any:
+    def attach(self) -> None:
+        """Called before each cell: IPython 9 swaps `write` for the length of a cell, and drops our wrapper after it."""
+        if self._stream is None or self._stream.write is self._wrapper:
+            return
+        original = self._stream.write
+
+        def write(text: str) -> Any:
+            self._overhear(text)
+            return original(text)
+
+        self._original, self._wrapper, self._stream.write = original, write, write
+
+    def _overhear(self, text: str) -> None:
         if not self._heard.is_set() and isinstance(text, str):
-            self.text = (self.text[-1000:] + text)[:20_000]  # a line may arrive in two pieces
-            if "` failed" in self.text.partition(_MARK)[2]:
+            self._text = (self._text[-1000:] + text)[:20_000]  # a line may arrive in two pieces
+            if "` failed" in self._text.partition(_MARK)[2]:
                 self._heard.set()
-        return self._write(text)
 
     def wait(self) -> str:
         """A thread does the copying, so the text can arrive just after the error."""
         if self._stream is not None:
             self._heard.wait(PATIENCE_SECONDS)
-        return self.text
+        return self._text
 
-    def close(self) -> None:
-        if self._stream is not None and self._stream.write == self._listen:
-            if self._had_own:
-                self._stream.write = self._write
-            else:
-                del self._stream.write
+    def detach(self) -> None:
+        self._heard.set()
+        if self._stream is not None and self._stream.write is self._wrapper:
+            self._stream.write = self._original

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from dltriage.history import syntax
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
@@ -27,11 +28,14 @@ from dltriage.rules.inquiry.words import names_on, place_in_words, role_of, span
 class Alternative:
     taken: Step  # where the field in use is picked
     used_as: str
+    taken_text: str  # the two fields, as the code that packs the batch calls them
+    other_text: str
     taken_names: list[str]
     other_names: list[str]
     other_words: set[str]  # every name in the code that made the other field
     tally: Tally
     changes: list[Change]
+    is_unused: bool = False
 
 
 class WrongField(RangeRule):
@@ -40,22 +44,27 @@ class WrongField(RangeRule):
     rank = 90
 
     def explain(self, violation: Violation) -> Finding | None:
-        for found in (*_unpacked(violation), *_keyed(violation)):
+        for found in (*_variables(violation), *_unpacked(violation), *_keyed(violation)):
             if _is_better(violation, found):
                 return self._describe(violation, found)
         return None
 
     def _describe(self, violation: Violation, found: Alternative) -> Finding:
-        taken, other = _telling(found.taken_names, found.used_as), _telling(found.other_names, found.used_as)
+        taken, other = found.taken_text, found.other_text
         fits = say(
             "`{other}` holds {span}, which fits.", other=other, span=span_in_words(found.tally.low, found.tally.high)
         )
         title = say("Use `{other}` instead of `{taken}`", other=other, taken=taken)
         return self.finding(
             violation,
-            say("`{name}` holds `{taken}` instead of `{other}`", name=violation.name, taken=taken, other=other),
             say(
-                "{place} takes the wrong field of the data, so its order or key does not match what the data holds.",
+                "`{checker}` is given `{taken}` instead of `{other}`",
+                checker=violation.checker,
+                taken=taken,
+                other=other,
+            ),
+            say(
+                "{place} picks the wrong tensor or column: its name, key or order of unpacking does not match the data.",
                 place=place_in_words(found.taken),
             ),
             say("Use the right field. Shifting these values or growing the layer would only hide the mistake."),
@@ -66,9 +75,15 @@ class WrongField(RangeRule):
         )
 
 
-def _telling(names: list[str], used_as: str) -> str:
-    """The name that says most about what a field is: the deepest that is not a container's."""
-    return next((name for name in reversed(names) if name != used_as), names[0] if names else "?")
+def _packed(steps: list[Step]) -> str:
+    """The expression that puts a field into the samples: the deepest item of a tuple or a dataset."""
+    items = [step for step in steps if not step.path and step.parent and step.parent.path and step.source.is_users]
+    packed = [step for step in items if _packs(step.source.parent(step.node))]
+    return (packed or items or steps)[-1 if packed else 0].brief
+
+
+def _packs(node: ast.AST | None) -> bool:
+    return isinstance(node, (ast.Tuple, ast.Dict)) or syntax.callee_name(node) in ("TensorDataset", "zip")
 
 
 def _leaf_names(trail_steps: list[Step]) -> list[str]:
@@ -109,12 +124,44 @@ def _unpacked(violation: Violation) -> Iterator[Alternative]:
                 yield Alternative(
                     taken,
                     target.id,
+                    _packed(list(step.upstream())),
+                    _packed(trail.steps),
                     _leaf_names(list(step.upstream())),
                     _leaf_names(trail.steps),
                     _words(trail),
                     tally,
                     swap,
                 )
+
+
+def _variables(violation: Violation) -> Iterator[Alternative]:
+    """Another variable of the same shape lies beside the one that is passed."""
+    for step in violation.trail:
+        node = step.node
+        if (
+            not isinstance(node, ast.Name)
+            or step.path
+            or step.scope.frame is None
+            or step.scope is not violation.trail.first.scope
+        ):  # type: ignore[union-attr]
+            continue
+        unpacked = [
+            step.source.parent(found.write.target)
+            for found in step.upstream()
+            if found.write and found.write.target and found.source is step.source
+        ]
+        for name in sorted(
+            {name for targets in unpacked if isinstance(targets, ast.Tuple) for name in syntax.names_in(targets)}
+            - {node.id, "_"}
+        ):
+            value = (step.scope.locals or step.scope.globals).get(name)
+            if (tally := _fitting(violation, value, step.value)) and relatives.times_read(step, node.id) > 1:
+                change, unused = (
+                    changes.replace(step.source, node, name),
+                    not relatives.times_read(step, name) and not name.startswith("_"),
+                )
+                yield Alternative(step, "", node.id, name, [node.id], [name], set(), tally, [change], unused)
+        return
 
 
 def _keyed(violation: Violation) -> Iterator[Alternative]:
@@ -127,12 +174,14 @@ def _keyed(violation: Violation) -> Iterator[Alternative]:
         for other in keys[:200]:
             if type(other) is str and other != key and (tally := _fitting(violation, item(table, other), step.value)):
                 change = changes.replace(step.source, node.slice, step.source.segment(node.slice).replace(key, other))
-                yield Alternative(step, "", [key], [other], {other}, tally, [change])
+                yield Alternative(step, "", key, other, [key], [other], {other}, tally, [change])
 
 
 def _is_better(violation: Violation, found: Alternative) -> bool:
     if not found.taken_names or not found.other_names:
         return False
+    if found.is_unused:
+        return True
     setter = violation.limit.setter
     sized_by = _words([setter]) - {"len"} if setter else set()
     taken_words = _words(list(found.taken.upstream())[1:] if found.used_as else []) | set(found.taken_names)

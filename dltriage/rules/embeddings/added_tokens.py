@@ -71,15 +71,18 @@ def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tupl
         return limit.resized(0, size), [setter]
     if limit.model is None:
         return (limit.resized(len(violation.tokenizer)), [setter]) if setter else ([], [])
-    made = [step for step in model if step.write and step.write.replaces and step.scope.function is None]
-    places = [step for step in (*made[-1:], last_added) if step]
-    if not made or any(step.scope.function for step in places):
-        places = [step for step in places if step.scope.function is None] or places
-    if not places:
+    made = [step for step in model if step.write and step.write.replaces and not step.path and step.variable]
+    at_top = [step for step in made if step.scope.function is None]
+    made = at_top or made
+    if not made:
         return [], []
-    place = max(places, key=_position)
-    line = f"{name_of(violation.tracer, limit.model)}.resize_token_embeddings({size})"
-    return [changes.insert_after(place.source, place.node, line)], []
+    # The table can be resized once both exist: after whichever of the two is made later.
+    is_later = (
+        last_added and at_top and last_added.scope.function is None and _position(last_added) > _position(made[-1])
+    )
+    place = last_added if is_later and last_added else made[-1]
+    line = f"{made[0 if is_later else -1].variable}.resize_token_embeddings({size})"
+    return [changes.insert_after(place.source, place.node, line)], [] if is_later else [place]
 
 
 def _position(step: Step) -> tuple[int, int]:

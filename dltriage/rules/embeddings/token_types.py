@@ -99,10 +99,8 @@ def _drop(violation: Violation) -> list[Change]:
         call = step.source.parent(holder) if holder else None
         if isinstance(holder, ast.keyword) and holder.arg == "token_type_ids" and isinstance(call, ast.Call):
             return [changes.remove_item(step.source, holder, [*call.args, *call.keywords])]
-        if (
-            (isinstance(holder, ast.Dict)
-            and step.variable == "token_type_ids")
-            or (not step.path and step is violation.trail.first)
+        if (isinstance(holder, ast.Dict) and step.variable == "token_type_ids") or (
+            not step.path and step is violation.trail.first
         ):
             torch = module_alias(violation, "torch")
             return [changes.replace(step.source, step.node, f"{torch}.zeros_like({step.text})")] if torch else []

@@ -9,18 +9,19 @@ import ast
 from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
+from dltriage.probes.objects import is_a, length
 from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import module_alias
+from dltriage.rules.inquiry.recoding import module_alias, recode
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.inquiry.words import place_in_words
 
 
 class NotRenumbered(RangeRule):
     name = "index-not-renumbered"
-    families = ("index", "embedding")
+    families = ("index",)
     rank = 68
 
     def explain(self, violation: Violation) -> Finding | None:
@@ -32,7 +33,40 @@ class NotRenumbered(RangeRule):
             if isinstance(step.node, ast.Subscript) and (kept := _kept_rows(step)) is not None:
                 if len(kept) == size and set(violation.values) <= set(kept):
                     return self._describe(violation, step, kept)
+            if isinstance(step.node, ast.Name) and is_a(step.value, "pandas.DataFrame") and length(step.value) == size:
+                if labels := _row_labels(step, set(violation.values)):
+                    return self._describe_labels(violation, step, labels)
         return None
+
+    def _describe_labels(self, violation: Violation, table: Step, labels: str) -> Finding:
+        pandas, numpy = module_alias(violation, "pandas"), module_alias(violation, "numpy")
+        finder = f"{labels if labels.endswith('.index') else f'{pandas}.Index({labels})'}.get_loc"
+        forms = {"column": f"{{}}.map({finder})", "array": numpy and f"{numpy}.vectorize({finder})({{}})"}
+        recoded = recode(violation, lambda text, kind: (form := forms.get(kind)) and form.replace("{}", text))
+        return self.finding(
+            violation,
+            say(
+                "`{name}` holds the original ids of the rows, not their positions among the {size} kept",
+                name=violation.name,
+                size=violation.limit.size,
+            ),
+            say(
+                "The values are those of `{labels}`. A tensor made from that table is numbered from 0, and the indices were not renumbered with it.",
+                labels=labels,
+            ),
+            say(
+                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+            ),
+            origins=[recoded and recoded.step, *table.children[:1], *violation.data_origins],
+            patches=[
+                recoded
+                and changes.make_patch(
+                    say("Renumber the indices to match the kept rows"),
+                    recoded.changes,
+                    say("the indices refer to the rows before filtering"),
+                )
+            ],
+        )
 
     def _describe(self, violation: Violation, cut: Step, kept: list[int]) -> Finding:
         assert isinstance(cut.node, ast.Subscript)
@@ -72,6 +106,22 @@ class NotRenumbered(RangeRule):
                 )
             ],
         )
+
+
+def _row_labels(table: Step, used: set[int]) -> str | None:
+    """The index, or a column of unique ids, that holds every value in use."""
+    frame = table.value
+    columns = {f'{table.text}["{name}"]': frame[name] for name in frame.columns[:50] if type(name) is str}
+    for text, column in {f"{table.text}.index": frame.index, **columns}.items():
+        ids = as_array(column)
+        if (
+            ids is not None
+            and ids.dtype.kind in "iu"
+            and used <= set(ids.tolist())
+            and len(set(ids.tolist())) == len(ids)
+        ):
+            return text
+    return None
 
 
 def _kept_rows(step: Step) -> list[int] | None:

@@ -65,9 +65,11 @@ def _draw(violation: Violation, size: int) -> tuple[Step, str, list[Change]] | N
         # A draw that makes the data itself is not an index draw: there the table or the head is too small.
         if violation.family != "index" and (
             violation.batch
-            or (step.scope.frame is None
-            and step.scope.function is None
-            and not step.source.enclosing(node, syntax.LOOPS))
+            or (
+                step.scope.frame is None
+                and step.scope.function is None
+                and not step.source.enclosing(node, syntax.LOOPS)
+            )
         ):
             continue
         bounds = [
@@ -80,8 +82,8 @@ def _draw(violation: Violation, size: int) -> tuple[Step, str, list[Change]] | N
         if high is None or not is_unaltered(step):
             continue
         inclusive = step.source.segment(node.func) == "random.randint" or syntax.keyword(node, "endpoint") is not None
-        value = step.scope.evaluate(high)
-        if value is not UNKNOWN and value != size + (not inclusive):
+        bound = step.to(high)
+        if bound.value is not UNKNOWN and not bound.equals(size + (not inclusive)):
             continue
         mend = [changes.add_to(step.source, high, -1)]
         if len(bounds) == 2 and syntax.number(bounds[0]) == 1 and violation.family == "index":
@@ -106,8 +108,7 @@ def _length(violation: Violation) -> tuple[Step, str, list[Change]] | None:
         or first.path
         or not counts
         or 0 in violation.values
-        or (violation.trail.calls(*_DRAWS[:3])
-        and "len" not in words.role_of(violation.name))
+        or (violation.trail.calls(*_DRAWS[:3]) and "len" not in words.role_of(violation.name))
     ):
         return None
     named = next(

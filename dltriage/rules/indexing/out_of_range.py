@@ -62,6 +62,7 @@ class IndexOutOfRange(RangeRule):
             say("Check that the indices were made for this tensor."),
             origins=[sized and sized.setter, *violation.data_origins],
             patches=patches,
+            certain=bool(patches),
         )
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 
 from dltriage.capture.failure import Birth
-from dltriage.origin.steps import Step
-from dltriage.probes.objects import is_a
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes.objects import UNKNOWN, is_a
 from dltriage.probes.pytorch import layout_of
-from dltriage.probes.tally import FINITE, NOT_ZERO, fully_masked_rows, tally_of
+from dltriage.probes.tally import FINITE, NOT_ZERO, fully_masked_rows, shape_of, tally_of
 from dltriage.rules.inquiry.census import Census, stored_censuses
 from dltriage.rules.inquiry.violation import Violation
 
@@ -17,16 +17,16 @@ _SIGNS = {ast.Div: "div", ast.Mult: "mul", ast.Add: "add", ast.Sub: "sub", ast.P
 
 def first_birth(violation: Violation) -> list[tuple[Birth, Step]]:
     """The operation that made the NaN, then the one that made the infinity behind it. Empty if unknown."""
-    if violation.witness is None:
-        return _by_evaluation(violation)
-    found, birth = [], violation.witness.birth_of(violation.check.value)
+    found, birth = [], violation.witness.birth_of(violation.check.value) if violation.witness else None
     while birth:
         scope = violation.tracer.scope_of(birth.frame) if birth.frame else None
         if scope and birth.frame and birth.frame.node:
             live = next((step for step in violation.trail if step.node is birth.frame.node), None)
             found.append((birth, live or Step(birth.frame.node, scope)))
         birth = birth.after
-    return found
+    if found and found[-1][0].operation not in ("tensor", "as_tensor", "asarray"):
+        return found
+    return _by_evaluation(violation.trail) or _by_evaluation(violation.tracer.inputs_of(violation.trail))[-1:]
 
 
 def operands_of(step: Step) -> list[ast.expr]:
@@ -43,23 +43,28 @@ def operands_of(step: Step) -> list[ast.expr]:
     return [node.func.value, *node.args] if is_method and isinstance(node.func, ast.Attribute) else node.args
 
 
-def _by_evaluation(violation: Violation) -> list[tuple[Birth, Step]]:
-    """In live frames: the steps whose result is worse than all of their operands."""
+def _by_evaluation(trail: Trail) -> list[tuple[Birth, Step]]:
+    """From values that are still alive, NumPy's and pandas' too: the steps whose result is worse than their operands."""
     found: list[tuple[Birth, Step]] = []
-    for step in violation.trail:
-        layout, result = layout_of(step.value), tally_of(step.value, FINITE)
+    for step in trail:
         name = step.callee_name or _SIGNS.get(type(getattr(step.node, "op", None)), "")  # type: ignore[arg-type]
-        if not (layout and result and result.bad and name) or step.path:
+        result = tally_of(step.value, FINITE) if name and shape_of(step.value) else None
+        if not result or not result.bad:
             continue
-        values = [step.scope.evaluate(node) for node in operands_of(step)]
-        inputs = [tally_of(value, FINITE) for value in values if layout_of(value)]
+        layout, values = layout_of(step.value), [step.scope.evaluate(node) for node in operands_of(step)]
+        inputs = [tally_of(value, FINITE) for value in values if shape_of(value) or value is UNKNOWN]
         if not inputs or any(tally is None or tally.nans or (tally.bad and not result.nans) for tally in inputs):
             continue
         masked = fully_masked_rows(values[0], -1) if "softmax" in name else 0
         found.append(
             (
                 Birth(
-                    name, None, [tally_of(value, NOT_ZERO) for value in values], layout.dtype, result.nans > 0, masked
+                    name,
+                    None,
+                    [tally_of(value, NOT_ZERO) for value in values],
+                    layout.dtype if layout else "array",
+                    result.nans > 0,
+                    masked,
                 ),
                 step,
             )

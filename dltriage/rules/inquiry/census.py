@@ -19,6 +19,7 @@ from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
 PASS_SECONDS = 10.0
 STORED_SECONDS = 1.0
 MOST_LISTED = 200_000
+_ENCODERS = frozenset("bucketize cut digitize factorize fit_transform log log1p qcut searchsorted transform".split())
 
 
 @dataclass
@@ -44,8 +45,10 @@ def holds_offenders(found: Tally, failing: Tally) -> bool:
 
 
 def alters_values(step: Step) -> bool:
-    """Whether the step's value is arithmetic on what came before it."""
+    """Whether the step's value is computed from what came before it."""
     node = step.node
+    if step.callee_name in _ENCODERS or syntax.last_name(node) == "codes" and isinstance(node, ast.Attribute):
+        return True
     if isinstance(node, ast.BinOp):
         return not any(isinstance(inner, ast.List) for inner in ast.walk(node))
     return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0

@@ -36,7 +36,7 @@ class Limit:
             if step.path or not all(_only_passes_on(later) for later in step.route() if later is not step):
                 continue
             is_end = not _only_passes_on(step) or not any(inner.source.is_users for inner in step.children)
-            fits = step.value is UNKNOWN or (not is_module(step.value) and _equals(step.value, self.size))
+            fits = step.value is UNKNOWN or step.equals(self.size)
             if is_end and fits and isinstance(step.node, ast.expr):
                 return step
         return None
@@ -69,10 +69,6 @@ class Limit:
         return [changes.replace_with_operation(setter.source, setter.node, text or str(size))]
 
 
-def _equals(value: object, size: int) -> bool:
-    return (type(value) is int or is_a(value, "numpy.integer")) and value == size
-
-
 def _only_passes_on(step: Step) -> bool:
     returns = isinstance(step.node, ast.Call) and any(inner.scope is not step.scope for inner in step.children)
     return bool(step.path) or returns or isinstance(step.node, _PASSES_ON)
@@ -90,6 +86,10 @@ def limit_of(tracer: Tracer, operation: Operation, check: Check) -> Limit:
         return table_limit(tracer, owner, size)
     written = operation.expression(check.bounded_by or "")
     trail = tracer.trace_in(operation.frame, written)
+    measured = next((found for step in trail if (found := _measured_tensor(step))), None)
+    if check.bounded_by == "num_classes" and measured:
+        head = head_limit(tracer, tracer.trace(measured))
+        return head if head and head.size == size else Limit("num_classes", size)
     if check.bounded_by == "num_classes":
         return Limit("num_classes", size, trail, setting="num_classes")
     if operation.operator.family == "label" and (head := head_limit(tracer, trail)):
@@ -99,6 +99,13 @@ def limit_of(tracer: Tracer, operation: Operation, check: Check) -> Limit:
         size,
         Trail(),
     )
+
+
+def _measured_tensor(step: Step) -> Step | None:
+    """`logits` in `logits.shape[1]` or `logits.size(1)`."""
+    node = getattr(step.node, "func", step.node)
+    is_size = isinstance(node, ast.Attribute) and node.attr in ("shape", "size")
+    return Step(node.value, step.scope) if is_size and isinstance(node, ast.Attribute) else None
 
 
 def _first_text(trail: Trail) -> str:

@@ -33,9 +33,7 @@ def ignoring_patch(violation: Violation, value: int) -> Patch | None:
         return None
     text = str(value)
     for literal, _ in violation.markers(value):
-        named = next(
-            (step for step in literal.route() if isinstance(step.node, ast.Name) and step.value == value), None
-        )
+        named = next((step for step in literal.route() if isinstance(step.node, ast.Name) and step.equals(value)), None)
         if named and relatives.is_defined_at(violation.tracer, call, named):
             text = named.text
     # The same function is often called again for validation.

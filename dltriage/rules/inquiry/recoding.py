@@ -124,7 +124,11 @@ def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:
     found: list[tuple[Step, Kind]] = []
     for step in violation.trail:
         later = [other for other in step.route() if other is not step]
-        if not is_unaltered(step) or any(_reads_column(other) or filters_rows(other) for other in later) or _is_partial(step):
+        if (
+            not is_unaltered(step)
+            or any(_reads_column(other) or filters_rows(other) for other in later)
+            or _is_partial(step)
+        ):
             continue
         if (kind := _kind(step)) and _holds_the_offenders(violation, step):
             found.append((step, kind))

@@ -60,7 +60,11 @@ class Violation:
         """What the user calls the operand, or else what the library does."""
         first = self.trail.first
         if first is not None and not (first.path and isinstance(first.path[0], str)):
-            plain = isinstance(first.node, (ast.Name, ast.Subscript)) or not words.spoken_name(first.node) or is_module(first.callee)
+            plain = (
+                isinstance(first.node, (ast.Name, ast.Subscript))
+                or not words.spoken_name(first.node)
+                or any(is_module(step.callee) for step in first.upstream() if step.origin.line == first.origin.line)
+            )
             return first.brief if plain else words.spoken_name(first.node)
         theirs = [step for step in self.trail.steps if isinstance(step.node, ast.arg) and not step.source.is_users]
         names = [getattr(step.node, "arg", "") for step in theirs] or [
@@ -187,7 +191,8 @@ class Violation:
         stored = census.stored_census(self.trail, self.tally)
         route = list(stored.step.route()) if stored and stored.step else []
         ends = [step for step in self.trail.ends if not isinstance(step.node, (ast.Constant, ast.arg, ast.Name))]
-        return [*route[:1], *ends[::-1][:2], self.trail.first, self.case.site]
+        altered = next((step for step in self.trail if census.alters_values(step) and step.write), None)
+        return [altered, *ends[::-1][:1], *route[:1], *ends[::-1][1:2], self.trail.first, self.case.site]
 
 
 def _is_one_of(step: Step, names: set[str]) -> bool:

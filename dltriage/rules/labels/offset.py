@@ -37,7 +37,7 @@ class LabelOffset(RangeRule):
             violation,
             say("The labels start at {low}, but the {count} classes are numbered from 0", low=low, count=classes),
             say(
-                "The labels run from {span} and are used as they are, so {values} has no output.",
+                "The labels run from {span} and are used as they are, so there is no output for {values}.",
                 span=span_in_words(values[0], high),
                 values=span_in_words(violation.offenders[0], violation.offenders[-1]),
             ),

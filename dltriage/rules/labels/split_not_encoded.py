@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dltriage.history import syntax
 from dltriage.messages import say, shorten
 from dltriage.origin import relatives
+from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
@@ -19,7 +20,7 @@ from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
 _ENCODING_CALLS = frozenset(
-    ["apply", "bucketize", "factorize", "fit_transform", "get", "index", "map", "replace", "searchsorted", "transform", "where"]
+    ("apply bucketize factorize fit_transform get index map replace searchsorted transform where".split())
 )
 Gap = tuple[Step, str, list[Change]]  # where the held-out split lacks a step, that step's text, and the mend
 
@@ -31,12 +32,9 @@ class SplitNotEncoded(RangeRule):
 
     def explain(self, violation: Violation) -> Finding | None:
         for step in violation.trail:
-            if not isinstance(step.node, ast.Name):
-                continue
-            for twin in relatives.training_names(step.node.id):
-                healthy = violation.tracer.trace_near(step, step.source.stand_in(twin, step.node), step.path)
-                for where, missing, mend in _gaps(step, healthy, violation.trail):
-                    slots = {"split": step.node.id, "train": twin, "step": shorten(missing, 60)}
+            for name, twin, healthy in _training_trails(violation, step):
+                for where, missing, mend in _gaps(step, name, twin, healthy, violation.trail):
+                    slots = {"split": name, "train": twin, "step": shorten(missing, 60)}
                     title = say("Encode `{split}` as `{train}` is encoded", **slots)
                     return self.finding(
                         violation,
@@ -46,42 +44,52 @@ class SplitNotEncoded(RangeRule):
                             **slots,
                         ),
                         say("Give every split the same encoding, fitted on the training split."),
-                        origins=[where, healthy.steps[0].children[0]],
+                        origins=[where, *(own for own in step.children if own.write), *healthy.steps[1:2]],
                         patches=[changes.make_patch(title, mend, say("both splits start from the same raw codes"))],
                         certain=False,
                     )
         return None
 
 
-def _gaps(held_out: Step, healthy: Trail, trail: Trail) -> Iterator[Gap]:
-    """Compare the writes to the two variables: a whole statement may be missing, or a part of an expression."""
+def _training_trails(violation: Violation, step: Step) -> Iterator[tuple[str, str, Trail]]:
+    """Where a step is a held-out split, by its variable or its key: its name, its twin's name and the twin's trail."""
+    if isinstance(step.node, ast.Name):
+        for twin in relatives.training_names(step.node.id):
+            yield (
+                step.node.id,
+                twin,
+                violation.tracer.trace_near(step, step.source.stand_in(twin, step.node), step.path),
+            )
+    if step.path and isinstance(key := step.path[0], str):
+        for twin in relatives.training_names(key):
+            yield key, twin, violation.tracer.trace_near(step, step.node, (twin, *step.path[1:]))
+
+
+def _gaps(held_out: Step, name: str, twin: str, healthy: Trail, trail: Trail) -> Iterator[Gap]:
+    """Compare the writes to the two splits: a whole statement may be missing, or a part of an expression."""
     shared = {step.node for step in trail}
     encoders = [step for step in healthy if step.node not in shared and _encodes(step)]
-    ours = [step for step in held_out.children if step.write]
-    theirs = [step for step in healthy.steps[0].children if step.write and step.node not in shared]
-    if not encoders or not ours:
-        return
-    name, twin = held_out.text, healthy.steps[0].text
-    for write in theirs:
-        assert write.write is not None
-        reads_itself = isinstance(write.node, ast.AugAssign) or twin in syntax.names_in(write.node)
-        mirrored = any(_same_shape(write.node, own.node) for own in ours)
+    ours = held_out.children
+    theirs = [step for step in healthy.steps[0].children if step.node not in shared]
+    for write in theirs if encoders and ours else ():
+        statement = write.source.statement_of(write.node)
+        reads_itself = (
+            isinstance(write.node, ast.AugAssign) or re.search(rf"\b{re.escape(twin)}\b", write.text) is not None
+        )
+        is_extra = reads_itself and not any(_same_shape(write.node, own.node) and name in own.text for own in ours)
         if (
-            reads_itself
-            and not mirrored
+            is_extra
+            and write.write
             and any(
-                (write in found.route()
-                and found.source is write.source
-                and _within(found.node, write.write.node))
-                or _enters(write, found)
+                write in found.route() and (_within(found.node, statement) or _enters(write, found))
                 for found in encoders
             )
         ):
-            text = write.source.segment(write.source.statement_of(write.node))
+            text = write.source.segment(statement)
             copy = re.sub(rf"\b{re.escape(twin)}\b", name, text).replace("fit_transform", "transform")
             later = max(write, ours[0], key=lambda step: (step.source.cell or 0, step.origin.line))
             yield write, text, [changes.insert_after(later.source, later.node, copy)]
-        elif not reads_itself or mirrored:
+        elif not is_extra:
             for own in ours:
                 yield from _differences(write, write.node, own, own.node, encoders)
 
@@ -116,10 +124,8 @@ def _encodes(step: Step) -> bool:
         )
     if isinstance(node, (ast.BinOp, ast.AugAssign)):
         return isinstance(node.op, (ast.Sub, ast.FloorDiv, ast.Div))
-    return (
-        (step.callee_name in _ENCODING_CALLS
-        and not step.path)
-        or (isinstance(node, ast.Attribute) and node.attr == "codes")
+    return (step.callee_name in _ENCODING_CALLS and not first_field(step.path)) or (
+        isinstance(node, ast.Attribute) and node.attr == "codes"
     )
 
 
@@ -165,23 +171,25 @@ def _differences(theirs: Step, good: ast.AST, ours: Step, bad: ast.AST, encoders
         and isinstance(good, ast.expr)
         and isinstance(bad, ast.expr)
     ):
-        inner = next(
-            (node for node in ast.walk(good) if node is not good and relatives.same_but_split(node, bad)), None
-        )
-        if inner is not None:
+        pairs = ((one, other) for other in ast.walk(bad) for one in ast.walk(good) if one is not good)
+        if found := next((pair for pair in pairs if _is_same_data(*pair)), None):
             text = theirs.source.segment(good)
-            mended = text.replace(theirs.source.segment(inner), changes.operand(source, bad), 1).replace(
+            mended = text.replace(theirs.source.segment(found[0]), changes.operand(source, found[1]), 1).replace(
                 "fit_transform", "transform"
             )
             yield (
                 where,
                 text,
                 [
-                    changes.replace_with_operation(source, bad, mended)
-                    if isinstance(good, ast.BinOp)
-                    else changes.replace(source, bad, mended)
+                    (changes.replace_with_operation if isinstance(good, ast.BinOp) else changes.replace)(
+                        source, bad, mended
+                    )
                 ],
             )
+
+
+def _is_same_data(one: ast.AST, other: ast.AST) -> bool:
+    return relatives.same_but_split(one, other) and ast.dump(one) != ast.dump(other)
 
 
 def _same_kind(good: ast.AST, bad: ast.AST) -> bool:

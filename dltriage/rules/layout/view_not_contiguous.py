@@ -18,7 +18,9 @@ from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry.words import place_in_words
 from dltriage.rules.rule import Rule
 
-_REORDERING = frozenset(["T", "chunk", "expand", "expand_as", "mT", "movedim", "narrow", "permute", "split", "swapaxes", "t", "transpose", "unbind"])
+_REORDERING = frozenset(
+    ("T chunk expand expand_as mT movedim narrow permute split swapaxes t transpose unbind".split())
+)
 
 
 class ViewNotContiguous(Rule):

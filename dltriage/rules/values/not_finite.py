@@ -16,6 +16,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.inquiry.births import data_with_gaps, first_birth, operands_of
+from dltriage.rules.inquiry.census import alters_values
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import module_alias
 from dltriage.rules.inquiry.violation import Violation
@@ -87,7 +88,11 @@ def _in_data(violation: Violation) -> Cause | None:
             checker=violation.checker,
         ),
         say("Only you can decide: fill in or leave out the missing values, or mend the step that makes them."),
-        [step for step in (*found.step.upstream(), *found.step.route()) if step.write][:3],
+        [
+            *filter(alters_values, found.step.upstream()),
+            *(step for step in found.step.upstream() if step.is_end and step.callee_name),
+            *(step for step in found.step.route() if step.write),
+        ],
     )
 
 
@@ -151,7 +156,9 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
             else None,
         )
     operand = changes.operand(step.source, written[0])
-    change = changes.replace(step.source, written[0], f"{operand}.clamp(min=1e-8)")
+    change = changes.replace(
+        step.source, written[0], f"{operand}.clamp(min=1e-8)" if birth.dtype != "array" else f"({operand} + 1e-8)"
+    )
     return Cause(
         say("A division by zero gives NaN or inf"),
         say(
@@ -173,7 +180,14 @@ def _logarithm(birth: Birth, step: Step) -> Cause | None:
     if birth.operation.rstrip("_") not in ("log", "log2", "log10", "log1p", "sqrt") or operand is None or not written:
         return None
     text = changes.operand(step.source, written[0])
-    change = changes.replace(step.source, written[0], f"{text}.clamp(min=1e-8)")
+    change, title = (
+        changes.replace(step.source, written[0], f"{text}.clamp(min=1e-8)"),
+        say("Keep the argument above 0"),
+    )
+    assumption = say("a very small value may stand in for 0")
+    if (birth.dtype == "array" or operand.high > 1) and birth.operation == "log" and isinstance(step.node, ast.Call):
+        change, title = changes.rename_callee(step.source, step.node, "log1p"), say("Use `log1p`, which takes 0 to 0")
+        assumption = say("these are amounts or counts, for which adding 1 does no harm")
     return Cause(
         say(
             "`{operation}` of {value} gives NaN or -inf",
@@ -187,9 +201,7 @@ def _logarithm(birth: Birth, step: Step) -> Cause | None:
         ),
         say("Keep the argument above 0, or use `log1p` or `log_softmax` where that is what is meant."),
         [step],
-        changes.make_patch(say("Keep the argument above 0"), [change], say("a very small value may stand in for 0"))
-        if operand.low == 0
-        else None,
+        changes.make_patch(title, [change], assumption) if operand.low == 0 else None,
     )
 
 

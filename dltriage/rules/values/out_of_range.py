@@ -34,5 +34,6 @@ class ProbabilityOutOfRange(RangeRule):
             explanation,
             say("Apply the sigmoid or softmax last, after all other arithmetic."),
             origins=[arithmetic, *violation.data_origins],
+            certain=False,
             with_data=False,
         )
