@@ -108,20 +108,28 @@ class Investigation:
         deadline = time.monotonic() + limits.seconds
         for finding in self.report.findings[:1]:
             for patch in list(finding.patches):
-                self._verify(finding, patch, replace(limits, seconds=deadline - time.monotonic()), progress)
-                if patch.verified is not False:
+                if self._verify(finding, patch, replace(limits, seconds=deadline - time.monotonic()), progress):
                     break
+                finding.patches.remove(patch)
+                note = say(
+                    'The patch "{title}" was tried and withdrawn. {reason}',
+                    title=patch.title,
+                    reason=patch.verification,
+                )
+                self.report.reruns[-1].notes.append(note)
 
-    def _verify(self, finding: Finding, patch: Patch, limits: Limits, progress: Progress) -> None:
+    def _verify(self, finding: Finding, patch: Patch, limits: Limits, progress: Progress) -> bool:
+        """False if the patch is shown to be wrong. One that only uncovers another fault is not."""
+
         def checking(doing: str) -> None:
             progress(say("Checking the patch. {doing}", doing=doing))
 
-        deadline = time.monotonic() + limits.seconds
+        deadline, stands = time.monotonic() + limits.seconds, True
         try:
             for _ in range(MOST_EXTENSIONS):
                 left = replace(limits, seconds=deadline - time.monotonic())
                 result = self._require_runner().try_edits(patch.edits, left, checking)
-                _record(patch, finding, result)
+                stands = _record(patch, finding, result)
                 if not _extend(patch, finding, result):
                     break
         except TimeoutError:
@@ -131,6 +139,7 @@ class Investigation:
         except UserError as obstacle:
             patch.verification = say("Not verified. {reason}", reason=obstacle)
         finding.patches.sort(key=lambda other: other.verified is False)
+        return stands
 
 
 def _incident(failure: Failure, position: int) -> Incident:
@@ -144,7 +153,12 @@ def _next_finding(result: Result) -> Finding | None:
     return next(iter(Report.from_dict(result.report).findings), None) if result.report else None
 
 
-def _record(patch: Patch, finding: Finding, result: Result) -> None:
+def _is_same_fault(first: Finding, second: Finding) -> bool:
+    places = [[(origin.cell, origin.path, origin.line) for origin in finding.origins[:1]] for finding in (first, second)]
+    return first.rule == second.rule and (first.headline == second.headline or places[0] == places[1])
+
+
+def _record(patch: Patch, finding: Finding, result: Result) -> bool:
     again = _next_finding(result)
     proof = say(
         "The failure reproduced without the patch. With it, the failing step completed on the same data, in real arithmetic."
@@ -155,7 +169,7 @@ def _record(patch: Patch, finding: Finding, result: Result) -> None:
     }
     if result.verdict == "passed":
         patch.verified, patch.verification = True, proof
-    elif again and (again.rule, again.headline) == (finding.rule, finding.headline):
+    elif again and _is_same_fault(again, finding):
         patch.verified, patch.verification = (
             False,
             say("With the patch, the same fault comes back in {place}.", **slots),
@@ -175,6 +189,7 @@ def _record(patch: Patch, finding: Finding, result: Result) -> None:
             False,
             say("With the patch, {place} fails in another way: {fault}", **slots),
         )
+    return bool(patch.verified) or (again is not None and again.rule != finding.rule and bool(again.patches))
 
 
 def _extend(patch: Patch, finding: Finding, result: Result) -> bool:

@@ -6,6 +6,7 @@ import ast
 import functools
 import linecache
 import os
+import re
 import site
 import sysconfig
 from collections.abc import Iterator
@@ -64,6 +65,20 @@ class Source:
         """A read of the variable `name` that is not written anywhere, as if it stood in the place of `at`."""
         node = ast.copy_location(StandIn(name, ast.Load()), at)
         self._parents[node] = self._parents[at]
+        return node
+
+    def number_inside(self, text: ast.Constant, key: str) -> ast.Constant | None:
+        """A node for the number after `key` in a string that holds YAML or JSON, so that it can be shown and edited."""
+        start, end = self.offsets(text)
+        found = re.compile(rf"""\b{re.escape(key)}["']?\s*[:=]\s*(-?\d+)(?![\w.])""").search(self.text, start, end)
+        if found is None:
+            return None
+        line = self.text.count("\n", 0, found.start(1)) + 1
+        column = len(self.text[self.text.rfind("\n", 0, found.start(1)) + 1 : found.start(1)].encode())
+        node = ast.Constant(
+            int(found[1]), lineno=line, col_offset=column, end_lineno=line, end_col_offset=column + len(found[1])
+        )
+        self._parents[node] = text
         return node
 
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:

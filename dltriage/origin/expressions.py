@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dltriage.history.source import file_source, is_user_file
 from dltriage.history.syntax import callee_name, names_in, string
 from dltriage.origin import calls, classes, names
-from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field, without_field
+from dltriage.origin.paths import ELEMENT, Path, first_field, inside, last_field, same_field, without_field
 from dltriage.origin.steps import Scope, Step
 from dltriage.origin.writes import SAME_DATA, selector_of
 from dltriage.probes.objects import is_a, own_attributes
@@ -58,6 +58,10 @@ def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
             yield from (step.to(node.body), step.to(node.orelse))
         case ast.BoolOp():
             yield from map(step.to, node.values)
+        case ast.Constant(value=str()) if (key := last_field(path)) and (
+            written := step.source.number_inside(node, key)
+        ):
+            yield step.to(written, ())
         case ast.AugAssign():
             yield step.to(node.value, _any_position(path))
         case ast.Starred() | ast.Await() | ast.NamedExpr():

@@ -55,6 +55,7 @@ FILL_KEYWORDS = frozenset(
 _JOINERS = frozenset(
     ["append", "array", "cat", "concat", "concatenate", "extend", "hstack", "stack", "tensor", "vstack"]
 )
+_TABLE_MAKERS = frozenset({"from_dict", "from_list", "from_numpy", "from_pandas", "from_records"})
 _SPLITTERS = frozenset({"random_split", "train_test_split"})
 
 
@@ -78,6 +79,8 @@ def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Itera
     ):
         yield from found
         return
+    if receiver is None and first_field(path[:1]) and _builds_an_object(name):
+        return
     filled = [call.args[at] for at in FILLERS.get(name, ()) if at < len(call.args)]
     filled += [item.value for item in call.keywords if item.arg in FILL_KEYWORDS]
     yield from (step.to(given, ()) for given in filled)
@@ -95,6 +98,12 @@ def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Itera
 _TAKE_DATA = frozenset(
     ["add", "add_", "choice", "choices", "copy_", "fit_transform", "new_tensor", "sample", "sub", "sub_", "transform"]
 )
+
+
+def _builds_an_object(name: str) -> bool:
+    """Its fields are not those of its first argument, unlike a table's or a dictionary's."""
+    is_container = name.endswith(("Dict", "Frame", "Dataset", "Encoding", "Subset", "Series")) or name in _TABLE_MAKERS
+    return (name[:1].isupper() or name.startswith("from_")) and not is_container
 
 
 def _into_joined(path: Path) -> Path:
@@ -142,6 +151,13 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
     column = path[1] if len(path) > 1 and isinstance(path[1], int) else None
     if name.endswith("DataLoader"):
         return _loader(tracer, step, call)
+    if (
+        path
+        and type(fields := attribute(step.callee, "_fields")) is tuple
+        and (path[0] in fields or path[0] in range(len(fields)))
+    ):
+        at = path[0] if isinstance(path[0], int) else fields.index(path[0])
+        return calls.arguments_for(step, step, fields[at], at, path[1:])[0]
     if not given:
         return (
             [step.to(item.value, inside(path)) for item in call.keywords]
@@ -179,6 +195,10 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
 
 def _method(tracer: Tracer, step: Step, call: ast.Call, name: str, receiver: ast.expr) -> Iterable[Step] | None:
     path, first = step.path, argument(call, 0, "function", "func", "arg")
+    if name == "add_argument":
+        flags = {(string(flag) or "").lstrip("-").replace("-", "_") for flag in call.args}
+        default = argument(call, None, "default")
+        return [step.to(default, path[1:])] if default and first_field(path) in flags else []
     if name == "items":
         wants_key = path[1:2] == (0,)
         return [] if wants_key else [step.to(receiver, (*path[:1], *path[2:]))]

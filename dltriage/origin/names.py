@@ -74,8 +74,26 @@ def _global(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
             here = use if execution.source is source else None
             found, replaced = writes_reaching(tracer, step, name, scope, here, execution.stopped_at)
             yield from found
+            yield from _written_in_functions(tracer, step, name, execution.source)
             if replaced:
                 return
+
+
+def _written_in_functions(tracer: Tracer, step: Step, name: str, source: Source) -> Iterator[Step]:
+    """A function may fill a global, as in `memory.append(...)`."""
+    for function in ast.walk(source.tree):
+        if (
+            isinstance(function, ast.FunctionDef)
+            and function is not step.scope.function
+            and (writes := writes_in(function, name))
+        ):
+            if name not in syntax.all_parameters(function) and not _is_local(function, name):
+                scope = Scope(source, function, tracer.history, tracer.namespace)
+                yield from (
+                    found
+                    for write in writes
+                    for found in steps_for(tracer, step, replace(write, replaces=False), scope)
+                )
 
 
 def _now(tracer: Tracer) -> tuple[Source | None, ast.AST | None]:

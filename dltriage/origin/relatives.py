@@ -24,10 +24,11 @@ def _steps(tracer: Tracer, near: Trail, mentioning: str) -> Iterator[Step]:
         *(step.source for step in near),
     ):
         newest[source.path or source.cell_id or source.text] = source
+    known = {step.scope.function: step.scope for step in reversed(near.steps) if step.scope.function}
     for source in {source.text: source for source in newest.values()}.values():
         for node in ast.walk(source.tree) if mentioning in source.text else ():
             if isinstance(node, ast.expr):
-                yield Step(node, tracer.scope_at(source, node))
+                yield Step(node, known.get(source.function_of(node)) or tracer.scope_at(source, node))  # type: ignore[arg-type]
 
 
 def comparisons_with(tracer: Tracer, trail: Trail, value: int) -> list[Step]:
@@ -80,6 +81,38 @@ def calls_like(tracer: Tracer, trail: Trail, call: Step) -> list[Step]:
         and other.source.segment(other.node.func) == callee
         and (span_of(other.node), other.source.text) != (span_of(call.node), call.source.text)
     ]
+
+
+def sign_tests(step: Step) -> bool:
+    """Whether the code around `step` tells negative values from the rest, as `labels >= 0` does."""
+    comparisons = (node for node in ast.walk(step.scope.function or step.source.tree) if isinstance(node, ast.Compare))
+    return any(
+        isinstance(node.ops[0], (ast.GtE, ast.Lt)) and syntax.number(node.comparators[0]) == 0 for node in comparisons
+    )
+
+
+def calls_named(tracer: Tracer, *names: str) -> list[Step]:
+    return [step for name in names for step in _steps(tracer, Trail(), name) if step.callee_name == name]
+
+
+def top_level_cause(tracer: Tracer, step: Step) -> Step | None:
+    """The code at the top level of a cell that makes `step` run."""
+    for _ in range(4):
+        function = step.source.enclosing(step.node, ast.FunctionDef)
+        if function is None:
+            return step
+        holder = step.source.parent(function)
+        name = holder.name if isinstance(holder, ast.ClassDef) and function.name == "__init__" else function.name
+        if not (sites := list(tracer.call_sites(name, step.source))):
+            break
+        step = Step(*sites[-1])
+    return None
+
+
+def is_field_read(tracer: Tracer, trail: Trail, name: str) -> bool:
+    """Whether any code reads an attribute or key of this name."""
+    nodes = (step.node for step in _steps(tracer, trail, name) if isinstance(getattr(step.node, "ctx", None), ast.Load))
+    return any(name in (getattr(node, "attr", None), syntax.string(getattr(node, "slice", None))) for node in nodes)
 
 
 def times_read(step: Step, name: str) -> int:

@@ -234,7 +234,7 @@ class Trail:
 
     @property
     def first(self) -> Step | None:
-        return next(iter(self), None)
+        return next((step for step in self if not isinstance(step.node, ast.arg)), None)
 
     def calls(self, *names: str) -> list[Step]:
         return unique(step for step in self if step.callee_name in names)

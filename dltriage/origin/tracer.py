@@ -73,6 +73,15 @@ class Tracer:
             found.steps += trail.steps
         return found
 
+    def with_lengths(self, trail: Trail) -> Trail:
+        """A trail follows values. This adds what decides how many there are: the sequences that are looped over."""
+        found, latest = Trail(list(trail.steps)), trail
+        for _ in range(3):
+            loops = ((step, clause) for step in latest for clause in getattr(step.node, "generators", []))
+            latest = self.trace(*(step.to(clause.iter, ()) for step, clause in loops))
+            found.steps += latest.steps
+        return found
+
     def trace_parameter(self, frame: Frame, name: str, path: Path = ()) -> Trail:
         """The trail of what a live call was given for one of its parameters."""
         scope = self.scope_of(frame)
@@ -96,6 +105,9 @@ class Tracer:
             names = scope.locals if scope.function else scope.globals
             variables = [(name, held) for name, held in names.items() if not name.startswith("_") and name != "self"]
             yield from ((name, scope, ()) for name, held in variables if held is value)
+            for name, held in variables if not is_module(value) else ():
+                parts = own_attributes(held) if not is_a(held, "builtins.module") else {}
+                yield from ((name, scope, (key,)) for key, part in parts.items() if part is value)
             roots = _modules_among(variables) if is_module(value) else ()
             for name, prefix, root in roots:
                 for path, module in submodules(root, prefix):

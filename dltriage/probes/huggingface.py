@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from dltriage.probes.objects import attribute, is_a, is_trusted
+from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
 
 
 def is_pretrained_model(value: object) -> bool:
@@ -24,6 +24,21 @@ def setting(model: object, *names: str) -> tuple[str, int] | None:
         if type(value := attribute(config, name)) is int:
             return spellings.get(name, name), value
     return None
+
+
+def setting_that_sizes(model: object, rows: int, usual: tuple[str, ...]) -> tuple[str, int] | None:
+    """The config entry behind a table: a usual one, which may leave out an offset, or else the only one that equals it."""
+    for name in usual:
+        if (found := setting(model, name)) and 0 <= rows - found[1] <= 2:
+            return found
+    equal = [
+        (name, rows)
+        for name, value in own_attributes(attribute(model, "config")).items()
+        if type(value) is int and value == rows
+    ]
+    if "vocab_size" in usual:  # the table has been resized
+        return equal[0] if len(equal) == 1 else setting(model, "vocab_size")
+    return equal[0] if len(equal) == 1 else None
 
 
 def checkpoint_of(value: object) -> str:

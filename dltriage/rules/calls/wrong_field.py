@@ -16,7 +16,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
-from dltriage.probes.objects import is_a
+from dltriage.probes.objects import attribute, is_a, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -44,7 +44,7 @@ class WrongField(RangeRule):
     rank = 90
 
     def explain(self, violation: Violation) -> Finding | None:
-        for found in (*_variables(violation), *_unpacked(violation), *_keyed(violation)):
+        for found in (*_variables(violation), *_unpacked(violation), *_keyed(violation), *_attributes(violation)):
             if _is_better(violation, found):
                 return self._describe(violation, found)
         return None
@@ -175,6 +175,26 @@ def _keyed(violation: Violation) -> Iterator[Alternative]:
             if type(other) is str and other != key and (tally := _fitting(violation, item(table, other), step.value)):
                 change = changes.replace(step.source, node.slice, step.source.segment(node.slice).replace(key, other))
                 yield Alternative(step, "", key, other, [key], [other], {other}, tally, [change])
+
+
+def _attributes(violation: Violation) -> Iterator[Alternative]:
+    """A field of a named tuple or dataclass that nothing reads, and that uses exactly the classes there are."""
+    for step in violation.trail:
+        node, size = step.node, violation.limit.size
+        if not isinstance(node, ast.Attribute) or step.path or violation.values[-1] - violation.values[0] < size:
+            continue
+        record = step.scope.evaluate(node.value)
+        for other in attribute(type(record), "_fields") or own_attributes(record):
+            tally = _fitting(violation, attribute(record, other), step.value)
+            if (
+                tally
+                and len(tally.values) == size
+                and not relatives.is_field_read(violation.tracer, violation.trail, other)
+            ):
+                change = changes.replace(step.source, node, f"{step.source.segment(node.value)}.{other}")
+                yield Alternative(
+                    step, "", node.attr, other, [node.attr], [other], set(), tally, [change], is_unused=True
+                )
 
 
 def _is_better(violation: Violation, found: Alternative) -> bool:

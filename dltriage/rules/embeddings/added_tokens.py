@@ -7,6 +7,7 @@ count added tokens either; `len(tokenizer)` does. The patch resizes the table af
 import ast
 
 from dltriage.messages import listing, say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
@@ -15,6 +16,9 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
+
+
+_ADDING = ("add_tokens", "add_special_tokens")
 
 
 class AddedTokens(RangeRule):
@@ -32,7 +36,8 @@ class AddedTokens(RangeRule):
         ):
             return None
         history = violation.tracer.trace_object(tokenizer)
-        additions = history.calls("add_tokens", "add_special_tokens") or history.calls("from_pretrained")
+        additions = history.calls(*_ADDING) or relatives.calls_named(violation.tracer, *_ADDING)
+        additions = additions or history.calls("from_pretrained")
         name = name_of(violation.tracer, tokenizer)
         tokens = listing(f'"{added[value]}"' for value in beyond)
         pads = tokenizer.pad_token_id in violation.tally.offenders
@@ -58,7 +63,8 @@ class AddedTokens(RangeRule):
 
 def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tuple[list[Change], list[Step]]:
     limit, size = violation.limit, f"len({tokenizer})"
-    setter, last_added = limit.setter, max(additions, key=_position, default=None)
+    causes = filter(None, (relatives.top_level_cause(violation.tracer, step) for step in additions))
+    setter, last_added = limit.setter, max(causes, key=_position, default=None)
     model = violation.tracer.trace_object(limit.model) if limit.model is not None else Trail()
     for call in model.calls("resize_token_embeddings"):
         if (
@@ -67,11 +73,22 @@ def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tupl
             and (not last_added or _position(call) > _position(last_added))
         ):
             return [changes.replace(call.source, call.node.args[0], size)], [call]
-    if setter and not limit.is_pretrained and (not last_added or _position(setter) > _position(last_added)):
-        return limit.resized(0, size), [setter]
+    sized_at = relatives.top_level_cause(violation.tracer, setter) if setter else None
+    if (
+        setter
+        and sized_at
+        and not limit.is_pretrained
+        and (not last_added or _position(sized_at) > _position(last_added))
+    ):
+        is_base_size = isinstance(setter.node, ast.Attribute) and setter.node.attr == "vocab_size"
+        return limit.resized(0, f"len({setter.text.rpartition('.')[0]})" if is_base_size else size), [setter]
     if limit.model is None:
         return (limit.resized(len(violation.tokenizer)), [setter]) if setter else ([], [])
-    made = [step for step in model if step.write and step.write.replaces and not step.path and step.variable]
+    made = [
+        step
+        for step in model
+        if step.write and step.write.replaces and step.write.target and step.parent and not step.parent.path
+    ]
     at_top = [step for step in made if step.scope.function is None]
     made = at_top or made
     if not made:
@@ -81,7 +98,8 @@ def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tupl
         last_added and at_top and last_added.scope.function is None and _position(last_added) > _position(made[-1])
     )
     place = last_added if is_later and last_added else made[-1]
-    line = f"{made[0 if is_later else -1].variable}.resize_token_embeddings({size})"
+    held = made[0 if is_later else -1]
+    line = f"{held.source.segment(held.write.target)}.resize_token_embeddings({size})"  # type: ignore[union-attr, arg-type]
     return [changes.insert_after(place.source, place.node, line)], [] if is_later else [place]
 
 

@@ -112,7 +112,7 @@ def _overrun(violation: Violation) -> Overrun | None:
         offset = 0
     else:
         return None
-    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, _tokens(violation))
+    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, tracer.with_lengths(_tokens(violation)))
 
 
 def _counts_up(violation: Violation) -> bool:
@@ -183,6 +183,12 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
         return [*calls, *written], changes.make_patch(
             title, _truncate(calls, overrun.room), say("the end of a longer text may be cut off")
         )
+    if limit.is_pretrained and (cut := _written_length(violation, overrun)):
+        title = say("Cut the input at {room} tokens", room=overrun.room)
+        change = changes.add_to(cut.source, cut.node, overrun.room - cut.value)
+        return [cut, overrun.tokens.first], changes.make_patch(
+            title, [change], say("the end of a longer text may be cut off")
+        )
     if limit.is_pretrained:
         return [*calls, overrun.tokens.first], None
     longest = max(overrun.length, _longest(violation)) + overrun.offset
@@ -190,6 +196,26 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
     return [limit.setter, overrun.tokens.first], changes.make_patch(
         title, limit.resized(longest), say("no input is longer, and no saved weights must fit")
     )
+
+
+def _written_length(violation: Violation, overrun: Overrun) -> Step | None:
+    """The number behind a slice such as `tokens[:block_size]`, where it is too large."""
+    slices = (
+        (step, node)
+        for step in overrun.tokens
+        for node in ast.walk(getattr(step.node, "slice", ast.Pass()))
+        if isinstance(node, ast.Slice)
+    )
+    for step, node in slices:
+        for bound in (node.upper, node.lower):
+            too_long = [
+                found
+                for found in violation.tracer.trace_near(step, bound)
+                if not found.path and type(found.value) is int and found.value >= overrun.length
+            ]
+            if written := [found for found in too_long if found.write or found.number is not None]:
+                return written[-1]
+    return None
 
 
 def _longest(violation: Violation) -> int:
@@ -224,6 +250,12 @@ def _window(overrun: Overrun, keep: int | None = None) -> tuple[list[Step | None
     first, keep = overrun.tokens.first, keep or overrun.room
     if first is None or first.path or not isinstance(first.node, ast.expr):
         return [first], None
+    for step in overrun.tokens:  # the context may be cropped already, to the wrong length
+        last = getattr(getattr(step.node, "slice", None), "elts", [None])[-1]
+        if isinstance(last, ast.Slice) and isinstance(last.lower, ast.UnaryOp) and last.upper is None:
+            change = changes.replace(step.source, last.lower, f"-{keep}")
+            title = say("Keep only the last {count} tokens as context", count=keep)
+            return [step, first], changes.make_patch(title, [change], say("the oldest tokens may be forgotten"))
     change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}[:, -{keep}:]")
     title = say("Keep only the last {count} tokens as context", count=keep)
     return [first, _growth(overrun.tokens)], changes.make_patch(

@@ -6,11 +6,12 @@ are not grown, and neither are tables for ids so sparse that they should be renu
 """
 
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.patch import changes
 from dltriage.probes.objects import is_a
 from dltriage.probes.pytorch import is_tensor
 from dltriage.report import Finding
-from dltriage.rules.inquiry.limit import Limit, counted_expression, name_of
+from dltriage.rules.inquiry.limit import Limit, counted_expression, variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recoding_point
 from dltriage.rules.inquiry.violation import Violation
@@ -33,11 +34,10 @@ class TableTooSmall(RangeRule):
         whole = violation.has_seen_all or violation.vocabulary is not None
         if (tokenizer := violation.tokenizer) is not None and len(tokenizer) >= needed and not violation.vocabulary:
             needed, whole = len(tokenizer), True
-            text = (
-                f"len({name})"
-                if (name := name_of(violation.tracer, tokenizer)) in violation.case.failure.namespace
-                else None
-            )
+            name, place = variable_for(violation.tracer, tokenizer) or "", setter or limit.maker
+            if name.isidentifier() and place:
+                there = place.to(place.source.stand_in(name, place.node))
+                text = f"len({name})" if there.value is tokenizer and relatives.is_defined_at(violation.tracer, place, there) else None
         elif setter and (counted := counted_expression(setter)) and needed > limit.size + 1:
             data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
             has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text

@@ -12,7 +12,9 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes import huggingface
+from dltriage.probes.objects import is_a, own_attributes
 from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.limit import variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -24,9 +26,13 @@ class TokenizerMismatch(RangeRule):
 
     def explain(self, violation: Violation) -> Finding | None:
         tokenizer, limit = violation.tokenizer, violation.limit
-        if tokenizer is None or limit.setting != "vocab_size" or not huggingface.checkpoint_of(limit.model):
+        if tokenizer is None or limit.setting not in ("vocab_size", "num_embeddings"):
             return None
         if not all(limit.size <= value < len(tokenizer) for value in violation.tally.offenders):
+            return None
+        if own := _tokenizer_that_fits(violation):
+            return self._other_tokenizer(violation, own)
+        if not huggingface.checkpoint_of(limit.model):
             return None
         ours, theirs = huggingface.checkpoint_of(limit.model), huggingface.checkpoint_of(tokenizer)
         trail = violation.tracer.trace_object(tokenizer)
@@ -65,6 +71,55 @@ class TokenizerMismatch(RangeRule):
             else [],
             evidence=[Evidence(say("Tokenizer"), sizes)],
         )
+
+    def _other_tokenizer(self, violation: Violation, own: str) -> Finding:
+        size, count = violation.limit.size, len(violation.tokenizer)
+        uses = [found for step in violation.trail if (found := _use_of_tokenizer(step))]
+        given = [
+            step
+            for use in uses[:1]
+            for step in violation.tracer.trace(use)
+            if step.value is violation.tokenizer and step.scope.function is None
+        ]
+        mend = [changes.replace(use.source, use.node, own) for use in uses]
+        return self.finding(
+            violation,
+            say(
+                "The tokenizer does not belong to the model: it has {count} tokens, and the model {size}",
+                count=count,
+                size=size,
+            ),
+            say(
+                "The text is encoded by another model's tokenizer. `{own}` has the {size} tokens that this model was built for.",
+                own=own,
+                size=size,
+            ),
+            say("Encode the text with the model's own tokenizer. Resizing the embedding would only hide this."),
+            origins=[*uses, *given],
+            patches=[
+                changes.make_patch(
+                    say("Encode it with `{own}`", own=own), mend, say("the model is the one that you want")
+                )
+            ],
+        )
+
+
+def _use_of_tokenizer(step: Step) -> Step | None:
+    function = getattr(step.node, "func", None)
+    named = (
+        Step(node, step.scope) for node in (function, getattr(function, "value", None)) if isinstance(node, ast.expr)
+    )
+    return next((found for found in named if huggingface.is_tokenizer(found.value)), None)
+
+
+def _tokenizer_that_fits(violation: Violation) -> str | None:
+    """The variable of another tokenizer that has exactly the table's size."""
+    for value in violation.case.failure.namespace.values():
+        parts = own_attributes(value).values() if not is_a(value, "builtins.module") else ()
+        for found in filter(huggingface.is_tokenizer, (value, *parts)):
+            if len(found) == violation.limit.size:
+                return variable_for(violation.tracer, found)
+    return None
 
 
 def _same_checkpoint(

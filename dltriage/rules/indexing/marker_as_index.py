@@ -57,6 +57,6 @@ class MarkerAsIndex(RangeRule):
             say("Replace the marker by a valid index first, and mask those positions out of the result."),
             origins=[first, *(literal for literal, _ in markers)],
             patches=[changes.make_patch(title, [change], say("the mask that follows removes those positions"))]
-            if masked and not named.path
+            if (masked or (value < 0 and relatives.sign_tests(first))) and not named.path
             else [],
         )

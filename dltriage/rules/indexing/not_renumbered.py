@@ -36,6 +36,66 @@ class NotRenumbered(RangeRule):
             if isinstance(step.node, ast.Name) and is_a(step.value, "pandas.DataFrame") and length(step.value) == size:
                 if labels := _row_labels(step, set(violation.values)):
                     return self._describe_labels(violation, step, labels)
+        return (
+            self._cut_together(violation, [*rows, *violation.tracer.inputs_of(rows)])
+            if len(violation.tally.values) <= size
+            else None
+        )
+
+    def _cut_together(self, violation: Violation, rows: list[Step]) -> Finding | None:
+        """A function that has returned selected both the rows and the edges, and its values are gone."""
+        for cut in rows:
+            node, torch = cut.node, module_alias(violation, "torch")
+            if (
+                not (
+                    isinstance(node, ast.Subscript)
+                    and isinstance(node.slice, ast.Name)
+                    and cut.scope.function
+                    and torch
+                )
+                or cut.scope.frame
+            ):
+                continue
+            edges = [
+                step
+                for step in violation.trail
+                if step.scope.function is cut.scope.function and isinstance(step.node, ast.Subscript)
+            ]
+            if len(edges) == 1 and any(isinstance(part, ast.Slice) for part in ast.walk(edges[0].node)):
+                made, whole = edges[0], cut.source.segment(node.value)
+                lines = (
+                    f"new_number = {torch}.full((len({whole}),), -1)",
+                    f"new_number[{node.slice.id}] = {torch}.arange(len({cut.text}))",
+                )
+                mend = [
+                    changes.insert_before(made.source, made.node, *lines),
+                    changes.replace(made.source, made.node, f"new_number[{made.text}]"),
+                ]
+                return self.finding(
+                    violation,
+                    say(
+                        "`{name}` still uses the row numbers from before the data was cut down to {size} rows",
+                        name=made.variable or violation.name,
+                        size=violation.limit.size,
+                    ),
+                    say(
+                        "`{code}` in {place} takes a subset of the rows and so renumbers them, but the indices were not renumbered with it.",
+                        code=cut.brief,
+                        place=place_in_words(cut),
+                    ),
+                    say(
+                        "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+                    ),
+                    origins=[made, cut],
+                    patches=[
+                        changes.make_patch(
+                            say("Renumber the indices to match the kept rows"),
+                            mend,
+                            say("the indices refer to the rows before filtering"),
+                        )
+                    ],
+                    certain=False,
+                )
         return None
 
     def _describe_labels(self, violation: Violation, table: Step, labels: str) -> Finding:

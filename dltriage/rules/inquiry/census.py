@@ -49,6 +49,8 @@ def alters_values(step: Step) -> bool:
     node = step.node
     if step.callee_name in _ENCODERS or syntax.last_name(node) == "codes" and isinstance(node, ast.Attribute):
         return True
+    if step.callee_name in ("arange", "integers", "randint", "randrange", "range"):
+        return True
     if isinstance(node, ast.BinOp):
         return not any(isinstance(inner, ast.List) for inner in ast.walk(node))
     return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0

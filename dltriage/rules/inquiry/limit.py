@@ -17,6 +17,7 @@ from dltriage.probes.objects import UNKNOWN, attribute, class_name, is_a, is_tru
 from dltriage.probes.operators import Check
 from dltriage.probes.pytorch import is_module, output_size, submodules
 
+_MIXES_COLUMNS = frozenset({"bmm", "cdist", "cosine_similarity", "einsum", "linear", "matmul", "mm"})
 _PASSES_ON = (ast.Name, ast.arg, ast.alias, ast.Attribute, ast.Subscript, ast.ClassDef, ast.Dict, ast.IfExp)
 
 
@@ -32,14 +33,9 @@ class Limit:
     @property
     def setter(self) -> Step | None:
         """The expression that gives the size: a literal, a `len(...)`, a sum."""
-        for step in self.trail:
-            if step.path or not all(_only_passes_on(later) for later in step.route() if later is not step):
-                continue
-            is_end = not _only_passes_on(step) or not any(inner.source.is_users for inner in step.children)
-            fits = step.value is UNKNOWN or step.equals(self.size)
-            if is_end and fits and isinstance(step.node, ast.expr):
-                return step
-        return None
+        ends = [step for step in self.trail if _gives_a_size(step)]
+        measured = [step for step in ends if step.equals(self.size)]
+        return next(iter(measured or [step for step in ends if step.value is UNKNOWN]), None)
 
     @property
     def maker(self) -> Step | None:
@@ -67,6 +63,13 @@ class Limit:
         if text is None and setter.number is None and size == self.size + 1:
             return [changes.add_to(setter.source, setter.node, 1)]
         return [changes.replace_with_operation(setter.source, setter.node, text or str(size))]
+
+
+def _gives_a_size(step: Step) -> bool:
+    if step.path or not isinstance(step.node, ast.expr):
+        return False
+    is_end = not _only_passes_on(step) or not any(inner.source.is_users for inner in step.children)
+    return is_end and all(_only_passes_on(later) for later in step.route() if later is not step)
 
 
 def _only_passes_on(step: Step) -> bool:
@@ -119,9 +122,16 @@ def running_models(tracer: Tracer) -> list[Any]:
     return list({id(owner): owner for owner in owners if huggingface.is_pretrained_model(owner)}.values())
 
 
-def name_of(tracer: Tracer, layer: Any) -> str:
-    for name, _, path in tracer.names_for(layer):
+def variable_for(tracer: Tracer, value: object) -> str | None:
+    """An expression that gives `value` in the user's code."""
+    for name, _, path in tracer.names_for(value):
         return name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return None
+
+
+def name_of(tracer: Tracer, layer: Any) -> str:
+    if variable := variable_for(tracer, layer):
+        return variable
     for frame in tracer.frames:
         root = frame.locals.get("self") if "self" in frame.code.co_varnames[:1] else None
         for path, module in submodules(root) if is_module(root) else ():
@@ -134,7 +144,7 @@ def table_limit(tracer: Tracer, layer: Any, size: int) -> Limit:
     name = name_of(tracer, layer)
     for model in running_models(tracer):
         is_ours = any(module is layer for _, module in submodules(model)) and is_trusted(model)
-        if is_ours and (found := huggingface.setting(model, *_table_settings(name.rpartition(".")[2]))):
+        if is_ours and (found := huggingface.setting_that_sizes(model, size, _table_settings(name.rpartition(".")[2]))):
             return Limit(name, size, tracer.trace_object(model, ("config", found[0])), layer, found[0], model)
     return Limit(name, size, tracer.trace_object(layer, ("num_embeddings",)), layer, "num_embeddings")
 
@@ -153,6 +163,11 @@ def head_limit(tracer: Tracer, logits: Trail) -> Limit | None:
         if is_trusted(model) and (logits.first is None or not logits.steps[0].source.is_users):
             return _model_head(tracer, model)
     for step in logits.steps:
+        if any(
+            later.callee_name in _MIXES_COLUMNS or isinstance(getattr(later.node, "op", None), ast.MatMult)
+            for later in step.route()
+        ):
+            continue
         made_by = step.callee if is_module(step.callee) and not any(True for _ in step.children) else None
         if made_by is not None and huggingface.is_pretrained_model(made_by):
             return _model_head(tracer, made_by)

@@ -135,8 +135,16 @@ def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:
     found.sort(key=lambda pair: (pair[1] in ("list", "dataset"), -len(list(pair[0].route()))))
     # `frame["y"].values` is one unit: recode after the conversion, not inside it.
     found = [pair for pair in found if not any(pair[0].parent is other and kind == "array" for other, kind in found)]
+    found += [(step, "number") for step in violation.trail if _is_field_of_a_sample(step) and is_unaltered(step)][:1]
     first = violation.trail.first
     return [*found, *([(first, "tensor")] if first and not first.path and isinstance(first.node, ast.expr) else [])]  # type: ignore[list-item]
+
+
+def _is_field_of_a_sample(step: Step) -> bool:
+    """An item of what `__getitem__` returns."""
+    packed = step.source.parent(step.node)
+    is_returned = isinstance(packed, (ast.Tuple, ast.Dict)) and isinstance(step.source.parent(packed), ast.Return)
+    return is_returned and not step.path and getattr(step.scope.function, "name", "") == "__getitem__"
 
 
 def _is_partial(step: Step) -> bool:

@@ -119,7 +119,10 @@ class Violation:
         """Whether the operand is a batch: a loop or a trainer hands it out."""
         for step in self.trail.steps:
             looped = step.write and isinstance(step.write.node, (ast.For, *syntax.COMPREHENSIONS))
-            if looped or step.callee_name.endswith("DataLoader") or ... in step.path[:1]:
+            redrawn = syntax.is_draw(step.callee_name) and (
+                step.scope.function or step.source.enclosing(step.node, syntax.LOOPS)
+            )
+            if looped or redrawn or step.callee_name.endswith("DataLoader") or ... in step.path[:1]:
                 return True
         return False
 

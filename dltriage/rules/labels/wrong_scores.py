@@ -34,13 +34,15 @@ class WrongScores(RangeRule):
         operation, needed = violation.operation, violation.values[-1] + 1
         trail = violation.tracer.trace_in(operation.frame, operation.expression("input"))
         head = head_limit(violation.tracer, trail)
-        if head and head.size >= needed:
-            step, mend = next(_lost_axis(trail, head), (trail.first, []))
+        for step, mend in (
+            _lost_axis(trail, head) if head and head.size >= needed and head.size != violation.limit.size else ()
+        ):
+            assert head is not None
             why = say(
                 "`{head}` makes {size} scores for each sample, but `{step}` leaves the loss another axis in their place.",
                 head=head.name,
                 size=head.size,
-                step=step.brief if step else "?",
+                step=step.brief,
             )
             return self._describe(violation, step, why, say("Keep the class axis"), mend)
         for step, other, mend in _other_outputs(violation, trail, needed):
@@ -75,7 +77,8 @@ class WrongScores(RangeRule):
 def _lost_axis(trail: Trail, head: Limit) -> Iterator[tuple[Step, list[Change]]]:
     """A linear layer puts the classes last and a convolution second, so pooling belongs on the other axis."""
     is_linear = not is_a(head.layer, "torch._ConvNd")
-    for step in trail:
+    direct = [step for step in trail if not any(isinstance(earlier.node, ast.BinOp) for earlier in step.upstream())]
+    for step in direct:
         node = step.node
         if isinstance(node, ast.Call) and step.callee_name in _POOLING:
             axis = syntax.argument(node, int(syntax.root_name(node) == "torch" and len(node.args) > 0), "dim", "axis")
@@ -85,7 +88,7 @@ def _lost_axis(trail: Trail, head: Limit) -> Iterator[tuple[Step, list[Change]]]
             if syntax.number(last := node.slice.elts[-1]) is not None:
                 text = f"{step.source.segment(node.value)}[:, {step.source.segment(last)}]"
                 yield step, [changes.replace(step.source, node, text)]
-    yield from ((step, []) for step in trail if step.callee_name in ("view", "reshape", "permute", "transpose"))
+    yield from ((step, []) for step in direct if step.callee_name in ("view", "reshape", "permute", "transpose"))
 
 
 def _other_outputs(

@@ -1,0 +1,240 @@
+from tests.rules.example import Fires, Quiet
+
+GPT = "hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=9, n_positions=12, n_embd=8, n_layer=1, n_head=1, eos_token_id=None)).eval()"
+
+EXAMPLES = [
+    Fires(
+        "added-tokens",
+        "added after the model",
+        """
+        tokenizer = bert_tokenizer("a b")
+        model = hf.BertModel(hf.BertConfig(vocab_size=len(tokenizer), **SMALL))
+        ---
+        count = tokenizer.add_tokens(["<drug>"])
+        ---
+        model(**tokenizer("a <drug>", return_tensors="pt"))""",
+        '7 is "<drug>"',
+        "add_tokens",
+        "model.resize_token_embeddings(len(tokenizer))",
+    ),
+    Fires(
+        "added-tokens",
+        "vocab_size leaves them out",
+        """
+        tokenizer = bert_tokenizer("a b")
+        tokenizer.add_tokens(["<drug>"])
+        table = nn.Embedding(tokenizer.vocab_size, 4)
+        table(tokenizer("<drug>", return_tensors="pt").input_ids)""",
+        "8 tokens",
+        "tokenizer.vocab_size",
+        "nn.Embedding(len(tokenizer), 4)",
+    ),
+    Quiet(
+        "added-tokens",
+        "the table is smaller than the base vocabulary",
+        """
+        tokenizer = bert_tokenizer("a b c")
+        tokenizer.add_tokens(["<drug>"])
+        nn.Embedding(6, 4)(tokenizer("<drug>", return_tensors="pt").input_ids)""",
+    ),
+    Fires(
+        "tokenizer-mismatch",
+        "another checkpoint",
+        """
+        for folder, words in {"small": "a", "large": "a b c"}.items():
+            bert_tokenizer(words).save_pretrained(folder)
+            hf.BertModel(hf.BertConfig(vocab_size=5 + len(words.split()), **SMALL)).save_pretrained(folder)
+        ---
+        tokenizer = hf.AutoTokenizer.from_pretrained("large")
+        model = hf.AutoModel.from_pretrained("small")
+        model(**tokenizer("c", return_tensors="pt"))""",
+        "8 tokens, and the model 6",
+        '"large"',
+        'AutoTokenizer.from_pretrained("small")',
+    ),
+    Quiet(
+        "tokenizer-mismatch",
+        "an untrained model that is too small",
+        """
+        tokenizer = bert_tokenizer("a b c")
+        hf.BertModel(hf.BertConfig(vocab_size=6, **SMALL))(**tokenizer("c", return_tensors="pt"))""",
+    ),
+    Fires(
+        "token-types",
+        "passed with the whole encoding",
+        """
+        tokenizer = bert_tokenizer("a b")
+        model = hf.RobertaModel(hf.RobertaConfig(vocab_size=9, type_vocab_size=1, **SMALL))
+        pair = tokenizer("a", "b", return_tensors="pt")
+        model(**pair)""",
+        "`type_vocab_size` is 1",
+        "tokenizer(",
+        "return_token_type_ids=False",
+    ),
+    Quiet("token-types", "a word id", "hf.BertModel(hf.BertConfig(vocab_size=9, **SMALL))(torch.tensor([[9]]))"),
+    Fires(
+        "negative-id",
+        "a tensor shared with the labels",
+        """
+        ids = torch.tensor([[1, 2, 0]])
+        labels = ids
+        labels[labels == 0] = -100
+        nn.Embedding(3, 4)(ids)""",
+        "same tensor",
+        "labels = ids",
+        "labels = ids.clone()",
+    ),
+    Fires(
+        "negative-id",
+        "unknown words",
+        """
+        vocab = {"<pad>": 0, "<unk>": 1, "cat": 2}
+        table = nn.Embedding(len(vocab), 4)
+        table(torch.tensor([vocab.get(word, -1) for word in ("cat", "dog")]))""",
+        "Unknown tokens",
+        "vocab.get",
+        "vocab.get(word, 1)",
+    ),
+    Fires(
+        "negative-id",
+        "targets fed to the decoder",
+        """
+        target = pad_sequence([torch.tensor([1, 2, 2]), torch.tensor([1])], batch_first=True, padding_value=-100)
+        table = nn.Embedding(3, 4, padding_idx=0)
+        table(target[:, :-1])""",
+        "ignore value -100",
+        "padding_value=-100",
+        "target[:, :-1].masked_fill(target[:, :-1] == -100, 0)",
+    ),
+    Quiet("negative-id", "too large", "nn.Embedding(3, 4)(pad_sequence([torch.tensor([7, 1]), torch.tensor([1])]))"),
+    Fires(
+        "sequence-too-long",
+        "RoBERTa's offset",
+        """
+        tokenizer = bert_tokenizer("a")
+        model = hf.RobertaModel(hf.RobertaConfig(vocab_size=9, max_position_embeddings=12, **SMALL))
+        model(tokenizer("a " * 20, truncation=True, max_length=12, return_tensors="pt").input_ids)""",
+        "offset of 2, so only 10",
+        "max_length=12",
+        "max_length=10",
+    ),
+    Fires(
+        "sequence-too-long",
+        "too many new tokens",
+        f"""
+        model = {GPT}
+        model.generate(torch.tensor([[1, 2]]), max_new_tokens=50)""",
+        "12 positions",
+        "max_new_tokens=50",
+        "max_new_tokens=10",
+    ),
+    Fires(
+        "sequence-too-long",
+        "a decoder asked for too much",
+        """
+        sizes = dict(d_model=8, encoder_layers=1, decoder_layers=1, encoder_attention_heads=1, decoder_attention_heads=1)
+        model = hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=9, max_position_embeddings=12, **sizes)).eval()
+        model.generate(torch.tensor([[4, 5, 6]]), min_length=30, max_length=40)""",
+        "12 positions",
+        "max_length=40",
+        "min_length=12, max_length=12",
+    ),
+    Fires(
+        "sequence-too-long",
+        "an encoder given too much",
+        """
+        sizes = dict(d_model=8, encoder_layers=1, decoder_layers=1, encoder_attention_heads=1, decoder_attention_heads=1)
+        model = hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=9, max_position_embeddings=12, **sizes)).eval()
+        tokenizer = bert_tokenizer("a")
+        text = tokenizer("a " * 20, return_tensors="pt", return_token_type_ids=False)
+        model.generate(**text, max_length=5)""",
+        "input is 22 tokens long",
+        "tokenizer(",
+        "truncation=True, max_length=12",
+    ),
+    Quiet("sequence-too-long", "a word id", f"{GPT}(torch.tensor([[9]]))"),
+    Fires(
+        "table-too-small",
+        "sparse ids",
+        """
+        ratings = pd.DataFrame({"movie": [1, 5, 40, 5]})
+        n_movies = ratings["movie"].nunique()
+        table = nn.Embedding(n_movies, 4)
+        table(torch.tensor(ratings["movie"].values))""",
+        "sparse",
+        "nunique",
+        'n_movies = int(ratings["movie"].max()) + 1',
+    ),
+    Fires(
+        "table-too-small",
+        "a size in YAML",
+        """
+        import yaml
+        config = yaml.safe_load('''
+        width: 4
+        months: 12
+        ''')
+        bag = nn.EmbeddingBag(config["months"], config["width"])
+        bag(torch.tensor([[1, 12]]))""",
+        "need 13",
+        "months: 12",
+        "months: 13",
+    ),
+    Quiet("table-too-small", "a negative id", "table = nn.Embedding(3, 4); table(torch.tensor([-5, 1]))"),
+    Fires(
+        "embedding-out-of-range",
+        "nothing tells why",
+        """
+        table = nn.Embedding(3, 4)
+        ids = torch.tensor([2, 0]) - torch.tensor([9, 3])
+        table(ids)""",
+        "-7 and -3",
+        "ids =",
+        None,
+    ),
+    Quiet("embedding-out-of-range", "float ids", "nn.Embedding(3, 4)(torch.tensor([7.0]))"),
+    Fires(
+        "arguments-swapped",
+        "a model of the user's",
+        """
+        class Scorer(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.user, self.item = nn.Embedding(3, 2), nn.Embedding(50, 2)
+            def forward(self, user_ids, item_ids):
+                return self.user(user_ids) * self.item(item_ids)
+        users, items = torch.tensor([0, 2]), torch.tensor([7, 40])
+        Scorer()(items, users)""",
+        "wrong order",
+        "Scorer()(items, users)",
+        "Scorer()(item_ids=items, user_ids=users)",
+    ),
+    Quiet(
+        "arguments-swapped",
+        "the order is right",
+        """
+        input_ids, attention_mask = torch.tensor([[9]]), torch.tensor([[1]])
+        hf.BertModel(hf.BertConfig(vocab_size=9, **SMALL))(input_ids, attention_mask)""",
+    ),
+    Fires(
+        "wrong-field",
+        "unpacked in another order",
+        """
+        ids, masks, segments = torch.tensor([[5, 6]]), torch.tensor([[1, 1]]), torch.tensor([[0, 0]])
+        model = hf.RobertaModel(hf.RobertaConfig(vocab_size=9, type_vocab_size=1, **SMALL))
+        for b_ids, b_segments, b_mask in DataLoader(TensorDataset(ids, masks, segments)):
+            model(b_ids, attention_mask=b_mask, token_type_ids=b_segments)""",
+        "`masks` instead of `segments`",
+        "for b_ids",
+        "for b_ids, b_mask, b_segments in",
+    ),
+    Quiet(
+        "wrong-field",
+        "another field fits by chance",
+        """
+        labels, groups = torch.tensor([1, 2, 3]), torch.tensor([0, 1, 2])
+        head = nn.Linear(2, 3)
+        for x, y, _ in DataLoader(TensorDataset(torch.ones(3, 2), labels, groups), batch_size=3):
+            F.cross_entropy(head(x), y)""",
+    ),
+]

@@ -1,0 +1,60 @@
+"""Every rule on the CPU, where the first card comes from the live frames."""
+
+import pytest
+
+from dltriage import Report
+from dltriage.render.text import render_text
+from dltriage.rules.catalogue import built_in_rules
+from tests.rules import embedding_examples, label_examples, other_examples
+from tests.rules.example import PRELUDE, Fires, Quiet
+from tests.support.kernel import Kernel
+
+EXAMPLES = [*label_examples.EXAMPLES, *embedding_examples.EXAMPLES, *other_examples.EXAMPLES]
+
+
+def examples(kind):
+    return [pytest.param(item, id=f"{item.rule}: {item.name}") for item in EXAMPLES if isinstance(item, kind)]
+
+
+def fail_in(kernel, example):
+    kernel.cells("%load_ext dltriage", PRELUDE, *example.cells[:-1])
+    result = kernel.run(example.cells[-1])
+    assert result.error, "the example has to fail"
+    assert "Error in callback" not in result.text, result.messages[-1]["content"]
+    return kernel.report()
+
+
+@pytest.mark.parametrize("example", examples(Fires))
+def test_fires(example):
+    with Kernel(gpu=False) as kernel:
+        report = fail_in(kernel, example)
+        if example.needs_rerun:
+            assert report["suggested_rerun"] == "cpu"
+            report = kernel.rerun()
+    assert report, "there is no card"
+    finding, card = report["findings"][0], render_text(Report.from_dict(report), width=10_000)
+    print(card)
+    assert finding["rule"] == example.rule
+    assert example.says in card
+    assert example.blames in finding["origins"][0]["source"]
+    if example.patched is None:
+        assert finding["patches"] == []
+        return
+    edits = {edit["before"]: edit["after"] for edit in finding["patches"][0]["edits"]}
+    assert example.patched in "\n".join(edits.values())
+    with Kernel(gpu=False) as kernel:
+        kernel.cells(PRELUDE, *(edits.get(cell, cell) for cell in example.cells))
+
+
+@pytest.mark.parametrize("example", examples(Quiet))
+def test_stays_quiet(example):
+    with Kernel(gpu=False) as kernel:
+        report = fail_in(kernel, example)
+    assert example.rule not in [finding["rule"] for finding in report.get("findings", [])]
+
+
+def test_every_rule_has_both_kinds_of_example():
+    names = {rule.name for rule in built_in_rules()}
+    assert {item.rule for item in EXAMPLES if isinstance(item, Quiet)} == names
+    # A device-side assert needs a GPU, so that rule fires in tests/shell.
+    assert {item.rule for item in EXAMPLES if isinstance(item, Fires)} == names - {"device-side-assert"}
