@@ -21,7 +21,9 @@ def main():
     parser.add_argument("--only", default="", help="a regex that a case's name must match")
     parser.add_argument("--cards", choices=["all", "missed"], help="print the cards too")
     args = parser.parse_args()
-    paths = [path for folder in args.folders for path in sorted(folder.glob("*.toml")) if re.search(args.only, path.stem)]
+    paths = [
+        path for folder in args.folders for path in sorted(folder.glob("*.toml")) if re.search(args.only, path.stem)
+    ]
     print(f"{len(paths)} cases on {'the CPU' if args.cpu else gpu_in_words()}")
     scored = []
     with ProcessPoolExecutor(2) as pool:
@@ -30,7 +32,10 @@ def main():
             scored.append(marks)
             shown = " ".join(name if getattr(marks, name) else "-" * len(name) for name in MEASURES)
             lacks = f"; lacks {marks.missing}" if marks.missing else ""
-            print(f"{path.stem:34} {shown}  {marks.finding.get('rule', 'no finding')}; patch {marks.verdict}{lacks}", flush=True)
+            print(
+                f"{path.stem:34} {shown}  {marks.finding.get('rule', 'no finding')}; patch {marks.verdict}{lacks}",
+                flush=True,
+            )
             missed = not (marks.explained and marks.located) or marks.patched != marks.patchable or marks.harmful
             if marks.report and (args.cards == "all" or (args.cards and missed)):
                 print(render_text(Report.from_dict(marks.report | {"restart_needed": False}), 160, False), end="\n\n")

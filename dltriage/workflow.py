@@ -134,7 +134,8 @@ class Investigation:
                     break
         except TimeoutError:
             patch.verification = say(
-                "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows longer."
+                "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows "
+                "longer."
             )
         except UserError as obstacle:
             patch.verification = say("Not verified. {reason}", reason=obstacle)
@@ -154,14 +155,17 @@ def _next_finding(result: Result) -> Finding | None:
 
 
 def _is_same_fault(first: Finding, second: Finding) -> bool:
-    places = [[(origin.cell, origin.path, origin.line) for origin in finding.origins[:1]] for finding in (first, second)]
+    places = [
+        [(origin.cell, origin.path, origin.line) for origin in finding.origins[:1]] for finding in (first, second)
+    ]
     return first.rule == second.rule and (first.headline == second.headline or places[0] == places[1])
 
 
 def _record(patch: Patch, finding: Finding, result: Result) -> bool:
     again = _next_finding(result)
     proof = say(
-        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real arithmetic."
+        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "
+        "arithmetic."
     )
     slots = {
         "place": result.where,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -72,7 +73,15 @@ class Failure:
 
     @property
     def error(self) -> Error:
-        return Error(class_name(self.exception), self.message.strip().partition("\n")[0][:1000])
+        line = self.message.strip().partition("\n")[0]
+        if self.came_from_worker and (inner := re.findall(rf"(?m)^{class_name(self.exception)}: (.*)", self.message)):
+            line = inner[-1]
+        return Error(class_name(self.exception), line[:1000])
+
+    @property
+    def came_from_worker(self) -> bool:
+        """Whether a DataLoader raised it again for one of its workers, whose frames are gone."""
+        return re.match(r"Caught \w+ in DataLoader worker", self.message) is not None
 
     @functools.cached_property
     def operation(self) -> Operation | None:

@@ -12,12 +12,10 @@ from dltriage.history.syntax import callee_name, names_in, root_name
 
 # Calls that change neither their receiver nor their arguments.
 _HARMLESS = frozenset(
-    (
-        "argmax copy count describe dict dim display enumerate float format get head hist imshow info int "
-        "isinstance item items keys len list max mean min named_parameters numel nunique parameters plot print "
-        "range repr round set shape show size sorted state_dict std str sum tail tolist tuple type unique "
-        "value_counts values zip".split()
-    )
+    "argmax copy count describe dict dim display enumerate float format get head hist imshow info int "
+    "isinstance item items keys len list max mean min named_parameters numel nunique parameters plot print "
+    "range repr round set shape show size sorted state_dict std str sum tail tolist tuple type unique "
+    "value_counts values zip".split()
 )
 # Functions that change their first argument.
 _CHANGES_FIRST = frozenset(

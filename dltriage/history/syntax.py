@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from dltriage.history.source import FUNCTIONS, Function
 
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
+Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 # Calls whose result may be the same memory as their receiver or first argument.
 SHARING_CALLS = frozenset(
-    (
-        "as_tensor asarray contiguous cpu cuda detach flatten from_numpy long numpy ravel reshape squeeze to "
-        "transpose unsqueeze view".split()
-    )
+    "as_tensor asarray contiguous cpu cuda detach flatten from_numpy long numpy ravel reshape squeeze to "
+    "transpose unsqueeze view".split()
 )
 
 
@@ -98,10 +97,8 @@ def changes_in_place(call: ast.Call) -> bool:
 
 
 _CHANGING_METHODS = frozenset(
-    (
-        "add append appendleft clear discard extend fill fit fit_transform insert partial_fit pop popitem popleft "
-        "put remove reverse setdefault sort update".split()
-    )
+    "add append appendleft clear discard extend fill fit fit_transform insert partial_fit pop popitem popleft "
+    "put remove reverse setdefault sort update".split()
 )
 
 
@@ -115,8 +112,6 @@ def is_draw(name: str) -> bool:
 
 
 _DRAWS = frozenset(
-    (
-        "bernoulli binomial choice choices gauss integers multinomial normal permutation poisson sample shuffle "
-        "standard_normal train_test_split uniform".split()
-    )
+    "bernoulli binomial choice choices gauss integers multinomial normal permutation poisson sample shuffle "
+    "standard_normal train_test_split uniform".split()
 )

@@ -23,10 +23,8 @@ if TYPE_CHECKING:
 MEASURES = frozenset(["argmax", "argmin", "argsort", "count", "dim", "isin", "len", "nunique", "numel", "size"])
 # Made from a shape alone.
 _FACTORIES = frozenset(
-    (
-        "empty empty_like new_ones new_zeros ones ones_like rand rand_like randn randn_like randperm zeros "
-        "zeros_like".split()
-    )
+    "empty empty_like new_ones new_zeros ones ones_like rand rand_like randn randn_like randperm zeros "
+    "zeros_like".split()
 )
 # For each call that puts a given value among the data: the positions at which it takes one.
 FILLERS = {
@@ -47,10 +45,8 @@ FILLERS = {
     "where": (1, 2),
 }
 FILL_KEYWORDS = frozenset(
-    (
-        "constant_values default encoded_missing_value fill fill_value label_pad_token_id other padding_value "
-        "unknown_value value".split()
-    )
+    "constant_values default encoded_missing_value fill fill_value label_pad_token_id other padding_value "
+    "unknown_value value".split()
 )
 _JOINERS = frozenset(
     ["append", "array", "cat", "concat", "concatenate", "extend", "hstack", "stack", "tensor", "vstack"]
@@ -176,8 +172,8 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
         return ([step.to(start, ())] if start else []) if column == 0 else [step.to(given[0], (*path[:1], *path[2:]))]
     if name == "next":
         return [step.to(given[0], (ELEMENT, *path))]
-    if name == "dict" and callee_name(given[0]) == "zip" and len(getattr(given[0], "args", [])) == 2:
-        return [step.to(given[0].args[1], _into_joined(path))]
+    if name == "dict" and callee_name(given[0]) == "zip" and len(zipped := getattr(given[0], "args", [])) == 2:
+        return [step.to(zipped[1], _into_joined(path))]
     if name in _SPLITTERS and path and isinstance(path[0], int):
         return [step.to(given[min(path[0] // 2, len(given) - 1) if name == "train_test_split" else 0], path[1:])]
     if name == "Sequential" and path and isinstance(path[0], int) and not isinstance(given[0], ast.Starred):

@@ -53,7 +53,7 @@ def _enclosing(tracer: Tracer, scope: Scope) -> Scope | None:
     assert scope.function is not None
     outer = scope.source.function_of(scope.function)
     if outer is None or (scope.outer and scope.outer.function is outer):
-        return outer and scope.outer
+        return scope.outer if outer else None
     live = (found for frame in tracer.frames if frame.source is scope.source and (found := tracer.scope_of(frame)))
     return next((found for found in live if found.function is outer), tracer.scope_at(scope.source, scope.function))
 

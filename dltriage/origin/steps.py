@@ -100,7 +100,9 @@ def _rebinds(write: Write) -> bool:
     return write.replaces and not write.into and not moves and not isinstance(write.value, ast.alias)
 
 
-def comprehension_binding(source: Source, at: ast.AST, name: str) -> tuple[ast.AST, ast.comprehension] | None:
+def comprehension_binding(
+    source: Source, at: ast.AST, name: str
+) -> tuple[syntax.Comprehension, ast.comprehension] | None:
     """The comprehension around `at`, and its clause, that binds `name`."""
     inner = at
     for outer in source.ancestors(at):

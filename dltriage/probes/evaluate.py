@@ -37,17 +37,17 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 # These only describe or re-view memory, so they are safe at any size and on any device.
 _VIEWS = frozenset(
-    ("dim expand expand_as movedim narrow numel permute size squeeze swapaxes t transpose unsqueeze".split())
+    "dim expand expand_as movedim narrow numel permute size squeeze swapaxes t transpose unsqueeze".split()
 )
 # These compute a result that is no larger than their operands.
 _COMPUTATIONS = frozenset(
-    (
-        "abs all any argmax array as_tensor asarray astype bool cat clamp clone contiguous copy detach double exp "
-        "flatten float from_numpy half int item log log10 log2 log_softmax long masked_fill max mean min norm nunique numpy ravel "
-        "reshape sigmoid softmax sqrt stack std sum tanh tensor to_numpy tolist unique view where".split()
-    )
+    "abs all any argmax array as_tensor asarray astype bool cat clamp clone contiguous copy detach double exp "
+    "flatten float from_numpy half int isin isnan item log log10 log2 log_softmax long masked_fill max mean min "
+    "norm nunique numpy ravel reshape sigmoid softmax sqrt stack std sum tanh tensor to_numpy tolist unique view "
+    "where".split()
 )
 _MOVES = frozenset({"to", "cuda", "cpu"})
+_FACTORIES = frozenset({"arange", "eye", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"})
 _SCALARS = (int, float, bool, str, type(None), type(Ellipsis))
 
 
@@ -177,7 +177,9 @@ class _Evaluator:
         owner, name = self.value(node.func.value), node.func.attr
         if type(owner) is dict and name in ("values", "keys"):
             return list(getattr(owner, name)())
-        if name not in _VIEWS | _COMPUTATIONS | _MOVES or any(key.arg in (None, "out") for key in node.keywords):
+        if name not in _VIEWS | _COMPUTATIONS | _MOVES | _FACTORIES or any(
+            key.arg in (None, "out") for key in node.keywords
+        ):
             raise _Unsafe
         arguments = [self.value(argument) for argument in node.args]
         keywords = {str(key.arg): self.value(key.value) for key in node.keywords}
@@ -189,9 +191,23 @@ class _Evaluator:
         if not is_library and not (name in _VIEWS and layout_of(owner)):
             _plain(owner)
         _check_broadcast([owner, *arguments] if name in ("where", "masked_fill") else [])
-        if not is_trusted(owner):
+        if not is_trusted(owner) or (name in _FACTORIES and _made_size(name, arguments, keywords) > MOST_ELEMENTS):
             raise _Unsafe
+        if name in _FACTORIES and own_attributes(owner).get("__name__") == "torch":
+            keywords["device"] = "cpu"  # whatever the default device is
         return getattr(owner, name)(*map(_plain, arguments), **{key: _plain(value) for key, value in keywords.items()})
+
+
+def _made_size(name: str, arguments: list[Any], keywords: dict[str, Any]) -> float:
+    """An upper bound on the number of elements that a factory would make."""
+    if name.endswith("_like"):
+        return 0  # its model has been checked
+    if keywords.keys() - {"dtype", "fill_value"}:
+        return math.inf
+    if name == "arange":
+        return float(sum(map(abs, arguments[:2])) / abs(arguments[2] if len(arguments) > 2 else 1))
+    sizes = arguments[0] if isinstance(arguments[0], (list, tuple)) else arguments
+    return float(math.prod(sizes) * (sizes[0] if name == "eye" else 1))
 
 
 def _check_broadcast(operands: list[Any]) -> None:

@@ -27,7 +27,7 @@ def setting(model: object, *names: str) -> tuple[str, int] | None:
 
 
 def setting_that_sizes(model: object, rows: int, usual: tuple[str, ...]) -> tuple[str, int] | None:
-    """The config entry behind a table: a usual one, which may leave out an offset, or else the only one that equals it."""
+    """The config entry behind a table: a usual one, which may leave out an offset, or else the only equal one."""
     for name in usual:
         if (found := setting(model, name)) and 0 <= rows - found[1] <= 2:
             return found

@@ -12,10 +12,7 @@ UNKNOWN: Final[Any] = type("Unknown", (), {"__repr__": lambda self: "UNKNOWN", "
 # Packages whose own classes may be asked for their length, items and plain properties.
 _TRUSTED = frozenset({"builtins", "collections", "datasets", "numpy", "pandas", "tokenizers", "torch", "transformers"})
 _PLAIN_PROPERTIES = frozenset(
-    (
-        "T cat codes column_names columns data device dtype features iloc index loc ndim num_rows shape size "
-        "values".split()
-    )
+    "T cat codes column_names columns data device dtype features iloc index loc ndim num_rows shape size values".split()
 )
 _class_attribute = type.__getattribute__
 

@@ -64,19 +64,24 @@ def _prose(text: str) -> str:
     )
 
 
+def _tag(name: str, style: str, body: str = "") -> str:
+    return f'<{name} style="{style}">{body}</{name}>'
+
+
 def _badge(text: str, tint: str) -> str:
-    style = f"margin-left:8px;padding:1px 8px;border-radius:10px;font-size:11px;font-weight:600;white-space:nowrap;border:1px solid rgb({tint});background:rgba({tint},.18)"
-    return f' <span style="{style}">{escape(text)}</span>'
+    shape = "margin-left:8px;padding:1px 8px;border-radius:10px;font-size:11px;font-weight:600;white-space:nowrap"
+    return " " + _tag("span", f"{shape};border:1px solid rgb({tint});background:rgba({tint},.18)", escape(text))
 
 
 def _heading(headline: str, badge: str) -> str:
-    brand = '<span style="opacity:.65;font-size:12px;font-weight:400;margin-right:8px">dltriage</span>'
-    return f'<div style="font-size:15px;font-weight:600">{brand} {_prose(headline)}{badge}</div>'
+    brand = _tag("span", "opacity:.65;font-size:12px;font-weight:400;margin-right:8px", "dltriage")
+    return _tag("div", "font-size:15px;font-weight:600", f"{brand} {_prose(headline)}{badge}")
 
 
 def _row(label: str, body: str) -> str:
-    name = f'<div style="flex:none;width:84px;opacity:.7">{escape(card.printable(label))}</div>'
-    return f'<div style="display:flex;flex-wrap:wrap;margin-top:3px">{name}<div style="flex:1 1 240px;min-width:0">{body}</div></div>'
+    name = _tag("div", "flex:none;width:84px;opacity:.7", escape(card.printable(label)))
+    content = _tag("div", "flex:1 1 240px;min-width:0", body)
+    return _tag("div", "display:flex;flex-wrap:wrap;margin-top:3px", name + content)
 
 
 def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
@@ -102,22 +107,23 @@ def _histogram(histogram: Histogram) -> str:
     tallest, columns, before = max(int(count) for _, _, count, _ in histogram.bins), [], None
     for low, high, count, accepted in histogram.bins:
         if before is not None and before != accepted:
-            columns.append(
-                f'<div style="height:38px;margin:0 4px;padding-left:3px;border-left:2px dashed rgb({_RED})">{escape(say("limit"))}</div>'
-            )
-        bar = f'<div style="height:{max(2, int(count) * 22 // tallest)}px;background:rgba({_GREY if accepted else _RED},.75)"></div>'
+            line = f"height:38px;margin:0 4px;padding-left:3px;border-left:2px dashed rgb({_RED})"
+            columns.append(_tag("div", line, escape(say("limit"))))
+        height, tint = max(2, int(count) * 22 // tallest), _GREY if accepted else _RED
+        bar = _tag("div", f"height:{height}px;background:rgba({tint},.75)")
         label = escape(str(low) if low == high else f"{low}–{high}")
-        columns.append(
-            f'<div title="{int(count)}" style="min-width:22px;margin-right:3px;padding:0 2px;text-align:center">{bar}{label}</div>'
-        )
+        style = "min-width:22px;margin-right:3px;padding:0 2px;text-align:center"
+        columns.append(f'<div title="{int(count)}" style="{style}">{bar}{label}</div>')
         before = accepted
-    return f'<div style="display:flex;flex-wrap:wrap;align-items:flex-end;margin-top:3px;font-size:10px">{"".join(columns)}</div>'
+    style = "display:flex;flex-wrap:wrap;align-items:flex-end;margin-top:3px;font-size:10px"
+    return _tag("div", style, "".join(columns))
 
 
 def _origin(origin: Origin) -> str:
     before, marked, after = map(escape, card.excerpt(origin, 110))
-    place = f'<span style="opacity:.7">{escape(card.printable(card.line_of(origin)))}</span>'
-    return f'<div style="{_BLOCK}">{place}  {before}<span style="font-weight:600;border-bottom:2px solid rgb({_RED})">{marked}</span>{after}</div>'
+    place = _tag("span", "opacity:.7", escape(card.printable(card.line_of(origin))))
+    underlined = _tag("span", f"font-weight:600;border-bottom:2px solid rgb({_RED})", marked)
+    return _tag("div", _BLOCK, f"{place}  {before}{underlined}{after}")
 
 
 def _patch(patch: Patch, is_open: bool) -> str:
@@ -130,13 +136,11 @@ def _patch(patch: Patch, is_open: bool) -> str:
 
 
 def _diff(edit: Edit) -> str:
-    rows = [f'<div style="padding:0 6px;opacity:.7">{escape(card.printable(card.place_of(edit)))}</div>']
+    rows = [_tag("div", "padding:0 6px;opacity:.7", escape(card.printable(card.place_of(edit))))]
     for line in card.diff_of(edit):
         tint, (start, end) = _RED if line.sign == "-" else _GREEN, line.changed
-        text = f'{escape(line.text[:start])}<span style="background:rgba({tint},.35)">{escape(line.text[start:end])}</span>{escape(line.text[end:])}'
-        rows.append(
-            f'<div style="padding:0 6px;background:rgba({tint},.13)"><span style="opacity:.6">{line.number:>3}</span> {line.sign} {text}</div>'
-        )
-    return (
-        f'<div style="{_BLOCK};margin:4px 0;border:1px solid rgba({_GREY},.3);border-radius:4px">{"".join(rows)}</div>'
-    )
+        changed = _tag("span", f"background:rgba({tint},.35)", escape(line.text[start:end]))
+        number = _tag("span", "opacity:.6", f"{line.number:>3}")
+        text = f"{number} {line.sign} {escape(line.text[:start])}{changed}{escape(line.text[end:])}"
+        rows.append(_tag("div", f"padding:0 6px;background:rgba({tint},.13)", text))
+    return _tag("div", f"{_BLOCK};margin:4px 0;border:1px solid rgba({_GREY},.3);border-radius:4px", "".join(rows))

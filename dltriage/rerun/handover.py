@@ -18,11 +18,9 @@ MOST_SPARE_BYTES = 32 * 2**20  # for each value that only the diagnosis looks at
 SPARE_SECONDS = 1.0
 
 _DATA_PACKAGES = frozenset(
-    (
-        "PIL _codecs _collections _random argparse array builtins collections copyreg datasets datetime dateutil "
-        "decimal fractions numpy pandas pathlib pyarrow pytz random re scipy sklearn tokenizers torch "
-        "transformers types zoneinfo".split()
-    )
+    "PIL _codecs _collections _random argparse array builtins collections copyreg datasets datetime dateutil "
+    "decimal fractions numpy pandas pathlib pyarrow pytz random re scipy sklearn tokenizers torch "
+    "transformers types zoneinfo".split()
 )
 _STATEFUL = (
     "builtins.module",
@@ -57,6 +55,7 @@ class _PlainPickler(pickle.Pickler):
     """Refuses anything whose pickling would run the user's code or read the GPU."""
 
     most = MOST_BYTES
+    finite_only = False
 
     def reducer_override(self, value: Any) -> Any:
         if issubclass(type(value), type) or type(value) in (types.FunctionType, types.BuiltinFunctionType):
@@ -73,15 +72,22 @@ class _PlainPickler(pickle.Pickler):
         if is_tensor(value):
             layout = layout_of(value)
             on_host = layout is not None and layout.device == "cpu" and not value.requires_grad
-            return on_host and value.untyped_storage().nbytes() <= self.most  # pickling one copies it first
+            if not on_host or value.untyped_storage().nbytes() > self.most:  # pickling one copies it first
+                return False
+            return not (self.finite_only and value.is_floating_point() and _has_non_finite(value))
         if is_a(value, "torch.Generator"):
             return bool(value.device.type == "cpu")
         return package != "transformers" or is_a(value, *_TRANSFORMERS_DATA)
 
 
+def _has_non_finite(tensor: Any) -> bool:
+    return bool(tensor.numel()) and not (tensor.min().isfinite() and tensor.max().isfinite())
+
+
 class Handover:
-    def __init__(self, namespace: Mapping[str, Any]) -> None:
-        self._namespace = namespace
+    def __init__(self, namespace: Mapping[str, Any], finite_only: bool = False) -> None:
+        """With `finite_only`, a tensor that holds NaN or infinity is rebuilt, so that the rerun sees it being made."""
+        self._namespace, self._finite_only = namespace, finite_only
         self._sizes: dict[str, int | None] = {}
         self._left = MOST_BYTES
 
@@ -108,15 +114,15 @@ class Handover:
         if issubclass(type(value), type) or type(value) in (types.FunctionType, types.BuiltinFunctionType):
             return None
         try:
-            _dump(value, meter, most)
+            _dump(value, meter, most, self._finite_only)
         except Exception:  # whatever cannot be pickled is rebuilt instead
             return None
         return meter.size
 
 
-def _dump(value: object, file: Any, most: int) -> None:
+def _dump(value: object, file: Any, most: int, finite_only: bool = False) -> None:
     pickler = _PlainPickler(file, protocol=5)
-    pickler.most = most
+    pickler.most, pickler.finite_only = most, finite_only
     with quietly(), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         pickler.dump(value)

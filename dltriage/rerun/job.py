@@ -22,6 +22,10 @@ class Incident:
     is_device_assert: bool
     families: tuple[Family, ...]  # the operators that the assertion text allows; empty allows all
 
+    @property
+    def may_be_nan(self) -> bool:
+        return not self.families or bool({"probability", "sampling"} & set(self.families))
+
 
 @dataclass
 class Action:

@@ -40,14 +40,14 @@ class Planner:
     def __init__(self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger) -> None:
         self.incident, self.history, self.namespace, self.ledger = incident, history, namespace, ledger
         self.flow = Flow(history, _is_user_module)
-        self.handover = Handover(namespace)
+        self.handover = Handover(namespace, finite_only=incident.may_be_nan)
         self.dirty: set[Value] = set()
 
     def suspects(self) -> Iterator[list[Statement]]:
         """Where to look for the fault: the failing cell, then the cells before it, as GPU errors arrive late."""
-        *earlier, last = self._cell(self.incident.position) or [None]
-        if last is None:
+        if not (failing := self._cell(self.incident.position)):
             raise UserError(say("The failing cell has no Python statement that could be run again."))
+        *earlier, last = failing
         on_gpu = (
             [statement for statement in earlier if self._may_launch(statement)]
             if self.incident.is_device_assert
@@ -189,10 +189,8 @@ class Planner:
 
     def _keeps_autocast(self, rebuilt: list[Any]) -> bool:
         """Half precision is slow on a CPU, and an index fault does not depend on it, unless the weights are half."""
-        families = self.incident.families
-        is_index_fault = bool(families) and not {"probability", "sampling"} & set(families)
         layouts = map(pytorch.layout_of, pytorch.parameters_of(rebuilt))
-        return not is_index_fault or any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
+        return self.incident.may_be_nan or any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
 
     def _notes(self, chosen: Slice, roots: list[Statement]) -> list[str]:
         notes = []
@@ -208,7 +206,8 @@ class Planner:
         if not roots[-1].execution.observed:
             notes.append(
                 say(
-                    "dltriage was loaded after this cell ran, so its random state is unknown, and the batch order may differ."
+                    "dltriage was loaded after this cell ran, so its random state is unknown, and the batch order may "
+                    "differ."
                 )
             )
         return notes

@@ -29,12 +29,13 @@ Progress = Callable[[str], None]
 
 # Importing these runs none of the user's code, so it may start before the user has asked for anything.
 _WARM_PACKAGES = frozenset(
-    (
-        "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
-        "transformers".split()
-    )
+    "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
+    "transformers".split()
 )
-_BOOT = "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; import dltriage.rerun.child.server as s; s.serve(start)"
+_BOOT = (
+    "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; "
+    "import dltriage.rerun.child.server as server; server.serve(start)"
+)
 
 
 def child_environment(scratch: str, allowed: frozenset[str]) -> dict[str, str]:

@@ -130,7 +130,8 @@ def _verdict_notes(result: Result) -> list[str]:
     if result.verdict == "passed":
         return [
             say(
-                "A clean run on the CPU proves nothing: the fault may need the GPU's arithmetic, its random numbers or your trained weights."
+                "A clean run on the CPU proves nothing: the fault may need the GPU's arithmetic, its random numbers "
+                "or your trained weights."
             )
         ]
     if result.verdict == "reproduced" or result.error is None:

@@ -118,7 +118,8 @@ class Extension:
             if self._dead_since is not None:
                 print(
                     say(
-                        "dltriage: the GPU is still dead from the assert in In [{cell}]. `%dltriage` shows that card; restart the kernel to go on.",
+                        "dltriage: the GPU is still dead from the assert in In [{cell}]. `%dltriage` shows that "
+                        "card; restart the kernel to go on.",
                         cell=self._dead_since,
                     )
                 )
@@ -164,7 +165,9 @@ class Extension:
             "verify": self.verify,
             "apply": lambda view: view.show_patched_cells(self._investigation().patch(1)),
         }
-        buttons = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
+        buttons: dict[str, Callable[[View], None]] = {
+            name: functools.partial(self._clicked, action) for name, action in actions.items()
+        }
         self._views.append(View(self.shell, self._investigation().report, buttons if self.settings.widgets else None))
         return self._views[-1]
 

@@ -19,7 +19,8 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(
             say(
-                "{problem}. Use `%dltriage`, `%dltriage rerun cpu [--timeout S]`, `%dltriage verify [N]` or `%dltriage apply [N]`.",
+                "{problem}. Use `%dltriage`, `%dltriage rerun cpu [--timeout S]`, `%dltriage verify [N]` or "
+                "`%dltriage apply [N]`.",
                 problem=message,
             )
         )

@@ -1,6 +1,9 @@
 from tests.rules.example import Fires, Quiet
 
-GPT = "hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=9, n_positions=12, n_embd=8, n_layer=1, n_head=1, eos_token_id=None)).eval()"
+GPT = (
+    "hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=9, n_positions=12, n_embd=8, n_layer=1, n_head=1, "
+    "eos_token_id=None)).eval()"
+)
 
 EXAMPLES = [
     Fires(
@@ -132,7 +135,7 @@ EXAMPLES = [
         "sequence-too-long",
         "a decoder asked for too much",
         """
-        sizes = dict(d_model=8, encoder_layers=1, decoder_layers=1, encoder_attention_heads=1, decoder_attention_heads=1)
+        sizes = dict(d_model=16, encoder_layers=1, decoder_layers=1)
         model = hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=9, max_position_embeddings=12, **sizes)).eval()
         model.generate(torch.tensor([[4, 5, 6]]), min_length=30, max_length=40)""",
         "12 positions",
@@ -143,7 +146,7 @@ EXAMPLES = [
         "sequence-too-long",
         "an encoder given too much",
         """
-        sizes = dict(d_model=8, encoder_layers=1, decoder_layers=1, encoder_attention_heads=1, decoder_attention_heads=1)
+        sizes = dict(d_model=16, encoder_layers=1, decoder_layers=1)
         model = hf.BartForConditionalGeneration(hf.BartConfig(vocab_size=9, max_position_embeddings=12, **sizes)).eval()
         tokenizer = bert_tokenizer("a")
         text = tokenizer("a " * 20, return_tensors="pt", return_token_type_ids=False)

@@ -65,7 +65,10 @@ EXAMPLES = [
     Fires(
         "label-offset",
         "a numbering that the user started at 1",
-        classify('ids = {name: at for at, name in enumerate("abc", 1)}; labels = torch.tensor([ids[c] for c in "abc" * 9])', 3),
+        classify(
+            'ids = {c: at for at, c in enumerate("abc", 1)}; labels = torch.tensor([ids[c] for c in "abc" * 9])',
+            3,
+        ),
         "run from 1 to 3",
         "enumerate",
         'enumerate("abc")',
@@ -149,7 +152,6 @@ EXAMPLES = [
         "need 4 classes",
         "Net(classes=3)",
         "Net(classes=4)",
-        needs_rerun=True,
     ),
     Quiet("head-too-small", "one stray value", classify("labels = torch.tensor([0, 1, 2] * 30 + [99])", 3)),
     Fires(
@@ -169,7 +171,7 @@ EXAMPLES = [
         mask = torch.from_numpy(picture).long()
         F.cross_entropy(torch.ones(1, 2, 2, 2), mask)""",
         "foreground",
-        "from_numpy(picture)",
+        "picture",
         "// 255",
     ),
     Fires(
@@ -185,7 +187,9 @@ EXAMPLES = [
         "CrossEntropyLoss(",
         '    reduction="sum",\n    ignore_index=255,\n)',
     ),
-    Quiet("mask-255", "a head too small", "F.cross_entropy(torch.ones(1, 3, 16, 16), torch.arange(256).view(1, 16, 16))"),
+    Quiet(
+        "mask-255", "a head too small", "F.cross_entropy(torch.ones(1, 3, 16, 16), torch.arange(256).view(1, 16, 16))"
+    ),
     Fires(
         "split-not-encoded",
         "a missing statement",
@@ -210,7 +214,7 @@ EXAMPLES = [
         splits["train"] = splits["train"].map(lambda row: {"label": row["label"] - 1})
         ---
         model = hf.BertForSequenceClassification(hf.BertConfig(vocab_size=9, **SMALL))
-        trainer = hf.Trainer(model, hf.TrainingArguments("out"), train_dataset=splits["train"], eval_dataset=splits["test"])
+        trainer = hf.Trainer(model, hf.TrainingArguments("out"), None, splits["train"], splits["test"])
         trainer.evaluate()""",
         "never encoded",
         ".map(",

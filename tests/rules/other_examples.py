@@ -44,7 +44,9 @@ EXAMPLES = [
         "lengths]",
         "states[torch.arange(2), lengths - 1]",
     ),
-    Quiet("index-off-by-one", "far too large", "rows = torch.ones(3); picks = torch.randint(0, 30, (50,)); rows[picks]"),
+    Quiet(
+        "index-off-by-one", "far too large", "rows = torch.ones(3); picks = torch.randint(0, 30, (50,)); rows[picks]"
+    ),
     Fires(
         "index-not-renumbered",
         "a list of kept nodes",
@@ -108,7 +110,6 @@ EXAMPLES = [
         "raw logits",
         "binary_cross_entropy",
         "F.binary_cross_entropy_with_logits(",
-        needs_rerun=False,
     ),
     Fires(
         "logits-as-probabilities",
@@ -129,7 +130,7 @@ EXAMPLES = [
         y = torch.tensor(signs, dtype=torch.float32)
         F.binary_cross_entropy(torch.full((2,), 0.5), y)""",
         "coded as -1 and 1",
-        "y =",
+        "signs",
         "+ 1) / 2",
     ),
     Quiet("bce-target-range", "the input is at fault", "F.binary_cross_entropy(torch.full((2,), 1.5), torch.ones(2))"),
@@ -156,7 +157,6 @@ EXAMPLES = [
         "fully masked",
         "masked_fill",
         "torch.finfo(torch.float32).min",
-        needs_rerun=False,
     ),
     Fires(
         "not-finite",
@@ -172,7 +172,6 @@ EXAMPLES = [
         "`log` of zero",
         "x.log()",
         "x.clamp(min=1e-8).log()",
-        needs_rerun=True,
     ),
     Fires(
         "not-finite",
@@ -211,7 +210,9 @@ EXAMPLES = [
         "both =",
         None,
     ),
-    Quiet("probability-out-of-range", "the shapes differ", "F.binary_cross_entropy(torch.full((2,), 3.0), torch.ones(3))"),
+    Quiet(
+        "probability-out-of-range", "the shapes differ", "F.binary_cross_entropy(torch.full((2,), 3.0), torch.ones(3))"
+    ),
     Fires(
         "view-not-contiguous",
         "after a slice",
@@ -234,5 +235,16 @@ EXAMPLES = [
         None,
     ),
     Quiet("view-not-contiguous", "the sizes differ", "torch.ones(2, 5).t().view(3, 3)"),
+    Fires(
+        "operand-gone",
+        "an index that was drawn in the failing line",
+        """
+        rows = torch.ones(3, 2)
+        rows[torch.randint(0, 9, (50,))]""",
+        "%dltriage rerun cpu",
+        "rows[",
+        None,
+    ),
+    Quiet("operand-gone", "a list", "sorted([1, 2])[random.randint(5, 9)]"),
     Quiet("device-side-assert", "only the words", 'raise ValueError("no device-side assert triggered here")'),
 ]

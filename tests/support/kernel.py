@@ -106,7 +106,13 @@ class Kernel:
         return psutil.Process(self.pid).children(recursive=True)
 
     def send(self, source, **content):
-        defaults = {"code": source, "silent": False, "store_history": True, "allow_stdin": False, "stop_on_error": False}
+        defaults = {
+            "code": source,
+            "silent": False,
+            "store_history": True,
+            "allow_stdin": False,
+            "stop_on_error": False,
+        }
         request = self._client.session.msg("execute_request", defaults | content, metadata={"cellId": uuid.uuid4().hex})
         self._client.shell_channel.send(request)
         return request
@@ -123,7 +129,11 @@ class Kernel:
                 on_message(message)
         if request["msg_type"] == "execute_request":
             reply = self._next(self._client.get_shell_msg, request, start + timeout)["content"]
-            result.error, result.message, result.payload = reply.get("ename"), reply.get("evalue", ""), reply.get("payload", [])
+            result.error, result.message, result.payload = (
+                reply.get("ename"),
+                reply.get("evalue", ""),
+                reply.get("payload", []),
+            )
             self._expressions = reply.get("user_expressions", {})
         result.seconds = time.perf_counter() - start
         return result
@@ -153,7 +163,9 @@ class Kernel:
         """Press one of the buttons that came with the result `shown`."""
         opened = [message["content"] for message in shown.messages if message["msg_type"] == "comm_open"]
         [button] = [comm["comm_id"] for comm in opened if comm["data"]["state"].get("description") == label]
-        request = self._client.session.msg("comm_msg", {"comm_id": button, "data": {"method": "custom", "content": {"event": "click"}}})
+        request = self._client.session.msg(
+            "comm_msg", {"comm_id": button, "data": {"method": "custom", "content": {"event": "click"}}}
+        )
         self._client.shell_channel.send(request)
         return self.collect(request)
 

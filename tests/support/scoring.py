@@ -74,7 +74,10 @@ def score(path, gpu=True, untidy=False, rerun=True):
             assert early.error is None, f"an early cell of {path.stem} raised {early.error}: {early.message}"
         last = kernel.run(cells[-1])
         if "Error in callback" in last.text:
-            print(last.text[-3000:], *(m["content"].get("traceback", [])[-2:] for m in last.messages if m["msg_type"] == "error"))
+            print(
+                last.text[-3000:],
+                *(m["content"].get("traceback", [])[-2:] for m in last.messages if m["msg_type"] == "error"),
+            )
         report = kernel.report()
         if report.get("suggested_rerun") and rerun:
             report = kernel.rerun()

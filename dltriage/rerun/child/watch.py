@@ -52,8 +52,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
         self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast)
         self._sites: Counter[tuple[object, ...]] = Counter()
-        families = set(job.incident.families)
-        self._nans = NanWatch(job.history) if not families or families & {"probability", "sampling"} else None
+        self._nans = NanWatch(job.history) if job.incident.may_be_nan else None
         register_optimizer_step_post_hook(progress.step)
 
     def is_made_up(self, tensor: Any) -> bool:

@@ -37,7 +37,7 @@ class Overlay:
             self._thread.inside = before
 
     def name_of(self, path: Any, dir_fd: int | None = None, follow: bool = True) -> str | None:
-        """The absolute name that the user means; None for what needs no overlay: descriptors, devices, scratch files."""
+        """The absolute name that the user means; None for descriptors, devices and scratch files."""
         if not isinstance(path, (str, bytes, os.PathLike)) or not (text := os.fsdecode(path)):
             return None
         if text.startswith(("/dev/", "/proc/")) and not text.startswith("/dev/shm/"):

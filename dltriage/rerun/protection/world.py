@@ -33,13 +33,14 @@ MOST_PROMPTS = 100
 withheld: set[str] = set()
 
 
-def _withhold(kind: str) -> None:
+def _withhold(kind: str, reply: Any = None) -> Any:
     if called_by_user() or kind == "network":
         withheld.add(kind)
+    return reply
 
 
 def block_subprocesses() -> None:
-    wrap(os, "system", lambda original, command: _withhold("subprocesses") or 0)
+    wrap(os, "system", lambda original, command: _withhold("subprocesses", 0))
     wrap(subprocess.Popen, "__init__", _start_nothing)
     for name in ("execv", "execve", "posix_spawn", "posix_spawnp", "startfile"):
         wrap(os, name, _refuse_program)
@@ -143,7 +144,7 @@ def _mute_sockets() -> None:
     wrap(socket.socket, "recv", answering(lambda *_: b""))
     wrap(socket.socket, "recv_into", answering(lambda *_: 0))
     wrap(socket.socket, "shutdown", answering(lambda *_: None))
-    wrap(socket.socket, "sendto", lambda original, self, data, *_: _withhold("network") or len(data))
+    wrap(socket.socket, "sendto", lambda original, self, data, *_: _withhold("network", len(data)))
     wrap(socket.socket, "sendmsg", lambda original, self, *args: 0 if len(args) > 3 else original(self, *args))
     nowhere = [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", ("0.0.0.0", 0))]
     wrap(socket, "getaddrinfo", lambda *args, **kwargs: nowhere)

@@ -64,7 +64,8 @@ class WrongField(RangeRule):
                 other=other,
             ),
             say(
-                "{place} picks the wrong tensor or column: its name, key or order of unpacking does not match the data.",
+                "{place} picks the wrong tensor or column: its name, key or order of unpacking does not match the "
+                "data.",
                 place=place_in_words(found.taken),
             ),
             say("Use the right field. Shifting these values or growing the layer would only hide the mistake."),
@@ -136,14 +137,11 @@ def _unpacked(violation: Violation) -> Iterator[Alternative]:
 
 def _variables(violation: Violation) -> Iterator[Alternative]:
     """Another variable of the same shape lies beside the one that is passed."""
+    first = violation.trail.first
     for step in violation.trail:
         node = step.node
-        if (
-            not isinstance(node, ast.Name)
-            or step.path
-            or step.scope.frame is None
-            or step.scope is not violation.trail.first.scope
-        ):  # type: ignore[union-attr]
+        is_live = first is not None and step.scope is first.scope and step.scope.frame is not None
+        if not isinstance(node, ast.Name) or step.path or not is_live:
             continue
         unpacked = [
             step.source.parent(found.write.target)

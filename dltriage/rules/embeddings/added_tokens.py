@@ -17,7 +17,6 @@ from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
-
 _ADDING = ("add_tokens", "add_special_tokens")
 
 

@@ -21,7 +21,8 @@ class EmbeddingOutOfRange(RangeRule):
         explanation = say("Either the ids or the size of the table is wrong; the values alone do not say which.")
         if violation.offenders[-1] < 0:
             explanation = say(
-                "A negative id usually marks padding, a missing value or an unknown category. An embedding cannot look it up."
+                "A negative id usually marks padding, a missing value or an unknown category. An embedding cannot "
+                "look it up."
             )
         return self.finding(
             violation,

@@ -1,8 +1,8 @@
 """The sequence is longer than the model has positions for.
 
 RoBERTa numbers its positions from 2, so a table of 514 rows fits 512 tokens. Generation counts the prompt and the new
-tokens together. The patch truncates at the tokenizer, keeps the newest tokens of a growing prompt, or asks for fewer new
-tokens. A table of the user's own, which has no pretrained rows, is made longer instead.
+tokens together. The patch truncates at the tokenizer, keeps the newest tokens of a growing prompt, or asks for fewer
+new tokens. A table of the user's own, which has no pretrained rows, is made longer instead.
 """
 
 import ast
@@ -56,9 +56,12 @@ class SequenceTooLong(RangeRule):
             "size": limit.size,
         }
         room = say("`{setting}` is {size}, so {room} tokens fit.", **slots)
-        if overrun.offset:
+        if type(attribute(limit.layer, "offset")) is int:  # BART's table has these rows on top of its setting
+            room = say("`{setting}` is {room}.", **slots)
+        elif overrun.offset:
             room = say(
-                "`{setting}` is {size}, but positions are numbered with an offset of {offset}, so only {room} tokens fit.",
+                "`{setting}` is {size}, but positions are numbered with an offset of {offset}, so only {room} tokens "
+                "fit.",
                 offset=overrun.offset,
                 **slots,
             )
@@ -70,10 +73,11 @@ class SequenceTooLong(RangeRule):
         advice = say("Truncate the input to {room} tokens, or split it into windows.", **slots)
         origin, patch = _truncation(violation, overrun)
         growing = _growth(overrun.tokens)
-        if generate or growing:
+        if (generate or growing) and not _is_encoder_of_a_pair(limit):
             headline = say("Generation runs past the model's {room} positions", **slots)
             explanation = say(
-                "The prompt and the generated tokens count together, and reached {length} tokens in the position table `{table}`.",
+                "The prompt and the generated tokens count together, and reached {length} tokens in the position "
+                "table `{table}`.",
                 **slots,
             )
             advice = say("Keep only the newest tokens of the prompt, or lower `max_new_tokens`.")
@@ -88,6 +92,11 @@ class SequenceTooLong(RangeRule):
             evidence=[Evidence(say("Length"), room)],
             with_data=False,
         )
+
+
+def _is_encoder_of_a_pair(limit: Limit) -> bool:
+    """Its input does not grow during generation."""
+    return "encoder" in limit.name.lower() and "decoder" not in limit.name.lower()
 
 
 def _overrun(violation: Violation) -> Overrun | None:
@@ -276,8 +285,6 @@ def _shorter_generation(violation: Violation, overrun: Overrun, call: Step) -> t
     start = (shape_of(frame.locals.get("input_ids")) or (prompt,))[-1]
     new = total - start if type(total) is int else 0
     first, calls = overrun.tokens.first, _tokenizer_calls(overrun.tokens)
-    if "encoder" in overrun.limit.name:
-        return _truncation(violation, overrun)
     is_seq2seq, keep = "decoder" in overrun.limit.name and start < prompt, overrun.room - new
     accumulates = bool(overrun.tokens.calls("cat", "concat"))
     if not is_seq2seq and keep > 0 and (accumulates or prompt > overrun.room // 2):

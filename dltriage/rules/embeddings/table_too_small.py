@@ -1,8 +1,8 @@
 """An embedding has fewer rows than the largest id needs.
 
 A table needs the largest id plus one rows. A count of distinct ids is less than that when the ids start at 1 or have
-gaps, and a size may also be left over from other data. The patch changes the size where it is written. Pretrained tables
-are not grown, and neither are tables for ids so sparse that they should be renumbered.
+gaps, and a size may also be left over from other data. The patch changes the size where it is written. Pretrained
+tables are not grown, and neither are tables for ids so sparse that they should be renumbered.
 """
 
 from dltriage.messages import say
@@ -37,7 +37,11 @@ class TableTooSmall(RangeRule):
             name, place = variable_for(violation.tracer, tokenizer) or "", setter or limit.maker
             if name.isidentifier() and place:
                 there = place.to(place.source.stand_in(name, place.node))
-                text = f"len({name})" if there.value is tokenizer and relatives.is_defined_at(violation.tracer, place, there) else None
+                text = (
+                    f"len({name})"
+                    if there.value is tokenizer and relatives.is_defined_at(violation.tracer, place, there)
+                    else None
+                )
         elif setter and (counted := counted_expression(setter)) and needed > limit.size + 1:
             data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
             has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text
@@ -84,7 +88,8 @@ def _why(limit: Limit, ids: list[int]) -> str:
         )
     if len(ids) <= limit.size:
         return say(
-            "`{code}` in {place} counts the distinct ids, but they are sparse: they have gaps, and were not renumbered.",
+            "`{code}` in {place} counts the distinct ids, but they are sparse: they have gaps, and were not "
+            "renumbered.",
             **slots,
         )
     return say("The size comes from `{code}` in {place}, which does not cover all of the ids.", **slots)

@@ -53,11 +53,13 @@ class TokenizerMismatch(RangeRule):
                 size=limit.size,
             ),
             say(
-                "The model comes from `{model}`, which has a different vocabulary. Even the ids that fit stand for other words.",
+                "The model comes from `{model}`, which has a different vocabulary. Even the ids that fit stand for "
+                "other words.",
                 model=ours,
             ),
             say(
-                "Load the tokenizer and the model from the same checkpoint. Resizing the embedding would only hide this."
+                "Load the tokenizer and the model from the same checkpoint. Resizing the embedding would only hide "
+                "this."
             ),
             origins=[load, model_load],
             patches=[
@@ -90,7 +92,8 @@ class TokenizerMismatch(RangeRule):
                 size=size,
             ),
             say(
-                "The text is encoded by another model's tokenizer. `{own}` has the {size} tokens that this model was built for.",
+                "The text is encoded by another model's tokenizer. `{own}` has the {size} tokens that this model was "
+                "built for.",
                 own=own,
                 size=size,
             ),

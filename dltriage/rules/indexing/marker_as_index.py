@@ -51,7 +51,8 @@ class MarkerAsIndex(RangeRule):
             violation,
             say("`{name}` still holds the ignore marker {value} when it is used as an index", **slots),
             say(
-                "Only losses skip {value}. `{operator}` has no `ignore_index`, so masking its result afterwards comes too late.",
+                "Only losses skip {value}. `{operator}` has no `ignore_index`, so masking its result afterwards "
+                "comes too late.",
                 **slots,
             ),
             say("Replace the marker by a valid index first, and mask those positions out of the result."),

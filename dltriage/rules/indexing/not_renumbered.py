@@ -14,7 +14,7 @@ from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import module_alias, recode
+from dltriage.rules.inquiry.recoding import module_alias, patch_of, recode
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.inquiry.words import place_in_words
 
@@ -79,12 +79,14 @@ class NotRenumbered(RangeRule):
                         size=violation.limit.size,
                     ),
                     say(
-                        "`{code}` in {place} takes a subset of the rows and so renumbers them, but the indices were not renumbered with it.",
+                        "`{code}` in {place} takes a subset of the rows and so renumbers them, but the indices were "
+                        "not renumbered with it.",
                         code=cut.brief,
                         place=place_in_words(cut),
                     ),
                     say(
-                        "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+                        "Relabel the indices or edges. Dropping those that are out of range would leave the rest "
+                        "pointing at the wrong rows."
                     ),
                     origins=[made, cut],
                     patches=[
@@ -111,18 +113,19 @@ class NotRenumbered(RangeRule):
                 size=violation.limit.size,
             ),
             say(
-                "The values are those of `{labels}`. A tensor made from that table is numbered from 0, and the indices were not renumbered with it.",
+                "The values are those of `{labels}`. A tensor made from that table is numbered from 0, and the "
+                "indices were not renumbered with it.",
                 labels=labels,
             ),
             say(
-                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at "
+                "the wrong rows."
             ),
-            origins=[recoded and recoded.step, *table.children[:1], *violation.data_origins],
+            origins=[recoded.step if recoded else None, *table.children[:1], *violation.data_origins],
             patches=[
-                recoded
-                and changes.make_patch(
+                patch_of(
+                    recoded,
                     say("Renumber the indices to match the kept rows"),
-                    recoded.changes,
                     say("the indices refer to the rows before filtering"),
                 )
             ],
@@ -148,14 +151,16 @@ class NotRenumbered(RangeRule):
                 size=len(kept),
             ),
             say(
-                "`{code}` in {place} keeps {size} of {total} rows and so renumbers them, but the indices were not renumbered with it.",
+                "`{code}` in {place} keeps {size} of {total} rows and so renumbers them, but the indices were not "
+                "renumbered with it.",
                 code=cut.brief,
                 place=place_in_words(cut),
                 size=len(kept),
                 total=total,
             ),
             say(
-                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the wrong rows."
+                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at "
+                "the wrong rows."
             ),
             origins=[*made[-1:], cut],
             patches=[

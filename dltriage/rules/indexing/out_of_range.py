@@ -60,7 +60,7 @@ class IndexOutOfRange(RangeRule):
             ),
             explanation,
             say("Check that the indices were made for this tensor."),
-            origins=[sized and sized.setter, *violation.data_origins],
+            origins=[sized.setter if sized else None, *violation.data_origins],
             patches=patches,
             certain=bool(patches),
         )

@@ -7,7 +7,7 @@ import ast
 from dltriage.capture.failure import Birth
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import UNKNOWN, is_a
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.pytorch import is_module, layout_of
 from dltriage.probes.tally import FINITE, NOT_ZERO, fully_masked_rows, shape_of, tally_of
 from dltriage.rules.inquiry.census import Census, stored_censuses
 from dltriage.rules.inquiry.violation import Violation
@@ -44,11 +44,11 @@ def operands_of(step: Step) -> list[ast.expr]:
 
 
 def _by_evaluation(trail: Trail) -> list[tuple[Birth, Step]]:
-    """From values that are still alive, NumPy's and pandas' too: the steps whose result is worse than their operands."""
+    """From live values, NumPy's and pandas' too: the steps whose result is worse than their operands."""
     found: list[tuple[Birth, Step]] = []
     for step in trail:
         name = step.callee_name or _SIGNS.get(type(getattr(step.node, "op", None)), "")  # type: ignore[arg-type]
-        result = tally_of(step.value, FINITE) if name and shape_of(step.value) else None
+        result = tally_of(step.value, FINITE) if name and shape_of(step.value) and not _is_composite(step) else None
         if not result or not result.bad:
             continue
         layout, values = layout_of(step.value), [step.scope.evaluate(node) for node in operands_of(step)]
@@ -72,6 +72,11 @@ def _by_evaluation(trail: Trail) -> list[tuple[Birth, Step]]:
         if not any(tally and tally.bad for tally in inputs):
             return found
     return []
+
+
+def _is_composite(step: Step) -> bool:
+    """A layer or a function of the user's is many operations, and any of them may be the first."""
+    return is_module(step.callee) or any(inner.scope.function is not step.scope.function for inner in step.children)
 
 
 def data_with_gaps(violation: Violation) -> Census | None:

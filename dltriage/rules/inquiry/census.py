@@ -21,6 +21,8 @@ STORED_SECONDS = 1.0
 MOST_LISTED = 200_000
 _ENCODERS = frozenset("bucketize cut digitize factorize fit_transform log log1p qcut searchsorted transform".split())
 
+_MASK_MAKERS = frozenset("between isin isna isnan notna notnull".split())
+
 
 @dataclass
 class Census:
@@ -47,13 +49,21 @@ def holds_offenders(found: Tally, failing: Tally) -> bool:
 def alters_values(step: Step) -> bool:
     """Whether the step's value is computed from what came before it."""
     node = step.node
-    if step.callee_name in _ENCODERS or syntax.last_name(node) == "codes" and isinstance(node, ast.Attribute):
+    if step.callee_name in _ENCODERS or (syntax.last_name(node) == "codes" and isinstance(node, ast.Attribute)):
         return True
     if step.callee_name in ("arange", "integers", "randint", "randrange", "range"):
         return True
     if isinstance(node, ast.BinOp):
-        return not any(isinstance(inner, ast.List) for inner in ast.walk(node))
+        return not _joins_lists(node) and type(step.value) is not list
     return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0
+
+
+def _joins_lists(node: ast.AST) -> bool:
+    if isinstance(node, ast.BinOp):
+        return _joins_lists(node.left) or _joins_lists(node.right)
+    if isinstance(node, ast.IfExp):
+        return _joins_lists(node.body) or _joins_lists(node.orelse)
+    return isinstance(node, (ast.List, ast.ListComp)) or syntax.callee_name(node) in ("list", "tolist")
 
 
 def is_unaltered(step: Step) -> bool:
@@ -68,6 +78,8 @@ def filters_rows(step: Step) -> bool:
     if not isinstance(node, ast.Subscript):
         return step.callee_name in ("Subset", "drop", "filter", "query", "select")
     if any(isinstance(inner, (ast.Compare, ast.BitAnd, ast.Invert)) for inner in ast.walk(node.slice)):
+        return True
+    if any(syntax.callee_name(inner) in _MASK_MAKERS for inner in ast.walk(node.slice)):
         return True
     parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     is_batching = step.scope.function is not None or step.source.enclosing(node, syntax.LOOPS) is not None
@@ -94,7 +106,8 @@ def _gather(value: Any, path: Path) -> Any:
 
 def stored_censuses(trail: Trail, bounds: Bounds) -> Iterator[Census]:
     """The arrays, columns and lists on a trail that are still in memory."""
-    deadline, seen = time.monotonic() + STORED_SECONDS, []
+    deadline = time.monotonic() + STORED_SECONDS
+    seen: list[Any] = []
     for step in trail:
         if time.monotonic() > deadline:
             return
@@ -112,7 +125,11 @@ def stored_censuses(trail: Trail, bounds: Bounds) -> Iterator[Census]:
 
 def stored_census(trail: Trail, failing: Tally) -> Census | None:
     fitting = [found for found in stored_censuses(trail, failing.bounds) if holds_offenders(found.tally, failing)]
-    return max(fitting, key=lambda found: found.tally.size, default=None)
+    return max(fitting, key=lambda found: (found.tally.size, _is_named(found)), default=None)
+
+
+def _is_named(census: Census) -> bool:
+    return census.step is not None and isinstance(census.step.node, (ast.Name, ast.Attribute, ast.Subscript))
 
 
 def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:

@@ -143,7 +143,8 @@ def _all_data(violation: Violation) -> str:
     }
     if not tally.complete:
         return say(
-            "In the first {rows} rows, which is all that time allowed, the values run from {span}; {bad} of them are affected.",
+            "In the first {rows} rows, which is all that time allowed, the values run from {span}; {bad} of them are "
+            "affected.",
             **slots,
         )
     if census.step is not None:

@@ -35,6 +35,7 @@ class Limit:
         """The expression that gives the size: a literal, a `len(...)`, a sum."""
         ends = [step for step in self.trail if _gives_a_size(step)]
         measured = [step for step in ends if step.equals(self.size)]
+        measured += [step for step in self.trail if _is_library_size(step) and step.equals(self.size)]
         return next(iter(measured or [step for step in ends if step.value is UNKNOWN]), None)
 
     @property
@@ -58,8 +59,9 @@ class Limit:
         """The changes that give it `size`, written as `text` where there is a better way than a number."""
         setter, maker = self.setter, self.maker
         if setter is None:
-            named = maker and self.setting and self.model is not None and isinstance(maker.node, ast.Call)
-            return changes.set_keywords(maker.source, maker.node, **{self.setting: text or str(size)}) if named else []  # type: ignore[union-attr, arg-type, dict-item]
+            if maker and self.setting and self.model is not None and isinstance(maker.node, ast.Call):
+                return changes.set_keywords(maker.source, maker.node, **{self.setting: text or str(size)})
+            return []
         if text is None and setter.number is None and size == self.size + 1:
             return [changes.add_to(setter.source, setter.node, 1)]
         return [changes.replace_with_operation(setter.source, setter.node, text or str(size))]
@@ -70,6 +72,14 @@ def _gives_a_size(step: Step) -> bool:
         return False
     is_end = not _only_passes_on(step) or not any(inner.source.is_users for inner in step.children)
     return is_end and all(_only_passes_on(later) for later in step.route() if later is not step)
+
+
+def _is_library_size(step: Step) -> bool:
+    """`tokenizer.vocab_size`: a library computes it, so the trail behind it holds no number."""
+    node = step.node
+    return (
+        isinstance(node, ast.Attribute) and not step.path and huggingface.is_tokenizer(step.scope.evaluate(node.value))
+    )
 
 
 def _only_passes_on(step: Step) -> bool:

@@ -43,7 +43,8 @@ class RangeRule(Rule):
         rows = [*standard_evidence(violation, with_data), *evidence]
         if violation.is_example:
             text = say(
-                "These values are the rerun's own: they rest on weights or random numbers that the real run did not share."
+                "These values are the rerun's own: they rest on weights or random numbers that the real run did not "
+                "share."
             )
             rows.append(Evidence(say("Caution"), text))
         confirmed = certain and not violation.is_example

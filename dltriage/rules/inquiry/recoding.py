@@ -16,6 +16,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
 from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import tally_of
+from dltriage.report import Patch
 from dltriage.rules.inquiry.census import data_at, filters_rows, holds_offenders, is_unaltered
 from dltriage.rules.inquiry.violation import Violation
 
@@ -35,6 +36,10 @@ MOST_CODES_WRITTEN_OUT = 24
 class Recoding:
     step: Step
     changes: list[Change]
+
+
+def patch_of(recoded: Recoding | None, title: str, assumption: str) -> Patch | None:
+    return changes.make_patch(title, recoded.changes, assumption) if recoded else None
 
 
 def shift(amount: int) -> Formula:
@@ -109,7 +114,7 @@ def _apply(step: Step, kind: Kind, formula: Formula) -> Change | None:
     new = formula(text, kind)
     if new is None:
         return None
-    is_atom = isinstance(ast.parse(f"({new})", mode="eval").body, ast.Call)  # type: ignore[attr-defined]
+    is_atom = isinstance(ast.parse(f"({new})", mode="eval").body, ast.Call)
     return (changes.replace if is_atom else changes.replace_with_operation)(step.source, step.node, new)
 
 

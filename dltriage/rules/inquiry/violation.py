@@ -70,6 +70,8 @@ class Violation:
         names = [getattr(step.node, "arg", "") for step in theirs] or [
             words.spoken_name(step.node) for step in self.trail.steps
         ]
+        if self.family == "embedding" and "position" in self.limit.name:
+            return "position_ids"
         return next(
             (name for name in reversed(names) if name not in ("", "inputs", "kwargs", "batch")), self.check.operand
         )

@@ -69,7 +69,7 @@ def filling_step(literal: Step) -> Step | None:
             return step
         if isinstance(call, ast.Call) and syntax.callee_name(call) in (*FILLERS, "append") and step.node in call.args:
             return step
-        if isinstance(holder, ast.IfExp) or (isinstance(holder, ast.List) and len(holder.elts) == 1):
+        if isinstance(holder, ast.IfExp) or _is_padding_list(step, literal):
             return step
         if step.write and step.write.into and not step.write.replaces and step.write.target is not None:
             return step
@@ -78,6 +78,17 @@ def filling_step(literal: Step) -> Step | None:
         if step.parent and not isinstance(step.parent.node, _NAMING):
             break
     return None
+
+
+def _is_padding_list(step: Step, literal: Step) -> bool:
+    """`[-1] * n`, or a lone `[-100]` joined to other labels. A lone `[99]` is only data."""
+    holder = step.source.parent(step.node)
+    if not isinstance(holder, ast.List) or len(holder.elts) != 1:
+        return False
+    outer = step.source.parent(holder)
+    repeated = isinstance(outer, ast.BinOp) and isinstance(outer.op, ast.Mult)
+    marks = (literal.number or 0) < 0 or is_named_marker(literal) or step is not literal
+    return repeated or (marks and not isinstance(outer, ast.List))
 
 
 def is_fallback(filler: Step) -> bool:

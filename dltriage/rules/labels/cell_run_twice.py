@@ -39,7 +39,8 @@ class CellRunTwice(RangeRule):
                         name=violation.name,
                     ),
                     say(
-                        "The cell was run again, as In [{cell}], and changed the data in place a second time. After one run, every value is in range.",
+                        "The cell was run again, as In [{cell}], and changed the data in place a second time. After "
+                        "one run, every value is in range.",
                         cell=steps[-1].source.cell,
                     ),
                     say("Run the notebook again from the cell that loads the data, and this cell only once."),

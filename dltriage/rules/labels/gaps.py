@@ -5,10 +5,9 @@ or what is left after some classes were filtered out, must be renumbered. The pa
 """
 
 from dltriage.messages import listing, say
-from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import recode, recoding_point, renumber
+from dltriage.rules.inquiry.recoding import patch_of, recode, recoding_point, renumber
 from dltriage.rules.inquiry.violation import Violation
 
 
@@ -37,5 +36,5 @@ class LabelGaps(RangeRule):
             ),
             say("Map the codes to consecutive numbers in every split, and map predictions back."),
             origins=[recoding_point(violation), *violation.limit.origins[:1], *violation.data_origins],
-            patches=[recoded and changes.make_patch(title, recoded.changes, say("each of these codes is one class"))],
+            patches=[patch_of(recoded, title, say("each of these codes is one class"))],
         )

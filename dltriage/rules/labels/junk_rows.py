@@ -1,8 +1,8 @@
 """A few rows of otherwise healthy data hold a value that is no class or id.
 
-Codes such as 99, 999 or -1 for "missing", and typing mistakes, show as rare values far from the rest. Whether to correct
-those rows, drop them or ignore them depends on what they mean, so there is no patch. Growing the model or clamping the
-values would train on them in silence.
+Codes such as 99, 999 or -1 for "missing", and typing mistakes, show as rare values far from the rest. Whether to
+correct those rows, drop them or ignore them depends on what they mean, so there is no patch. Growing the model or
+clamping the values would train on them in silence.
 """
 
 from dltriage.messages import listing, say
@@ -47,7 +47,8 @@ class JunkRows(RangeRule):
                 values=listing(data.offenders),
             ),
             say(
-                "The other {good} rows are in range, so the model is sized correctly and these rows are most likely junk or a code for a missing value.",
+                "The other {good} rows are in range, so the model is sized correctly and these rows are most likely "
+                "junk or a code for a missing value.",
                 good=data.rows - data.bad_row_count,
             ),
             say(

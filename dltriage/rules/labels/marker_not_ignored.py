@@ -44,13 +44,14 @@ class MarkerNotIgnored(RangeRule):
             if ignored in violation.data.counts and ignored not in range(violation.limit.size)
             else [ignore, rewrite]
         )
-        if ignored != -100 and violation.markers(ignored):
+        if ignored != -100 and _is_padding(violation, ignored):
             patches = [rewrite]
         return self.finding(
             violation,
             say("Label {value} is not a class, and the loss only ignores {ignored}", value=value, ignored=ignored),
             say(
-                "Padding or skipped positions are marked with {value} in {places}, so they reach the loss as if they were labels.",
+                "Padding or skipped positions are marked with {value} in {places}, so they reach the loss as if they "
+                "were labels.",
                 value=value,
                 places=places,
             ),
@@ -60,8 +61,16 @@ class MarkerNotIgnored(RangeRule):
         )
 
 
+def _is_padding(violation: Violation, value: int) -> bool:
+    return any(filler or words.is_named_marker(literal) for literal, filler in violation.markers(value))
+
+
 def _rewrite(violation: Violation, value: int, ignored: int, literals: list[Step]) -> Patch | None:
-    if ignored in range(violation.limit.size) and not violation.markers(ignored) and ignored in violation.data.counts:
+    if (
+        ignored in range(violation.limit.size)
+        and not _is_padding(violation, ignored)
+        and ignored in violation.data.counts
+    ):
         return None  # the ignored value is a class in use
     places = []
     for literal in literals:

@@ -10,7 +10,7 @@ from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry.loss import ignoring_patch, loss_call
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import recode, recoding_point
+from dltriage.rules.inquiry.recoding import patch_of, recode, recoding_point
 from dltriage.rules.inquiry.violation import Violation
 
 WHITE = 255
@@ -38,13 +38,12 @@ class Mask255(RangeRule):
             violation,
             say("The mask marks the foreground with 255, but the 2 classes are 0 and 1"),
             say(
-                "The masks hold only 0 and 255, as black-and-white pictures do, and are used as class numbers unchanged."
+                "The masks hold only 0 and 255, as black-and-white pictures do, and are used as class numbers "
+                "unchanged."
             ),
             say("Convert the mask to 0 and 1. Ignoring 255 would train on the background alone."),
             origins=[recoding_point(violation), *violation.data_origins],
-            patches=[recoded and changes.make_patch(title, recoded.changes, say("255 is the foreground"))]
-            if violation.has_seen_all
-            else [],
+            patches=[patch_of(recoded, title, say("255 is the foreground"))] if violation.has_seen_all else [],
             certain=violation.has_seen_all,
         )
 

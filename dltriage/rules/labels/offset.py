@@ -6,10 +6,9 @@ shifted numbering.
 """
 
 from dltriage.messages import say
-from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import constant_offset, recode, shift
+from dltriage.rules.inquiry.recoding import constant_offset, patch_of, recode, shift
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.inquiry.words import span_in_words
 
@@ -30,8 +29,8 @@ class LabelOffset(RangeRule):
             low = 1
         recoded = constant_offset(violation, low) or recode(violation, shift(-low))
         title = say("Shift the labels to start at 0")
-        patch = recoded and changes.make_patch(
-            title, recoded.changes, say("{span} are the {count} classes", span=span_in_words(low, high), count=classes)
+        patch = patch_of(
+            recoded, title, say("{span} are the {count} classes", span=span_in_words(low, high), count=classes)
         )
         return self.finding(
             violation,
@@ -42,7 +41,7 @@ class LabelOffset(RangeRule):
                 values=span_in_words(violation.offenders[0], violation.offenders[-1]),
             ),
             say("Subtract {low} from the labels of every split, and add it back to predictions.", low=low),
-            origins=[recoded and recoded.step, *violation.limit.origins[:1], *violation.data_origins],
+            origins=[recoded.step if recoded else None, *violation.limit.origins[:1], *violation.data_origins],
             patches=[patch] if violation.has_seen_all or len(values) == classes else [],
             certain=violation.has_seen_all,
         )

@@ -1,7 +1,7 @@
 """A label is not one of the classes, for a reason that no other rule recognises.
 
-The card gives the values, the limit and where each comes from. It offers no patch, as the data or the model could be the
-one that is wrong.
+The card gives the values, the limit and where each comes from. It offers no patch, as the data or the model could be
+the one that is wrong.
 """
 
 from dltriage.messages import say

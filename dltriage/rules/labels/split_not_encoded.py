@@ -20,7 +20,7 @@ from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
 _ENCODING_CALLS = frozenset(
-    ("apply bucketize factorize fit_transform get index map replace searchsorted transform where".split())
+    "apply bucketize factorize fit_transform get index map replace searchsorted transform where".split()
 )
 Gap = tuple[Step, str, list[Change]]  # where the held-out split lacks a step, that step's text, and the mend
 
@@ -40,7 +40,8 @@ class SplitNotEncoded(RangeRule):
                         violation,
                         say("`{split}` was never encoded the way `{train}` was", **slots),
                         say(
-                            "`{train}` goes through `{step}`, and `{split}` does not, so it still holds the raw values.",
+                            "`{train}` goes through `{step}`, and `{split}` does not, so it still holds the raw "
+                            "values.",
                             **slots,
                         ),
                         say("Give every split the same encoding, fitted on the training split."),
@@ -157,13 +158,10 @@ def _differences(theirs: Step, good: ast.AST, ours: Step, bad: ast.AST, encoders
                 yield where, text, [changes.replace(source, bad, f"[{', '.join([*present, text])}]")]
     elif _same_shape(good, bad) and not any(found.node is good for found in encoders if not _same_kind(good, bad)):
         if isinstance(good, ast.Call) and isinstance(bad, ast.Call):
-            for item in good.keywords:
-                if item.arg and not syntax.keyword(bad, item.arg) and _brings_encoder(theirs, item.value, encoders):
-                    yield (
-                        where,
-                        theirs.source.segment(item),
-                        changes.set_keywords(source, bad, **{item.arg: theirs.source.segment(item.value)}),
-                    )
+            for given in good.keywords:
+                if given.arg and not syntax.keyword(bad, given.arg) and _brings_encoder(theirs, given.value, encoders):
+                    mend = changes.set_keywords(source, bad, **{given.arg: theirs.source.segment(given.value)})
+                    yield where, theirs.source.segment(given), mend
         for first, second in zip(ast.iter_child_nodes(good), ast.iter_child_nodes(bad), strict=False):
             yield from _differences(theirs, first, ours, second, encoders)
     elif (

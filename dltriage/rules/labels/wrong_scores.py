@@ -39,7 +39,8 @@ class WrongScores(RangeRule):
         ):
             assert head is not None
             why = say(
-                "`{head}` makes {size} scores for each sample, but `{step}` leaves the loss another axis in their place.",
+                "`{head}` makes {size} scores for each sample, but `{step}` leaves the loss another axis in their "
+                "place.",
                 head=head.name,
                 size=head.size,
                 step=step.brief,
@@ -47,7 +48,8 @@ class WrongScores(RangeRule):
             return self._describe(violation, step, why, say("Keep the class axis"), mend)
         for step, other, mend in _other_outputs(violation, trail, needed):
             why = say(
-                "The loss gets another output of the model than its logits, which have {size} columns and are unpacked as `{other}`.",
+                "The loss gets another output of the model than its logits, which have {size} columns and are "
+                "unpacked as `{other}`.",
                 other=other[0],
                 size=other[1],
             )

@@ -1,8 +1,8 @@
 """`.view` was called on a tensor whose elements are not in order in memory.
 
 `permute`, `transpose`, `expand` and slicing change only how memory is read. `view` cannot merge axes that no longer lie
-next to each other. `reshape` gives the same result and copies when it has to, so the patch is safe, unless the code goes
-on to write through the view.
+next to each other. `reshape` gives the same result and copies when it has to, so the patch is safe, unless the code
+goes on to write through the view.
 """
 
 import ast
@@ -18,9 +18,7 @@ from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry.words import place_in_words
 from dltriage.rules.rule import Rule
 
-_REORDERING = frozenset(
-    ("T chunk expand expand_as mT movedim narrow permute split swapaxes t transpose unbind".split())
-)
+_REORDERING = frozenset("T chunk expand expand_as mT movedim narrow permute split swapaxes t transpose unbind".split())
 
 
 class ViewNotContiguous(Rule):

@@ -1,8 +1,8 @@
 """Raw scores are given where probabilities are expected.
 
 `BCELoss` needs values from 0 to 1, and `multinomial` needs values from 0 up, but a linear layer's outputs are logits of
-either sign. The patch uses `BCEWithLogitsLoss`, which applies the sigmoid itself and is more stable, or adds the missing
-softmax.
+either sign. The patch uses `BCEWithLogitsLoss`, which applies the sigmoid itself and is more stable, or adds the
+missing softmax.
 """
 
 import ast
@@ -52,7 +52,7 @@ class LogitsAsProbabilities(RangeRule):
             say("Use `BCEWithLogitsLoss`, or end the model in a sigmoid, but not both.")
             if binary
             else say("Apply a softmax to the logits before sampling."),
-            origins=[loss, step, head and head.maker] if not activation else [step, loss],
+            origins=[loss, step, head.maker if head else None] if not activation else [step, loss],
             patches=[_for_loss(violation, loss, activation, step) if binary else _for_sampling(violation, activation)],
             with_data=False,
         )

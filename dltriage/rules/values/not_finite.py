@@ -122,7 +122,8 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
     return Cause(
         say("A softmax over a fully masked row gives NaN"),
         say(
-            "In {count} rows every score is masked with -inf, so the softmax in {place} divides 0 by 0. An empty or all-padding sample does this.",
+            "In {count} rows every score is masked with -inf, so the softmax in {place} divides 0 by 0. An empty or "
+            "all-padding sample does this.",
             count=birth.masked_rows,
             place=place_in_words(step),
         ),
@@ -144,7 +145,8 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
         return Cause(
             say("`{name}` is 0, so dividing by it gives inf and then NaN", name=text),
             say(
-                "`{code}` divides by zero. A temperature of 0 is meant as greedy decoding, which a division cannot express.",
+                "`{code}` divides by zero. A temperature of 0 is meant as greedy decoding, which a division cannot "
+                "express.",
                 code=step.brief,
             ),
             say("Take the `argmax` when the temperature is 0, or keep it above 0."),

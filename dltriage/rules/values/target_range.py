@@ -1,15 +1,14 @@
 """The targets of `BCELoss` are not between 0 and 1.
 
-Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1, and 8-bit pictures are divided by 255.
-Other targets, such as standardised data, need a different loss, which is a person's choice. `BCEWithLogitsLoss` would not
-check them, and would train on them in silence.
+Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1, and 8-bit pictures are divided by
+255. Other targets, such as standardised data, need a different loss, which is a person's choice. `BCEWithLogitsLoss`
+would not check them, and would train on them in silence.
 """
 
 from dltriage.messages import say
-from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import Formula, constant_offset, recode, recoding_point, shift
+from dltriage.rules.inquiry.recoding import Formula, constant_offset, patch_of, recode, recoding_point, shift
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.inquiry.words import span_in_words
 
@@ -46,10 +45,7 @@ class TargetRange(RangeRule):
                 *violation.data_origins,
             ],
             patches=[
-                recoded
-                and changes.make_patch(
-                    say("Scale the targets to 0 to 1"), recoded.changes, say("the larger value is the positive class")
-                )
+                patch_of(recoded, say("Scale the targets to 0 to 1"), say("the larger value is the positive class"))
             ]
             if violation.has_seen_all
             else [],

@@ -1,0 +1,41 @@
+"""An operator refused an index or a label that no longer exists.
+
+A value that is computed in the failing line itself, or in a DataLoader's worker, is gone by the time the error arrives,
+and computing it again in the kernel could run the user's code. A rerun sees it, and replaces this finding by the cause.
+"""
+
+import re
+
+from dltriage.messages import say, shorten
+from dltriage.probes.objects import UNKNOWN
+from dltriage.report import Evidence, Finding
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.rule import Rule
+
+_TORCH_WORDING = re.compile(
+    r"is out of bounds for dimension|index out of range in self|out of DATA bounds|Class values must|"
+    r"Target -?\d+ is out of bounds|probability tensor contains"
+)
+
+
+class OperandGone(Rule):
+    name = "operand-gone"
+    group = "out-of-range"
+    rank = 5
+
+    def check(self, case: Case) -> Finding | None:
+        failure = case.failure
+        if failure.witness or failure.is_device_assert or not _TORCH_WORDING.search(failure.error.message):
+            return None
+        arguments = failure.operation.arguments.values() if failure.operation else ()
+        if not failure.came_from_worker and not any(value is UNKNOWN for value in arguments):
+            return None
+        case.lack("values")
+        return Finding(
+            self.name,
+            "likely",
+            say("An index, label or probability is out of range"),
+            say("Its values were temporary and are gone, so it takes a rerun to say where they came from."),
+            evidence=[Evidence(say("Error"), shorten(failure.error.message, 160))],
+            origins=origins_of([case.site]),
+        )

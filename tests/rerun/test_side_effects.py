@@ -1,0 +1,177 @@
+"""A rerun leaves no trace, and still gets as far as its error."""
+
+import http.server
+import sqlite3
+import textwrap
+import threading
+
+import pytest
+
+from tests.support.notebook import DATA, FAILING, MODEL, cause, fail, notes
+
+pytestmark = pytest.mark.kernel
+
+
+def snapshot(folder):
+    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
+
+
+def rerun_with(kernel, effects, before=lambda: None):
+    """The effects are in the failing statement itself, so that no slicing can leave them out."""
+    body = textwrap.indent(f"{textwrap.dedent(effects)}\n{FAILING}", "    ")
+    fail(kernel, DATA, MODEL, f"def train():\n{body}", "train()")
+    before()
+    files = snapshot(kernel.folder)
+    report = kernel.rerun()
+    assert cause(report)["patches"][0]["verified"] is True
+    assert snapshot(kernel.folder) == files
+    return report
+
+
+def test_saved_models(kernel):
+    rerun_with(
+        kernel,
+        """
+        import safetensors.torch
+        torch.save(model, "best.pt")
+        again = torch.load("best.pt", weights_only=False)
+        assert torch.equal(again.weight, model.weight), "later reads see the rerun's own file"
+        safetensors.torch.save_file(model.state_dict(), "best.safetensors")
+        assert torch.equal(safetensors.torch.load_file("best.safetensors")["weight"], model.weight.cpu())
+        np.save("labels.npy", stars)""",
+    )
+
+
+def test_deleted_and_moved_folders(kernel):
+    def refill():
+        (kernel.folder / "runs" / "precious.pt").write_text("hours of training")
+        (kernel.folder / "old.txt").write_text("made after the failure")
+
+    (kernel.folder / "runs" / "1").mkdir(parents=True)
+    (kernel.folder / "old.txt").write_text("old")
+    (kernel.folder / "gone.txt").write_text("gone")
+    rerun_with(
+        kernel,
+        """
+        import os, pathlib, shutil
+        shutil.rmtree("runs")
+        assert not os.path.exists("runs")
+        os.makedirs("runs/new")
+        assert os.listdir("runs") == ["new"]
+        os.rename("old.txt", "runs/new/moved.txt")
+        shutil.copy("runs/new/moved.txt", "copy.txt")
+        pathlib.Path("gone.txt").unlink()""",
+        refill,
+    )
+
+
+def test_logs_and_tables(kernel):
+    rerun_with(
+        kernel,
+        """
+        import logging, pandas as pd
+        from torch.utils.tensorboard import SummaryWriter
+        with open("train.log", "a") as log:
+            log.write("step\\n")
+        logger = logging.getLogger("run")
+        logger.addHandler(logging.FileHandler("run.log"))
+        logger.error("step")
+        pd.DataFrame({"loss": [1.0]}).to_csv("losses.csv", mode="a")
+        pd.DataFrame({"loss": [1.0]}).to_parquet("losses.parquet")
+        with SummaryWriter("board") as writer:
+            writer.add_scalar("loss", 1.0)""",
+    )
+    assert (kernel.folder / "train.log").read_text() == "step\n"
+
+
+def test_sqlite(kernel):
+    rerun_with(
+        kernel,
+        """
+        import sqlite3
+        database = sqlite3.connect("runs.db")
+        database.execute("create table runs (id integer primary key)")
+        database.execute("insert into runs values (1)")
+        database.execute("insert into runs values (null)")
+        database.commit()
+        database.close()""",
+    )
+    assert sqlite3.connect(kernel.folder / "runs.db").execute("select count(*) from runs").fetchone() == (2,)
+
+
+def test_shell_commands(kernel):
+    report = rerun_with(
+        kernel,
+        """
+        import os, subprocess
+        !echo bang >> shell.log
+        os.system("echo system >> shell.log")
+        subprocess.run(["sh", "-c", "echo run >> shell.log"], check=True)
+        subprocess.check_output("echo output >> shell.log", shell=True)""",
+    )
+    assert "subprocesses were not run" in notes(report)
+
+
+@pytest.fixture
+def server():
+    class Tracker(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.server.posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+            self.wfile.write(b"{}")
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Tracker) as tracker:
+        tracker.posts = []
+        threading.Thread(target=tracker.serve_forever, daemon=True).start()
+        yield tracker
+        tracker.shutdown()
+
+
+def posting(server):
+    return f"""
+        import requests, socket, urllib.request
+        url, session = "http://127.0.0.1:{server.server_port}", requests.Session()
+        session.trust_env = False
+        session.post(url, json={{"loss": 1}}).raise_for_status()
+        urllib.request.build_opener(urllib.request.ProxyHandler({{}})).open(url, b"loss=1").read()
+        with socket.create_connection(("127.0.0.1", {server.server_port})) as raw:
+            raw.sendall(b"POST / HTTP/1.0\\r\\nContent-Length: 1\\r\\n\\r\\n1")
+            raw.recv(1000)"""
+
+
+def test_posted_metrics(kernel, server):
+    report = rerun_with(kernel, posting(server))
+    assert len(server.posts) == 3
+    assert "Network requests were not sent" in notes(report)
+
+
+def test_a_setting_allows_the_network(kernel, server):
+    kernel.cells("%config DLTriage.rerun_allow = ['network']")
+    rerun_with(kernel, posting(server))
+    assert len(server.posts) > 3
+
+
+def test_a_native_writer_that_nothing_wraps_is_stopped_by_landlock(kernel):
+    if not kernel.value("__import__('ctypes').CDLL(None).syscall(444, None, 0, 1) >= 2"):
+        pytest.skip("this system has no Landlock")
+    rerun_with(
+        kernel,
+        """
+        import ctypes
+        ctypes.CDLL(None).creat(b"native.bin", 0o600)""",
+        lambda: (kernel.folder / "native.bin").write_text("kept"),
+    )
+
+
+def test_trackers_and_prompts(kernel):
+    (kernel.folder / "mlflow.py").write_text("def log_metric(*args):\n    pass\n")
+    kernel.cells("import builtins")
+    kernel.value("setattr(get_ipython().kernel, 'raw_input', lambda prompt='': 'typed')")
+    report = rerun_with(kernel, "import mlflow\nmlflow.log_metric('loss', 1)\ninput('Name of this run: ')")
+    assert "Trackers" in notes(report)
+    assert "Prompts" in notes(report)

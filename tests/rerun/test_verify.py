@@ -1,0 +1,123 @@
+"""A patch is verified only when the failure reproduces without it and the failing step completes with it."""
+
+import pytest
+
+from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, cause, evidence, fail, notes
+
+pytestmark = pytest.mark.kernel
+
+
+def test_verify_on_request_after_an_error_on_the_cpu(kernel):
+    kernel.cells(DATA, "head = nn.Linear(2, 3)")
+    kernel.run("F.cross_entropy(head(features), labels)")
+    assert kernel.report()["findings"][0]["patches"][0]["verified"] is None
+    kernel.cells("%dltriage verify")
+    patch = cause(kernel.report())["patches"][0]
+    assert (patch["verified"], patch["safety"]) == (True, "review")
+    assert "the failing step completed on the same data, in real arithmetic" in patch["verification"]
+    assert_nothing_left(kernel)
+
+
+def test_nothing_is_verified_without_reproducing(kernel):
+    kernel.cells(DATA, "import os\nkernel_pid = os.getpid()\nhead = nn.Linear(2, 3)")
+    kernel.run("if os.getpid() == kernel_pid:\n    F.cross_entropy(head(features), labels)")
+    kernel.cells("%dltriage verify 1")
+    patch = kernel.report()["findings"][0]["patches"][0]
+    assert patch["verified"] is None
+    assert "did not reproduce" in patch["verification"]
+
+
+def test_a_patch_that_fails_is_withdrawn(kernel):
+    fail(
+        kernel,
+        "features, labels = torch.ones(12, 2), torch.arange(12) % 4",
+        MODEL,
+        "F.cross_entropy(model(features.cuda()), labels.cuda(), weight=torch.ones(3).cuda()).item()",
+    )
+    report = kernel.rerun()
+    assert cause(report, "head-too-small")["patches"] == []
+    assert "tried and withdrawn" in notes(report)
+    assert "weight tensor" in notes(report)
+
+
+def test_a_second_fault_is_named(kernel):
+    fail(
+        kernel,
+        DATA,
+        MODEL,
+        """
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for epoch in range(2):
+            for x, y in DataLoader(TensorDataset(features, labels), batch_size=3):
+                loss = F.cross_entropy(model(x.cuda()), y.cuda())
+                loss.item(), loss.backward(), optimizer.step()
+            model.weight.t().view(-1)""",
+    )
+    patch = cause(kernel.rerun())["patches"][0]
+    assert patch["verified"] is True
+    assert "second fault" in patch["verification"]
+    assert "not contiguous" in patch["verification"]
+
+
+def test_the_same_mistake_made_twice_gets_one_patch(kernel):
+    fail(
+        kernel,
+        "users, items = torch.tensor([1, 2, 3]), torch.tensor([1, 2, 2])",
+        "by_user = nn.Embedding(len(users.unique()), 2).cuda()\nby_item = nn.Embedding(len(items.unique()), 2).cuda()",
+        "(by_user(users.cuda()) * by_item(items.cuda())).sum().item()",
+    )
+    [patch] = cause(kernel.rerun(), "table-too-small")["patches"]
+    assert patch["verified"] is True
+    assert patch["edits"][0]["after"].count("+ 1") == 2
+
+
+def test_a_patch_to_the_users_own_file(kernel):
+    text = "import torch\n\n\ndef pad(rows):\n    return torch.tensor([row + [-1] * (3 - len(row)) for row in rows])\n"
+    helper = kernel.folder / "batching.py"
+    helper.write_text(text)
+    fail(
+        kernel,
+        "import transformers as hf\nfrom batching import pad",
+        """
+        sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
+        model = hf.BertForTokenClassification(hf.BertConfig(vocab_size=9, **sizes)).cuda()
+        tags = pad([[0, 1, 1], [1]])""",
+        "model(torch.ones(2, 3).long().cuda(), labels=tags.cuda()).loss.item()",
+    )
+    finding = cause(kernel.rerun(), "label-marker-not-ignored")
+    [edit] = finding["patches"][0]["edits"]
+    assert (finding["origins"][0]["path"], finding["origins"][0]["line"]) == (str(helper), 5)
+    assert (edit["before"], edit["after"]) == (text, text.replace("-1", "-100"))
+    assert finding["patches"][0]["verified"] is True
+    assert helper.read_text() == text
+
+
+def test_the_whole_dataset_decides_between_fixes(kernel):
+    fail(
+        kernel,
+        """
+        class Rows(torch.utils.data.Dataset):
+            def __len__(self):
+                return 40
+            def __getitem__(self, at):
+                return torch.ones(2), (at + 1) % 5""",
+        MODEL,
+        """
+        for x, y in DataLoader(Rows(), batch_size=3):  # the first batch alone looks like labels that start at 1
+            F.cross_entropy(model(x.cuda()), y.cuda()).item()""",
+    )
+    finding = cause(kernel.rerun(), "head-too-small")
+    assert "0 to 4; 16 of 40 rows" in evidence(finding, "All data")
+    [histogram] = [row["histogram"] for row in finding["evidence"] if row["histogram"]]
+    assert histogram == {"bins": [[n, n, 8, int(n < 3)] for n in range(5)], "limit": 3}
+
+
+def test_the_cpu_gives_the_same_diagnosis_at_once(kernel):
+    kernel.cells(DATA, "model = nn.Linear(2, 3)")
+    kernel.run(FAILING.replace(".cuda()", ""))
+    at_once = kernel.report()["findings"][0]
+    fail(kernel, MODEL, FAILING)
+    after_rerun = cause(kernel.rerun())
+    assert at_once["headline"] == after_rerun["headline"]
+    assert at_once["origins"][0] == after_rerun["origins"][0]
+    assert at_once["patches"][0]["edits"] == after_rerun["patches"][0]["edits"]
