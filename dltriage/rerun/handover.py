@@ -18,7 +18,7 @@ MOST_SPARE_BYTES = 32 * 2**20  # for each value that only the diagnosis looks at
 SPARE_SECONDS = 1.0
 
 _DATA_PACKAGES = frozenset(
-    "PIL _codecs _collections _random argparse array builtins collections copyreg datasets datetime dateutil "
+    "IPython PIL _codecs _collections _random argparse array builtins collections copyreg datasets datetime dateutil "
     "decimal fractions numpy pandas pathlib pyarrow pytz random re scipy sklearn tokenizers torch "
     "transformers types zoneinfo".split()
 )
@@ -32,7 +32,11 @@ _STATEFUL = (
     "numpy.memmap",
     "datasets.IterableDataset",
 )
-_TRANSFORMERS_DATA = ("transformers.PreTrainedTokenizerBase", "transformers.BatchEncoding")
+# Packages of which only a few classes are data.
+_ONLY = {
+    "IPython": ("IPython.SList", "IPython.LSString"),
+    "transformers": ("transformers.PreTrainedTokenizerBase", "transformers.BatchEncoding"),
+}
 
 
 class _NotPlain(Exception):
@@ -77,7 +81,7 @@ class _PlainPickler(pickle.Pickler):
             return not (self.finite_only and value.is_floating_point() and _has_non_finite(value))
         if is_a(value, "torch.Generator"):
             return bool(value.device.type == "cpu")
-        return package != "transformers" or is_a(value, *_TRANSFORMERS_DATA)
+        return package not in _ONLY or is_a(value, *_ONLY[package])
 
 
 def _has_non_finite(tensor: Any) -> bool:

@@ -69,7 +69,7 @@ class Recorder:
             frame.span for frame in frames if frame.source and frame.source.text == execution.source.text and frame.span
         ]
         if stops:  # an error in showing the cell's value has no frame in the cell, and stopped nothing
-            execution.stopped_at, execution.interrupted = stops[0][:2], isinstance(error, KeyboardInterrupt)
+            execution.stopped_at, execution.interrupted = stops[-1][:2], isinstance(error, KeyboardInterrupt)
 
     def position_of_earlier(self, error: BaseException) -> int | None:
         """The execution that raised an error from before the extension was loaded."""

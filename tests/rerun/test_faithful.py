@@ -32,7 +32,7 @@ def test_unseeded_draws_in_the_failing_cell_are_the_real_ones(kernel, draw):
 
 
 def test_a_generator_that_the_failing_loop_advanced(kernel):
-    loop = "for _ in range(3):\n    value = rng.randrange(100, 10**9)\n    table(torch.tensor([value]).cuda()).sum().item()"
+    loop = "for _ in 'abc':\n  value = rng.randrange(100, 10**9)\n  table(torch.tensor([value]).cuda()).sum().item()"
     fail(kernel, TABLE, "rng = random.Random()", loop)
     value, confidence = found(kernel.rerun())
     assert value == kernel.value("value") or confidence != "confirmed"

@@ -137,7 +137,7 @@ def test_an_error_that_disagrees_with_the_assertion_is_not_the_cause(kernel):
         DATA,
         MODEL,
         "import os\nkernel_pid = os.getpid()",
-        f"features = features if os.getpid() == kernel_pid else features[torch.tensor([99])]\n{FAILING}",
+        FAILING.replace("features", "features[torch.arange(12) + 99 * (os.getpid() != kernel_pid)]"),
     )
     report = kernel.rerun()
     assert report["reruns"][0]["outcome"] == "different-error"

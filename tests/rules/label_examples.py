@@ -33,7 +33,8 @@ EXAMPLES = [
         labels = torch.tensor([[0, 1, 1]])
         labels[:, 2:] = -1
         scored = labels != -1
-        hf.BertForTokenClassification(hf.BertConfig(vocab_size=9, **SMALL))(torch.tensor([[1, 2, 3]]), labels=labels)""",
+        model = hf.BertForTokenClassification(hf.BertConfig(vocab_size=9, **SMALL))
+        model(torch.tensor([[1, 2, 3]]), labels=labels)""",
         "holds -1 in 1 of 3",
         "labels[:, 2:] = -1",
         "labels[:, 2:] = -100\nscored = labels != -100",

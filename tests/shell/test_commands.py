@@ -23,9 +23,7 @@ def test_one_click_turns_the_same_card_into_the_cause(kernel):
     assert_nothing_left(kernel)
 
     applied = kernel.click(shown, "Apply")
-    assert "torch.tensor(stars) - 1" in applied.cards[-1]["text/html"].partition("patched. Click")[2].replace(
-        "np.array([1, 2, 3] * 4) - 1", "torch.tensor(stars) - 1"
-    )
+    assert "np.array([1, 2, 3] * 4) - 1" in applied.cards[-1]["text/html"].partition("patched. Click")[2]
     assert kernel.run("pass").payload == [], "a button must not overwrite the next cell"
 
 
@@ -58,7 +56,7 @@ def test_the_magic_shows_progress_and_updates_the_first_card(kernel):
 
 
 def test_apply_hands_over_the_cell_as_typed(kernel):
-    cell = "%%time\n# stars from the survey\nlabels = torch.tensor([1, 2, 3] * 4)  # 星\n!true\nfeatures = torch.ones(12, 2)"
+    cell = "%%time\n# a survey\nlabels = torch.tensor([1, 2, 3] * 4)  # 星\n!true\nfeatures = torch.ones(12, 2)"
     kernel.cells(cell)
     kernel.run(ON_THE_CPU)
     result = kernel.run("%dltriage apply")

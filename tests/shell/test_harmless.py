@@ -98,7 +98,8 @@ def test_a_bug_of_ours_costs_one_line():
 
 
 def test_unloading_restores_everything(bare_kernel):
-    hooks = "[{k: len(v) for k, v in get_ipython().events.callbacks.items()}, sorted(get_ipython().magics_manager.magics['line'])]"
+    events = "{name: len(listeners) for name, listeners in get_ipython().events.callbacks.items()}"
+    hooks = f"[{events}, sorted(get_ipython().magics_manager.magics['line'])]"
     bare_kernel.cells(IMPORTS, DATA, MODEL, "%load_ext storemagic")
     before = bare_kernel.value(hooks)
     fail(bare_kernel, "%load_ext dltriage", FAILING)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib.util
 import linecache
 import os
 import pickle
@@ -14,6 +15,7 @@ from typing import Any
 from dltriage.capture.device_assert import chain_of
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
+from dltriage.history.source import is_user_file
 from dltriage.messages import say
 from dltriage.probes.randomness import read_state
 from dltriage.rerun.child.progress import Enough, Progress
@@ -40,6 +42,22 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send)).run()
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
+
+
+def _is_quick_to_import(module: str) -> bool:
+    """A library that the replay did not need is left out. The user's own files are what the tracer is after."""
+    if module in sys.modules:
+        return True
+    try:
+        spec = importlib.util.find_spec(module.partition(".")[0])
+    except (ImportError, ValueError):
+        return False
+    places = (
+        [spec.origin or "", *(os.path.join(at, "__init__.py") for at in spec.submodule_search_locations or ())]
+        if spec
+        else []
+    )
+    return any(map(is_user_file, places))
 
 
 class Replay:
@@ -153,7 +171,7 @@ class Replay:
         self.progress.tell(say("Tracing the cause"))
         execution = self.job.history.executions[action.position]
         stops = [frame.span for frame in failure.frames if frame.source is execution.source and frame.span]
-        execution.stopped_at = stops[0][:2] if stops else execution.stopped_at
+        execution.stopped_at = stops[-1][:2] if stops else execution.stopped_at
         self._fill_namespace(action)
         case = Case(failure)
         result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
@@ -172,7 +190,7 @@ class Replay:
         for position, index, names in self.job.definitions:
             node = self.job.history.executions[position].source.tree.body[index] if position <= last.position else None
             module = getattr(node, "module", None) or next((item.name for item in getattr(node, "names", [])), None)
-            is_cheap = not getattr(node, "decorator_list", None) if module is None else module in sys.modules
+            is_cheap = not getattr(node, "decorator_list", None) if module is None else _is_quick_to_import(module)
             if node and is_cheap and not all(name in namespace for name in names):
                 with contextlib.suppress(Exception):
                     self.interpreter.run(position, index)
