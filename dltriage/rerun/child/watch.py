@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import torch
+from torch.nn import Parameter
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode
 
@@ -158,15 +159,16 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         before = [grade(tensor) for tensor in tensors] if self._nans and in_place else None
         operator = operator_named(name)
         checked = operator.family is not None and (len(tensors) > 1 or not name.startswith("__"))
-        if checked:
-            self._sites[name, _user_line()] += 1
+        # One line of the user's runs many layers, which their weights tell apart.
+        site = (name, _user_line(), *(id(item) for item in tensors if type(item) is Parameter)) if checked else ()
+        self._sites[site] += checked
         try:
             with drawing:
                 result = func(*args, **kwargs)
         except Exception as error:
             if self.fault is None:
                 self.raised = error
-                self.call, self.passes = (name, args, kwargs), self._sites[name, _user_line()]
+                self.call, self.passes = (name, args, kwargs), self._sites[site]
             if self.halts and on_gpu and checked and operator.is_range_error(str(error)):
                 self.fault, self._halt = error, Halt()
                 raise self._halt from error

@@ -208,9 +208,9 @@ class Replay:
 
     def _blame_obstacle(self, result: Result) -> Result:
         """When a statement that the failing one needs could not be replayed, that is the news."""
-        if result.verdict == "different-error" and self.stumbles and result.error and result.error.type == "NameError":
-            result = self.stumbles[0][1]
-            result.verdict = "not-possible"
-        elif result.verdict == "different-error" and result.error and result.error.type == "NameError":
+        if result.verdict != "different-error" or result.error is None or result.error.type != "NameError":
+            return result
+        action, result = self.stumbles[0] if self.stumbles else (None, result)
+        if action is None or not action.is_suspect:
             result.verdict = "not-possible"
         return result

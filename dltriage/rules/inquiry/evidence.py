@@ -23,7 +23,7 @@ def standard_evidence(violation: Violation, with_data: bool = True) -> list[Evid
     if step := _step(violation):
         rows.append(Evidence(say("When"), step))
     census = violation.census if with_data else None
-    if census and census.tally is not violation.tally:
+    if census and census.tally is not violation.tally and census.tally.rows > 1:
         rows.append(Evidence(say("All data"), _all_data(violation), histogram_of(census.tally)))
     return rows
 
