@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any, Literal, TypeVar
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 FORMAT_VERSION = 1
 MIME_TYPE = "application/vnd.dltriage.report+json"
 
 Confidence = Literal["confirmed", "likely", "possible"]
 Outcome = Literal["reproduced", "passed", "different-error", "timeout", "cancelled", "not-possible"]
-T = TypeVar("T")
 
 
 @dataclass
@@ -116,10 +116,8 @@ class Report:
             raise ValueError("This is not a dltriage report: it has no format version.")
         if version > FORMAT_VERSION:
             raise ValueError(f"This report has format version {version}. Upgrade dltriage to read it.")
-        try:
-            return _build(cls, data)
-        except (TypeError, AttributeError) as error:
-            raise ValueError(f"This dltriage report is damaged: {error}") from None
+        report: Report = _build(cls, data, "")
+        return report
 
     def to_markdown(self) -> str:
         from dltriage.render.markdown import render_markdown
@@ -127,23 +125,18 @@ class Report:
         return render_markdown(self)
 
 
-_PARTS: dict[str, type] = {
-    "error": Error,
-    "findings": Finding,
-    "reruns": Rerun,
-    "evidence": Evidence,
-    "histogram": Histogram,
-    "origins": Origin,
-    "patches": Patch,
-    "edits": Edit,
-}
-
-
-def _build(kind: type[T], data: Mapping[str, Any]) -> T:
-    known = {item.name for item in fields(kind)}  # type: ignore[arg-type]
-    values = {key: value for key, value in data.items() if key in known}
-    for key, value in values.items():
-        if key in _PARTS and value is not None:
-            part = _PARTS[key]
-            values[key] = [_build(part, item) for item in value] if isinstance(value, list) else _build(part, value)
-    return kind(**values)
+def _build(kind: Any, data: Any, place: str) -> Any:
+    """JSON as the annotated type `kind`. `place` is its path in the report."""
+    container, options = get_origin(kind), get_args(kind)
+    if container is UnionType:
+        return None if data is None else _build(options[0], data, place)
+    if container is list and isinstance(data, list):
+        return [_build(options[0], item, f"{place}[{at}]") for at, item in enumerate(data)]
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(data, Mapping):
+        types, prefix = get_type_hints(kind), f"{place}." if place else ""
+        required = (item.name for item in fields(kind) if item.default is item.default_factory is MISSING)
+        given = dict.fromkeys(required) | {key: value for key, value in data.items() if key in types}
+        return kind(**{key: _build(types[key], value, prefix + key) for key, value in given.items()})
+    if (container is Literal and data in options) or type(data) is kind or (kind is float and type(data) is int):
+        return data
+    raise ValueError(f"This dltriage report is damaged: `{place}` is missing or has the wrong type.")

@@ -19,7 +19,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
     rules = commands.add_parser("rules", help=say("list the catalogue, or print one page"))
     rules.add_argument("rule", nargs="?", metavar="RULE")
-    rules.add_argument("--json", action="store_true", help=say("print it as JSON"))
+    form = rules.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help=say("print the pages as JSON"))
+    form.add_argument("--markdown", action="store_true", help=say("print the pages as one Markdown document"))
     return parser
 
 
@@ -32,7 +34,7 @@ def main(argv: list[str] | None = None) -> int:
         if request.command == "rules":
             from dltriage.cli.catalogue import print_rules
 
-            return print_rules(request.rule, request.json)
+            return print_rules(request.rule, request.json, request.markdown)
         from dltriage.cli.run import run_notebook
 
         return run_notebook(request.file, rerun=not request.no_rerun, as_json=request.json)

@@ -11,6 +11,7 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
 from dltriage.messages import UserError, say
@@ -44,8 +45,8 @@ def _code_cells(path: str) -> list[tuple[str, str | None]]:
     if not path.lower().endswith(".ipynb"):
         raise UserError(say("{path} is not a notebook: `dltriage run` takes an .ipynb file.", path=path))
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            notebook = nbformat.convert(nbformat.reader.reads(file.read()), 4)
+        content = Path(path).read_bytes()
+        notebook = nbformat.convert(nbformat.reader.reads(content.decode(json.detect_encoding(content))), 4)
         return [
             (cell.source, cell.get("id")) for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()
         ]

@@ -164,6 +164,7 @@ class Flow:
                 changed.update(*call.arguments.values())  # its source is not in the history, so assume the worst
             for body in set(self._callees(call)) - seen:
                 inside = self._changed_by(body.effects, seen | {body})
+                changed |= {call.receiver} if call.receiver and "self" in inside else set()
                 parameters = body.parameters[1:] if call.receiver else body.parameters
                 for at, name in enumerate(parameters):
                     changed |= call.arguments.get(at, call.arguments.get(name, set())) if name in inside else set()

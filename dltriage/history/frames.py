@@ -23,7 +23,8 @@ class Frame:
         self.globals: dict[str, Any] = entry.tb_frame.f_globals
         self.module = str(self.globals.get("__name__"))
         self.package = self.module.partition(".")[0]
-        self.name = self.code.co_name
+        # ipykernel 6 names a cell's own frame after its line.
+        self.name = "<module>" if self.code.co_name.startswith("<cell line:") else self.code.co_name
         self.is_users = runs_user_code(entry.tb_frame)
 
     @functools.cached_property
@@ -69,10 +70,16 @@ class Frame:
         outer = self.caller
         while outer and not outer.is_users:
             outer = outer.caller
-        if outer is None or outer.source is not self.source or "run_line_magic" not in outer.code.co_names:
+        if outer is None:  # IPython 7 shows the error itself, with a traceback that starts inside the magic
+            return self._timed_line_by_names(self.source)
+        if outer.source is not self.source or "run_line_magic" not in outer.code.co_names:
             return None
         line = outer._entry.tb_lineno + line_shift(outer.code, self.source)
         return line if timed_column(self.source.lines[line - 1]) else None
+
+    def _timed_line_by_names(self, source: Source) -> int | None:
+        timed = ((at, text) for at, text in enumerate(source.lines, 1) if timed_column(text))
+        return next((at for at, text in timed if all(name in text for name in self.code.co_names)), None)
 
 
 def frames_of(traceback: TracebackType | None, history: History) -> list[Frame]:

@@ -35,11 +35,13 @@ class Callee:
     owner: Any = UNKNOWN
     receiver: Step | None = None
     outer: Scope | None = None
+    partial: Step | None = None
 
     def enter(self, tracer: Tracer, caller: Step, *, call: Step | None = None, feed: Feed | None = None) -> Scope:
         at_top = caller.scope.function is None and caller.source.path is None
         anchor = (caller.source, caller.node) if at_top and call else caller.scope.anchor if call else None
-        scope = Scope(self.source, self.function, tracer.history, tracer.globals_of(self.source), anchor)
+        namespace = tracer.globals_of(self.source)
+        scope = Scope(self.source, self.function, tracer.history, namespace, anchor, partial=self.partial)
         return replace(scope, call=call, receiver=self.receiver, owner=self.owner, feed=feed, outer=self.outer)
 
 
@@ -49,7 +51,9 @@ def callees(tracer: Tracer, step: Step, expression: ast.AST) -> list[Callee]:
     if isinstance(expression, ast.Lambda):
         return [Callee(step.source, expression, outer=step.scope)]
     if isinstance(expression, ast.Call) and syntax.callee_name(expression) == "partial" and expression.args:
-        return callees(tracer, step, expression.args[0])
+        return [replace(found, partial=start) for found in callees(tracer, step, expression.args[0])]
+    if type(start.value) is functools.partial and (made := tracer.trace(start).calls("partial")):
+        return callees(tracer, made[0], made[0].node)
     if start.value is not UNKNOWN and (found := live_callee(tracer, start.value, start)):
         return [found]
     if start.value is not UNKNOWN and not _may_be_users(start.value):
@@ -120,7 +124,7 @@ def changes_to_argument(tracer: Tracer, variable: Step, call: Step, position: in
             for write in writes_in(callee.function, name):
                 if (write.into or not write.replaces) and write.argument is None:
                     for found in names.steps_for(tracer, call, replace(write, replaces=False), scope):
-                        found.parent = variable
+                        found.parent = call if call.write and call.write.through else variable
                         yield found
 
 
@@ -129,10 +133,16 @@ def sources_of_parameter(tracer: Tracer, step: Step, name: str) -> Iterator[Step
     assert scope.function is not None
     parameters = syntax.positional_parameters(scope.function)
     position = parameters.index(name) - scope.is_method if name in parameters else None
+    if scope.partial and isinstance(fixed := scope.partial.node, ast.Call) and position != -1:
+        if given := syntax.argument(fixed, None if position is None else position + 1, name):
+            yield step.to(given, scope=scope.partial.scope)
+            return
+        position = None if position is None else position - len(fixed.args[1:])
     if position == -1:
         yield from _sources_of_self(tracer, step)
-    elif scope.feed and position is not None:
-        yield from scope.feed(step, position)
+    elif scope.feed:
+        fed = [] if position is None else list(scope.feed(step, position))
+        yield from fed or [step.to(default) for default in [_default(scope.function, name)] if default]
     elif scope.call:
         yield from bind(step, name, position, scope.call)
     elif scope.frame and (caller := explicit_caller(scope.frame)):

@@ -147,6 +147,9 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
     column = path[1] if len(path) > 1 and isinstance(path[1], int) else None
     if name.endswith("DataLoader"):
         return _loader(tracer, step, call)
+    if path[:1] in (("model",), ("model_wrapped",)) and (factory := argument(call, None, "model_init")):
+        scopes = (callee.enter(tracer, step, feed=lambda *_: ()) for callee in calls.callees(tracer, step, factory))
+        return [result for scope in scopes for result in calls.results(step, scope, path[1:])]
     if (
         path
         and type(fields := attribute(step.callee, "_fields")) is tuple

@@ -39,6 +39,7 @@ class Scope:
     receiver: Step | None = None  # what `self` is
     owner: Any = UNKNOWN  # and its live value
     feed: Feed | None = None
+    partial: Step | None = None  # the `functools.partial` call that gave some of the arguments
     outer: Scope | None = None
     picks: tuple[tuple[ast.AST, Selector], ...] = ()  # which element each comprehension is followed for
 
@@ -74,6 +75,9 @@ class Scope:
         parameters = syntax.positional_parameters(self.function)
         if self.is_method and name == parameters[0]:
             return self.owner
+        if self.partial and isinstance(self.partial.node, ast.Call):
+            given = syntax.argument(self.partial.node, None, name)
+            return UNKNOWN if given is None else self.partial.scope.evaluate(given)
         if self.call is None or not isinstance(self.call.node, ast.Call):
             return UNKNOWN
         position = parameters.index(name) - self.is_method if name in parameters else None

@@ -31,7 +31,7 @@ class Write:
     target: ast.AST | None = None
     skips: int = 0  # `first, *rest = value`: positions in the variable lie this far on in the value
     argument: int | None = None  # the variable is only passed to the call `value`, at this position
-    through: ast.AST | None = None  # written by way of another name, which this statement made
+    through: ast.AST | None = None  # written by way of another name, which got its memory from this expression
 
 
 _cache: weakref.WeakKeyDictionary[ast.AST, dict[str, list[Write]]] = weakref.WeakKeyDictionary()
@@ -42,7 +42,7 @@ def writes_in(scope: ast.AST, name: str) -> list[Write]:
     if scope not in _cache:
         direct = [write for node in syntax.walk_scope(scope) for write in _writes_of(node)]
         table = defaultdict(list)
-        for write in sorted([*direct, *_through_aliases(direct)], key=lambda write: write.after):
+        for write in sorted(_with_shared_memory(direct), key=lambda write: write.after):
             if write.node is not scope:
                 table[write.name].append(write)
         _cache[scope] = table
@@ -95,6 +95,11 @@ def _writes_of(node: ast.AST) -> Iterator[Write]:
             yield from _writes_of_call(call)
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call) and callee_name(node.value) in _COUNTED:
         yield from _writes_of_call(node.value)
+    elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+        kept_as = [place_of(target) for target in node.targets]
+        for write in _writes_to_arguments(node.value):
+            if (write.name, write.into) not in kept_as:
+                yield replace(write, through=node.value.args[write.argument or 0])
 
 
 def unpack(target: ast.AST, value: ast.AST, select: Path, node: ast.AST, after: tuple[int, int]) -> Iterator[Write]:
@@ -129,27 +134,60 @@ def _writes_of_call(call: ast.Call) -> Iterator[Write]:
         yield Write(place[0], call, call.args[1], after, into=(*place[1], selector_of(call.args[0])))
     elif place and syntax.changes_in_place(call):
         yield Write(place[0], call, call, after, into=place[1], replaces=False)
-    elif isinstance(call.func, ast.Name):
-        for position, given in enumerate(call.args):
-            if place := place_of(given):
-                yield Write(place[0], call, call, after, into=place[1], replaces=False, argument=position)
+    else:
+        yield from _writes_to_arguments(call)
 
 
-def _through_aliases(writes: list[Write]) -> Iterator[Write]:
-    """After `labels = ids`, a change in place to `labels` is one to `ids` too."""
+def _writes_to_arguments(call: ast.Call) -> Iterator[Write]:
+    for position, given in enumerate(call.args if isinstance(call.func, ast.Name) else ()):
+        if place := _shared_place(given):
+            yield Write(place[0], call, call, _end(call), into=place[1], replaces=False, argument=position)
+
+
+def _shared_place(node: ast.AST) -> tuple[str, Path] | None:
+    while isinstance(node, ast.Call) and callee_name(node) in syntax.SHARING_CALLS:
+        node = node.func.value if isinstance(node.func, ast.Attribute) else node.func
+    return place_of(node)
+
+
+def _with_shared_memory(writes: list[Write]) -> list[Write]:
+    """After `labels = ids` or `batch = {"ids": ids}`, a change in place to either name is one to the other too."""
+    links = [link for write in writes if write.replaces for link in _links(write)]
+    writes = [*writes, *_mirrored(writes, links)]
+    return [*writes, *_mirrored(writes, [replace(link, written=link.shared, shared=link.written) for link in links])]
+
+
+@dataclass(frozen=True)
+class _Link:
+    written: tuple[str, Path]
+    shared: tuple[str, Path]
+    expression: ast.AST
+    after: tuple[int, int]
+
+
+def _links(alias: Write) -> Iterator[_Link]:
+    parts: list[tuple[Path, ast.AST]] = [((), alias.value)]
+    if isinstance(alias.value, ast.Dict):
+        entries = zip(alias.value.keys, alias.value.values, strict=True)
+        parts = [((selector_of(key),), value) for key, value in entries if key]
+    for key, value in parts:
+        if (place := _shared_place(value)) and place != (alias.name, alias.into):
+            yield _Link((alias.name, (*alias.into, *key)), (place[0], (*place[1], *alias.select)), value, alias.after)
+
+
+def _mirrored(writes: list[Write], links: list[_Link]) -> Iterator[Write]:
     by_name = defaultdict(list)
-    for write in writes:
+    for write in sorted(writes, key=lambda write: write.after):
         by_name[write.name].append(write)
-    for alias in writes:
-        shared = alias.value
-        while isinstance(shared, ast.Call) and callee_name(shared) in syntax.SHARING_CALLS:
-            shared = shared.func.value if isinstance(shared.func, ast.Attribute) else shared.func
-        if not alias.replaces or not (place := place_of(shared)) or place == (alias.name, alias.into):
-            continue
-        for write in by_name[alias.name]:
-            if write.after <= alias.after or write.into[: len(alias.into)] != alias.into:
+    for link in links:
+        (name, part), (other, its_part) = link.written, link.shared
+        rebound = (write.after for write in by_name[other] if write.replaces and not write.into)
+        until = next((after for after in rebound if after > link.after), None)
+        for write in by_name[name]:
+            if write.after <= link.after or write.through is link.expression:
                 continue
-            if write.replaces and write.into == alias.into:
+            if (until and write.after > until) or (write.replaces and write.into == part[: len(write.into)]):
                 break
-            into = (*place[1], *alias.select, *write.into[len(alias.into) :])
-            yield replace(write, name=place[0], into=into, replaces=False, through=alias.node)
+            if write.into[: len(part)] == part:
+                into = (*its_part, *write.into[len(part) :])
+                yield replace(write, name=other, into=into, replaces=False, through=write.through or link.expression)

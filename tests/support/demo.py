@@ -1,4 +1,4 @@
-"""`dltriage run` on a machine that may have no GPU. It succeeds when a card is shown, as the notebook is meant to fail."""
+"""`dltriage run` on a machine that may have no GPU. The notebook is meant to fail, so a card is a success."""
 
 import os
 import subprocess

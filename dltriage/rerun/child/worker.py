@@ -211,6 +211,6 @@ class Replay:
         if result.verdict != "different-error" or result.error is None or result.error.type != "NameError":
             return result
         action, result = self.stumbles[0] if self.stumbles else (None, result)
-        if action is None or not action.is_suspect:
+        if action is None or not action.is_suspect or (result.error and result.error.type == "NameError"):
             result.verdict = "not-possible"
         return result

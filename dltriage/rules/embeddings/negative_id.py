@@ -1,8 +1,8 @@
 """A negative padding or "unknown" marker is looked up in an embedding.
 
 An embedding has no ignored value: `padding_idx` only names a row. The marker may be the padding of the inputs, the
-default of a dictionary lookup, or the -100 of the labels reaching the inputs through a shared tensor. The patch uses a
-row that no real token uses, and leaves the labels as they are.
+default of a dictionary lookup, pandas' code for an unknown category, or the -100 of the labels reaching the inputs
+through a shared tensor. The patch uses a row that no real token uses, and leaves the labels as they are.
 """
 
 import ast
@@ -12,6 +12,7 @@ from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
+from dltriage.patch.changes import Change
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import words
 from dltriage.rules.inquiry.limit import padding_row
@@ -30,11 +31,11 @@ class NegativeId(RangeRule):
             return None
         markers = violation.markers(value)
         if not markers:
-            return self._unexplained(violation, value)
+            return self._unknown_category(violation) or self._shifted(violation, value)
         literal, filler = next((pair for pair in markers if pair[1]), markers[0])
         used = filler or literal
         if shared := next((step for step in literal.route() if step.write and step.write.through), None):
-            return self._shared(violation, value, shared)
+            return self._shared(violation, value, shared, used)
         slots = {"value": value, "place": words.place_in_words(used), "table": violation.limit.name}
         if filler and words.is_fallback(filler):
             headline = say("Unknown tokens get the id {value}, which no embedding row has", **slots)
@@ -64,17 +65,14 @@ class NegativeId(RangeRule):
             violation, headline, explanation, advice, origins=[literal, filler, violation.trail.first], patches=[patch]
         )
 
-    def _shared(self, violation: Violation, value: int, written: Step) -> Finding:
-        assert written.write is not None
-        alias = written.write.through
-        shared = getattr(alias, "value", None)
-        copy = "clone" if not isinstance(alias, ast.For) else ""
-        mend = (
-            [changes.replace(written.source, shared, f"{changes.operand(written.source, shared)}.{copy}()")]
-            if shared and copy
-            else []
-        )
-        made = Step(alias, written.scope) if alias else written
+    def _shared(self, violation: Violation, value: int, sharing: Step, written: Step) -> Finding:
+        assert sharing.write and sharing.write.through
+        source, shared = sharing.source, sharing.write.through
+        statement = source.statement_of(shared)
+        becomes_tensor = any(step.callee_name.lower().endswith(("tensor", "from_numpy")) for step in sharing.route())
+        text = f"{changes.operand(source, shared)}.{'copy' if becomes_tensor else 'clone'}()"
+        mend = [] if isinstance(statement, ast.For) else [changes.replace(source, shared, text)]
+        made = Step(statement if getattr(statement, "value", None) is shared else shared, sharing.scope)
         return self.finding(
             violation,
             say("The labels and the inputs are the same tensor, so {value} got into the inputs", value=value),
@@ -89,7 +87,26 @@ class NegativeId(RangeRule):
             patches=[changes.make_patch(say("Give the labels their own copy"), mend)],
         )
 
-    def _unexplained(self, violation: Violation, value: int) -> Finding | None:
+    def _unknown_category(self, violation: Violation) -> Finding | None:
+        if (encoder := violation.silent_encoder) is None:
+            return None
+        row, edits = _row_or_a_new_one(violation, _unused_row(violation))
+        name, mend = encoder.variable or "", []
+        if isinstance(encoder.source.parent(encoder.node), ast.Assign) and encoder.callee_name == "get_indexer":
+            mend = [changes.insert_after(encoder.source, encoder.node, f"{name}[{name} == -1] = {row}")]
+        elif encoder.text.endswith(".cat.codes"):
+            text = f'{encoder.text}.astype("int64").replace(-1, {row})'
+            mend = [changes.replace(encoder.source, encoder.node, text)]
+        return self.finding(
+            violation,
+            say("Unknown or missing categories get the id -1, which no embedding row has"),
+            words.silent_encoder_in_words(encoder),
+            say("Give unknown values a row of their own. It is untrained unless the training data has some."),
+            origins=[encoder, violation.trail.first],
+            patches=[_patch_to_row(-1, row, [*edits, *mend])] if row is not None and mend else [],
+        )
+
+    def _shifted(self, violation: Violation, value: int) -> Finding | None:
         offset = constant_offset(violation, value) if violation.values[-1] - value < violation.limit.size else None
         if offset is None:
             return None
@@ -160,16 +177,27 @@ def _unused_row(violation: Violation) -> int | None:
 def _new_marker(
     violation: Violation, value: int, markers: list[tuple[Step, Step | None]], row: int | None
 ) -> Patch | None:
-    limit, edits = violation.limit, []
-    if row is None:  # every row is taken, so the marker gets a new one
-        row, edits = limit.size, limit.resized(limit.size + 1)
-        if not edits or limit.is_pretrained:
-            return None
+    row, edits = _row_or_a_new_one(violation, row)
+    if row is None:
+        return None
     ignoring = value == -100 or relatives.keywords_with(violation.tracer, violation.trail, "ignore_index", value)
     places = [filler if ignoring and filler else literal for literal, filler in markers]
     tests = relatives.comparisons_with(violation.tracer, violation.trail, value)
     places += [step for step in tests if step.number == value or ignoring]
     edits += [changes.replace(step.source, step.node, str(row)) for step in places]
+    return _patch_to_row(value, row, edits)
+
+
+def _row_or_a_new_one(violation: Violation, row: int | None) -> tuple[int | None, list[Change]]:
+    """Where every row is taken, the marker gets a new one."""
+    limit = violation.limit
+    if row is not None or limit.is_pretrained:
+        return row, []
+    edits = limit.resized(limit.size + 1)
+    return limit.size if edits else None, edits
+
+
+def _patch_to_row(value: int, row: int, edits: list[Change]) -> Patch | None:
     return changes.make_patch(
         say("Use the id {row} instead of {value}", row=row, value=value),
         edits,

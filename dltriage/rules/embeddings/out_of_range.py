@@ -36,4 +36,5 @@ class EmbeddingOutOfRange(RangeRule):
             explanation,
             say("Check that these ids were made for this table."),
             origins=[*violation.data_origins[:2], *limit.origins],
+            certain=False,
         )

@@ -82,7 +82,7 @@ class SequenceTooLong(RangeRule):
             )
             advice = say("Keep only the newest tokens of the prompt, or lower `max_new_tokens`.")
             origin, patch = _shorter_generation(violation, overrun, generate) if generate else _window(overrun)
-        return self.finding(
+        finding = self.finding(
             violation,
             headline,
             explanation,
@@ -92,6 +92,9 @@ class SequenceTooLong(RangeRule):
             evidence=[Evidence(say("Length"), room)],
             with_data=False,
         )
+        if violation.family == "index":  # the buffer that was indexed is the library's own business
+            finding.evidence = [row for row in finding.evidence if row.label != say("Accepted")]
+        return finding
 
 
 def _is_encoder_of_a_pair(limit: Limit) -> bool:
@@ -192,7 +195,8 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
         return [*calls, *written], changes.make_patch(
             title, _truncate(calls, overrun.room), say("the end of a longer text may be cut off")
         )
-    if limit.is_pretrained and (cut := _written_length(violation, overrun)):
+    cut = _written_length(violation, overrun)
+    if cut and (limit.is_pretrained or (overrun.offset and cut.equals(limit.size))):
         title = say("Cut the input at {room} tokens", room=overrun.room)
         change = changes.add_to(cut.source, cut.node, overrun.room - cut.value)
         return [cut, overrun.tokens.first], changes.make_patch(
@@ -222,6 +226,8 @@ def _written_length(violation: Violation, overrun: Overrun) -> Step | None:
                 for found in violation.tracer.trace_near(step, bound)
                 if not found.path and type(found.value) is int and found.value >= overrun.length
             ]
+            if copied := [found for found in too_long if syntax.last_name(found.node) == overrun.limit.setting]:
+                return copied[0]  # what lies behind it sizes the table too
             if written := [found for found in too_long if found.write or found.number is not None]:
                 return written[-1]
     return None

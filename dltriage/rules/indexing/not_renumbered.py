@@ -13,6 +13,7 @@ from dltriage.probes.objects import is_a, length
 from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.report import Finding
+from dltriage.rules.inquiry.census import filters_rows
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import module_alias, patch_of, recode
 from dltriage.rules.inquiry.violation import Violation
@@ -140,6 +141,8 @@ class NotRenumbered(RangeRule):
             for step in violation.trail
             if step.write and selector in step.text and not isinstance(step.node, ast.Name)
         ]
+        beside = (step for step in violation.trail if step.source is cut.source and step.write)
+        made = made or [step for step in beside if step.scope.function is cut.scope.function and filters_rows(step)][:1]
         mend = []
         if made and (text := _renumbered(violation, cut, made[-1], kept)):
             mend = [changes.replace(made[-1].source, made[-1].node, text)]

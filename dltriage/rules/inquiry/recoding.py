@@ -92,6 +92,13 @@ def recode(violation: Violation, formula: Formula) -> Recoding | None:
     return None
 
 
+def recode_operand(violation: Violation, formula: Formula) -> Recoding | None:
+    """Only the operator gets the new values, where the data has other uses too."""
+    first = violation.trail.first
+    change = _apply(first, "tensor", formula) if first and not first.path else None
+    return Recoding(first, [change]) if first and change else None
+
+
 def _is_twin(violation: Violation, step: Step, twin: Step) -> bool:
     """The other split needs the same change. The same expression used for something else does not."""
     if twin.text == step.text or any(twin.node is other.node for other in violation.trail):

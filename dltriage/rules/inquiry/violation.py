@@ -191,6 +191,12 @@ class Violation:
         ]
 
     @property
+    def silent_encoder(self) -> Step | None:
+        """The step that made the offending -1, where it is one that gives that to unknown values without a word."""
+        encoders = (step for step in self.trail if words.gives_minus_one(step) and census.is_unaltered(step))
+        return next(encoders, None) if self.tally.offenders == [-1] else None
+
+    @property
     def data_origins(self) -> list[Step | None]:
         """Where the data came from, for when no single line is at fault."""
         stored = census.stored_census(self.trail, self.tally)

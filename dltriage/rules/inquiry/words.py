@@ -101,6 +101,19 @@ def is_fallback(filler: Step) -> bool:
     return syntax.callee_name(holder) in ("get", "fillna")
 
 
+def gives_minus_one(step: Step) -> bool:
+    is_codes = isinstance(step.node, ast.Attribute) and step.node.attr == "codes"
+    return is_codes or step.callee_name in ("factorize", "get_indexer")
+
+
+def silent_encoder_in_words(encoder: Step) -> str:
+    return say(
+        "`{code}` in {place} gives -1 to every value that is missing or not among its known categories.",
+        code=encoder.brief,
+        place=place_in_words(encoder),
+    )
+
+
 def is_named_marker(literal: Step) -> bool:
     return bool(_MARKER_NAME.search(literal.variable or ""))
 

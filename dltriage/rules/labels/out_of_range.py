@@ -19,24 +19,14 @@ class LabelOutOfRange(RangeRule):
 
     def explain(self, violation: Violation) -> Finding:
         value = violation.tally.offenders[0]
-        markers = violation.markers(value)
+        made = [*(literal for literal, _ in violation.markers(value)), violation.silent_encoder]
+        cause = _missing_labels(violation, value)
         explanation = say("Either the labels or the number of classes is wrong; the values alone do not say which.")
         advice = say(
             "Labels must run from 0 to one less than the number of outputs. Encode them so, or resize the head."
         )
-        if fallback := next((filler for _, filler in markers if filler and words.is_fallback(filler)), None):
-            explanation = say(
-                "{place} gives {value} to every label that is missing or not in the mapping.",
-                place=words.place_in_words(fallback),
-                value=value,
-            )
-            advice = say(
-                "Only you can decide: add the unknown labels to the mapping, or leave those rows out on purpose."
-            )
-        elif value == -(2**63):
-            explanation = say(
-                "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
-            )
+        if cause:
+            explanation = cause
             advice = say(
                 "Only you can decide: add the unknown labels to the mapping, or leave those rows out on purpose."
             )
@@ -50,5 +40,21 @@ class LabelOutOfRange(RangeRule):
             ),
             explanation,
             advice,
-            origins=[*(literal for literal, _ in markers), *violation.data_origins[:2], *violation.limit.origins],
+            origins=[*made, *violation.data_origins[:2], *violation.limit.origins],
+            certain=bool(cause),
         )
+
+
+def _missing_labels(violation: Violation, value: int) -> str | None:
+    for _, filler in violation.markers(value):
+        if filler and words.is_fallback(filler):
+            return say(
+                "{place} gives {value} to every label that is missing or not in the mapping.",
+                place=words.place_in_words(filler),
+                value=value,
+            )
+    if value == -(2**63):
+        return say(
+            "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
+        )
+    return words.silent_encoder_in_words(encoder) if (encoder := violation.silent_encoder) else None

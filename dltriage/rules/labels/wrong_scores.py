@@ -90,7 +90,19 @@ def _lost_axis(trail: Trail, head: Limit) -> Iterator[tuple[Step, list[Change]]]
             if syntax.number(last := node.slice.elts[-1]) is not None:
                 text = f"{step.source.segment(node.value)}[:, {step.source.segment(last)}]"
                 yield step, [changes.replace(step.source, node, text)]
-    yield from ((step, []) for step in direct if step.callee_name in ("view", "reshape", "permute", "transpose"))
+    for step in direct:
+        if step.callee_name in ("view", "reshape", "permute", "transpose"):
+            yield step, _flatten_by_classes(step, head) if is_linear else []
+
+
+def _flatten_by_classes(step: Step, head: Limit) -> list[Change]:
+    """`scores.view(-1, n)` keeps each sample's scores together only if `n` is the last axis."""
+    match step.node:
+        case ast.Call(func=ast.Attribute(value=scores, attr="view" | "reshape"), args=[rows, width]):
+            if syntax.number(rows) == -1 and (shape_of(step.scope.evaluate(scores)) or ())[-1:] == (head.size,):
+                text = f"{scores.id}.size(-1)" if isinstance(scores, ast.Name) else str(head.size)
+                return [changes.replace(step.source, width, text)]
+    return []
 
 
 def _other_outputs(

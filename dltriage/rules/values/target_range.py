@@ -1,14 +1,23 @@
 """The targets of `BCELoss` are not between 0 and 1.
 
-Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1, and 8-bit pictures are divided by
-255. Other targets, such as standardised data, need a different loss, which is a person's choice. `BCEWithLogitsLoss`
-would not check them, and would train on them in silence.
+Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1. 8-bit pictures are divided by 255,
+and data normalised to -1 to 1 is scaled back for the loss alone. Other targets, such as standardised data, need a
+different loss, which is a person's choice. `BCEWithLogitsLoss` would train on them in silence.
 """
 
 from dltriage.messages import say
 from dltriage.report import Finding
+from dltriage.rules.inquiry.census import alters_values
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import Formula, constant_offset, patch_of, recode, recoding_point, shift
+from dltriage.rules.inquiry.recoding import (
+    Formula,
+    constant_offset,
+    patch_of,
+    recode,
+    recode_operand,
+    recoding_point,
+    shift,
+)
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.inquiry.words import span_in_words
 
@@ -26,6 +35,12 @@ class TargetRange(RangeRule):
         recoded = constant_offset(violation, values[0]) if len(values) == 2 and values[1] - values[0] == 1 else None
         recoded = recoded or (recode(violation, formula) if formula else None)
         explanation = say("The targets are used on their own scale, and were never scaled to probabilities.")
+        assumption, centring = say("the larger value is the positive class"), None
+        if data.fractional and -1 <= data.low < -0.5 and data.high <= 1:
+            explanation = say("The data is normalised to -1 to 1, and is also used as the target.")
+            assumption = say("the model's outputs are meant on a scale of 0 to 1")
+            centring = next(filter(alters_values, violation.trail), None)
+            recoded = recode_operand(violation, lambda text, _: f"({text} + 1) / 2")
         if len(values) == 2:
             explanation = say(
                 "The two classes are coded as {first} and {second}, not as 0 and 1.", first=values[0], second=values[1]
@@ -40,13 +55,12 @@ class TargetRange(RangeRule):
             explanation,
             say("Scale the targets to 0 to 1, or choose a loss that suits them, such as `MSELoss`."),
             origins=[
+                centring,
                 recoded.step if recoded else recoding_point(violation),
                 *(step for step in violation.trail if step.write and step.scope.function is None),
                 *violation.data_origins,
             ],
-            patches=[
-                patch_of(recoded, say("Scale the targets to 0 to 1"), say("the larger value is the positive class"))
-            ]
+            patches=[patch_of(recoded, say("Scale the targets to 0 to 1"), assumption)]
             if violation.has_seen_all
             else [],
             certain=violation.has_seen_all,

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from tests.support.command import dltriage, write_notebook
+from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, cause
+
+
+@pytest.fixture
+def broken(tmp_path):
+    folder = tmp_path / "my 项目; $(x)"
+    folder.mkdir()
+    (folder / "greeting.txt").write_text("hello from the notebook")
+    cells = (IMPORTS, "print(open('greeting.txt').read())", DATA, MODEL, FAILING, "open('later', 'w')")
+    return write_notebook(folder / "broken.ipynb", *cells)
+
+
+@pytest.mark.kernel
+def test_a_failure_ends_in_a_card_with_a_verified_patch(broken):
+    before = broken.read_bytes()
+    done = dltriage("run", broken)
+    assert done.returncode == 1
+    assert done.stdout.startswith("hello from the notebook")
+    assert "The labels start at 1" in done.stdout
+    assert "In [3] line 1" in done.stdout
+    assert "[verified]" in done.stdout
+    assert "device-side assert triggered" in done.stderr
+    assert broken.read_bytes() == before
+    assert sorted(path.name for path in broken.parent.iterdir()) == ["broken.ipynb", "greeting.txt"]
+
+
+def test_json_is_alone_on_standard_output(broken):
+    done = dltriage("run", broken, "--json")
+    [origin, *_] = cause(json.loads(done.stdout))["origins"]
+    assert origin["cell_id"] == json.loads(broken.read_text())["cells"][2]["id"]
+    assert "hello from the notebook" in done.stderr
+
+
+def test_no_rerun(broken):
+    report = json.loads(dltriage("run", "--no-rerun", "--json", broken).stdout)
+    assert (report["reruns"], report["suggested_rerun"]) == ([], "cpu")
+
+
+def test_a_healthy_notebook(tmp_path):
+    done = dltriage("run", write_notebook(tmp_path / "fine.ipynb", "x = 6", "", "x * 7"))
+    assert (done.returncode, done.stdout) == (0, "42\n")
+
+
+def test_another_kind_of_error_gets_no_card(tmp_path):
+    notebook = write_notebook(tmp_path / "other.ipynb", "1 / 0")
+    plain, as_json = dltriage("run", notebook), dltriage("run", notebook, "--json")
+    assert (plain.returncode, plain.stdout) == (1, "")
+    assert "ZeroDivisionError" in plain.stderr
+    report = json.loads(as_json.stdout)
+    assert (report["error"]["type"], report["findings"]) == ("ZeroDivisionError", [])
+
+
+def test_a_kernel_that_dies(tmp_path):
+    done = dltriage("run", write_notebook(tmp_path / "dies.ipynb", "import os; os._exit(3)"))
+    assert done.returncode == 1
+    assert "kernel died" in done.stderr
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_notebook_as_windows_saves_it(tmp_path, encoding):
+    notebook = write_notebook(tmp_path / "saved.ipynb", "print('星', 1 + 1)")
+    notebook.write_bytes(notebook.read_text().replace("\n", "\r\n").encode(encoding))
+    assert dltriage("run", notebook).stdout == "星 2\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("gone.ipynb", None, "cannot be read: No such file"),
+        ("notes.txt", b"", "not a notebook"),
+        ("empty.ipynb", b"", "not a valid notebook"),
+        ("cut.ipynb", b'{"cells": [', "not a valid notebook"),
+        ("list.ipynb", b"[]", "not a valid notebook"),
+        ("binary.ipynb", b"\x80\x81\x82\x83", "not a valid notebook"),
+    ],
+)
+def test_unusable_input_gets_one_line(tmp_path, name, content, message):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    done = dltriage("run", tmp_path / name)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, done.stdout) == (2, "")
+    assert name in line
+    assert message in line

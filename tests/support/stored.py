@@ -1,0 +1,11 @@
+"""Reports as users have them in saved notebooks. A file here is never edited: a new format adds one."""
+
+import json
+from pathlib import Path
+
+STORED = sorted((Path(__file__).resolve().parents[1] / "stored").glob("report-v*.json"))
+
+
+def stored_report():
+    """The newest: a confirmed finding with a histogram, origins and a verified patch."""
+    return json.loads(STORED[-1].read_text())
