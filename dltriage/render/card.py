@@ -53,12 +53,15 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
     text, start = origin.source, origin.column or 0
     end = len(text) if origin.end_column is None else origin.end_column
     before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
-    room = max(width - len(marked), 12)
-    if len(before) + len(after) > room:
-        before = before if len(before) <= room * 2 // 3 else "…" + before[-(room * 2 // 3) :]
-        after = after if len(before) + len(after) <= room else after[: max(0, room - len(before) - 1)] + "…"
-    marked = marked if len(marked) <= width else marked[: width - 1] + "…"
+    marked = _head(marked, width - min(12, len(before) + len(after)))
+    room = width - len(marked)
+    before = _head(before[::-1], max(room * 2 // 3, room - len(after)))[::-1]
+    after = _head(after, room - len(before))
     return printable(before), printable(marked), printable(after)
+
+
+def _head(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
 
 
 def diff_of(edit: Edit) -> list[DiffLine]:
@@ -84,13 +87,16 @@ def diff_of(edit: Edit) -> list[DiffLine]:
 
 
 def _line(sign: str, index: int, text: str, other: str) -> DiffLine:
-    text, other = printable(text), printable(other)
-    start = next(
-        (at for at, pair in enumerate(zip(text, other, strict=False)) if pair[0] != pair[1]), min(len(text), len(other))
-    )
-    tails = zip(text[start:][::-1], other[start:][::-1], strict=False)
-    shared = next((at for at, pair in enumerate(tails) if pair[0] != pair[1]), min(len(text), len(other)) - start)
-    return DiffLine(sign, index + 1, text, (start, len(text) - shared))
+    words, others = (re.findall(r"\w+|.", printable(line)) for line in (text, other))
+    start = _shared(words, others)
+    end = len(words) - _shared(words[start:][::-1], others[start:][::-1])
+    return DiffLine(sign, index + 1, "".join(words), (len("".join(words[:start])), len("".join(words[:end]))))
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """How many items the two start with in common."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
 def safety_in_words(patch: Patch) -> str:

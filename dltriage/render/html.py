@@ -90,8 +90,8 @@ def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
     )
     yield f'<div style="margin:2px 0 6px">{_prose(finding.explanation)}</div>'
     yield from map(_evidence, finding.evidence)
-    if finding.origins:
-        yield _row(say("Origin"), "".join(map(_origin, finding.origins[: card.SHOWN_ORIGINS])))
+    if shown := finding.origins[: card.SHOWN_ORIGINS]:
+        yield _row(say("Origin"), "".join(_origin(origin, at == 0) for at, origin in enumerate(shown)))
     if finding.advice:
         yield _row(say("Fix"), _prose(finding.advice))
     for patch in finding.patches:
@@ -119,10 +119,13 @@ def _histogram(histogram: Histogram) -> str:
     return _tag("div", style, "".join(columns))
 
 
-def _origin(origin: Origin) -> str:
+def _origin(origin: Origin, is_first: bool) -> str:
     before, marked, after = map(escape, card.excerpt(origin, 110))
     place = _tag("span", "opacity:.7", escape(card.printable(card.line_of(origin))))
-    underlined = _tag("span", f"font-weight:600;border-bottom:2px solid rgb({_RED})", marked)
+    line = (
+        f"font-weight:600;border-bottom:2px solid rgb({_RED})" if is_first else f"border-bottom:1px solid rgb({_GREY})"
+    )
+    underlined = _tag("span", line, marked)
     return _tag("div", _BLOCK, f"{place}  {before}{underlined}{after}")
 
 

@@ -43,7 +43,7 @@ def render_patched_cells(patch: Patch) -> str:
 
 
 def _row(label: str, text: str, width: int) -> list[str]:
-    first = f"{label} ".ljust(MARGIN)
+    first = f"{card.printable(label)} ".ljust(MARGIN)
     return textwrap.wrap(
         card.printable(text), width, initial_indent=first, subsequent_indent=" " * MARGIN, break_on_hyphens=False
     )

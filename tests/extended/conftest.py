@@ -57,6 +57,6 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
         page = browser.new_page(viewport={"width": 1366, "height": 900})
-        page.set_default_timeout(180_000)
+        page.set_default_timeout(120_000)
         yield page
         browser.close()

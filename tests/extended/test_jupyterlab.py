@@ -59,7 +59,7 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
     assert card.bounding_box()["height"] < 560, "it must fit the notebook area of a laptop's screen"
 
     command(page, "apputils:change-theme", theme="JupyterLab Dark")
-    page.locator("body[data-jp-theme-light='false']").wait_for()
+    page.locator("body[data-jp-theme-light='false']").wait_for(state="attached")
     page.locator("#jupyterlab-splash").wait_for(state="detached")
     show_card(page, "4-cause-dark")
     page.get_by_role("button", name="Apply").click()
@@ -77,5 +77,6 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
     (folder / "received.ipynb").write_text(json.dumps(received))
     open_notebook(page, address("received.ipynb") + "&reset")
     reopened = show_card(page, "6-reopened-untrusted").inner_text()
+    assert page.evaluate("jupyterapp.shell.currentWidget.content.widgets.at(-1).model.trusted") is False
     assert CAUSE in reopened
     assert "row + [-100] * (width" in reopened
