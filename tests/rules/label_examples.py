@@ -252,7 +252,8 @@ EXAMPLES = [
         ---
         labels -= 1
         ---
-        labels -= 1"""
+        labels -= 1
+        print("the cell was edited before it ran again")"""
         + CLASSIFY.format(classes=3),
         "ran 2 times",
         "labels -= 1",

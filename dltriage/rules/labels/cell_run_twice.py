@@ -7,7 +7,6 @@ again.
 import ast
 
 from dltriage.history import syntax
-from dltriage.history.source import span_of
 from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.report import Finding
@@ -21,10 +20,11 @@ class CellRunTwice(RangeRule):
     rank = 92
 
     def explain(self, violation: Violation) -> Finding | None:
-        runs: dict[tuple[str, object], dict[int, Step]] = {}
+        runs: dict[str, dict[int, Step]] = {}
         for step in violation.trail:
             if step.scope.function is None and _amount(step) is not None:
-                runs.setdefault((step.source.text, span_of(step.node)), {})[id(step.source)] = step
+                statement = ast.dump(step.source.statement_of(step.node))  # the rest of its cell may have been edited
+                runs.setdefault(statement, {})[id(step.source)] = step
         for found in runs.values():
             steps = sorted(found.values(), key=lambda step: step.source.cell or 0)
             extra = (_amount(steps[0]) or 0) * (len(steps) - 1)

@@ -40,7 +40,9 @@ class LabelOffset(RangeRule):
                 span=span_in_words(values[0], high),
                 values=span_in_words(violation.offenders[0], violation.offenders[-1]),
             ),
-            say("Subtract {low} from the labels of every split, and add it back to predictions.", low=low),
+            say("Subtract {low} from the labels of every split, and add it back to predictions.", low=low)
+            if low > 0
+            else say("Add {count} to the labels of every split, and take it off predictions.", count=-low),
             origins=[recoded.step if recoded else None, *violation.limit.origins[:1], *violation.data_origins],
             patches=[patch] if violation.has_seen_all or len(values) == classes else [],
             certain=violation.has_seen_all,
