@@ -6,6 +6,8 @@ import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import tomllib
+
 from dltriage import Report
 from dltriage.render.text import render_text
 from tests.support.gpu import gpu_in_words
@@ -24,6 +26,7 @@ def main():
     paths = [
         path for folder in args.folders for path in sorted(folder.glob("*.toml")) if re.search(args.only, path.stem)
     ]
+    paths = [path for path in paths if not (args.cpu and tomllib.loads(path.read_text()).get("needs_cuda"))]
     print(f"{len(paths)} cases on {'the CPU' if args.cpu else gpu_in_words()}")
     scored = []
     with ProcessPoolExecutor(2) as pool:

@@ -32,8 +32,8 @@ def diagnose(failure: Failure, case: Case | None = None) -> Report:
             continue
         if finding:
             answered.add(rule.group)
-            report.findings.append(finding)
-    report.findings.sort(key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
+            case.findings[:] = [finding] if rule.replaces_others else [*case.findings, finding]
+    report.findings = sorted(case.findings, key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
     if case.lacks and report.findings and failure.history.executions:
-        report.suggested_rerun = "cpu"
+        report.suggested_rerun = case.rerun_device
     return report

@@ -29,10 +29,29 @@ class Histogram:
 
 
 @dataclass
+class Box:
+    """One operand, for drawing. `clash` lists the axes that do not fit."""
+
+    name: str
+    shape: list[int]
+    dtype: str
+    device: str
+    clash: list[int] = field(default_factory=list)
+
+
+@dataclass
+class Table:
+    columns: list[str]
+    rows: list[list[str]]
+
+
+@dataclass
 class Evidence:
     label: str
     value: str
     histogram: Histogram | None = None
+    boxes: list[Box] | None = None
+    table: Table | None = None
 
 
 @dataclass

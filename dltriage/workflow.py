@@ -12,14 +12,16 @@ from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.messages import UserError, say
+from dltriage.probes.pytorch import cuda_in_use
 from dltriage.report import Edit, Evidence, Finding, Patch, Report
 from dltriage.rerun.job import Incident, Result
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.patched import combine
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
+from dltriage.rules.case import Case
 
-MOST_EXTENSIONS = 4
+MOST_EXTENSIONS = 5
 LEAST_VERIFY_SECONDS = 30.0
 
 
@@ -27,12 +29,15 @@ class Investigation:
     """One failure, from its first card to a verified patch. It keeps none of the failure's frames."""
 
     def __init__(self, failure: Failure, ledger: Ledger, position: int | None) -> None:
-        self.report = diagnose(failure)
+        case = Case(failure)
+        self.report = diagnose(failure, case)
+        self._device = case.rerun_device
         self._runner: Runner | None = None
         if position is None:
             self.report.suggested_rerun = None
-        else:
-            self._runner = Runner(_incident(failure, position), failure.history, failure.namespace, ledger)
+        elif self._device:
+            incident = _incident(failure, position)
+            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device)
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
@@ -43,8 +48,13 @@ class Investigation:
         if self._runner:
             self._runner.close()
 
-    def rerun(self, limits: Limits, progress: Progress, show: Callable[[], None]) -> None:
+    def rerun(self, device: str | None, limits: Limits, progress: Progress, show: Callable[[], None]) -> None:
         """The finding is shown at once. Its patches are then tried, until one holds or the time is up."""
+        if device == "cuda" and self.report.restart_needed:
+            raise UserError(say("A device-side assert can only be rerun on the CPU: use `%dltriage rerun cpu`."))
+        if device == "cuda" and not cuda_in_use():
+            raise UserError(say("This kernel has not used a GPU: use `%dltriage rerun cpu`."))
+        self._require_runner().move_to(device or self._device or "cpu")
         try:
             if self._reproduce(limits, progress):
                 show()
@@ -60,6 +70,7 @@ class Investigation:
         finding, patch = self._numbered(number)
         try:
             if self._require_runner().milestone is None:
+                self._require_runner().move_to(self._device or "cpu")
                 record, _ = self._require_runner().reproduce(limits, progress)
                 self.report.reruns.append(record)
             if self._require_runner().milestone is None:
@@ -77,7 +88,11 @@ class Investigation:
     def _numbered(self, number: int) -> tuple[Finding, Patch]:
         offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
         if not offered and self.report.suggested_rerun:
-            raise UserError(say("There is no patch yet. Find the cause first, with `%dltriage rerun cpu`."))
+            raise UserError(
+                say(
+                    "There is no patch yet. Find the cause first, with `%dltriage rerun {device}`.", device=self._device
+                )
+            )
         if not offered:
             raise UserError(say("This report has no patch."))
         if not 1 <= number <= len(offered):
@@ -87,6 +102,8 @@ class Investigation:
         return offered[number - 1]
 
     def _require_runner(self) -> Runner:
+        if self._device is None:
+            raise UserError(say("This failure depends on what your kernel holds, so a fresh process cannot repeat it."))
         if self._runner is None:
             raise UserError(say("This error did not come from a cell that dltriage knows, so it cannot be run again."))
         return self._runner
@@ -94,13 +111,14 @@ class Investigation:
     def _reproduce(self, limits: Limits, progress: Progress) -> bool:
         record, found = self._require_runner().reproduce(limits, progress)
         self.report.reruns.append(record)
-        if record.outcome in ("reproduced", "passed", "different-error"):
+        if found or (record.outcome in ("passed", "different-error") and record.device == self._device):
             self.report.suggested_rerun = None
         if found and found.findings:
             self.report.findings, self.report.notes = found.findings, found.notes
         elif found:
             record.notes.insert(
-                0, say("On the CPU the error is {type}: {message}", type=found.error.type, message=found.error.message)
+                0,
+                say("In the rerun the error is {type}: {message}", type=found.error.type, message=found.error.message),
             )
         return found is not None
 
@@ -147,7 +165,9 @@ def _incident(failure: Failure, position: int) -> Incident:
     families = failure.assertion.families if failure.assertion else ()
     if failure.operation and failure.operation.operator.family:
         families = (failure.operation.operator.family,)
-    return Incident(failure.error, position, failure.is_device_assert, families)
+    return Incident(
+        failure.error, position, failure.is_device_assert, families, failure.place, failure.came_from_worker
+    )
 
 
 def _next_finding(result: Result) -> Finding | None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from dltriage.probes.objects import is_a
 from dltriage.probes.operators import Family
 from dltriage.probes.pytorch import pending_cuda_error
 
+_PLAIN_ARGUMENTS = ("torch.KeyErrorMessage", "numpy.number")
 _ASSERT = re.compile(r"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION")
 # The next library call may fail first. These have causes of their own too, so the device is asked.
 _MASKS = re.compile(r"CUBLAS_STATUS_|CUDNN_STATUS_|cuDNN error|valid cuDNN algorithm|CUSPARSE_STATUS_|cuFFT error")
@@ -59,7 +61,8 @@ def chain_of(error: BaseException) -> list[BaseException]:
 def message_of(error: BaseException) -> str:
     """The text of an error, without calling a `__str__` or `__repr__` that the user may have written."""
     arguments = BaseException.__dict__["args"].__get__(error)
-    return ", ".join(str(item) for item in arguments if type(item) in (str, int, float))
+    plain = (item for item in arguments if type(item) in (str, int, float) or is_a(item, *_PLAIN_ARGUMENTS))
+    return ", ".join(map(str, plain))
 
 
 def find_device_assert(error: BaseException) -> BaseException | None:

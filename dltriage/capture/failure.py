@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import re
 from collections.abc import Iterator, Mapping
@@ -12,6 +13,8 @@ from dltriage.capture.device_assert import Assertion, chain_of, find_device_asse
 from dltriage.capture.operation import Operation, find_operation
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
+from dltriage.history.source import Source
+from dltriage.probes.graph import Stage
 from dltriage.probes.objects import class_name
 from dltriage.probes.tally import Tally
 from dltriage.report import Error
@@ -26,6 +29,18 @@ class Batch:
     data: Any
     number: int  # from 1, within its epoch
     epoch: int
+
+
+@dataclass
+class Overwrite:
+    """One change in place that a rerun saw."""
+
+    shapes: tuple[tuple[int, ...], ...]  # of the tensor, and of the one that it is a view of
+    version: int  # after the change
+    made_by: str  # the autograd node that the tensor had before it
+    source: Source
+    node: ast.AST  # the innermost expression of the user's
+    layer: Any  # the one with `inplace=True`, if it was such a layer's doing
 
 
 @dataclass
@@ -51,6 +66,8 @@ class Witness(Protocol):
     lost_random_numbers: bool  # whether other numbers were drawn outside tensors, in the failing statement
     leaked: bool  # whether a made-up tensor was turned into plain numbers
 
+    def stages_before(self, tensor: Any) -> list[Stage]: ...
+    def overwrites(self) -> list[Overwrite]: ...
     def is_made_up(self, tensor: Any) -> bool: ...
     def birth_of(self, tensor: Any) -> Birth | None: ...
     def recent_batches(self) -> list[Batch]: ...
@@ -76,7 +93,7 @@ class Failure:
         line = self.message.strip().partition("\n")[0]
         if self.came_from_worker and (inner := re.findall(rf"(?m)^{class_name(self.exception)}: (.*)", self.message)):
             line = inner[-1]
-        return Error(class_name(self.exception), line[:1000])
+        return Error(class_name(self.exception), re.sub(r"\x1b\[\d+m", "", line)[:1000])
 
     @property
     def came_from_worker(self) -> bool:
@@ -89,6 +106,14 @@ class Failure:
         if self.is_device_assert or not isinstance(self.exception, (RuntimeError, IndexError)):
             return None
         return find_operation(self.frames, self.witness.call if self.witness else None)
+
+    @property
+    def place(self) -> tuple[str, int] | None:
+        """The innermost line of the user's, in a form that another process can compare: the text and its number."""
+        frames = self.user_frames
+        return (
+            (frames[-1].source.text, frames[-1].span[0]) if frames and frames[-1].source and frames[-1].span else None
+        )
 
     @property
     def user_frames(self) -> list[Frame]:

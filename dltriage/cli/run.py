@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from dltriage.messages import UserError, say
+from dltriage.render.card import device_in_words
 from dltriage.render.text import render_text
 from dltriage.report import MIME_TYPE, Error, Report
 
@@ -28,8 +29,9 @@ def run_notebook(path: str, rerun: bool, as_json: bool) -> int:
         run.execute("%load_ext dltriage\n%config DLTriage.widgets = False", silent=True)
         failed = any(not run.execute(source, cell_id) for source, cell_id in cells)
         if failed and rerun and run.report and run.report.suggested_rerun:
-            print(say("Rerunning on the CPU…"), file=sys.stderr, flush=True)
-            run.execute("%dltriage rerun cpu")
+            device = run.report.suggested_rerun
+            print(say("Rerunning on the {device}…", device=device_in_words(device)), file=sys.stderr, flush=True)
+            run.execute(f"%dltriage rerun {device}")
     report = run.report or (Report(run.error) if run.error else None) if failed else None
     if as_json:
         print(json.dumps(report and report.to_dict(), indent=2))

@@ -92,7 +92,20 @@ def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Itera
 
 # Methods whose argument, more than their receiver, is the data.
 _TAKE_DATA = frozenset(
-    ["add", "add_", "choice", "choices", "copy_", "fit_transform", "new_tensor", "sample", "sub", "sub_", "transform"]
+    [
+        "add",
+        "add_",
+        "choice",
+        "choices",
+        "copy_",
+        "fit_transform",
+        "new_tensor",
+        "sample",
+        "scale",
+        "sub",
+        "sub_",
+        "transform",
+    ]
 )
 
 

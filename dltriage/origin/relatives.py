@@ -10,7 +10,7 @@ from dltriage.history import syntax
 from dltriage.history.source import Source, span_of
 from dltriage.origin.steps import Step, Trail
 from dltriage.origin.tracer import Tracer
-from dltriage.origin.writes import place_of
+from dltriage.origin.writes import place_of, writes_in
 
 _HELD_OUT = re.compile(r"(?<![a-z])(validation|valid|val|test|dev|eval|holdout|va|te)(?![a-z])", re.IGNORECASE)
 _RECENT_CELLS = 200
@@ -93,6 +93,36 @@ def sign_tests(step: Step) -> bool:
 
 def calls_named(tracer: Tracer, *names: str) -> list[Step]:
     return [step for name in names for step in _steps(tracer, Trail(), name) if step.callee_name == name]
+
+
+def expressions(tracer: Tracer, mentioning: str = "") -> Iterator[Step]:
+    """Every expression of the recent cells whose cell has `mentioning` in it."""
+    return _steps(tracer, Trail(), mentioning)
+
+
+def around(step: Step) -> Iterator[Step]:
+    """Every expression and statement of the function or cell that `step` is in, in source order."""
+    nodes = syntax.walk_scope(step.scope.function or step.source.tree)
+    return (Step(node, step.scope) for node in nodes if isinstance(node, (ast.expr, ast.stmt)))
+
+
+def is_read_once(tracer: Tracer, step: Step) -> bool:
+    """Whether a variable, attribute or key has no other reader, so that changing it changes only this use."""
+    node, function = step.node, step.scope.function
+    if (
+        isinstance(node, ast.Name)
+        and function
+        and (node.id in syntax.all_parameters(function) or writes_in(function, node.id))
+    ):
+        return times_read(step, node.id) == 1
+    word = syntax.string(getattr(node, "slice", None)) or syntax.last_name(node)
+    others = (other.node for other in _steps(tracer, Trail([step]), word))
+    reads = (
+        other for other in others if type(other) is type(node) and isinstance(getattr(other, "ctx", None), ast.Load)
+    )
+    return (
+        sum(word == (syntax.string(getattr(other, "slice", None)) or syntax.last_name(other)) for other in reads) == 1
+    )
 
 
 def top_level_cause(tracer: Tracer, step: Step) -> Step | None:

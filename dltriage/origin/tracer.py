@@ -12,10 +12,10 @@ from dltriage.history.frames import Frame
 from dltriage.history.log import History
 from dltriage.history.source import FUNCTIONS, Source
 from dltriage.history.syntax import callee_name
-from dltriage.origin import expressions
+from dltriage.origin import calls, expressions
 from dltriage.origin.paths import Path
 from dltriage.origin.steps import Scope, Step, Trail
-from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
+from dltriage.probes.objects import UNKNOWN, attribute, is_a, own_attributes
 from dltriage.probes.pytorch import is_module, submodules
 
 MOST_STEPS = 2500
@@ -89,6 +89,19 @@ class Tracer:
             return Trail()
         declared = (node for node in ast.walk(scope.function.args) if isinstance(node, ast.arg) and node.arg == name)
         return self.trace(*(Step(node, scope, path) for node in declared))
+
+    def trace_rows(self, near: Step, dataset: object, path: Path = ()) -> Trail:
+        """The trail of one field of a live dataset's samples."""
+        while is_a(dataset, "torch.Subset"):
+            dataset = attribute(dataset, "dataset")
+        if callee := calls.live_callee(self, attribute(dataset, "__getitem__")):
+            return self.trace(*calls.results(near, callee.enter(self, near, feed=lambda *_: ()), path))
+        return self.trace_object(dataset, (..., *path))
+
+    def trace_result(self, near: Step, function: object) -> Trail:
+        """The trail of what a live function or method of the user's returns."""
+        callee = calls.live_callee(self, function)
+        return self.trace(*calls.results(near, callee.enter(self, near, feed=lambda *_: ()), ())) if callee else Trail()
 
     def holder(self, value: object, path: Path, parent: Step | None = None) -> list[Step]:
         """A step at the variable through which the user reaches `value`, if there is one."""

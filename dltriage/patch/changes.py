@@ -113,6 +113,47 @@ def insert_before(source: Source, node: ast.AST, *lines: str) -> Change:
     return Change(source, start, start, text, _starts_its_line(source, statement))
 
 
+def nest(source: Source, statement: ast.stmt, head: str) -> Change:
+    """Put a statement into a new block, such as `with torch.no_grad():`."""
+    lines = f"\n{indentation(source, statement)}{source.segment(statement)}".replace("\n", "\n    ")
+    change = replace(source, statement, head + lines)
+    return change if _starts_its_line(source, statement) and not _has_long_string(statement) else _impossible(source)
+
+
+def unnest(source: Source, block: ast.With) -> Change:
+    """Put the body of a block in its place."""
+    depth = len(indentation(source, block.body[0])) - len(indentation(source, block))
+    lines = source.lines[span_of(block.items[-1].context_expr)[2] : span_of(block)[2]]
+    if depth <= 0 or _has_long_string(block):
+        return _impossible(source)
+    start = source.offsets(block)[0] - block.col_offset
+    end = sum(len(line) + 1 for line in source.lines[: span_of(block)[2]]) - 1
+    return Change(
+        source,
+        start,
+        end,
+        "\n".join(line.removeprefix(line[:depth] if line[:depth].isspace() else "") for line in lines),
+    )
+
+
+def remove_lines(source: Source, node: ast.AST) -> Change:
+    """Take out a statement or a decorator that has its lines to itself."""
+    first, _, last, _ = span_of(node)
+    start, end = (sum(len(line) + 1 for line in source.lines[:count]) for count in (first - 1, last))
+    before, after = source.text[start : source.offsets(node)[0]], source.text[source.offsets(node)[1] : end]
+    is_alone = before.strip() in ("", "@") and not after.partition("#")[0].strip()
+    return Change(source, start, min(end, len(source.text)), "", is_alone)
+
+
+def _has_long_string(node: ast.AST) -> bool:
+    """Indenting one would change its text."""
+    return any(syntax.string(inner) is not None and span_of(inner)[0] != span_of(inner)[2] for inner in ast.walk(node))
+
+
+def _impossible(source: Source) -> Change:
+    return Change(source, 0, 0, "", possible=False)
+
+
 def indentation(source: Source, statement: ast.stmt) -> str:
     line = source.lines[statement.lineno - 1]
     return line[: len(line) - len(line.lstrip())]

@@ -113,8 +113,12 @@ def verdict_in_words(patch: Patch) -> str:
     return say("not verified") if patch.verified is None else say("verified") if patch.verified else say("did not pass")
 
 
+def device_in_words(device: str) -> str:
+    return "GPU" if device == "cuda" else device.upper()
+
+
 def rerun_in_words(rerun: Rerun) -> str:
-    slots = {"device": rerun.device.upper(), "seconds": f"{rerun.seconds:.1f}"}
+    slots = {"device": device_in_words(rerun.device), "seconds": f"{rerun.seconds:.1f}"}
     return {
         "reproduced": say("Reproduced on the {device} in {seconds} s.", **slots),
         "passed": say("It ran on the {device} without an error, in {seconds} s.", **slots),
@@ -136,7 +140,16 @@ def commands_for(report: Report) -> str:
     """The magics that do what the buttons do."""
     patches = report._patches
     if report.suggested_rerun:
-        return say("Run `%dltriage rerun cpu` to find the value and the line. It changes none of your files.")
+        if patches:
+            return say(
+                "Run `%dltriage rerun {device}` to measure the rest and try the patch, or `%dltriage apply` to get "
+                "the patched cell.",
+                device=report.suggested_rerun,
+            )
+        return say(
+            "Run `%dltriage rerun {device}` to find the value and the line. It changes none of your files.",
+            device=report.suggested_rerun,
+        )
     if patches and patches[0].verified is None:
         return say(
             "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."

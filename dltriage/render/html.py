@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from html import escape
 
 from dltriage.messages import say
-from dltriage.render import card
-from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report
+from dltriage.render import card, shapes
+from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Table
 
 _RED, _GREEN, _AMBER, _GREY = "229,83,75", "46,160,67", "210,153,34", "128,128,128"
 _MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:12px"
@@ -100,7 +100,17 @@ def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
 
 
 def _evidence(evidence: Evidence) -> str:
-    return _row(evidence.label, _prose(evidence.value) + (_histogram(evidence.histogram) if evidence.histogram else ""))
+    body = _prose(evidence.value) + (_histogram(evidence.histogram) if evidence.histogram else "")
+    body += shapes.draw_svg(evidence.boxes) if evidence.boxes else ""
+    return _row(evidence.label, body + (_table(evidence.table) if evidence.table else ""))
+
+
+def _table(table: Table) -> str:
+    """A grid and not a `<table>`, which every notebook styles in its own way."""
+    heads = (_tag("div", "opacity:.7", escape(card.printable(text))) for text in table.columns)
+    cells = (_tag("div", "", escape(card.printable(text))) for row in table.rows for text in row)
+    style = f"{_BLOCK};display:grid;grid-template-columns:repeat({len(table.columns)},auto);column-gap:18px"
+    return _tag("div", f"{style};justify-content:start;margin:3px 0", "".join((*heads, *cells)))
 
 
 def _histogram(histogram: Histogram) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from dltriage.messages import say
 from dltriage.render import card
+from dltriage.render.text import drawn_lines
 from dltriage.report import Finding, Report
 
 
@@ -22,6 +23,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"### {_prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
     yield _prose(finding.explanation)
     yield "\n".join(f"- **{_prose(evidence.label)}:** {_prose(evidence.value)}" for evidence in finding.evidence)
+    yield from (_fenced("\n".join(lines), "text") for row in finding.evidence if (lines := drawn_lines(row)))
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
         yield f"{_prose(card.line_of(origin))}:\n{_fenced(origin.source.strip(), 'python')}"
     yield _prose(finding.advice)

@@ -6,8 +6,8 @@ import textwrap
 from collections.abc import Iterator
 
 from dltriage.messages import say
-from dltriage.render import card
-from dltriage.report import Finding, Histogram, Patch, Report
+from dltriage.render import card, shapes
+from dltriage.report import Evidence, Finding, Histogram, Patch, Report
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
@@ -42,6 +42,16 @@ def render_patched_cells(patch: Patch) -> str:
     )
 
 
+def drawn_lines(evidence: Evidence) -> list[str]:
+    """The boxes or the table of a row, for a fixed-width font."""
+    lines = shapes.draw_text(evidence.boxes) if evidence.boxes else []
+    if table := evidence.table:
+        rows = [list(map(card.printable, row)) for row in (table.columns, *table.rows)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=False)]
+        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    return lines
+
+
 def _row(label: str, text: str, width: int) -> list[str]:
     first = f"{card.printable(label)} ".ljust(MARGIN)
     return textwrap.wrap(
@@ -56,6 +66,7 @@ def _finding(finding: Finding, width: int, numbers: Iterator[int] | None) -> Ite
         yield from _row(evidence.label, evidence.value, width)
         if evidence.histogram:
             yield from _row("", _histogram(evidence.histogram), width)
+        yield from (" " * MARGIN + line for line in drawn_lines(evidence))
     for at, origin in enumerate(finding.origins[: card.SHOWN_ORIGINS]):
         place = card.printable(card.line_of(origin))
         code = "".join(card.excerpt(origin, max(30, width - MARGIN - len(place) - 2)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -21,9 +22,13 @@ class Incident:
     position: int  # of its execution in the history
     is_device_assert: bool
     families: tuple[Family, ...]  # the operators that the assertion text allows; empty allows all
+    place: tuple[str, int] | None
+    came_from_worker: bool
 
     @property
     def may_be_nan(self) -> bool:
+        if not self.is_device_assert:
+            return re.search("between 0 and 1|p_in >=|probability|multinomial", self.error.message) is not None
         return not self.families or bool({"probability", "sampling"} & set(self.families))
 
 
@@ -67,6 +72,7 @@ class Job:
     gpus: int  # how many the user's code is told that there are
     keeps_autocast: bool
     allowed: frozenset[str]
+    device: str = "cpu"
     files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
     must_pass: Milestone | None = None
 

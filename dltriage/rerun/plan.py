@@ -190,7 +190,8 @@ class Planner:
     def _keeps_autocast(self, rebuilt: list[Any]) -> bool:
         """Half precision is slow on a CPU, and an index fault does not depend on it, unless the weights are half."""
         layouts = map(pytorch.layout_of, pytorch.parameters_of(rebuilt))
-        return self.incident.may_be_nan or any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
+        has_half_weights = any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
+        return self.incident.may_be_nan or not self.incident.is_device_assert or has_half_weights
 
     def _notes(self, chosen: Slice, roots: list[Statement]) -> list[str]:
         notes = []

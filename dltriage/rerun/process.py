@@ -38,14 +38,14 @@ _BOOT = (
 )
 
 
-def child_environment(scratch: str, allowed: frozenset[str]) -> dict[str, str]:
+def child_environment(scratch: str, allowed: frozenset[str], device: str) -> dict[str, str]:
     """What differs from the kernel's environment. Most of it is read when a library is imported."""
     offline = ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "TRANSFORMERS_OFFLINE") if "network" not in allowed else ()
     return {
         **dict.fromkeys(offline, "1"),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.path.join(scratch, "tmp")),
         "CUDA_LAUNCH_BLOCKING": "1",
-        "CUDA_VISIBLE_DEVICES": "",
+        **({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}),
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "MPLBACKEND": "agg",
         "TOKENIZERS_PARALLELISM": "false",
@@ -77,16 +77,17 @@ def warm_imports(history: History) -> list[str]:
 class RerunProcess:
     """It imports the frameworks once, and forks a fresh worker for each job."""
 
-    def __init__(self, history: History, allowed: frozenset[str]) -> None:
+    def __init__(self, history: History, allowed: frozenset[str], device: str) -> None:
         self.allowed = allowed
         self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="dltriage-"))
         self._messages: queue.Queue[dict[str, object] | None] = queue.Queue()
-        overrides = child_environment(self.scratch, allowed)
+        overrides = child_environment(self.scratch, allowed, device)
         start = {
             "scratch": self.scratch,
             "path": [os.path.abspath(entry) for entry in sys.path],
             "imports": warm_imports(history),
             "environment": overrides,
+            "forks": device == "cpu" and hasattr(os, "fork"),
         }
         try:
             os.mkdir(overrides["TMPDIR"])

@@ -29,15 +29,23 @@ class Limits:
 class Runner:
     """One for each failure."""
 
-    def __init__(self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger) -> None:
+    def __init__(
+        self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger, device: str
+    ) -> None:
         self._incident, self._history, self._namespace, self._ledger = incident, history, namespace, ledger
+        self._device = device
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
+
+    def move_to(self, device: str) -> None:
+        if device != self._device:
+            self.close()
+            self._device, self.milestone = device, None
 
     def warm(self, allowed: frozenset[str]) -> RerunProcess:
         if self._process is None or not self._process.is_alive or self._process.allowed != allowed:
             self.close()
-            self._process = RerunProcess(self._history, allowed)
+            self._process = RerunProcess(self._history, allowed, self._device)
         return self._process
 
     def close(self) -> None:
@@ -46,7 +54,7 @@ class Runner:
         self._process = None
 
     def reproduce(self, limits: Limits, progress: Progress) -> tuple[Rerun, Report | None]:
-        start, record, report = time.monotonic(), Rerun("cpu", "passed", 0.0), None
+        start, record, report = time.monotonic(), Rerun(self._device, "passed", 0.0), None
         try:
             result, notes = self._search(limits, start + limits.seconds, progress)
             record.outcome, record.notes = result.verdict, [*_verdict_notes(result), *notes, *result.notes]
@@ -56,8 +64,9 @@ class Runner:
             record.outcome, record.notes = "not-possible", [str(obstacle)]
         except TimeoutError as stopped:
             note = say(
-                "It had got as far as: {doing}. Allow more time with `%dltriage rerun cpu --timeout SECONDS`.",
+                "It had got as far as: {doing}. Allow more time with `%dltriage rerun {device} --timeout SECONDS`.",
                 doing=stopped,
+                device=self._device,
             )
             record.outcome, record.notes = "timeout", [note]
         except KeyboardInterrupt:
@@ -123,15 +132,20 @@ class Runner:
             raise UserError(
                 say("Its process could not be started: {reason}.", reason=error.strerror or error)
             ) from None
-        return process.run(plan, planner.handover, deadline, limits.most_bytes, progress)
+        plan.job.device = self._device
+        try:
+            return process.run(plan, planner.handover, deadline, limits.most_bytes, progress)
+        finally:
+            if self._device == "cuda":  # that process does one job, and holds GPU memory until it ends
+                self.close()
 
 
 def _verdict_notes(result: Result) -> list[str]:
     if result.verdict == "passed":
         return [
             say(
-                "A clean run on the CPU proves nothing: the fault may need the GPU's arithmetic, its random numbers "
-                "or your trained weights."
+                "A clean run proves nothing: the fault may need the GPU's arithmetic, its random numbers or your "
+                "trained weights."
             )
         ]
     if result.verdict == "reproduced" or result.error is None:

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dltriage.capture.failure import Failure
 from dltriage.origin.steps import Step
 from dltriage.origin.tracer import Tracer
-from dltriage.report import Origin
+from dltriage.report import Finding, Origin
 
 TRACING_SECONDS = 5.0
 TRACING_SECONDS_IN_RERUN = 60.0
@@ -19,6 +19,8 @@ class Case:
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
         self.lacks: set[str] = set()  # evidence that only a rerun can collect
+        self.rerun_device: str | None = "cpu"  # where the failure can be had again, if anywhere
+        self.findings: list[Finding] = []
         self.memo: dict[str, object] = {}
 
     @functools.cached_property

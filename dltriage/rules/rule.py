@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from dltriage.rules.case import Case
 
 
+CAUSE = "cause"  # the group of the built-in rules: one failure has one cause
+
+
 class Rule:
     """One mistake: how to recognise it, what to say about it, and how to mend it."""
 
@@ -18,6 +21,7 @@ class Rule:
     # Rules run from the highest rank down. Of those in one group, the first that fires is the answer.
     rank: ClassVar[int] = 50
     group: ClassVar[str | None] = None
+    replaces_others: ClassVar[bool] = False  # its finding takes the place of those made before it
 
     def check(self, case: Case) -> Finding | None:
         """The finding, or None where this is not the mistake. It must not run the user's code."""

@@ -184,9 +184,9 @@ class Extension:
             except UserError as error:
                 view.done(str(error))
 
-    def rerun(self, view: View, seconds: float | None = None) -> None:
+    def rerun(self, view: View, seconds: float | None = None, device: str | None = None) -> None:
         with self._working(view):
-            self._investigation().rerun(self._limits(seconds), view.progress, view.show)
+            self._investigation().rerun(device, self._limits(seconds), view.progress, view.show)
 
     def verify(self, view: View, number: int = 1) -> None:
         with self._working(view):
@@ -217,4 +217,4 @@ class Extension:
 
 def _has_frameworks() -> bool:
     """Without one, an error has nothing to do with deep learning."""
-    return "torch" in sys.modules
+    return "torch" in sys.modules or "transformers" in sys.modules

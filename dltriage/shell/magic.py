@@ -37,7 +37,7 @@ def _parser() -> _Parser:
     parser = _Parser(prog="%dltriage", add_help=False)
     commands = parser.add_subparsers(dest="command")
     rerun = commands.add_parser("rerun", add_help=False)
-    rerun.add_argument("device", choices=["cpu"], nargs="?")
+    rerun.add_argument("device", choices=["cpu", "cuda"], nargs="?")
     rerun.add_argument("--timeout", type=seconds)
     rerun.add_argument("--full", action="store_true")  # every rerun does the full arithmetic
     for name in ("verify", "apply"):
@@ -54,6 +54,7 @@ def load(shell: Any) -> None:
         """Show the latest card again, or act on it.
 
         %dltriage rerun cpu [--timeout S]   find the value and the line, in a fresh process
+        %dltriage rerun cuda [--timeout S]  the same on the GPU, for errors about devices
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied
         """
@@ -72,7 +73,7 @@ def load(shell: Any) -> None:
 
 def _run(extension: Extension, request: argparse.Namespace) -> None:
     if request.command == "rerun":
-        extension.rerun(extension.new_view(), request.timeout)
+        extension.rerun(extension.new_view(), request.timeout, request.device)
     elif request.command == "verify":
         extension.verify(extension.new_view(), request.number)
     elif request.command == "apply":

@@ -111,14 +111,15 @@ class _Buttons:
             "verify": bool(patches) and patches[0].verified is None,
         }
         if any(wanted.values()) and not self.is_shown:
-            self._build()
+            self._build(report)
         for name, button in self._buttons.items():
             button.layout.display = None if wanted[name] else "none"
 
-    def _build(self) -> None:
+    def _build(self, report: Report) -> None:
         import ipywidgets
 
-        labels = {"rerun": say("Rerun on CPU"), "apply": say("Apply"), "verify": say("Verify")}
+        rerun = say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU")
+        labels = {"rerun": rerun, "apply": say("Apply"), "verify": say("Verify")}
         for name, label in labels.items():
             button = ipywidgets.Button(
                 description=label, button_style="" if name == "verify" else "primary", layout={"display": "none"}

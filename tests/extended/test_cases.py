@@ -1,8 +1,7 @@
 """Every case, end to end. None may get a harmful patch or an unfounded claim, not even a known shortfall."""
 
-import tomllib
-
 import pytest
+import tomllib
 
 from tests.support.scoring import CASES, score
 

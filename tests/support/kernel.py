@@ -184,8 +184,8 @@ class Kernel:
         """The latest report; empty when there is none."""
         return self.value("(lambda report: report.to_dict() if report else {})(__import__('dltriage').last())")
 
-    def rerun(self, options=""):
-        result = self.run(f"%dltriage rerun cpu {options}")
+    def rerun(self, options="", device="cpu"):
+        result = self.run(f"%dltriage rerun {device} {options}")
         assert result.error is None, f"{result.error}: {result.message}"
         report = self.report()
         if report["reruns"][-1]["outcome"] == "not-possible":

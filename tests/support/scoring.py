@@ -74,13 +74,11 @@ def score(path, gpu=True, untidy=False, rerun=True):
             assert early.error is None, f"an early cell of {path.stem} raised {early.error}: {early.message}"
         last = kernel.run(cells[-1])
         if "Error in callback" in last.text:
-            print(
-                last.text[-3000:],
-                *(m["content"].get("traceback", [])[-2:] for m in last.messages if m["msg_type"] == "error"),
-            )
+            ours = [message["content"]["traceback"] for message in last.messages if message["msg_type"] == "error"]
+            print(f"dltriage raised on {path.stem}:", *ours[-1][-3:], sep="\n")
         report = kernel.report()
         if report.get("suggested_rerun") and rerun:
-            report = kernel.rerun()
+            report = kernel.rerun(device=report["suggested_rerun"])
     marks = Marks(report, patchable=case["patchable"])
     finding, patches = marks.finding, marks.finding.get("patches") or []
     marks.missing = missing_facts(finding, case["facts"])

@@ -1,7 +1,7 @@
 """The rerun's process: import the frameworks, then wait for jobs. It runs none of the user's code itself.
 
 Each job gets a forked worker. That is safe here, unlike in the kernel, as this process has used neither CUDA, nor
-autograd, nor a thread pool.
+autograd, nor a thread pool. An import may wake the GPU's driver, so a job on the GPU runs in this process itself.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import select
 import shutil
 import signal
 import sys
+import threading
 import time
 import traceback
 from typing import Any, NoReturn
@@ -41,9 +42,12 @@ def serve(start: dict[str, Any]) -> None:
 
         while name := _next_request(requests, kernel):
             folder = os.path.join(start["scratch"], name)
-            if not hasattr(os, "fork"):
+            if not start["forks"]:
+                watcher = threading.Thread(target=_leave_with_kernel, args=(requests, start["scratch"]), daemon=True)
+                watcher.start()
                 work(folder, start["environment"], threads, send)
-                break
+                send(status=0)
+                watcher.join()
             if (worker := os.fork()) == 0:
                 _run_and_exit(work, folder, start["environment"], threads, send)
             if (status := _wait_for(worker, requests, kernel)) is None:
@@ -97,6 +101,11 @@ def _wait_for(worker: int, requests: int, kernel: int) -> int | None:
             os.kill(worker, signal.SIGKILL)
             os.waitpid(worker, 0)
             return None
+
+
+def _leave_with_kernel(requests: int, scratch: str) -> None:
+    os.read(requests, 1)  # it returns when the other end closes
+    _leave(scratch)
 
 
 def _leave(scratch: str) -> None:

@@ -14,9 +14,11 @@ from torch.nn import Parameter
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode
 
-from dltriage.capture.failure import Batch, Birth
+from dltriage.capture.failure import Batch, Birth, Overwrite
+from dltriage.probes.graph import Stage
 from dltriage.probes.operators import operator_named
 from dltriage.rerun.child.cpu import STAND_IN, CpuInPlaceOfGpu, is_gpu
+from dltriage.rerun.child.journal import Journal, is_in_place
 from dltriage.rerun.child.loaders import Loaders
 from dltriage.rerun.child.marks import PLAIN, Mark, Marks, tensors_in
 from dltriage.rerun.child.nan_watch import NanWatch, grade
@@ -51,7 +53,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._halt: Halt | None = None
         self.loaders = Loaders(streams, progress)
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
-        self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast)
+        self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast) if job.device == "cpu" else None
+        self._journal = None if job.incident.is_device_assert else Journal(job.history)
         self._sites: Counter[tuple[object, ...]] = Counter()
         self._nans = NanWatch(job.history) if job.incident.may_be_nan else None
         register_optimizer_step_post_hook(progress.step)
@@ -61,6 +64,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def birth_of(self, tensor: Any) -> Birth | None:
         return self._marks.of(tensor).birth or (self._nans.first if self._nans else None)
+
+    def stages_before(self, tensor: Any) -> list[Stage]:
+        return self._journal.stages_before(tensor) if self._journal else []
+
+    def overwrites(self) -> list[Overwrite]:
+        return list(self._journal.overwrites) if self._journal else []
 
     def recent_batches(self) -> list[Batch]:
         return list(self.loaders.recent)
@@ -83,13 +92,29 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
         if name == "__get__":
             return self._property(func, args)
+        if self._device is None:
+            return self._on_real_gpu(func, name, args, kwargs)
         if self._halt is not None and self.halts and args and isinstance(args[0], torch.Tensor):
             raise Halt from self._halt
         if name in ("to", "cuda", "cpu", "pin_memory", "type") and isinstance(args[0], torch.Tensor):
-            return self._move(func, name, args, kwargs)
+            return self._noted(name, args, kwargs, self._move(func, name, args, kwargs))
         if name in ("_parse_to", "device", "__set__"):
             return func(*args, **kwargs)
-        return self._compute(func, name, args, kwargs)
+        return self._noted(name, args, kwargs, self._compute(self._device, func, name, args, kwargs))
+
+    def _noted(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
+        if self._journal:
+            self._journal.note(name, args, kwargs, result)
+        return result
+
+    def _on_real_gpu(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            result = func(*args, **kwargs)
+        except Exception as error:
+            self.raised, self.call = error, (name, args, kwargs)
+            raise
+        self._progress.call(name)
+        return self._noted(name, args, kwargs, result)
 
     def _property(self, func: Any, args: tuple[Any, ...]) -> Any:
         result, which = func(*args), func.__self__
@@ -132,14 +157,16 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             self._marks.set(result, Mark(to_gpu, mark.made_up, birth))
         return result
 
-    def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _compute(
+        self, stand_in: CpuInPlaceOfGpu, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> Any:
         tensors = list(tensors_in((*args, *kwargs.values())))
         marks = [self._marks.of(tensor) for tensor in tensors]
         device = kwargs.get("device")
         on_gpu = (
             is_gpu(device)
             if device is not None
-            else any(mark.on_gpu for mark in marks) or (not marks and self._device.gpu_is_default)
+            else any(mark.on_gpu for mark in marks) or (not marks and stand_in.gpu_is_default)
         )
         if on_gpu and device is not None:
             kwargs["device"] = "cpu"
@@ -150,12 +177,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.leaked |= made_up and name in _LEAKS
         drawing: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
         if (generator := kwargs.get("generator")) is not None:
-            made_up |= any(generator is other for other in self._device.gpu_generators)
+            made_up |= any(generator is other for other in stand_in.gpu_generators)
         elif (in_layer := _LAYER_DRAWS.search(name)) or _DRAWS.search(name):
             aside = on_gpu or (self._on_gpu and in_layer is not None)
             drawing = self._streams.aside(["torch"]) if aside else drawing
             made_up |= aside or "torch" not in self._streams.exact
-        in_place = name == "__setitem__" or name.startswith("__i") or (name.endswith("_") and not name.endswith("__"))
+        in_place = is_in_place(name)
         before = [grade(tensor) for tensor in tensors] if self._nans and in_place else None
         operator = operator_named(name)
         checked = operator.family is not None and (len(tensors) > 1 or not name.startswith("__"))

@@ -10,7 +10,7 @@ from dltriage.messages import say, shorten
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
-from dltriage.rules.rule import Rule
+from dltriage.rules.rule import CAUSE, Rule
 
 _TORCH_WORDING = re.compile(
     r"is out of bounds for dimension|index out of range in self|out of DATA bounds|Class values must|"
@@ -20,7 +20,7 @@ _TORCH_WORDING = re.compile(
 
 class OperandGone(Rule):
     name = "operand-gone"
-    group = "out-of-range"
+    group = CAUSE
     rank = 5
 
     def check(self, case: Case) -> Finding | None:

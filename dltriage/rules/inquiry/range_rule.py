@@ -12,11 +12,11 @@ from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry.evidence import standard_evidence
 from dltriage.rules.inquiry.violation import Violation, violation_in
-from dltriage.rules.rule import Rule
+from dltriage.rules.rule import CAUSE, Rule
 
 
 class RangeRule(Rule):
-    group = "out-of-range"
+    group = CAUSE
     families: ClassVar[tuple[Family, ...]]
 
     def check(self, case: Case) -> Finding | None:

@@ -6,11 +6,12 @@ again.
 
 import ast
 
-from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step
+from dltriage.probes.tally import FINITE, tally_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.repeats import repeated_changes
 from dltriage.rules.inquiry.violation import Violation
 
 
@@ -20,15 +21,8 @@ class CellRunTwice(RangeRule):
     rank = 92
 
     def explain(self, violation: Violation) -> Finding | None:
-        runs: dict[str, dict[int, Step]] = {}
-        for step in violation.trail:
-            if step.scope.function is None and _amount(step) is not None:
-                statement = ast.dump(step.source.statement_of(step.node))  # the rest of its cell may have been edited
-                runs.setdefault(statement, {})[id(step.source)] = step
-        for found in runs.values():
-            steps = sorted(found.values(), key=lambda step: step.source.cell or 0)
-            extra = (_amount(steps[0]) or 0) * (len(steps) - 1)
-            if len(steps) > 1 and all(violation.bounds.accepts(value - extra) for value in violation.values):
+        for steps in repeated_changes(step for step in violation.trail if _shifts(step)):
+            if _is_the_cause(violation, steps):
                 return self.finding(
                     violation,
                     say(
@@ -49,9 +43,17 @@ class CellRunTwice(RangeRule):
         return None
 
 
-def _amount(step: Step) -> float | None:
-    node = step.node
-    if not isinstance(node, (ast.AugAssign, ast.BinOp)) or not isinstance(node.op, (ast.Add, ast.Sub)):
-        return None
-    value = syntax.number(node.value if isinstance(node, ast.AugAssign) else node.right)
-    return None if value is None else value if isinstance(node.op, ast.Add) else -value
+def _shifts(step: Step) -> bool:
+    return isinstance(step.node, (ast.AugAssign, ast.BinOp)) and isinstance(step.node.op, (ast.Add, ast.Sub))
+
+
+def _is_the_cause(violation: Violation, steps: list[Step]) -> bool:
+    """Taking the extra runs off again has to bring the values into range. An array of offsets gives only its extremes."""
+    node = steps[0].node
+    assert isinstance(node, (ast.AugAssign, ast.BinOp))
+    amount = tally_of(steps[0].scope.evaluate(node.value if isinstance(node, ast.AugAssign) else node.right), FINITE)
+    if amount is None:
+        return False
+    runs = (len(steps) - 1) * (1 if isinstance(node.op, ast.Add) else -1)
+    low, high = violation.values[0] - runs * amount.low, violation.values[-1] - runs * amount.high
+    return violation.bounds.accepts(low) and violation.bounds.accepts(high)

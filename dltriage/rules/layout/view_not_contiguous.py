@@ -16,13 +16,15 @@ from dltriage.probes.pytorch import layout_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry.words import place_in_words
-from dltriage.rules.rule import Rule
+from dltriage.rules.rule import CAUSE, Rule
 
 _REORDERING = frozenset("T chunk expand expand_as mT movedim narrow permute split swapaxes t transpose unbind".split())
 
 
 class ViewNotContiguous(Rule):
     name = "view-not-contiguous"
+    group = CAUSE
+    rank = 96
 
     def check(self, case: Case) -> Finding | None:
         operation = case.failure.operation

@@ -1,0 +1,1 @@
+"""Saved parameters, as names and shapes. Nothing here imports a framework or unpickles a file."""

@@ -1,0 +1,99 @@
+"""Which variables hold GPU memory. Only sizes are read."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dltriage.probes.graph import has_graph
+from dltriage.probes.objects import is_a, own_attributes
+from dltriage.probes.pytorch import is_module, is_tensor, layout_of, quietly, submodules
+
+MOST_ITEMS = 20_000
+Kind = Literal["model", "optimizer", "collection", "tensor", "error"]
+
+
+@dataclass
+class Holder:
+    name: str
+    value: Any
+    kind: Kind
+    size: int = 0  # bytes that no holder before it has
+    count: int = 0
+    graphs: bool = False  # whether several of its tensors keep a graph alive
+
+
+def allocated_bytes() -> int:
+    torch = sys.modules.get("torch")
+    return int(torch.cuda.memory_allocated()) if torch and torch.cuda.is_initialized() else 0
+
+
+def holders_among(variables: Iterable[tuple[str, Any]]) -> list[Holder]:
+    """Largest first. Shared memory counts once: for a model before an optimizer, and for a list before its last item."""
+    order = ("model", "optimizer", "collection", "tensor", "error")
+    named = {
+        id(value): Holder(name, value, kind) for name, value in reversed(list(variables)) if (kind := _kind(value))
+    }
+    holders = sorted(named.values(), key=lambda holder: order.index(holder.kind))
+    seen: set[int] = set()
+    for holder in holders:
+        graphs = 0
+        for tensor in itertools.islice(_tensors(holder.value, depth=4), MOST_ITEMS):
+            if (layout := layout_of(tensor)) and layout.device == "cuda":
+                with quietly():
+                    storage = tensor.untyped_storage()
+                holder.size += storage.nbytes() * (storage.data_ptr() not in seen)
+                holder.count += 1
+                graphs += has_graph(tensor)
+                seen.add(storage.data_ptr())
+        holder.graphs = graphs > 1
+    return sorted((holder for holder in holders if holder.count), key=lambda holder: -holder.size)
+
+
+def _kind(value: object) -> Kind | None:
+    if is_module(value):
+        return "model"
+    if is_a(value, "torch.Optimizer"):
+        return "optimizer"
+    if is_a(value, "builtins.BaseException"):
+        return "error"
+    is_collection = is_a(
+        value, "builtins.list", "builtins.dict", "builtins.tuple", "collections.deque", "torch.Dataset"
+    )
+    return "tensor" if is_tensor(value) else "collection" if is_collection else None
+
+
+def _tensors(value: Any, depth: int) -> Iterator[Any]:
+    if is_tensor(value):
+        with quietly():
+            gradient = value.grad if value.is_leaf else None
+        yield from (value, gradient)
+    elif depth:
+        for part in _parts(value):
+            yield from _tensors(part, depth - 1)
+
+
+def _parts(value: Any) -> Iterable[Any]:
+    if is_module(value):
+        own = (own_attributes(layer) for _, layer in submodules(value))
+        return [item for layer in own for store in ("_parameters", "_buffers") for item in layer[store].values()]
+    if is_a(value, "torch.Optimizer", "torch.Dataset"):
+        return [
+            own_attributes(value).get("state"),
+            *filter(is_tensor, own_attributes(value).values()),
+            own_attributes(value).get("tensors"),
+        ]
+    if is_a(value, "builtins.BaseException"):
+        entry, found = BaseException.__dict__["__traceback__"].__get__(value), []
+        while entry:
+            frame, entry = entry.tb_frame, entry.tb_next
+            found += filter(is_tensor, frame.f_locals.values() if frame.f_locals is not frame.f_globals else ())
+        return found
+    if issubclass(type(value), dict):
+        return list(itertools.islice(dict.values(value), MOST_ITEMS))
+    is_plain = type(value) in (list, tuple) or type(value).__name__ == "deque"
+    items = list(itertools.islice(value, MOST_ITEMS)) if is_plain else []
+    return items if items and type(items[0]) not in (int, float, str) else []

@@ -1,0 +1,1 @@
+"""Graphs that `backward` cannot go through."""

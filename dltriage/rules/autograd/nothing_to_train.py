@@ -1,0 +1,130 @@
+"""The loss has no gradient, because every parameter is frozen or gradients are switched off.
+
+Freezing a model after its new head was put in freezes the head too. The patch unfreezes the parameters that the
+optimizer was given, or else the last layer. `torch.set_grad_enabled(False)` lasts for the whole notebook.
+"""
+
+import ast
+import sys
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.graph import needs_gradient
+from dltriage.probes.pytorch import is_module, output_size, parameters_of, submodules
+from dltriage.report import Evidence, Finding
+from dltriage.rules.autograd.graph_cut import NO_GRADIENT
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.computation import computation, is_layer_call, loss_trail
+from dltriage.rules.inquiry.limit import variable_for
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import place_in_words
+
+
+class NothingToTrain(SceneRule):
+    name = "nothing-to-train"
+    wording = NO_GRADIENT
+    rank = 71
+
+    def explain(self, scene: Scene) -> Finding | None:
+        switches = [
+            step
+            for step in relatives.calls_named(scene.tracer, "set_grad_enabled")
+            if isinstance(step.source.parent(step.node), ast.Expr)
+        ]
+        if switches and not sys.modules["torch"].is_grad_enabled():
+            return self._switched_off(scene, switches[-1])
+        layers = [step.callee for step in computation(scene, loss_trail(scene)) if is_layer_call(step)]
+        models = layers or [model for frame in scene.failure.frames if is_module(model := frame.locals.get("model"))]
+        weights = {id(weight): weight for weight in parameters_of(models)}
+        if not weights or any(map(needs_gradient, weights.values())):
+            return None
+        freezes = [step for step in relatives.expressions(scene.tracer, "requires_grad") if _freezes(step)]
+        freezes = freezes or relatives.calls_named(scene.tracer, "freeze")
+        why = say("No parameter has `requires_grad`, so there is nothing for `backward` to compute.")
+        if freezes:
+            why = say(
+                "{place} freezes the whole model, its head included, and nothing unfreezes it.",
+                place=place_in_words(freezes[-1]),
+            )
+        head = next(
+            (layer for model in models for _, layer in reversed(list(submodules(model))) if output_size(layer)), None
+        )
+        name = _name_at(scene, freezes[-1], head) if freezes and head is not None else None
+        mend = (
+            [changes.insert_after(freezes[-1].source, _whole_loop(freezes[-1]), f"{name}.requires_grad_(True)")]
+            if name
+            else []
+        )
+        return self.finding(
+            scene,
+            say("Every parameter of the model is frozen, so the loss has no gradient"),
+            why,
+            say("Set `requires_grad` to True for the layers that you want to train."),
+            origins=freezes[::-1],
+            patches=[
+                changes.make_patch(
+                    say("Unfreeze `{name}`", name=name), mend, say("only that layer is meant to be trained")
+                )
+            ],
+            evidence=[Evidence(say("Found"), say("0 of {count} parameters require a gradient.", count=len(weights)))],
+        )
+
+    def _switched_off(self, scene: Scene, switch: Step) -> Finding:
+        site = scene.site
+        top = scene.failure.user_frames[0]
+        outermost = (
+            [node for node in top.source.ancestors(top.node) if isinstance(node, ast.stmt)][-1:]
+            if top.source and top.node
+            else []
+        )
+        line = f"{edits.library_name(site or switch, 'torch.set_grad_enabled')}(True)"
+        mend = [
+            changes.insert_before(top.source, node, line)
+            for node in outermost
+            if top.source and switch.scope.function is None
+        ]
+        return self.finding(
+            scene,
+            say("Gradients are switched off for the whole notebook"),
+            say(
+                "`{code}` in {place} lasts until it is undone, so no graph is recorded.",
+                code=switch.brief,
+                place=place_in_words(switch),
+            ),
+            say("Use `with torch.no_grad():`, which ends with its block."),
+            origins=[switch],
+            patches=[changes.make_patch(say("Switch gradients on again"), mend)],
+        )
+
+
+def _freezes(step: Step) -> bool:
+    holder = step.source.parent(step.node)
+    if isinstance(step.node, ast.Attribute) and step.node.attr == "requires_grad" and isinstance(holder, ast.Assign):
+        return step.node in holder.targets and getattr(holder.value, "value", None) is not True
+    return step.callee_name == "requires_grad_" and "False" in step.text
+
+
+def _whole_loop(freeze: Step) -> ast.AST:
+    loops = (node for node in freeze.source.ancestors(freeze.node) if isinstance(node, ast.For))
+    return next((loop for loop in loops if "parameters" in freeze.source.segment(loop.iter)), freeze.node)
+
+
+def _name_at(scene: Scene, freeze: Step, head: Any) -> str | None:
+    """The head, as it is reached from the model that the freezing code names."""
+    loop = _whole_loop(freeze)
+    owner = getattr(getattr(getattr(loop, "iter", loop), "func", None), "value", None)
+    if owner is None:
+        return None
+    frozen, full = freeze.scope.evaluate(owner), variable_for(scene.tracer, head) or ""
+    for path, layer in submodules(frozen) if is_module(frozen) else ():
+        if layer is head:
+            return freeze.source.segment(owner) + "".join(
+                f"[{part}]" if part.isdigit() else f".{part}" for part in path
+            )
+    is_whole_model = isinstance(owner, ast.Name) and full and not is_module(frozen)
+    return syntax.last_name(owner) + full[len(full.replace("[", ".").partition(".")[0]) :] if is_whole_model else None

@@ -1,0 +1,1 @@
+"""Saved weights that do not load."""

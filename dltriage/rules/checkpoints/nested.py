@@ -1,0 +1,81 @@
+"""The whole checkpoint is passed to `load_state_dict`, and the weights are one entry of it.
+
+Training scripts and Lightning save a dict that holds the weights beside the epoch and the optimizer. The patch picks
+the entry whose keys fit the model. A file may also hold a whole pickled model, whose `state_dict()` is what is needed.
+"""
+
+from dltriage.checkpoints.align import prefix_change
+from dltriage.messages import listing, say
+from dltriage.patch import changes
+from dltriage.probes.pytorch import is_module
+from dltriage.report import Evidence, Finding
+from dltriage.rules.checkpoints.prefix import with_prefix_changed
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.loading import LOADING, loading_in, shapes_in
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+
+class Nested(SceneRule):
+    name = "checkpoint-nested"
+    wording = LOADING
+    rank = 79
+
+    def explain(self, scene: Scene) -> Finding | None:
+        loading = loading_in(scene)
+        if loading is None:
+            return None
+        given, model = loading.given, loading.model
+        if is_module(loading.content):
+            return self.finding(
+                scene,
+                say("`load_state_dict` is given a whole model, not its weights"),
+                say("The file was written with `torch.save(model, ...)`, and not from `model.state_dict()`."),
+                origins=loading.origins,
+                patches=[
+                    changes.make_patch(
+                        say("Load its `state_dict()`"), [edits.appended(given, ".state_dict()")] if given else []
+                    )
+                ],
+            )
+        content = loading.content if isinstance(loading.content, dict) else {}
+        inner = {key: shapes for key, value in content.items() if type(key) is str and (shapes := shapes_in(value))}
+        fitting = [key for key, shapes in inner.items() if shapes.keys() & model.keys() or prefix_change(shapes, model)]
+        exact = [key for key in fitting if inner[key] == model] or fitting
+        if not exact or loading.file.keys() & model.keys():
+            return None
+        key, prefix = exact[0], prefix_change(inner[exact[0]], model)
+        text = f"{changes.operand(given.source, given.node)}[{edits.quoted(key)}]" if given else ""
+        why = say("It is a dict that wraps the model's `state_dict`, so its own keys are taken for layer names.")
+        if prefix:
+            why = say(
+                "It is a dict that wraps the model's `state_dict`, whose keys also start with `{old}`, and not "
+                "`{new}`.",
+                old=prefix[0] or "''",
+                new=prefix[1] or "''",
+            )
+        return self.finding(
+            scene,
+            say('The weights are nested in the checkpoint, under "{key}"', key=key),
+            why,
+            say("Pass that entry. `strict=False` would load nothing, in silence."),
+            origins=loading.origins,
+            patches=[
+                changes.make_patch(
+                    say('Load the entry "{key}"', key=key),
+                    [edits.rewritten(given, with_prefix_changed(text, inner[key], *prefix) if prefix else text)]
+                    if given
+                    else [],
+                    say("that is the one that you want, of {keys}", keys=listing(exact)) if len(exact) > 1 else None,
+                )
+            ],
+            evidence=[
+                Evidence(
+                    say("Keys"),
+                    say(
+                        "The checkpoint holds {keys}.",
+                        keys=listing(f"`{name}`" for name in content if type(name) is str),
+                    ),
+                )
+            ],
+        )

@@ -1,0 +1,51 @@
+"""The checkpoint and the model have different layers, for a reason that no other rule recognises.
+
+The card aligns the two. It offers no patch: `strict=False` is right only if the missing layers are meant to be new.
+"""
+
+from dltriage.checkpoints.align import layers_of
+from dltriage.messages import listing, say
+from dltriage.report import Finding
+from dltriage.rules.inquiry.loading import LOADING, key_table, loading_in
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+
+class OtherKeys(SceneRule):
+    name = "checkpoint-keys"
+    wording = LOADING
+    rank = 75
+
+    def explain(self, scene: Scene) -> Finding | None:
+        loading = loading_in(scene)
+        if loading is None or not isinstance(loading.content, dict):
+            return None
+        file, model = layers_of(loading.file), layers_of(loading.model)
+        missing, extra = (
+            [key for key in loading.model if key not in loading.file],
+            [key for key in loading.file if key not in loading.model],
+        )
+        pairs: list[tuple[str | None, str | None, str]] = [
+            (name, None, say("removed")) for name in file if name not in model
+        ]
+        pairs += [
+            (name, name, say("differs") * (file[name] != model[name])) if name in file else (None, name, say("new"))
+            for name in model
+        ]
+        none = say("nothing")
+        return self.finding(
+            scene,
+            say("The checkpoint was saved from a model with other layers"),
+            say(
+                "Missing from the file: {missing}. Only in the file: {extra}.",
+                missing=listing((f"`{key}`" for key in missing), 3) or none,
+                extra=listing((f"`{key}`" for key in extra), 3) or none,
+            ),
+            say(
+                "Only you can decide: build the model as it was saved, or pass `strict=False` and train the missing "
+                "layers."
+            ),
+            origins=loading.origins,
+            evidence=[key_table(file, model, pairs)],
+            certain=False,
+        )

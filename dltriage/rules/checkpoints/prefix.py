@@ -1,0 +1,77 @@
+"""The keys of the file and of the model differ by a prefix.
+
+A wrapper adds its own attribute to every key: `module.` from `DataParallel`, `_orig_mod.` from `torch.compile`, or the
+attribute that holds the network in a LightningModule. The patch renames the keys as they are loaded, so that the file
+need not be written again. `strict=False` would load nothing, in silence.
+"""
+
+from dltriage.checkpoints.align import Shapes, layers_of, prefix_change
+from dltriage.messages import say
+from dltriage.origin import relatives
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.loading import LOADING, key_table, loading_in
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+_WRAPPERS = {"_orig_mod.": ("compile",), "module.": ("DataParallel", "DistributedDataParallel", "AveragedModel")}
+
+
+class Prefix(SceneRule):
+    name = "checkpoint-prefix"
+    wording = LOADING
+    rank = 78
+
+    def explain(self, scene: Scene) -> Finding | None:
+        loading = loading_in(scene)
+        change = prefix_change(loading.file, loading.model) if loading else None
+        if loading is None or change is None:
+            return None
+        (old, new), given = change, loading.given
+        renamed = {new + key.removeprefix(old) for key in loading.file if key.startswith(old)}
+        if not loading.model.keys() <= renamed and old:
+            return None
+        wrappers = [name for prefix, names in _WRAPPERS.items() if prefix in old + new for name in names]
+        made = relatives.calls_named(scene.tracer, *wrappers)
+        slots = {"old": old, "new": new, "wrapper": made[-1].callee_name if made else next(iter(wrappers), "")}
+        if old:
+            headline = say("Every key in the checkpoint has the prefix `{old}`, which the model's keys lack", **slots)
+        else:
+            headline = say("Every key of the model has the prefix `{new}`, which the checkpoint's keys lack", **slots)
+        why = say(
+            "One side wraps the network in an attribute of that name, as a LightningModule does, and the other does "
+            "not."
+        )
+        if wrappers:
+            why = say("`{wrapper}` wraps the network and adds that prefix, and only one side was wrapped.", **slots)
+        mend = []
+        if given and loading.model.keys() <= renamed:
+            mend = [
+                edits.rewritten(
+                    given, with_prefix_changed(changes.operand(given.source, given.node), loading.file, old, new)
+                )
+            ]
+        elif (
+            scene.site and given and all(part.isidentifier() for part in new[:-1].split("."))
+        ):  # it fits one part of the model
+            mend = [changes.rename_callee(scene.site.source, scene.site.node, f"{new}load_state_dict")]  # type: ignore[arg-type]
+        file, model = layers_of(loading.file), layers_of(loading.model)
+        pairs = [
+            (name, twin, say("prefix")) for name in file if (twin := (new + f"{name}.".removeprefix(old))[:-1]) in model
+        ]
+        return self.finding(
+            scene,
+            headline,
+            why,
+            say("Rename the keys, or save and load the same, unwrapped model."),
+            origins=[scene.site, *made[-1:], *relatives.calls_named(scene.tracer, "save")[-1:]],
+            patches=[changes.make_patch(say("Match the keys to the model"), mend)],
+            evidence=[key_table(file, model, pairs)],
+        )
+
+
+def with_prefix_changed(state: str, file: Shapes, old: str, new: str) -> str:
+    key = f"key.removeprefix({edits.quoted(old)})" if old else "key"
+    only = "" if all(name.startswith(old) for name in file) else f" if key.startswith({edits.quoted(old)})"
+    return f"{{{f'{edits.quoted(new)} + ' * bool(new)}{key}: value for key, value in {state}.items(){only}}}"

@@ -1,0 +1,160 @@
+"""A layer has another size in the checkpoint than in the model.
+
+`strict=False` forgives missing keys, and never a size. If only the head differs and the model goes on to be trained,
+the patch loads everything else and keeps the new head. Otherwise the model was built with other settings than the one
+that was saved, and the patch changes the setting.
+"""
+
+import ast
+from typing import Any
+
+from dltriage.checkpoints.align import Layers, layers_of
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.objects import attribute
+from dltriage.probes.pytorch import submodules
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.loading import LOADING, Loading, key_table, loading_in
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+# For each axis of a weight, the settings that may size it.
+_SETTINGS = (
+    ("out_features", "out_channels", "num_embeddings", "num_features"),
+    ("in_features", "in_channels", "embedding_dim", "input_size"),
+)
+_TRAINING = frozenset({"Adam", "AdamW", "SGD", "backward", "fit", "requires_grad_", "train"})
+
+
+class Sizes(SceneRule):
+    name = "checkpoint-sizes"
+    wording = LOADING
+    rank = 76
+
+    def explain(self, scene: Scene) -> Finding | None:
+        loading = loading_in(scene)
+        file, model = (layers_of(loading.file), layers_of(loading.model)) if loading else ({}, {})
+        resized = [
+            name
+            for name in model
+            if name in file and file[name] != model[name] and file[name].keys() == model[name].keys()
+        ]
+        if loading is None or not resized:
+            return None
+        name = resized[0]
+        saved, built = next(
+            (file[name][entry], shape) for entry, shape in model[name].items() if file[name][entry] != shape
+        )
+        axis = next((at for at, pair in enumerate(zip(saved, built, strict=False)) if pair[0] != pair[1]), 0)
+        layer = next(found for path, found in submodules(loading.module) if ".".join(path) == name)
+        limit, size = _setting(scene, layer, axis, built[axis], saved[axis])
+        slots = {"layer": name, "saved": saved[axis], "built": built[axis], "setting": limit.setting if limit else name}
+        rebuild = _rebuild(limit, size) if limit else None
+        is_head = (
+            resized == list(model)[-len(resized) :]
+            and len(resized) < len(model)
+            and all(_differs_in_outputs(file, model, found) for found in resized)
+        )
+        if is_head:
+            headline = say("The checkpoint's head `{layer}` has {saved} classes, and the model's has {built}", **slots)
+            why = say("`strict=False` only forgives missing and extra keys, not a size mismatch.")
+            advice = say(
+                "To fine-tune, leave the head out and load the rest. To predict, build the model with {saved} classes.",
+                **slots,
+            )
+            patches = [_without(loading, resized)] if _goes_on_to_train(scene) else [rebuild]
+        else:
+            headline = say("`{layer}` has size {saved} in the checkpoint, and {built} in the model", **slots)
+            why = say("The model is built with another `{setting}` than the one that was saved.", **slots)
+            advice, patches = say("Build the model with the settings that it was trained with."), [rebuild]
+        pairs = [
+            (
+                found if found in file else None,
+                found,
+                say("size") if found in resized else say("new") * (found not in file),
+            )
+            for found in model
+        ]
+        sized = [
+            step
+            for step in (limit.setter.route() if limit and limit.setter else ())
+            if step.scope.call is None or step is limit.setter
+        ]  # type: ignore[union-attr]
+        return self.finding(
+            scene,
+            headline,
+            why,
+            advice,
+            origins=[scene.site, *sized[:1], *loading.origins] if is_head else [*sized[:1], scene.site],
+            patches=patches,
+            evidence=[key_table(file, model, pairs)],  # type: ignore[arg-type]
+        )
+
+
+def _differs_in_outputs(file: Layers, model: Layers, name: str) -> bool:
+    return all(file[name][entry][1:] == shape[1:] for entry, shape in model[name].items())
+
+
+def _setting(scene: Scene, layer: Any, axis: int, built: int, saved: int) -> tuple[Limit | None, int]:
+    for setting in _SETTINGS[axis] if axis < 2 else ():
+        if attribute(layer, setting) == built:
+            return edits.setting_of(scene.case, layer, setting), saved
+    hidden = attribute(layer, "hidden_size")  # a recurrent layer stacks its gates
+    if type(hidden) is int and built % hidden == 0:
+        return edits.setting_of(scene.case, layer, "hidden_size"), saved * hidden // built
+    return None, saved
+
+
+def _rebuild(limit: Limit, size: int) -> Patch | None:
+    setter = limit.setter
+    if setter is None or setter.callee_name == "len":
+        return None  # a vocabulary or a list of classes has changed, so its order may have too
+    mend = [changes.replace_with_operation(setter.source, setter.node, str(size))]
+    holder = setter.source.parent(setter.node)
+    call = setter.scope.call
+    if isinstance(holder, ast.arguments) and call and setter.parent and isinstance(call.node, ast.Call):  # a default
+        mend = changes.set_keywords(call.source, call.node, **{setter.parent.text.partition(":")[0]: str(size)})
+    return changes.make_patch(
+        say("Build the model with the saved size, {size}", size=size),
+        mend,
+        say("the checkpoint is the model that you want"),
+    )
+
+
+def _goes_on_to_train(scene: Scene) -> bool:
+    for frame in scene.failure.user_frames:
+        unit = frame.source.function_of(frame.node) or frame.source.tree if frame.source and frame.node else ast.Pass()
+        later = [node for node in ast.walk(unit) if frame.span and getattr(node, "lineno", 0) >= frame.span[0]]
+        names = {syntax.callee_name(node) for node in later} | {syntax.last_name(node) for node in later}
+        if (
+            names & _TRAINING
+            or any(
+                name.startswith(("train_", "fit_", "finetune", "fine_tune")) for name in map(syntax.callee_name, later)
+            )
+            or "requires_grad" in names
+        ):
+            return True
+    site = scene.site
+    return site is not None and "strict=False" in site.text
+
+
+def _without(loading: Loading, heads: list[str]) -> Patch | None:
+    given: Step | None = loading.given
+    site = loading.scene.site
+    if given is None or site is None or not isinstance(site.node, ast.Call):
+        return None
+    prefixes = ", ".join(edits.quoted(f"{name}.") for name in heads)
+    tested = prefixes if len(heads) == 1 else f"({prefixes})"
+    state = f"{{key: value for key, value in {changes.operand(given.source, given.node)}.items() if not key.startswith({tested})}}"
+    is_complete = loading.file.keys() >= loading.model.keys()
+    return changes.make_patch(
+        say("Load everything but the head"),
+        [edits.rewritten(given, state), *changes.set_keywords(site.source, site.node, strict="False")]
+        if is_complete or "strict=False" in site.text
+        else [],
+        say("the new head is going to be trained; `strict=False` skips only its keys, as all others match"),
+    )

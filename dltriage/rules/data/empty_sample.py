@@ -1,0 +1,192 @@
+"""A sample is an empty sequence, or has no targets.
+
+A text of which the tokenizer keeps nothing has length 0, which a recurrent layer cannot pack. The patch gives it one
+unknown token. A picture without objects becomes a tensor with a single axis, and the patch gives that its columns.
+Skipping whole batches is never offered, because it loses the good samples in them.
+"""
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import listing, say
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.objects import length
+from dltriage.probes.tally import Bounds, tally_of
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.census import data_at
+from dltriage.rules.inquiry.samples import row_being_read
+from dltriage.rules.inquiry.scene import Operand, Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.sized_layer import layer_steps
+from dltriage.rules.inquiry.words import place_in_words
+
+
+class EmptySample(SceneRule):
+    name = "empty-sample"
+    topic = "shape"
+    rank = 56
+
+    def explain(self, scene: Scene) -> Finding | None:
+        if "has to be greater than 0" in scene.message and (lengths := scene.operand("lengths")):
+            return self._sequence(scene, lengths, _measured(scene, lengths.trail))
+        empty = next((operand for operand in scene.tensors if 0 in operand.shape), None)
+        if empty and scene.layer is not None:
+            return self._sequence(scene, None, Trail(layer_steps(scene, empty)))
+        if empty or "non-empty" in scene.message:
+            return self._targets(scene, empty or next(iter(scene.operands), None))
+        return None
+
+    def _sequence(self, scene: Scene, lengths: Operand | None, trail: Trail) -> Finding:
+        encoder = next((step for step in reversed(list(trail)) if _encodes_tokens(step)), None)
+        unknown = _unknown_id(scene, encoder) if encoder else None
+        title, assumption = (
+            say("Give an empty sample one unknown token"),
+            say("an empty text may be read as one unknown word"),
+        )
+        mend = (
+            [changes.replace_with_operation(encoder.source, encoder.node, f"{encoder.text} or [{unknown}]")]
+            if encoder and unknown
+            else []
+        )
+        if not mend and lengths and lengths.given:
+            title, assumption = (
+                say("Read an empty sample as one padding step"),
+                say("such a sample should stay in the data"),
+            )
+            mend = [edits.appended(lengths.given, ".clamp(min=1)")] if not isinstance(lengths.given.value, list) else []
+        why = say("Nothing is left of it after filtering or tokenizing, and a recurrent layer needs at least one step.")
+        if encoder:
+            why = say(
+                "`{code}` in {place} gives no tokens for it, and a recurrent layer needs at least one.",
+                code=encoder.brief,
+                place=place_in_words(encoder),
+            )
+        filters = [step for step in trail if getattr(step.node, "generators", None) and step.node.generators[0].ifs]  # type: ignore[attr-defined]
+        return self.finding(
+            scene,
+            say("A sample is an empty sequence, of length 0"),
+            why,
+            say("Give empty samples a token, or remove them before the loader is built."),
+            origins=[encoder, *filters[:1], *(lengths.trail.calls("tensor", "LongTensor", "sum") if lengths else ())],
+            patches=[changes.make_patch(title, mend, assumption)],
+            evidence=[_rows(scene, lengths, trail)],
+        )
+
+    def _targets(self, scene: Scene, empty: Operand | None) -> Finding | None:
+        made = (
+            next(iter(empty.trail.calls("tensor", "as_tensor", "array", "FloatTensor", "Tensor", "from_numpy")), None)
+            if empty
+            else None
+        )
+        if empty is None or (empty.layout is None and empty.value != []):
+            return None
+        mend: list[Change] = []
+        if made and scene.site and empty.shape == (0,) and "too many indices" in scene.message:
+            mend = [edits.appended(made, f".reshape(-1, {_columns(scene.site, empty)})")]
+        row = row_being_read(scene)
+        return self.finding(
+            scene,
+            say("`{name}` is empty: this sample has no targets", name=empty.name),
+            say("An empty list becomes a tensor of shape (0), without the columns that the others have.")
+            if mend
+            else say("`{operation}` needs at least one element.", operation=scene.name),
+            say("Handle samples without targets on purpose, as negatives, or remove them before the loader is built."),
+            origins=[made, empty.given],
+            patches=[
+                changes.make_patch(
+                    say("Give an empty set of targets its columns"), mend, say("such a sample should stay in the data")
+                )
+            ],
+            evidence=[
+                Evidence(say("When"), say("While reading dataset row {row}.", row=row))
+                if row is not None
+                else _rows(scene, None, empty.trail),
+                shapes.operands_row((empty, [at for at, size in enumerate(empty.shape) if not size])),
+            ],
+        )
+
+
+def _measured(scene: Scene, lengths: Trail) -> Trail:
+    """The trail of the sequences whose lengths these are."""
+    measured = [step.to(step.node.args[0], ()) for step in lengths.calls("len") if isinstance(step.node, ast.Call)]
+    measured += [step.to(step.node.left, ()) for step in lengths if isinstance(step.node, ast.Compare)]
+    measured += [step.to(step.node.func.value, ()) for step in lengths.calls("size", "numel")]  # type: ignore[attr-defined]
+    return scene.tracer.with_lengths(scene.tracer.trace(*measured))
+
+
+def _encodes_tokens(step: Step) -> bool:
+    element = getattr(step.node, "elt", None)
+    looks_up = isinstance(element, ast.Subscript) or syntax.callee_name(element) in ("get", "index")
+    return isinstance(step.node, ast.ListComp) and looks_up and not step.path
+
+
+def _unknown_id(scene: Scene, encoder: Step) -> str | None:
+    element = encoder.node.elt  # type: ignore[attr-defined]
+    if isinstance(element, ast.Call) and len(element.args) == 2:
+        return encoder.source.segment(element.args[1])
+    table = element.value if isinstance(element, ast.Subscript) else element.func.value
+    keys = encoder.scope.evaluate(table)
+    key = (
+        next((key for key in keys if type(key) is str and "unk" in key.lower() and not key.isalpha()), None)
+        if isinstance(keys, dict)
+        else None
+    )
+    return (
+        f"{encoder.source.segment(table)}[{key!r}]".replace("'", '"')
+        if key and '"' not in key and "'" not in key
+        else None
+    )
+
+
+def _rows(scene: Scene, lengths: Operand | None, trail: Trail) -> Evidence | None:
+    """From data that lies in memory, or else from the batch that a rerun saw."""
+    witness = scene.failure.witness
+    stored = [
+        data
+        for step in trail
+        if type(data := data_at(step)) is list and data and all(length(row) is not None for row in data)
+    ]
+    empty = [[at for at, row in enumerate(data) if not length(row)] for data in sorted(stored, key=len, reverse=True)]
+    if empty and empty[0] and len(max(stored, key=len)) > (lengths.shape[0] if lengths else 1):
+        return Evidence(
+            say("Samples"),
+            say(
+                "{count} of {total} rows are empty: {rows}.",
+                count=len(empty[0]),
+                total=len(max(stored, key=len)),
+                rows=listing(empty[0]),
+            ),
+        )
+    batches, tally = (
+        witness.recent_batches() if witness else [],
+        tally_of(lengths.value, Bounds(1, float("inf"))) if lengths else None,
+    )
+    if not batches:
+        scene.case.lack("rows")
+        return None
+    rows = batches[-1].rows
+    rows = (
+        [rows[at] for at in tally.bad_rows]
+        if tally
+        and tally.rows == len(rows)
+        and "sort" not in " ".join(step.origin.source for step in trail).replace("enforce_sorted", "")
+        else rows
+    )
+    return Evidence(
+        say("Samples"), say("In batch {step}, among dataset rows {rows}.", step=batches[-1].number, rows=listing(rows))
+    )
+
+
+def _columns(site: Step, empty: Operand) -> int:
+    """Boxes have 4, unless the code reads a later column."""
+    reads = (
+        step.node.slice
+        for step in relatives.around(site)
+        if isinstance(step.node, ast.Subscript) and step.text.startswith(f"{empty.name}[")
+    )
+    last = [read.elts[-1] for read in reads if isinstance(read, ast.Tuple)]
+    return max([4, *(int(number) + 1 for node in last if (number := syntax.number(node)) is not None)])

@@ -1,0 +1,1 @@
+"""Tensors on the wrong device, and too many on the right one."""

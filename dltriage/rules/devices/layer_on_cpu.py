@@ -1,0 +1,161 @@
+"""A layer stayed on the CPU, and its input is on the GPU.
+
+`.to(device)` moves only the layers that a model has registered at that moment. It misses layers kept in a plain list or
+dict, which the optimizer misses too, so moving them by hand would leave them untrained. It also misses a layer that is
+made in `forward` or put in afterwards.
+"""
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.objects import class_name, own_attributes
+from dltriage.probes.pytorch import is_module, parameters_of, submodules
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.gpu import device_text, is_on
+from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import place_in_words
+
+Cause = tuple[str, str, list[Step | None], Patch | None]
+
+
+class LayerOnCpu(SceneRule):
+    name = "layer-on-cpu"
+    topic = "device"
+    rank = 62
+
+    def explain(self, scene: Scene) -> Finding | None:
+        weight, given = scene.weight, next((item for item in scene.tensors if is_on(item.value, "cuda")), None)
+        if weight is None or given is None or not is_on(weight.value, "cpu"):
+            return None
+        scene.case.rerun_device = "cuda"
+        owners = (frame.locals.get("self") for frame in scene.failure.frames if frame.name != "<module>")
+        running = list({id(owner): owner for owner in owners if is_module(owner)}.values())
+        cause = _in_plain_container(scene, running) or _made_in_forward(scene, running) or _never_moved(scene, running)
+        return self.finding(
+            scene,
+            cause[0],
+            cause[1],
+            origins=cause[2],
+            patches=[cause[3]],
+            evidence=[shapes.operands_row((given, []), (weight, []))],
+        )
+
+
+def _holds(container: object, layers: list[Any]) -> bool:
+    items = (
+        dict.values(container) if isinstance(container, dict) else container if type(container) in (list, tuple) else ()
+    )
+    return any(any(item is layer for layer in layers) or _holds(item, layers) for item in items)  # type: ignore[attr-defined]
+
+
+def _in_plain_container(scene: Scene, running: list[Any]) -> Cause | None:
+    for owner in reversed(running):
+        plain = {name: value for name, value in own_attributes(owner).items() if not name.startswith("_")}
+        if name := next((name for name, value in plain.items() if _holds(value, running)), None):
+            kind = "ModuleDict" if isinstance(plain[name], dict) else "ModuleList"
+            mend, places = [], []
+            # The model's other plain containers would be the next to fail.
+            for other, value in plain.items():
+                items = (
+                    list(value.values()) if isinstance(value, dict) else value if type(value) in (list, tuple) else []
+                )
+                if items and all(map(is_module, items)) and (made := _assignment(scene, owner, other)):
+                    wrapper = edits.library_name(
+                        made, "torch.nn.ModuleDict" if isinstance(value, dict) else "torch.nn.ModuleList"
+                    )
+                    is_empty = made.text in ("[]", "{}", "list()", "dict()")
+                    mend.append(edits.rewritten(made, f"{wrapper}({'' if is_empty else made.text})"))
+                    places.insert(0 if other == name else len(places), made)
+            slots = {"name": name, "model": class_name(owner), "kind": kind, "plain": class_name(plain[name])}
+            return (
+                say("`self.{name}` is a plain Python {plain}, so its layers stayed on the CPU", **slots),
+                say(
+                    "`{model}` does not register them: `.to(device)` does not move them, the optimizer does not train "
+                    "them, and `state_dict` does not save them. Use `nn.{kind}`.",
+                    **slots,
+                ),
+                [*places],
+                changes.make_patch(say("Register the layers in an `nn.{kind}`", **slots), mend),
+            )
+    return None
+
+
+def _assignment(scene: Scene, owner: Any, name: str) -> Step | None:
+    steps = scene.tracer.trace_object(owner, (name,))
+    return next(
+        (step for step in steps if step.write and step.write.replaces and step.write.into[-1:] == (name,)), None
+    )
+
+
+def _made_in_forward(scene: Scene, running: list[Any]) -> Cause | None:
+    site = scene.site
+    if (
+        site is None
+        or len(running) < 2
+        or any(layer is scene.layer for owner in running[:-1] for _, layer in submodules(owner))
+    ):
+        return None
+    made = scene.tracer.trace_near(site, getattr(site.node, "func", None)).calls(class_name(scene.layer), "Sequential")
+    if not made or getattr(made[0].scope.function, "name", "__init__") == "__init__":
+        return None
+    return (
+        say("`{code}` makes a new layer on the CPU in every call", code=made[0].brief),
+        say(
+            "A layer made in {place} is not registered, so it is neither moved to the GPU nor trained. Moving it would "
+            "only hide that: create it in `__init__`.",
+            place=place_in_words(made[0]),
+        ),
+        [made[0]],
+        _moved_to_constructor(scene, made[0]),
+    )
+
+
+def _moved_to_constructor(scene: Scene, made: Step) -> Patch | None:
+    holder = made.source.enclosing(made.node, ast.ClassDef)
+    constructor = (
+        next((node for node in holder.body if getattr(node, "name", "") == "__init__"), None) if holder else None
+    )
+    if not isinstance(constructor, ast.FunctionDef) or not isinstance(made.node, ast.Call):
+        return None
+    given = [*made.node.args, *(item.value for item in made.node.keywords)]
+    values = [made.scope.evaluate(node) for node in given]
+    if not all(type(value) in (int, float, bool, str, tuple) for value in values):
+        return None
+    names = [""] * len(made.node.args) + [f"{item.arg}=" for item in made.node.keywords]
+    name = f"self.{class_name(scene.layer).lower()}_{made.origin.line}"
+    if made.write and isinstance(made.write.target, (ast.Name, ast.Attribute)):
+        name = f"self.{syntax.last_name(made.write.target)}"
+    line = f"{name} = {made.source.segment(made.node.func)}({', '.join(f'{key}{value!r}' for key, value in zip(names, values, strict=True))})"
+    mend = [changes.insert_after(made.source, constructor.body[-1], line), edits.rewritten(made, name)]
+    return changes.make_patch(
+        say("Create the layer once, in `__init__`"), mend, say("its sizes are the same in every call")
+    )
+
+
+def _never_moved(scene: Scene, running: list[Any]) -> Cause:
+    """The largest running module that is on the CPU as a whole."""
+    stray = next(
+        owner
+        for owner in running
+        if not any(is_on(weight, "cuda") for weight in parameters_of([owner])) or owner is scene.layer
+    )
+    name, trail = name_of(scene.tracer, stray), scene.tracer.trace_object(stray)
+    assigned = (step for step in trail if step.write and step.write.replaces and not step.path and step.callee_name)
+    made = next(assigned, None)
+    mend = [edits.appended(made, f".to({device_text(made)})")] if made else []
+    if made and made.callee_name in ("cpu", "to"):
+        mend = []
+    if stray is running[0]:
+        headline = say("`{name}` is on the CPU, but its input is on the GPU", name=name)
+        why = say("It was never moved: nothing calls `.to(device)` on it after it is made or loaded.")
+    else:
+        headline = say("`{name}` is on the CPU, unlike the rest of its model", name=name)
+        why = say("It was created or replaced after the model had been moved to the GPU with `.to(device)`.")
+    return headline, why, [made], changes.make_patch(say("Move `{name}` to the GPU", name=name), mend)

@@ -1,0 +1,188 @@
+"""The GPU ran out of memory.
+
+The card sets what was asked for against what holds the memory: each variable, the parameters and gradients of each
+model, optimizer state, and what is left for activations and graphs. A list or a running sum of losses keeps the graph
+of every step alive, and gets a patch; so does an evaluation that records gradients. Otherwise the choice between a
+smaller batch, mixed precision and a smaller model is a person's. The traceback of this error holds its tensors too,
+until the next error replaces it.
+"""
+
+import ast
+import re
+
+from dltriage.history import syntax
+from dltriage.messages import say, size_in_words
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.gpu_memory import Holder, allocated_bytes, holders_among
+from dltriage.probes.graph import has_graph
+from dltriage.probes.pytorch import layout_of
+from dltriage.report import Evidence, Finding, Patch, Table
+from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.gpu import is_on
+from dltriage.rules.inquiry.hoards import as_plain, stores_into
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import place_in_words
+
+MOST_HOLDERS_SHOWN = 5
+Cause = tuple[str, str, list[Step | None], Patch | None]
+
+
+class OutOfMemory(SceneRule):
+    name = "out-of-memory"
+    wording = "(CUDA|HIP) out of memory"
+    rank = 97
+
+    def explain(self, scene: Scene) -> Finding:
+        scene.case.rerun_device = None
+        scopes = [scope for frame in scene.failure.user_frames if (scope := scene.tracer.scope_of(frame))]
+        variables = [
+            (name, value)
+            for scope in scopes
+            for name, value in (scope.locals if scope.function else scope.globals).items()
+        ]
+        holders = holders_among(variables)
+        rest = max(0, allocated_bytes() - sum(holder.size for holder in holders))
+        figures = {
+            key: re.search(rf"{text} ([\d.]+ \w+)", scene.message)
+            for key, text in (("asked", "allocate"), ("total", "capacity of"), ("free", "of which"))
+        }
+        asked = {key: match[1] if match else "?" for key, match in figures.items()}
+        cause = _summed_graphs(scene) or _hoard(scene, holders, rest) or _needless_graph(scene, rest, holders)
+        rows = [
+            [holder.name, _kind(holder), size_in_words(holder.size)]
+            for holder in holders[:MOST_HOLDERS_SHOWN]
+            if holder.size
+        ]
+        rows.append(["", say("activations and graphs"), size_in_words(rest)])
+        return self.finding(
+            scene,
+            cause[0] if cause else say("The GPU has {free} free, and {asked} more was asked for", **asked),
+            cause[1] if cause else say("No leak was found: this step needs more than the memory that is left."),
+            say("Store numbers or detached CPU tensors, and evaluate under `torch.no_grad()`.")
+            if cause
+            else say(
+                "Only you can decide: use smaller batches or inputs, use mixed precision, or delete what you no longer "
+                "need."
+            ),
+            origins=cause[2] if cause else (),
+            patches=[cause[3]] if cause else (),
+            evidence=[
+                Evidence(say("Asked"), say("{asked}, with {free} free of {total}.", **asked)),
+                Evidence(
+                    say("Held by"),
+                    say(
+                        "{size} is allocated. The traceback of this error keeps its own tensors until the next error.",
+                        size=size_in_words(allocated_bytes()),
+                    ),
+                    table=Table([say("variable"), say("what"), say("size")], rows),
+                ),
+                shapes.operands_row(*((operand, []) for operand in scene.tensors[:1])) if not cause else None,
+            ],
+        )
+
+
+def _kind(holder: Holder) -> str:
+    kinds = {
+        "model": say("parameters and gradients"),
+        "optimizer": say("optimizer state"),
+        "tensor": say("tensor"),
+        "error": say("the traceback of an earlier error"),
+    }
+    return kinds.get(holder.kind) or say("{count} tensors", count=holder.count)
+
+
+def _running(scene: Scene) -> list[Step]:
+    frames = scene.failure.user_frames
+    return [Step(frame.node, scope) for frame in frames if frame.node and (scope := scene.tracer.scope_of(frame))]
+
+
+def _summed_graphs(scene: Scene) -> Cause | None:
+    for step in (found for site in _running(scene) for found in relatives.around(site)):
+        node = step.node
+        if isinstance(node, ast.AugAssign) and step.source.enclosing(node, syntax.LOOPS):
+            name = step.source.segment(node.target)
+            total = step.scope.evaluate(ast.parse(name, mode="eval").body)
+            is_loss = any(found.text.startswith(f"{name}.backward") for found in relatives.around(step))
+            if has_graph(total) and not getattr(layout_of(total), "shape", ()) and not is_loss:
+                added = Step(node.value, step.scope)
+                return (
+                    say("`{name}` sums loss tensors, and so keeps the graph of every step in memory", name=name),
+                    say(
+                        "`{code}` in {place} adds the tensor with its activations, not its number. Use `.item()`.",
+                        code=step.brief,
+                        place=place_in_words(step),
+                    ),
+                    [step],
+                    changes.make_patch(
+                        say("Add up numbers"), [edits.appended(added, ".item()")], say("the sum is only reported")
+                    ),
+                )
+    return None
+
+
+def _hoard(scene: Scene, holders: list[Holder], rest: int) -> Cause | None:
+    lists = [holder for holder in holders if holder.kind == "collection"]
+    for holder in sorted(lists, key=lambda holder: not holder.graphs):
+        if not holder.graphs and holder.size < allocated_bytes() / 3:
+            continue
+        starts = scene.tracer.holder(holder.value, ())
+        found = stores_into(scene, starts[0], lambda tensor: is_on(tensor, "cuda")) if starts else []
+        if found:
+            slots = {
+                "name": holder.name,
+                "count": holder.count,
+                "size": size_in_words(holder.size + rest * holder.graphs),
+            }
+            return (
+                say("`{name}` keeps {count} tensors with their graphs, and so every step's activations", **slots)
+                if holder.graphs
+                else say("`{name}` keeps {count} tensors on the GPU, {size} in all", **slots),
+                say(
+                    "The list grows in {place} with every step. Append `.item()`, or `.detach().cpu()`.",
+                    place=place_in_words(found[0][0]),
+                ),
+                [step for step, _ in found],
+                changes.make_patch(
+                    say("Store them without their graphs, off the GPU"),
+                    [as_plain(*pair) for pair in found],
+                    say("no gradient has to flow through them"),
+                ),
+            )
+    return None
+
+
+def _needless_graph(scene: Scene, rest: int, holders: list[Holder]) -> Cause | None:
+    """Gradients are being recorded by code that never calls `backward`."""
+    sites = [site for site in _running(scene) if getattr(site.scope.function, "name", "") != "forward"]
+    if not sites or rest < allocated_bytes() / 3 or not any(has_graph(operand.value) for operand in scene.tensors):
+        return None
+    site = sites[-1]
+    outermost = [
+        site.source.statement_of(site.node),
+        *(node for node in site.source.ancestors(site.node) if isinstance(node, ast.stmt)),
+    ][-1]
+    unit = site.scope.function or outermost
+    is_evaluation = any(
+        syntax.callee_name(node) == "eval" for node in ast.walk(site.scope.function or site.source.tree)
+    )
+    if not is_evaluation or any(syntax.callee_name(node) == "backward" for node in ast.walk(unit)):
+        return None
+    no_grad = edits.library_name(site, "torch.no_grad") + "()"
+    mend = (
+        changes.insert_before(site.source, unit, f"@{no_grad}")
+        if site.scope.function
+        else changes.nest(site.source, outermost, f"with {no_grad}:")
+    )
+    return (
+        say("This evaluation records gradients, and so keeps every activation in memory"),
+        say(
+            "{place} runs the model outside `torch.no_grad()`. `eval()` alone does not stop the graph from being "
+            "built.",
+            place=place_in_words(site),
+        ),
+        [site],
+        changes.make_patch(say("Evaluate under `torch.no_grad()`"), [mend], say("nothing here needs a gradient")),
+    )

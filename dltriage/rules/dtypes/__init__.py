@@ -1,0 +1,1 @@
+"""Dtypes that do not fit."""

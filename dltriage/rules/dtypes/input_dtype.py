@@ -1,0 +1,125 @@
+"""A layer or an operation is given another dtype than its weights or its other operand have.
+
+NumPy, pandas and scikit-learn make float64, pictures come as uint8, and models are float32 unless they were halved. The
+patch converts the data where it becomes a tensor, and scales 8-bit pictures to 0 to 1. Where half and full precision
+meet, it converts at that place.
+"""
+
+from dltriage.messages import say
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.pytorch import parameters_of
+from dltriage.report import Finding
+from dltriage.rules.inquiry import casting, edits, shapes
+from dltriage.rules.inquiry.scene import Operand, Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import place_in_words
+
+_HALF = ("float16", "bfloat16")
+
+
+class InputDtype(SceneRule):
+    name = "input-dtype"
+    topic = "dtype"
+    rank = 24
+
+    def explain(self, scene: Scene) -> Finding | None:
+        pair = _odd_one(scene)
+        if pair is None:
+            return None
+        odd, other = pair
+        have, want = odd.dtype, other.dtype
+        trail = odd.trail
+        if not casting.maker_on(trail, have) and not scene.weight:
+            trail = Trail([*trail.steps, *scene.tracer.inputs_of(trail).steps])
+        maker = casting.maker_on(trail, have)
+        source = next(
+            (
+                step
+                for step in (maker.upstream() if maker else trail)
+                if step.write and step.callee_name and step is not maker
+            ),
+            None,
+        )
+        slots = {"name": odd.name, "have": have, "want": want, "other": other.name}
+        title = say("Convert it to {want}", **slots)
+        assumption = say("the model is meant to work in {want}", **slots)
+        mend = _mend(scene, odd, trail, want)
+        if have == "uint8" and len(odd.shape) > 1 and not _is_scaled(trail):
+            title, assumption = say("Convert the pictures to floats from 0 to 1"), say("they hold 8-bit pixels")
+            mend = [
+                changes.replace_with_operation(
+                    step.source,
+                    step.node,
+                    f"{changes.operand(step.source, step.node)}{casting.cast_suffix(want)} / 255",
+                )
+                for step in _picture_places(scene, odd, maker)
+            ]
+        if maker is None:
+            scene.case.lack("other tensors")  # the targets may come the same way
+        return self.finding(
+            scene,
+            say("`{name}` is {have}, but `{other}` is {want}", **slots),
+            _why(have, want, maker, source),
+            say("Convert the data with `{code}`.", code=casting.cast_suffix(want)),
+            origins=[maker, source, odd.given] if maker else [odd.given, source],
+            patches=[changes.make_patch(title, mend, assumption)],
+            evidence=[shapes.operands_row((odd, []), (other, []))],
+        )
+
+
+def _odd_one(scene: Scene) -> tuple[Operand, Operand] | None:
+    """The operand to convert, and the one that it has to match."""
+    if weight := scene.weight:
+        odd = next((operand for operand in scene.tensors if operand.dtype not in (weight.dtype, "bool")), None)
+        return (odd, weight) if odd and odd.parameter not in ("target", "offsets") else None
+    first, second = [*scene.tensors, None, None][:2]
+    if first is None or second is None or first.dtype == second.dtype:
+        return None
+    order = ("float32", *_HALF, "float64")
+    ranked = sorted((first, second), key=lambda operand: order.index(operand.dtype) if operand.dtype in order else 9)
+    if ranked[1].dtype in _HALF and not ranked[0].stages:  # the model is half, and a constant is not
+        ranked.reverse()
+    return (ranked[1], ranked[0]) if "float" in ranked[0].dtype else None
+
+
+def _mend(scene: Scene, odd: Operand, trail: Trail, want: str) -> list[Change]:
+    is_precision = odd.dtype in _HALF or want in _HALF
+    is_made_here = (
+        (maker := casting.maker_on(trail, odd.dtype)) and maker.scope.is_method and maker.callee_name != "half"
+    )
+    at_origin = casting.cast_at_origin(scene.case, trail, odd.dtype, want) if not is_precision or is_made_here else []
+    if at_origin or any(True for _ in parameters_of(scene.layers_before)):
+        return at_origin
+    return edits.appended_everywhere(scene.case, odd.given, casting.cast_suffix(want))
+
+
+def _is_scaled(trail: Trail) -> bool:
+    return any("255" in step.origin.source.partition("/")[2] for step in trail)
+
+
+def _picture_places(scene: Scene, odd: Operand, maker: Step | None) -> list[Step]:
+    """In a dataset's own code one change serves every split. Elsewhere each call of the model gets it."""
+    if maker and maker.scope.function:
+        return [maker]
+    return [odd.given, *edits.same_argument_elsewhere(scene.case, odd.given)] if odd.given else []
+
+
+def _why(have: str, want: str, maker: Step | None, source: Step | None) -> str:
+    if have in _HALF or want in _HALF:
+        return say("One side is in half precision and the other is not, and no autocast reconciles them here.")
+    place = maker or source
+    slots = {"code": place.brief if place else "", "place": place_in_words(place) if place else "", "have": have}
+    if have == "float64" and place:
+        return say(
+            "NumPy, pandas and scikit-learn compute in float64 (double), and `{code}` in {place} keeps that dtype.",
+            **slots,
+        )
+    if have == "float64":
+        return say("NumPy arrays and Python floats become float64 (double) tensors when they are batched.")
+    if place:
+        return say(
+            "`{code}` in {place} keeps the integer dtype {have} of its data, and nothing converts it to float.", **slots
+        )
+    return say("The data holds integers, and nothing converts it to float.")

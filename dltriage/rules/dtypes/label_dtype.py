@@ -1,0 +1,129 @@
+"""Labels, ids or indices have a dtype that their operation does not take.
+
+Class numbers, token ids and indices have to be int64 (long), and the targets of BCE and the regression losses have to
+have the predictions' float dtype. `torch.Tensor(...)` always makes floats. Values that are not whole numbers are not
+cast to integers, because that would cut them off in silence.
+"""
+
+import ast
+
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.objects import class_name, is_a
+from dltriage.probes.pytorch import is_tensor, layout_of
+from dltriage.probes.tally import FINITE, tally_of
+from dltriage.report import Finding
+from dltriage.rules.inquiry import casting, edits, shapes
+from dltriage.rules.inquiry.census import stored_censuses
+from dltriage.rules.inquiry.computation import computation, loss_trail
+from dltriage.rules.inquiry.scene import Operand, Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import place_in_words
+
+_TAKE_CLASSES = ("cross_entropy", "nll_loss")
+_TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
+
+
+class LabelDtype(SceneRule):
+    name = "label-dtype"
+    topic = "dtype"
+    rank = 26
+
+    def explain(self, scene: Scene) -> Finding | None:
+        found = _in_backward(scene) if scene.frame_of("backward") else _refused(scene)
+        if found is None:
+            return None
+        operand, want, checker = found
+        maker = casting.maker_on(operand.trail, operand.dtype)
+        slots = {
+            "name": operand.name,
+            "have": operand.dtype,
+            "want": want,
+            "checker": checker,
+            "code": casting.cast_suffix(want),
+        }
+        if want == "int64":
+            headline = say("`{name}` is {have}, but `{checker}` needs integer ids or labels: int64 (long)", **slots)
+        else:
+            headline = say("The targets in `{name}` are {have}, but `{checker}` needs them as {want}", **slots)
+        why = say("Nothing on its way from the data converts it.")
+        if maker:
+            why = say(
+                "`{made}` in {place} makes it {have}, and nothing converts it.",
+                made=maker.brief,
+                place=place_in_words(maker),
+                **slots,
+            )
+        mend = (
+            casting.cast_at_origin(scene.case, operand.trail, operand.dtype, want)
+            if _has_one_use(operand, want)
+            else []
+        )
+        mend = mend or edits.appended_everywhere(scene.case, operand.given, casting.cast_suffix(want))
+        advice = say("Convert it with `{code}`.", **slots)
+        if want == "int64" and _has_fractions(operand):
+            advice, mend = (
+                say(
+                    "Its values are not whole numbers, so a cast would cut them off. Check that this is the right "
+                    "tensor and loss."
+                ),
+                [],
+            )
+        assumption = say("its values are whole numbers") if want == "int64" and "float" in operand.dtype else None
+        return self.finding(
+            scene,
+            headline,
+            why,
+            advice,
+            origins=[maker, operand.given, *[step for step in operand.trail if step.write][-1:]],
+            patches=[changes.make_patch(say("Convert it to {want}", **slots), mend, assumption)],
+            evidence=[
+                shapes.operands_row(
+                    *(
+                        (other, [])
+                        for other in {*[operand], *scene.tensors[:2]}
+                        if other is operand or other.parameter == "input"
+                    )
+                )
+            ],
+        )
+
+
+def _refused(scene: Scene) -> tuple[Operand, str, str] | None:
+    scores, target = scene.operand("input"), scene.operand("target")
+    if scores and scene.function in _TAKE_IDS and scores.dtype != "int64":
+        return scores, "int64", scene.name
+    if scores and target and "float" in scores.dtype:
+        want = "int64" if scene.function in _TAKE_CLASSES and target.shape != scores.shape else scores.dtype
+        return (target, want, scene.name) if target.dtype != want else None
+    if "ind" in scene.failure.error.message:
+        indices = scene.tensors if scene.function == "one_hot" else scene.tensors[1:]
+        found = next((operand for operand in indices if operand.dtype not in ("int64", "bool")), None)
+        return (found, "int64", scene.name) if found else None
+    return None
+
+
+def _in_backward(scene: Scene) -> tuple[Operand, str, str] | None:
+    """The regression losses accept a target of any dtype, and only their backward pass does not."""
+    for step in computation(scene, loss_trail(scene)):
+        is_loss = is_a(step.callee, "torch._Loss") or step.callee_name.endswith("_loss")
+        if is_loss and isinstance(step.node, ast.Call) and len(step.node.args) == 2:
+            target = Step(step.node.args[1], step.scope)
+            if (layout := layout_of(target.value)) and layout.dtype != "float32":
+                checker = class_name(step.callee) if is_a(step.callee, "torch._Loss") else step.callee_name
+                return Operand(scene.case, "target", target.value, target), "float32", checker
+    return None
+
+
+def _has_one_use(operand: Operand, want: str) -> bool:
+    """Integer labels are often also counted or compared, and a table of floats may hold features beside the ids."""
+    maker = casting.maker_on(operand.trail, operand.dtype)
+    shape = layout.shape if maker and is_tensor(maker.value) and (layout := layout_of(maker.value)) else None
+    return maker is not None and (want != "int64" or shape is None or len(shape) <= len(operand.shape))
+
+
+def _has_fractions(operand: Operand) -> bool:
+    own = tally_of(operand.value, FINITE)
+    stored = [own] if own else [census.tally for census in stored_censuses(operand.trail, FINITE)][:1]
+    return any(tally.fractional or tally.nans for tally in stored)

@@ -1,0 +1,110 @@
+"""Edits that many rules make: a call on an operand, a size where it is written, a name from torch."""
+
+from __future__ import annotations
+
+import ast
+import json
+from collections.abc import Iterable
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step, Trail
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
+from dltriage.probes.pytorch import is_module
+from dltriage.rules.case import Case
+from dltriage.rules.inquiry.limit import Limit, name_of
+
+
+def appended(step: Step, suffix: str) -> Change:
+    """`x` becomes `x.float()`."""
+    return changes.replace(step.source, step.node, changes.operand(step.source, step.node) + suffix)
+
+
+def quoted(text: str) -> str:
+    """A string literal. Keys and column names come from files, and may hold anything."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def rewritten(step: Step, text: str) -> Change:
+    return changes.replace(step.source, step.node, text)
+
+
+def appended_everywhere(case: Case, step: Step | None, suffix: str) -> list[Change]:
+    """Also for the same argument in the other calls of that model or loss, as validation repeats what training does."""
+    return [appended(found, suffix) for found in (step, *same_argument_elsewhere(case, step))] if step else []
+
+
+def same_argument_elsewhere(case: Case, step: Step) -> list[Step]:
+    holder = step.source.parent(step.node)
+    call = step.source.parent(holder) if isinstance(holder, ast.keyword) else holder
+    if not isinstance(call, ast.Call) or step.node is call.func:
+        return []
+    position = call.args.index(step.node) if step.node in call.args else None
+    callee, found = Step(call, step.scope), []
+    is_shared = isinstance(call.func, ast.Name) and is_module(callee.callee)
+    for other in relatives.calls_like(case.tracer, Trail([step]), callee):
+        assert isinstance(other.node, ast.Call)
+        given = syntax.argument(other.node, position, getattr(holder, "arg", None) or "")
+        has_run = other.scope.function is None and other.source.text != case.failure.history.executions[-1].source.text
+        if given and not has_run and (is_shared or other.text == callee.text):
+            found.append(Step(given, other.scope))
+    return found
+
+
+def library_name(step: Step, dotted: str) -> str:
+    """How `torch.nn.ModuleList` is best written in the place of `step`."""
+    module, _, name = dotted.rpartition(".")
+    known = {
+        own_attributes(value).get("__name__"): alias
+        for alias, value in step.scope.globals.items()
+        if is_a(value, "builtins.module") and not alias.startswith("_")
+    }
+    while module and module not in known:
+        module, _, outer = module.rpartition(".")
+        name = f"{outer}.{name}"
+    return f"{known[module]}.{name}" if module else name
+
+
+def imported(step: Step, module: str, name: str) -> list[Change]:
+    """The import that the statement of `step` needs for `name`, unless there is one."""
+    return (
+        []
+        if name in step.scope.globals
+        else [changes.insert_before(step.source, step.node, f"from {module} import {name}")]
+    )
+
+
+def setting_of(case: Case, layer: Any, setting: str) -> Limit:
+    """A constructor argument of a live layer, with its trail."""
+    size = attribute(layer, setting)
+    size = size[-1] if type(size) is tuple else size
+    return Limit(name_of(case.tracer, layer), size, case.tracer.trace_object(layer, (setting,)), layer, setting)
+
+
+def constructor_of(case: Case, layer: Any) -> Step | None:
+    calls = case.tracer.trace_object(layer).calls(class_name(layer))
+    return next((call for call in calls if not call.path), None)
+
+
+def own_size(case: Case, limit: Limit) -> Step | None:
+    """The furthest place back at which the size can change without changing anything else."""
+    setter = limit.setter
+    route = [step for step in (setter.route() if setter else ()) if step.source.is_users and not step.path]
+    written = [step for step in reversed(route) if isinstance(step.node, ast.expr)]
+    return next((step for step in written[:-1] if not relatives.is_read_once(case.tracer, step)), setter)
+
+
+def product_text(step: Step, factors: Iterable[int]) -> str:
+    """`16 * 8 * 8`, keeping those factors of the present expression that are right."""
+    factors, written, node = list(factors), [], step.node
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        written.insert(0, Step(node.right, step.scope))
+        node = node.left
+    written.insert(0, Step(node, step.scope))
+    if len(written) != len(factors):
+        return " * ".join(map(str, factors))
+    pairs = zip(written, factors, strict=True)
+    return " * ".join(changes.operand(old.source, old.node) if old.equals(new) else str(new) for old, new in pairs)

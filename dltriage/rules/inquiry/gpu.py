@@ -1,0 +1,34 @@
+"""How the user's code names the GPU."""
+
+from __future__ import annotations
+
+from dltriage.history import syntax
+from dltriage.origin.steps import Step
+from dltriage.probes.objects import is_a
+from dltriage.probes.pytorch import layout_of
+
+
+def is_on(value: object, device: str) -> bool:
+    layout = layout_of(value)
+    return layout is not None and layout.device == device
+
+
+def names_a_gpu(value: object) -> bool:
+    return (type(value) is str or is_a(value, "torch.device")) and str(value).partition(":")[0] == "cuda"
+
+
+def device_text(step: Step, before: Step | None = None) -> str:
+    """An expression for the GPU in the place of `step`. Inside a model it follows the model, wherever that is moved."""
+    scope, excluded = step.scope, syntax.names_in((before or step).node)
+    if scope.function and scope.is_method and is_a(scope.owner, "torch.Module"):
+        for name in syntax.positional_parameters(scope.function):
+            if is_on(scope.lookup(name, step.node), "cuda") and name not in excluded:
+                return f"{name}.device"
+        if getattr(scope.function, "name", "") != "__init__":
+            return "next(self.parameters()).device"
+    known = (
+        name
+        for name, value in {**scope.globals, **scope.locals}.items()
+        if not name.startswith("_") and names_a_gpu(value)
+    )
+    return next(known, '"cuda"')

@@ -1,0 +1,63 @@
+"""Lists that collect tensors, and the lines that fill them."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.origin.steps import Step
+from dltriage.patch.changes import Change
+from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.pytorch import is_tensor, layout_of
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.scene import Scene
+
+_GIVE_NUMBERS = ("item", "float", "int", "tolist", "numpy", "len", "round")
+
+
+def first_tensor(value: Any, is_wanted: Callable[[Any], bool], depth: int = 3) -> Any:
+    """A tensor at either end of a list, or in a dict of lists; None if there is none."""
+    if is_tensor(value):
+        return value if is_wanted(value) else None
+    items = (
+        list(value.values())[:20]
+        if isinstance(value, dict)
+        else [*value[:4], *value[-1:]]
+        if type(value) in (list, tuple)
+        else []
+    )
+    return next(
+        (found for item in items if depth and (found := first_tensor(item, is_wanted, depth - 1)) is not None), None
+    )
+
+
+def stores_into(scene: Scene, collection: Step, is_wanted: Callable[[Any], bool]) -> list[tuple[Step, Any]]:
+    """The expressions that are appended to a live collection of tensors, each with one of those tensors."""
+    sample = None if is_tensor(collection.value) else first_tensor(collection.value, is_wanted)
+    found: dict[ast.AST, tuple[Step, Any]] = {}
+    for step in scene.tracer.trace(collection) if sample is not None else ():
+        call = step.write.node if step.write else None
+        is_stored = syntax.callee_name(call) in ("append", "extend") or isinstance(
+            step.source.parent(step.node), ast.ListComp
+        )
+        if not is_stored or step.callee_name in _GIVE_NUMBERS or any(later.node in found for later in step.route()):
+            continue
+        holder = step.scope.evaluate(call.func.value) if isinstance(call, ast.Call) else UNKNOWN  # type: ignore[attr-defined]
+        own = sample if holder is UNKNOWN else first_tensor(holder, is_wanted)
+        if own is not None and (step.value is UNKNOWN or is_tensor(step.value)):
+            found[step.node] = step, own
+    return list(found.values())
+
+
+def as_plain(stored: Step, sample: Any) -> Change:
+    """The change that stores a number, or a detached tensor on the CPU."""
+    layout, is_extended = layout_of(sample), syntax.callee_name(stored.write and stored.write.node) == "extend"
+    if layout and not layout.shape and not is_extended:
+        if stored.callee_name in ("cpu", "detach"):
+            return edits.rewritten(stored, f"{stored.text.rpartition('.')[0]}.item()")
+        return edits.appended(stored, ".item()")
+    return edits.appended(
+        stored, "".join(f".{name}()" for name in ("detach", "cpu") if f".{name}()" not in stored.text)
+    )

@@ -1,0 +1,33 @@
+"""The words with which the user's code builds and uses a layer."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.origin import relatives
+from dltriage.probes.objects import attribute
+from dltriage.probes.pytorch import submodules
+from dltriage.rules.inquiry.scene import Scene
+
+
+def context_of(scene: Scene, model: Any, name: str) -> set[str]:
+    layer = next((found for path, found in submodules(model) if ".".join(path) == name), None)
+    if layer is None:
+        return set()
+    built = [step for step in scene.tracer.trace_object(layer) if step.callee_name and not step.path][:1]
+    words = {word for step in built for word in _words(step.node)}
+    forward = scene.tracer.trace_result(scene.site, attribute(model, "forward")) if scene.site else ()
+    methods = (
+        {step.scope.function: step for step in (*forward, *scene.tracer.inputs_of(forward)) if step.scope.is_method}
+        if forward
+        else {}
+    )  # type: ignore[arg-type]
+    for call in (step for near in methods.values() for step in relatives.around(near) if step.callee is layer):
+        words |= _words(call.source.statement_of(call.node))
+    return words
+
+
+def _words(node: ast.AST) -> set[str]:
+    return {syntax.last_name(inner) for inner in ast.walk(node)} - {""}

@@ -1,0 +1,92 @@
+"""A call of `load_state_dict` that failed: what the file holds, and what the model wants."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.checkpoints.align import Layers, Shapes
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes.objects import own_attributes
+from dltriage.probes.pytorch import is_module, layout_of
+from dltriage.report import Evidence, Table
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.shapes import shape_in_words
+
+LOADING = r"in loading state_dict|Expected state_dict to be dict-like"
+MOST_ROWS = 8
+
+
+@dataclass
+class Loading:
+    scene: Scene
+    module: Any
+    content: Any  # what was passed
+
+    @functools.cached_property
+    def model(self) -> Shapes:
+        return dict(saved_entries(self.module))
+
+    @functools.cached_property
+    def file(self) -> Shapes:
+        return shapes_in(self.content)
+
+    @functools.cached_property
+    def given(self) -> Step | None:
+        """The user's expression for the state."""
+        site = self.scene.site
+        is_direct = site and site.callee_name == "load_state_dict" and isinstance(site.node, ast.Call)
+        node = syntax.argument(site.node, 0, "state_dict") if site and is_direct else None  # type: ignore[arg-type]
+        return Step(node, site.scope) if site and node else None
+
+    @functools.cached_property
+    def trail(self) -> Trail:
+        return self.scene.tracer.trace(self.given) if self.given else Trail()
+
+    @property
+    def origins(self) -> list[Step | None]:
+        return [self.scene.site, *[step for step in self.trail if step.write][:1]]
+
+
+def loading_in(scene: Scene) -> Loading | None:
+    frame = scene.frame_of("load_state_dict")
+    return (
+        Loading(scene, frame.locals["self"], frame.locals.get("state_dict"))
+        if frame and is_module(frame.locals.get("self"))
+        else None
+    )
+
+
+def shapes_in(state: object) -> Shapes:
+    items = dict.items(state) if isinstance(state, dict) else ()
+    return {key: layout.shape for key, value in items if type(key) is str and (layout := layout_of(value))}
+
+
+def saved_entries(module: object, prefix: str = "") -> Iterator[tuple[str, tuple[int, ...]]]:
+    """The keys of `state_dict()`, without running its hooks."""
+    own = own_attributes(module)
+    for name, value in (*own.get("_parameters", {}).items(), *own.get("_buffers", {}).items()):
+        if name not in own.get("_non_persistent_buffers_set", ()) and (layout := layout_of(value)):
+            yield prefix + name, layout.shape
+    for name, child in own.get("_modules", {}).items() if prefix.count(".") < 40 else ():
+        yield from saved_entries(child, f"{prefix}{name}.")
+
+
+def key_table(file: Layers, model: Layers, pairs: list[tuple[str | None, str | None, str]]) -> Evidence:
+    """Each pair is a layer of the file, one of the model, and a remark. Those without a remark are only counted."""
+
+    def cells(name: str | None, layers: Layers) -> list[str]:
+        return ["–", ""] if name is None else [name or ".", shape_in_words(next(iter(layers[name].values())))]
+
+    odd = [pair for pair in pairs if pair[2]]
+    rows = [[*cells(old, file), *cells(new, model), remark] for old, new, remark in odd[:MOST_ROWS]]
+    slots = {"same": len(pairs) - len(odd), "file": len(file), "model": len(model), "odd": len(odd)}
+    text = say(
+        "The file has {file} layers and the model {model}. {same} match by name and shape, and {odd} do not.", **slots
+    )
+    return Evidence(say("Layers"), text, table=Table([say("file"), say("shape"), say("model"), say("shape"), ""], rows))

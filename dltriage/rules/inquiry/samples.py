@@ -1,0 +1,124 @@
+"""The samples that a DataLoader was reading or batching when it failed."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.origin import relatives
+from dltriage.origin.paths import Path
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes.objects import attribute, is_a, is_trusted
+from dltriage.probes.tally import shape_of
+from dltriage.rules.inquiry.census import PASS_SECONDS
+from dltriage.rules.inquiry.scene import Scene
+
+MOST_FIELDS = 16
+
+
+@dataclass
+class Samples:
+    scene: Scene
+    dataset: Any
+    rows: dict[Any, Any]  # by dataset index
+    is_whole: bool = False
+
+    def trail(self, path: Path = ()) -> Trail:
+        site = self.scene.site
+        return self.scene.tracer.trace_rows(site, self.dataset, path) if site else Trail()
+
+    @property
+    def loader(self) -> Step | None:
+        """The call that made the DataLoader."""
+        calls = relatives.calls_named(self.scene.tracer, "DataLoader")
+        own = [
+            call
+            for call in calls
+            if any(call.scope.evaluate(node) is self.dataset for node in getattr(call.node, "args", [])[:1])
+        ]
+        live = [call for call in self.scene.tracer.trace_object(self.dataset) if call.callee_name == "DataLoader"]
+        return next(iter(own or live or (calls if len(calls) == 1 else [])), None)
+
+    def everything(self) -> Samples:
+        """In a rerun, as much of the dataset as time allows. In the kernel, reading it would run the user's code."""
+        if self.scene.failure.witness is None or is_a(self.dataset, "torch.IterableDataset"):
+            self.scene.case.lack("census")
+            return self
+        found, deadline = Samples(self.scene, self.dataset, dict(self.rows)), time.monotonic() + PASS_SECONDS
+        with contextlib.suppress(Exception):  # the dataset may have a second fault further on
+            for at in range(len(self.dataset)):
+                found.rows.setdefault(at, outline(self.dataset[at]))
+                if time.monotonic() > deadline:
+                    return found
+            found.is_whole = True
+        return found
+
+
+@dataclass(frozen=True)
+class Extent:
+    """Stands for an array in a sample, so that a whole dataset's samples take little memory."""
+
+    shape: tuple[int, ...]
+    is_integer: bool = False
+    has_zero: bool = False
+    is_list: bool = False
+
+
+def outline(value: Any, depth: int = 3) -> Any:
+    if type(value) is list and (not value or type(value[0]) in (int, float, str)) and depth < 3:
+        return Extent((len(value),), type(value[0] if value else 0) is int, 0 in value[:100_000], is_list=True)
+    if (shape := shape_of(value)) is not None:
+        is_integer = "int" in str(attribute(value, "dtype"))
+        is_readable = is_integer and str(attribute(value, "device")) == "cpu"
+        return Extent(shape, is_integer, is_readable and bool((value == 0).any()))
+    if depth and isinstance(value, Mapping) and is_trusted(value):
+        return {key: outline(value[key], depth - 1) for key in list(value)[:MOST_FIELDS]}
+    if depth and isinstance(value, (tuple, list)):
+        if type(value) is list and value and type(value[0]) is int and (len(value) > 3 or depth < 3):
+            return outline(value, 0)
+        return tuple(outline(part, depth - 1) for part in value[:MOST_FIELDS])
+    return None if value is None else Extent(())
+
+
+def fields_in(sample: Any, path: Path = ()) -> Iterator[tuple[Path, Extent | None]]:
+    parts = sample.items() if type(sample) is dict else enumerate(sample) if type(sample) is tuple else None
+    if parts is None:
+        yield path, sample
+    for key, part in parts or ():
+        yield from fields_in(part, (*path, key))
+
+
+def samples_being_batched(scene: Scene) -> Samples | None:
+    fetch = scene.frame_of("fetch")
+    data = fetch.locals.get("data") if fetch else None
+    if fetch is None or type(data) is not list:
+        return None
+    indices = fetch.locals.get("possibly_batched_index")
+    numbers = (
+        [_plain_index(index) for index in indices]
+        if type(indices) is list and None not in indices
+        else range(len(data))
+    )
+    return Samples(
+        scene, attribute(fetch.locals["self"], "dataset"), dict(zip(numbers, map(outline, data), strict=False))
+    )
+
+
+def row_being_read(scene: Scene) -> int | None:
+    """The index that the innermost `__getitem__` of the user's was given."""
+    for frame in reversed(scene.failure.user_frames):
+        if frame.name == "__getitem__" and frame.code.co_argcount == 2:
+            index = _plain_index(frame.locals.get(frame.code.co_varnames[1]))
+            return index if type(index) is int else None
+    return None
+
+
+def _plain_index(index: Any) -> Any:
+    return int(index) if is_a(index, "numpy.integer") else index
+
+
+def field_name(path: Path) -> str:
+    return "sample" + "".join(f'["{part}"]' if isinstance(part, str) else f"[{part}]" for part in path)

@@ -1,0 +1,221 @@
+"""The layer or operation that refused its operands, and those operands: the subject of the everyday rules."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from dltriage.history import syntax
+from dltriage.history.frames import Frame
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes import graph
+from dltriage.probes.graph import Stage
+from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
+from dltriage.probes.pytorch import Layout, is_module, is_tensor, layout_of, parameters_of
+from dltriage.rules.case import Case
+from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.words import spoken_name
+
+Topic = Literal["device", "dtype", "shape", "type"]
+
+_DEVICE = re.compile(
+    r"same device|\.cuda\.\w+\).*\(torch\.\w+Tensor|\(torch\.\w+Tensor\).*\.cuda\.|on (cpu|cuda)|got \w+ cuda|CPU tensor"
+)
+_DTYPE = re.compile(
+    r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor",
+    re.IGNORECASE,
+)
+_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|"}
+
+
+@dataclass(eq=False)
+class Operand:
+    case: Case
+    parameter: str  # empty where the operation is written in the failing line itself
+    value: Any
+    start: Step | None
+    label: str = ""  # its name where the user's code has none for it
+
+    @functools.cached_property
+    def layout(self) -> Layout | None:
+        return layout_of(self.value)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.layout.shape if self.layout else ()
+
+    @property
+    def dtype(self) -> str:
+        return self.layout.dtype if self.layout else ""
+
+    @functools.cached_property
+    def trail(self) -> Trail:
+        return self.case.tracer.trace(self.start) if self.start else Trail()
+
+    @property
+    def given(self) -> Step | None:
+        """The user's expression for it, or for what the library layers before it were given."""
+        first = self.trail.first
+        return first if first and not first.path and isinstance(first.node, ast.expr) else None
+
+    @functools.cached_property
+    def stages(self) -> list[Stage]:
+        """The shapes that it went through, nearest first."""
+        witness = self.case.failure.witness
+        return (witness and witness.stages_before(self.value)) or graph.stages_before(self.value)
+
+    @property
+    def name(self) -> str:
+        if self.label or (given := self.given) is None:
+            return self.label or self.parameter
+        is_move = given.callee_name in ("to", "cuda") and not given.text.partition(f".{given.callee_name}(")[
+            0
+        ].endswith(")")
+        return (spoken_name(given.node) if is_move else "") or given.brief
+
+
+class Scene:
+    def __init__(self, case: Case) -> None:
+        self.case, self.tracer, self.site = case, case.tracer, case.site
+        self.failure, self.message = case.failure, case.failure.message[:20_000]
+        frames = [frame for frame in case.failure.frames if frame.package != "dltriage"]
+        outside = max((at for at, frame in enumerate(frames) if frame.package != "torch"), default=-1)
+        self.caller: Frame | None = frames[outside] if outside >= 0 else None  # the last frame that is not torch's
+        self._inside = frames[outside + 1 :]
+        self._running = [
+            frame for frame in self._inside if frame.name == "forward" and is_module(frame.locals.get("self"))
+        ]
+        self.layer: Any = self._running[-1].locals["self"] if self._running else None
+
+    @functools.cached_property
+    def topic(self) -> Topic:
+        line = self.failure.error.message
+        if isinstance(self.failure.exception, (TypeError, AttributeError)):
+            return "type"
+        return "device" if _DEVICE.search(line) else "dtype" if _DTYPE.search(line) else "shape"
+
+    @functools.cached_property
+    def function(self) -> str:
+        """The name of the torch function, method or operator."""
+        frames = [frame for frame in self._inside if frame.module == "torch.nn.functional"] or self._plain_functions
+        node = (self._inside[-1] if self._inside else self.caller).node if self._inside or self.caller else None  # type: ignore[union-attr]
+        if frames:
+            return frames[0].name
+        return syntax.callee_name(node) or _SIGNS.get(type(getattr(node, "op", None)), "")  # type: ignore[arg-type]
+
+    @functools.cached_property
+    def name(self) -> str:
+        """The layer or operation, as the user knows it."""
+        return name_of(self.tracer, self.layer) if self.layer is not None else self.function or "[]"
+
+    @property
+    def _plain_functions(self) -> list[Frame]:
+        """torch's own functions on the stack, without the wrappers that only pass arguments on."""
+        wrappers = inspect.CO_VARARGS
+        return [frame for frame in self._inside if not frame.code.co_flags & wrappers and frame.code.co_argcount]
+
+    @functools.cached_property
+    def operands(self) -> list[Operand]:
+        """The arguments that are or should be tensors. A value that is gone is UNKNOWN."""
+        frame = self._running[-1] if self._running else next(iter(self._plain_functions), None)
+        return list(self._parameters(frame) if frame else self._written())
+
+    @property
+    def tensors(self) -> list[Operand]:
+        return [operand for operand in self.operands if operand.layout]
+
+    @property
+    def is_complete(self) -> bool:
+        return all(operand.value is not UNKNOWN for operand in self.operands)
+
+    def operand(self, parameter: str) -> Operand | None:
+        return next((operand for operand in self.tensors if operand.parameter == parameter), None)
+
+    @functools.cached_property
+    def weight(self) -> Operand | None:
+        first = next(parameters_of([self.layer]), None)
+        buffers = own_attributes(self.layer).get("_buffers", {}).values()
+        first = next(filter(is_tensor, buffers), None) if first is None else first
+        return None if first is None else Operand(self.case, "weight", first, None, f"{self.name}.weight")
+
+    @property
+    def layers_before(self) -> list[Any]:
+        """The layers of the running `Sequential`s that come between the user's expression and the failing layer."""
+        found: list[Any] = []
+        for outer, inner in zip(self._running, self._running[1:], strict=False):
+            children = list(own_attributes(outer.locals["self"])["_modules"].values())
+            at = next((at for at, child in enumerate(children) if child is inner.locals["self"]), 0)
+            found += children[:at] if is_a(outer.locals["self"], "torch.Sequential") else []
+        return found
+
+    def frame_of(self, name: str, package: str = "torch") -> Frame | None:
+        frames = reversed(self.failure.frames)
+        return next((frame for frame in frames if frame.name == name and frame.package == package), None)
+
+    def _parameters(self, frame: Frame) -> Iterator[Operand]:
+        scope = self.tracer.scope_of(frame)
+        declared = [*scope.function.args.posonlyargs, *scope.function.args.args] if scope and scope.function else []
+        for at, node in enumerate(node for node in declared if node.arg != "self" or self.layer is None):
+            value, behind = frame.locals.get(node.arg), self.layers_before and f"input of {self.name}"
+            assert scope is not None
+            if type(value) in (tuple, list) and value and is_tensor(value[0]) and self.topic != "type":
+                for part, item in enumerate(value[:4]):
+                    yield Operand(self.case, node.arg, item, Step(node, scope, (part,)), f"{node.arg}[{part}]")
+            elif is_tensor(value) or (at < 2 and type(value) not in (int, float, bool, type(None))):
+                yield Operand(self.case, node.arg, value, Step(node, scope), behind or "")
+
+    def _written(self) -> Iterator[Operand]:
+        scope = self.tracer.scope_of(self.caller) if self.caller else None
+        if scope is None or self.caller is None or self.caller.node is None:
+            return
+        seen = self.failure.witness.call if self.failure.witness else None
+        for node, value in _written_operands(Step(self.caller.node, scope), seen):
+            step = Step(node, scope)
+            value = step.value if value is UNKNOWN else value
+            is_setting = type(value) in (int, float, bool, slice, type(None), type(...)) or class_name(value) == "Size"
+            if not is_setting and not isinstance(node, (ast.Constant, ast.Slice)):
+                yield Operand(self.case, "", value, step)
+
+
+def _written_operands(step: Step, seen: tuple[str, Any, Any] | None) -> Iterator[tuple[ast.expr, Any]]:
+    """Each operand in an expression, with its value if a rerun saw the call."""
+    name, values, keywords = seen or ("", (), {})
+    nodes: list[ast.expr] = []
+    match step.node:
+        case ast.Call(func=function, args=arguments, keywords=named):
+            owner = function.value if isinstance(function, ast.Attribute) else None
+            is_method = owner is not None and not is_a(step.scope.evaluate(owner), "builtins.module")
+            nodes = [owner, *arguments] if owner and is_method else arguments
+            tensors = (item for item in named if item.arg not in (None, "dim", "dtype", "device"))
+            named_operands = [(item.value, keywords.get(item.arg, UNKNOWN)) for item in tensors]
+            yield from _paired(nodes, values)
+            yield from named_operands
+            return
+        case ast.BinOp(left=left, right=right) | ast.Compare(left=left, comparators=[right]):
+            nodes = [right, left] if name.startswith("__r") else [left, right]
+        case ast.AugAssign(target=left, value=right) | ast.Subscript(value=left, slice=right):
+            nodes = [left, right]
+        case ast.Attribute(value=owner):
+            nodes = [owner]
+    yield from _paired(nodes, values)
+
+
+def _paired(nodes: list[ast.expr], values: Any) -> Iterator[tuple[ast.expr, Any]]:
+    values = values if len(values) == len(nodes) else [UNKNOWN] * len(nodes)
+    for node, value in zip(nodes, values, strict=True):
+        if isinstance(node, (ast.List, ast.Tuple)):
+            yield from _paired(node.elts, value if type(value) in (list, tuple) else ())
+        else:
+            yield node, value
+
+
+def scene_of(case: Case) -> Scene:
+    scene = case.memo.get("scene")
+    if not isinstance(scene, Scene):
+        scene = case.memo["scene"] = Scene(case)
+    return scene

@@ -1,0 +1,57 @@
+"""The base of the rules for ordinary exceptions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from dltriage.origin.steps import Step
+from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.inquiry.scene import Scene, Topic, scene_of
+from dltriage.rules.rule import CAUSE, Rule
+
+
+class SceneRule(Rule):
+    """The error's text nominates a rule, and the live values decide."""
+
+    group = CAUSE
+    topic: ClassVar[Topic | None] = None
+    wording: ClassVar[str] = ""  # a regex, as torch 2.13 and transformers 5 word the error
+
+    def check(self, case: Case) -> Finding | None:
+        failure = case.failure
+        if failure.is_device_assert or failure.came_from_worker or not re.search(self.wording, failure.message[:5000]):
+            return None
+        scene = scene_of(case)
+        if self.topic and (scene.topic != self.topic or not isinstance(failure.exception, _TENSOR_ERRORS)):
+            return None
+        return self.explain(scene)
+
+    def explain(self, scene: Scene) -> Finding | None:
+        raise NotImplementedError
+
+    def finding(
+        self,
+        scene: Scene,
+        headline: str,
+        explanation: str,
+        advice: str = "",
+        *,
+        origins: Iterable[Step | None] = (),
+        patches: Iterable[Patch | None] = (),
+        evidence: Iterable[Evidence | None] = (),
+        certain: bool = True,
+    ) -> Finding:
+        """`certain` is false where the cause is read from the code. A rerun then tells more, by trying the patch."""
+        offered = [patch for patch in patches if patch]
+        if offered and (not certain or len(offered) > 1):
+            scene.case.lack("proof")
+        rows, lines = [row for row in evidence if row], origins_of([*origins, scene.site])
+        return Finding(
+            self.name, "confirmed" if certain else "likely", headline, explanation, advice, rows, lines, offered
+        )
+
+
+_TENSOR_ERRORS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)

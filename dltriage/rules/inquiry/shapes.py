@@ -1,0 +1,93 @@
+"""Evidence about shapes: the operands side by side, and the layers that led to one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from dltriage.messages import say
+from dltriage.probes.graph import Stage
+from dltriage.probes.objects import own_attributes
+from dltriage.probes.pytorch import is_module, submodules
+from dltriage.report import Box, Evidence
+from dltriage.rules.inquiry.scene import Operand, Scene
+
+MOST_LAYERS_SHOWN = 8
+
+
+def shape_in_words(shape: Iterable[int]) -> str:
+    return f"({', '.join(map(str, shape))})"
+
+
+def operands_row(*operands: tuple[Operand | None, Iterable[int]]) -> Evidence | None:
+    """Each operand comes with the axes on which it clashes."""
+    boxes = [
+        Box(
+            operand.name,
+            list(layout.shape),
+            layout.dtype,
+            layout.device,
+            [at % len(layout.shape) for at in axes if layout.shape],
+        )
+        for operand, axes in operands
+        if operand and (layout := operand.layout)
+    ]
+    sentences = (
+        say(
+            "`{name}` is {shape}, {dtype}, on {device}.",
+            name=box.name,
+            shape=shape_in_words(box.shape),
+            dtype=box.dtype,
+            device=box.device,
+        )
+        for box in boxes
+    )
+    return Evidence(say("Operands"), " ".join(sentences), boxes=boxes) if boxes else None
+
+
+def all_operands_row(scene: Scene) -> Evidence | None:
+    return operands_row(*((operand, ()) for operand in (*scene.tensors[:4], scene.weight)))
+
+
+def running_layers(scene: Scene) -> list[tuple[str, Any]]:
+    """Every layer of the models that were running, or else of those in the user's variables, with its path."""
+    owners = [frame.locals.get("self") for frame in scene.failure.frames if frame.code.co_varnames[:1] == ("self",)]
+    variables = [value for frame in scene.failure.user_frames for value in frame.locals.values()]
+    found: dict[int, tuple[str, Any]] = {}
+    for root in filter(is_module, (*owners, *variables, *scene.failure.namespace.values())):
+        for path, layer in submodules(root):
+            found.setdefault(id(layer), (".".join(path), layer))
+    return list(found.values())
+
+
+def layer_of(scene: Scene, stage: Stage) -> tuple[str, Any] | None:
+    """The layer whose weights a stage used."""
+    for path, layer in running_layers(scene) if stage.weights else ():
+        if any(id(weight) in stage.weights for weight in own_attributes(layer)["_parameters"].values()):
+            return path, layer
+    return None
+
+
+def layers_row(scene: Scene, operand: Operand) -> Evidence | None:
+    """The shape after each layer, and after each other operation that changed it."""
+    stages = operand.stages[::-1]
+    if not stages and (scene.layers_before or (scene.caller and scene.caller.name == "forward")):
+        scene.case.lack("shapes")  # no gradient was recorded, so only a rerun can see them
+    kept = [stage for at, stage in enumerate(stages) if not at or stage.weights or stage.shape != stages[at - 1].shape]
+    shown = []
+    for stage in kept[-MOST_LAYERS_SHOWN:]:
+        path, layer = layer_of(scene, stage) or (stage.operation, None)
+        name = f"{type(layer).__name__} {path}".strip() if layer is not None and not path[:1].isalpha() else path
+        shown.append(f"`{name}` {shape_in_words(stage.shape)}")
+    if not any(stage.weights for stage in kept):
+        return None
+    return Evidence(say("Layers"), " → ".join(["…"] * (len(kept) > MOST_LAYERS_SHOWN) + shown))
+
+
+def feature_map(operand: Operand) -> tuple[int, ...] | None:
+    """The shape that a flat operand had before it was flattened."""
+    earlier = next((stage.shape for stage in operand.stages if stage.shape != operand.shape), ())
+    size = 1
+    for length in earlier[1:]:
+        size *= length
+    return earlier if len(earlier) > 2 and len(operand.shape) == 2 and size == operand.shape[1] else None

@@ -1,0 +1,92 @@
+"""A layer whose input does not have the size that it was built for."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.objects import attribute, is_a, own_attributes
+from dltriage.probes.pytorch import parameters_of, quietly
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.scene import Operand, Scene
+
+# A kind of layer, the constructor argument that it checks its input against, and on which axis.
+_SIZED = (
+    ("torch.Linear", "in_features", -1),
+    ("torch._ConvNd", "in_channels", 1),
+    ("torch._NormBase", "num_features", 1),
+    ("torch.GroupNorm", "num_channels", 1),
+    ("torch.LayerNorm", "normalized_shape", -1),
+    ("torch.RNNBase", "input_size", -1),
+    ("torch.RNNCellBase", "input_size", -1),
+)
+WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
+
+
+@dataclass
+class SizedLayer:
+    scene: Scene
+    given: Operand
+    setting: str
+    size: int
+    axis: int
+
+    @property
+    def spatial(self) -> int:
+        """How many axes a convolution slides along; 0 for any other layer."""
+        return len(attribute(self.scene.layer, "kernel_size") or ())
+
+    @property
+    def is_first(self) -> bool:
+        """Whether no layer with weights comes before it, so that its input is the data itself."""
+        before = any(True for _ in parameters_of(self.scene.layers_before))
+        return not before and not any(stage.weights for stage in self.given.stages)
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether the layer has already worked on other inputs, or holds loaded weights."""
+        weight = self.scene.weight
+        with quietly():
+            return weight is not None and (weight.value.grad is not None or weight.value._version > WRITES_WHEN_NEW)
+
+    def changed_input(self, suffix: str, layer: str = "") -> list[Change]:
+        """Call `suffix` on the input. In the middle of a `Sequential`, put `layer` there instead."""
+        scene = self.scene
+        if not scene.layers_before:
+            return edits.appended_everywhere(scene.case, self.given.given, suffix)
+        made = edits.constructor_of(scene.case, scene.layer)
+        holder = made.source.parent(made.node) if made else None
+        if not (made and layer and isinstance(holder, (ast.Call, ast.List))):
+            return []
+        margin = made.origin.source[: made.origin.column]
+        gap = " " if margin.strip() else f"\n{margin}"
+        return [changes.replace(made.source, made.node, f"{edits.library_name(made, layer)},{gap}{made.text}")]
+
+
+def sized_layer(scene: Scene) -> SizedLayer | None:
+    """The failing layer, if its input's size or number of axes is not what it takes."""
+    given = scene.operand("input")
+    for kind, setting, axis in _SIZED if given and given.shape else ():
+        size = attribute(scene.layer, setting) if is_a(scene.layer, kind) else None
+        size = size[-1] if type(size) is tuple else size
+        if given and type(size) is int:
+            found = SizedLayer(scene, given, setting, size, axis)
+            lacks_axes = len(given.shape) != found.spatial + 2 if found.spatial else len(given.shape) <= axis
+            return found if lacks_axes or given.shape[axis] != size else None
+    return None
+
+
+def sibling_layers(scene: Scene) -> list[Any]:
+    """The layers of the innermost model of the user's that was running."""
+    owners = [frame.locals.get("self") for frame in scene.failure.user_frames]
+    owner = next((found for found in reversed(owners) if is_a(found, "torch.Module")), None)
+    return list(own_attributes(owner).get("_modules", {}).values()) if owner is not None else []
+
+
+def layer_steps(scene: Scene, operand: Operand) -> list[Step]:
+    """The operand's trail, and on through the layers that computed it."""
+    return [*operand.trail, *scene.tracer.inputs_of(operand.trail)]

@@ -1,0 +1,69 @@
+"""The running transformers Trainer, and the places where the user's code hands over a dataset."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.probes.huggingface import is_tokenizer
+from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.rules.inquiry.scene import Scene
+
+_DATASET_PARAMETERS = ("train_dataset", "eval_dataset", "test_dataset")
+
+
+def running_trainer(scene: Scene) -> Any:
+    owners = (frame.locals.get("self") for frame in scene.failure.frames if frame.package in ("transformers", "trl"))
+    return next((owner for owner in owners if is_a(owner, "transformers.Trainer")), None)
+
+
+def trainer_call(scene: Scene) -> Step | None:
+    trainer = running_trainer(scene)
+    made = (
+        [step for step in scene.tracer.trace_object(trainer) if step.callee_name.endswith("Trainer")] if trainer else []
+    )
+    return next(iter(made or relatives.calls_named(scene.tracer, "Trainer", "Seq2SeqTrainer")[::-1]), None)
+
+
+def columns_of(dataset: object) -> list[str]:
+    return list(dataset.column_names) if is_a(dataset, "datasets.Dataset") else []  # type: ignore[attr-defined]
+
+
+def dataset_arguments(scene: Scene, column: str) -> list[Step]:
+    """Each `datasets.Dataset` with that column that is given to the trainer or to a DataLoader."""
+    trainer = trainer_call(scene)
+    calls = [*([trainer] if trainer else []), *relatives.calls_named(scene.tracer, "DataLoader", "predict", "evaluate")]
+    found = []
+    for call in calls:
+        assert isinstance(call.node, ast.Call)
+        for given in (*call.node.args, *call.node.keywords):
+            step, name = (
+                Step(getattr(given, "value", given) if isinstance(given, ast.keyword) else given, call.scope),
+                getattr(given, "arg", ""),
+            )
+            is_derived = step.value is UNKNOWN and (
+                name in _DATASET_PARAMETERS or (call.callee_name == "DataLoader" and call.node.args[:1] == [given])
+            )
+            root = step.scope.lookup(syntax.root_name(step.node), step.node)
+            if column in columns_of(step.value) or (
+                is_derived and is_a(root, "datasets.Dataset", "datasets.DatasetDict")
+            ):
+                found.append(step)
+    return found
+
+
+def column_origins(scene: Scene, arguments: list[Step], column: str) -> list[Step]:
+    """The assignments that a column came through, nearest first, and then where it was written."""
+    trail = scene.tracer.trace_near(arguments[0], arguments[0].node, (..., column)) if arguments else ()
+    written = [step for step in trail if step.write and step.scope.function is None]
+    return [*written[:1], *written[-1:], *arguments[:1], *written[1:-1]]
+
+
+def tokenizer_name(scene: Scene) -> str | None:
+    names = [
+        name for name, value in scene.failure.namespace.items() if is_tokenizer(value) and not name.startswith("_")
+    ]
+    return names[0] if len({id(scene.failure.namespace[name]) for name in names}) == 1 else None

@@ -1,0 +1,1 @@
+"""Recurrent layers: their states, their axes and their results."""

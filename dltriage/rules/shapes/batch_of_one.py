@@ -1,0 +1,146 @@
+"""Batch norm is in training mode, and is given a single sample.
+
+It cannot compute a variance from one value. In training, the last batch holds one sample when the dataset's size leaves
+a remainder of 1; dropping that batch is right here, because a shuffled loader leaves out another sample each time. In
+evaluation no sample may be dropped, and the model has to be put into evaluation mode.
+"""
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.graph import needs_gradient
+from dltriage.probes.objects import attribute, is_a, length
+from dltriage.probes.pytorch import is_module, submodules
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import shapes
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.sized_layer import layer_steps
+
+
+class BatchOfOne(SceneRule):
+    name = "batchnorm-batch-of-one"
+    wording = "Expected more than 1 value per channel when training"
+    rank = 54
+
+    def explain(self, scene: Scene) -> Finding | None:
+        given = scene.operand("input")
+        if given is None:
+            return None
+        call = _model_call(scene)
+        if call and not _trains(scene):
+            return self._not_in_eval_mode(scene, call)
+        loader = next((step for step in layer_steps(scene, given) if step.callee_name.endswith("DataLoader")), None)
+        size, rows = _sizes(loader) if loader else (None, None)
+        why = say("The batch size is 1, so every batch is like this.")
+        if size != 1:
+            why = say("The last batch holds a single sample, from which no variance can be computed.")
+        split = None
+        if size and rows:
+            text = say(
+                "{rows} samples in batches of {size} leave a last batch of {last}.",
+                rows=rows,
+                size=size,
+                last=rows % size or size,
+            )
+            split = Evidence(say("Batches"), text)
+        elif size and size > 1:
+            split = Evidence(say("Batches"), say("The batch size is {size}, and one sample is left over.", size=size))
+        drops = loader and size != 1 and isinstance(loader.node, ast.Call)
+        return self.finding(
+            scene,
+            say("The BatchNorm layer `{layer}` is given a batch of one sample in training", layer=scene.name),
+            why,
+            say("Set `drop_last=True` on the training loader, or choose another batch size."),
+            origins=[loader],
+            patches=[
+                changes.make_patch(
+                    say("Drop the last batch of the training data"),
+                    changes.set_keywords(loader.source, loader.node, drop_last="True") if drops else [],  # type: ignore[union-attr, arg-type]
+                    say("training can do without one sample in each epoch"),
+                )
+            ],
+            evidence=[split, shapes.operands_row((given, [0]))],
+        )
+
+    def _not_in_eval_mode(self, scene: Scene, call: Step) -> Finding:
+        model = call.source.segment(getattr(call.node, "func", call.node))
+        loops = [node for node in call.source.ancestors(call.node) if isinstance(node, (ast.For, ast.With))]
+        outermost = [node for node in loops if not _calls_backward(node)][-1:]
+        place = outermost[0] if outermost else call.node
+        mend = [changes.insert_before(call.source, place, f"{model}.eval()")]
+        frames = scene.failure.user_frames
+        if any(
+            _calls_backward(loop)
+            for frame in frames
+            if frame.source and frame.node
+            for loop in frame.source.ancestors(frame.node)
+            if isinstance(loop, ast.For)
+        ):
+            mend.append(changes.insert_after(call.source, place, f"{model}.train()"))  # training goes on afterwards
+        return self.finding(
+            scene,
+            say("`{model}` is still in training mode, so its BatchNorm cannot take a single sample", model=model),
+            say(
+                "Without `eval()`, `{layer}` computes statistics from this batch of 1, and not from training.",
+                layer=scene.name,
+            ),
+            say("Call `{model}.eval()` before evaluating or predicting.", model=model),
+            origins=[call],
+            patches=[
+                changes.make_patch(say("Put the model into evaluation mode"), mend, say("this code does not train"))
+            ],
+            evidence=[shapes.operands_row((scene.operand("input"), [0]))],
+        )
+
+
+def _model_call(scene: Scene) -> Step | None:
+    """The user's call of the outermost model that holds the layer."""
+    for frame in scene.failure.user_frames:
+        if (scope := scene.tracer.scope_of(frame)) and isinstance(frame.node, ast.Call):
+            step = Step(frame.node, scope)
+            if is_module(step.callee) and any(layer is scene.layer for _, layer in submodules(step.callee)):
+                return step
+    return None
+
+
+def _calls_backward(node: ast.AST) -> bool:
+    return any(syntax.callee_name(inner) in ("backward", "step") for inner in ast.walk(node))
+
+
+def _trains(scene: Scene) -> bool:
+    """Whether a gradient is being recorded, and something around the call goes on to use it."""
+    given = scene.operand("input")
+    if given and scene.layers_before and not needs_gradient(given.value):
+        return False
+    for frame in reversed(scene.failure.user_frames):
+        if frame.name in ("training_step", "compute_loss"):
+            return True
+        for outer in frame.source.ancestors(frame.node) if frame.source and frame.node else ():
+            if isinstance(outer, (ast.With, ast.FunctionDef)) and _turns_gradients_off(outer):
+                return False
+            if isinstance(outer, (ast.For, ast.While, ast.FunctionDef)) and _calls_backward(outer):
+                return True
+            if isinstance(outer, ast.For) and frame.name != "forward":
+                return False  # a loop over batches that takes no step
+    return False
+
+
+def _turns_gradients_off(node: ast.With | ast.FunctionDef) -> bool:
+    heads = [item.context_expr for item in node.items] if isinstance(node, ast.With) else node.decorator_list
+    return any(syntax.callee_name(head) in ("no_grad", "inference_mode") for head in heads)
+
+
+def _sizes(loader: Step) -> tuple[int | None, int | None]:
+    """The batch size and the number of samples."""
+    live: Any = loader.value
+    assert isinstance(loader.node, ast.Call)
+    size, dataset = attribute(live, "batch_size"), attribute(live, "dataset")
+    if not is_a(live, "torch.DataLoader"):
+        written = (syntax.argument(loader.node, 1, "batch_size"), syntax.argument(loader.node, 0, "dataset"))
+        size, dataset = (loader.scope.evaluate(node) if node else None for node in written)
+    return size if type(size) is int else None, length(dataset)

@@ -1,0 +1,89 @@
+"""The channels of a layer's input are on the wrong axis, or have no axis.
+
+Convolutions and batch norm read channels from axis 1, while pictures from NumPy and PIL, and sequences from an
+embedding, have them last. Linear and recurrent layers read the last axis. The patch permutes the axes, because a
+`reshape` to the same shape would scramble the values. One channel or one sample gets its missing axis.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.probes.objects import is_a
+from dltriage.report import Finding
+from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.sized_layer import SizedLayer, layer_steps, sized_layer
+
+
+class ChannelAxis(SceneRule):
+    name = "channel-axis"
+    topic = "shape"
+    rank = 36
+
+    def explain(self, scene: Scene) -> Finding | None:
+        found = sized_layer(scene)
+        if found is None:
+            return None
+        shape, size = found.given.shape, found.size
+        rank = found.spatial + 2 if found.spatial else len(shape)
+        if len(shape) == rank > 2 and shape[-1 if found.axis == 1 else 1] == size:
+            return self._wrong_axis(scene, found)
+        if len(shape) == rank - 1 and size == 1:
+            return self._missing_axis(scene, found, ".unsqueeze(1)")
+        if len(shape) == rank - 1 > 2 and shape[-1] == size:
+            return self._missing_axis(scene, found, ".movedim(-1, 0).unsqueeze(0)")
+        if is_a(scene.layer, "torch.RNNBase") and len(shape) == 2 and size == 1:
+            return self._missing_axis(scene, found, ".unsqueeze(-1)")
+        return None
+
+    def _wrong_axis(self, scene: Scene, found: SizedLayer) -> Finding:
+        given, last = found.given, len(found.given.shape) - 1
+        order = [0, last, *range(1, last)] if found.axis == 1 else [0, *range(2, last + 1), 1]
+        suffix = ".transpose(1, 2)" if last == 2 else f".permute({', '.join(map(str, order))})"
+        slots = {
+            "layer": scene.name,
+            "size": found.size,
+            "actual": given.shape[found.axis],
+            "wanted": shapes.shape_in_words(given.shape[at] for at in order),
+        }
+        if found.axis == 1:
+            headline = say("The input has its {size} channels last, but `{layer}` reads them from axis 1", **slots)
+        else:
+            headline = say("The input has its {size} features on axis 1, but `{layer}` reads the last axis", **slots)
+        return self.finding(
+            scene,
+            headline,
+            say("The layer takes the axis of size {actual} for them. It needs the shape {wanted}.", **slots),
+            say("Swap the axes with `transpose` or `permute`. A `view` or `reshape` would scramble the values."),
+            origins=[given.given, *[step for step in given.trail if step.write][-2:]],
+            patches=[
+                changes.make_patch(
+                    say("Put the axes in the order {wanted}", **slots),
+                    found.changed_input(suffix + ".contiguous()" * (last > 2)),  # a later `view` needs that
+                    say("the axis of size {size} holds the channels", **slots),
+                )
+            ],
+            evidence=[shapes.operands_row((given, [1, -1])), shapes.layers_row(scene, given)],
+        )
+
+    def _missing_axis(self, scene: Scene, found: SizedLayer, suffix: str) -> Finding:
+        given = found.given
+        slots = {"layer": scene.name, "size": found.size, "count": len(given.shape), "code": suffix[1:]}
+        mend = found.changed_input(suffix)
+        # Arithmetic on the same variable further on needs the axis too, so it is added where the variable comes in.
+        named = [step for step in layer_steps(scene, given) if step.write and not step.scope.function]
+        return self.finding(
+            scene,
+            say("The input of `{layer}` lacks an axis for its channels or its batch", **slots),
+            say(
+                "With only {count} axes it is read as one unbatched sample, whose channels do not match the layer's "
+                "{size}.",
+                **slots,
+            ),
+            say("Add the missing dimension with `{code}`.", **slots),
+            origins=[given.given, *named[-1:], edits.constructor_of(scene.case, scene.layer)],
+            patches=[
+                changes.make_patch(say("Add the missing axis"), mend, say("nothing else needs the present shape"))
+            ],
+            evidence=[shapes.operands_row((given, [0]))],
+        )

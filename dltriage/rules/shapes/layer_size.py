@@ -1,0 +1,76 @@
+"""A layer was built for another size than its input has.
+
+The usual one is `in_features` after convolutions and pooling, whose output size is easy to get wrong by hand. The same
+goes for `in_channels`, `num_features` and `input_size`. The patch changes the number where it is written. A layer that
+has already been trained is not resized: it fitted its earlier inputs, so these are the ones that differ.
+"""
+
+from dltriage.messages import say
+from dltriage.patch import changes
+from dltriage.report import Finding
+from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.sized_layer import SizedLayer, layer_steps, sized_layer
+from dltriage.rules.inquiry.words import place_in_words
+
+
+class LayerSize(SceneRule):
+    name = "layer-size"
+    topic = "shape"
+    rank = 20
+
+    def explain(self, scene: Scene) -> Finding | None:
+        found = sized_layer(scene)
+        if (
+            found is None
+            or len(found.given.shape) <= found.axis
+            or found.spatial not in (0, len(found.given.shape) - 2)
+        ):
+            return None
+        given, limit = found.given, edits.setting_of(scene.case, scene.layer, found.setting)
+        actual, place, before = given.shape[found.axis], edits.own_size(scene.case, limit), shapes.feature_map(given)
+        slots = {"layer": scene.name, "setting": found.setting, "size": found.size, "actual": actual}
+        headline = say("`{layer}` has `{setting}` = {size}, but its input has {actual}", **slots)
+        evidence = [shapes.operands_row((given, [found.axis])), shapes.layers_row(scene, given)]
+        if found.is_trained:
+            return self.finding(
+                scene,
+                headline,
+                say(
+                    "The layer has already been trained on {size} features, so this input is prepared differently: "
+                    "it has another size, or other columns.",
+                    **slots,
+                ),
+                say(
+                    "Prepare this input exactly as the training data was. Resizing the layer would discard its weights."
+                ),
+                origins=[*(step for step in layer_steps(scene, given) if step.write and not step.scope.function)][:3],
+                evidence=evidence,
+            )
+        text = edits.product_text(place, before[1:]) if before and place else str(actual)
+        mend = [changes.replace_with_operation(place.source, place.node, text)] if place else []
+        title = say("Set `{setting}` to {actual}", **slots)
+        return self.finding(
+            scene,
+            headline,
+            _why(found, before, place_in_words(place) if place else None),
+            say("Make `{setting}` match what the layer is given.", **slots),
+            origins=[place, limit.maker],
+            patches=[changes.make_patch(title, mend, say("every input has this size, and no saved weights must fit"))],
+            evidence=evidence,
+        )
+
+
+def _why(found: SizedLayer, before: tuple[int, ...] | None, place: str | None) -> str:
+    slots = {"actual": found.given.shape[found.axis], "size": found.size, "place": place or found.scene.name}
+    if before:
+        return say(
+            "The convolutions and pooling leave a feature map of {factors}, which flattens to {actual} features, "
+            "not the {size} written in {place}.",
+            factors=" × ".join(map(str, before[1:])),
+            **slots,
+        )
+    if found.is_first:
+        return say("The data has {actual} features or channels, while {place} says {size}.", **slots)
+    return say("The layers before it put out {actual} features or channels, while {place} says {size}.", **slots)

@@ -1,0 +1,55 @@
+"""A tensor operation failed, for a reason that no other rule recognises.
+
+The card makes no guess. It shows the user's failing expression, with each operand's shape, dtype and device.
+"""
+
+from dltriage.messages import say, shorten
+from dltriage.probes.objects import UNKNOWN
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import shapes
+from dltriage.rules.inquiry.samples import row_being_read
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+
+class FailedOperation(SceneRule):
+    name = "tensor-operation"
+    rank = 2
+
+    def explain(self, scene: Scene) -> Finding | None:
+        error, site = scene.failure.error, scene.site
+        if site is None or error.type not in (
+            "IndexError",
+            "RuntimeError",
+            "TypeError",
+            "ValueError",
+            "AssertionError",
+        ):
+            return None
+        is_torchs = error.type == "RuntimeError" and any(
+            word in error.message.lower() for word in ("tensor", "shape", "dim")
+        )
+        takes_tensors = scene.layer is not None or scene.failure.frames[-1].package == "torch" or scene.topic != "type"
+        if not (scene.tensors and takes_tensors) and not (is_torchs and not scene.is_complete):
+            return None
+        gone = [f"`{operand.name}`" for operand in scene.operands if operand.value is UNKNOWN]
+        if gone and is_torchs:
+            scene.case.lack("operands")
+        if scene.topic == "device":
+            scene.case.rerun_device = "cuda"
+        row = row_being_read(scene)
+        return self.finding(
+            scene,
+            say("`{operation}` failed in `{code}`", operation=scene.name, code=site.brief),
+            say("No known cause fits. These are the values that it was given."),
+            evidence=[
+                Evidence(say("Error"), shorten(error.message, 200)),
+                shapes.all_operands_row(scene),
+                Evidence(say("Gone"), say("{names} was a temporary value.", names=gone[0]))
+                if gone and is_torchs
+                else None,
+                Evidence(say("When"), say("While reading dataset row {row}.", row=row)) if row is not None else None,
+                *(shapes.layers_row(scene, operand) for operand in scene.tensors[:1]),
+            ],
+            certain=False,
+        )

@@ -1,0 +1,1 @@
+"""A notebook whose variables no longer match its text."""

@@ -1,0 +1,183 @@
+"""An object was made from a class or a constant that has since been redefined.
+
+Running a class's cell again does not change the objects that already exist, and a new value of a constant does not
+resize a model that was built from the old one. The code is right, so there is no patch: the card lists the cells to run
+again. The rule fires only where the fault lies in the definition that was replaced.
+"""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from dltriage.history import syntax
+from dltriage.history.flow import Flow, Statement, Value, closure
+from dltriage.messages import listing, say
+from dltriage.origin.steps import Step
+from dltriage.probes.objects import class_name, is_a
+from dltriage.report import Evidence, Finding, Origin
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.rule import Rule
+
+_SCALARS = (int, float, str, bool, tuple)
+
+
+@dataclass
+class Stale:
+    name: str  # the class or constant
+    old: Statement
+    new: Statement
+    holder: Value  # the object that was made from the old one, and is still in use
+    made: Statement
+
+
+class StaleObject(Rule):
+    name = "stale-object"
+    rank = 0
+    replaces_others = True
+
+    def check(self, case: Case) -> Finding | None:
+        failure = case.failure
+        if failure.is_device_assert or not failure.history.executions or not _has_redefinitions(case):
+            return None
+        flow = Flow(failure.history, lambda module: False)
+        stale = next((found for found in _stale_in_use(case, flow) if _is_at_fault(case, found)), None)
+        if stale is None:
+            return None
+        again = [
+            stale.made,
+            *(found for found in flow.statements[stale.made.order + 1 : -1] if _builds_on(flow, found, stale.holder)),
+        ]
+        cells = dict.fromkeys(say("In [{cell}]", cell=found.execution.source.cell) for found in again)
+        slots = {
+            "object": stale.holder.name,
+            "name": stale.name,
+            "made": stale.made.execution.source.cell,
+            "new": stale.new.execution.source.cell,
+        }
+        earlier = case.findings[0] if case.findings else None
+        return Finding(
+            self.name,
+            "confirmed" if earlier and earlier.patches else "likely",
+            say("`{object}` is stale: it was made from an earlier definition of `{name}`", **slots),
+            say(
+                "`{object}` was created in In [{made}]. In [{new}] then redefined `{name}`, which does not change the "
+                "old object.",
+                **slots,
+            ),
+            say(
+                "Run {cells} again to recreate it, and then this cell. The code needs no change.", cells=listing(cells)
+            ),
+            [
+                *([Evidence(say("Symptom"), say("{headline}.", headline=earlier.headline))] if earlier else []),
+                *(
+                    []
+                    if isinstance(stale.old.node, ast.ClassDef)
+                    else [
+                        Evidence(
+                            say("Changed"),
+                            say(
+                                "`{old}` became `{new}`.",
+                                old=_step(case, stale.old).brief,
+                                new=_step(case, stale.new).brief,
+                            ),
+                        )
+                    ]
+                ),
+            ],
+            origins_of([_step(case, stale.made), _step(case, stale.new), case.site]),
+        )
+
+
+def _step(case: Case, statement: Statement) -> Step:
+    return Step(statement.node, case.tracer.scope_at(statement.execution.source, statement.node))
+
+
+def _defined_names(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.ClassDef):
+        return {node.name}
+    return (
+        {name for target in node.targets for name in syntax.names_in(target)} if isinstance(node, ast.Assign) else set()
+    )
+
+
+def _has_redefinitions(case: Case) -> bool:
+    """A quick look, before the whole history is analysed."""
+    blamed = " ".join(origin.source for finding in case.findings[:1] for origin in finding.origins[:2])
+    namespace = case.failure.namespace
+    owners = [frame.locals.get("self") for frame in case.failure.user_frames]
+    owners += [value for value in namespace.values() if is_a(value, "torch.Module", "torch.Dataset")]
+    if any(
+        type(owner).__module__ == "__main__" and namespace.get(class_name(owner), type(owner)) is not type(owner)
+        for owner in owners
+    ):
+        return True
+    statements = [node for run in case.failure.history.executions[-200:] if blamed for node in run.statements()]
+    names = [
+        name
+        for node in statements
+        for name in _defined_names(node)
+        if name in blamed and type(namespace.get(name)) in _SCALARS
+    ]
+    return len(names) > len(set(names))
+
+
+def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
+    used = closure(flow.statements[-1].reads, lambda value: value.holds) if flow.statements else set()
+    for holder in sorted(used, key=lambda value: -value.changers[0].order if value.changers else 0):
+        if (
+            flow.current.get(holder.name) is not holder
+            or not holder.changers
+            or type(case.failure.namespace.get(holder.name)) in _SCALARS
+        ):
+            continue
+        made = holder.changers[0]
+        for old in made.reads:
+            new = flow.current.get(old.name)
+            if (
+                new is old
+                or not new
+                or not old.changers
+                or not new.changers
+                or old.name not in _defined_names(new.changers[0].node)
+            ):
+                continue
+            is_definition = (
+                isinstance(old.changers[0].node, ast.ClassDef) or type(case.failure.namespace.get(old.name)) in _SCALARS
+            )
+            if is_definition and ast.dump(old.changers[0].node) != ast.dump(new.changers[0].node):
+                yield Stale(old.name, old.changers[0], new.changers[0], holder, made)
+
+
+def _is_at_fault(case: Case, stale: Stale) -> bool:
+    def lies_in(origin: Origin, statement: Statement) -> bool:
+        node = statement.node
+        return origin.cell == statement.execution.source.cell and node.lineno <= origin.line <= (node.end_lineno or 0)
+
+    origins = [origin for finding in case.findings[:1] for origin in finding.origins[:2]] or origins_of([case.site])
+    if isinstance(stale.old.node, ast.ClassDef):
+        lacks_attribute = (
+            isinstance(case.failure.exception, (AttributeError, TypeError)) and stale.name in case.failure.message
+        )
+        is_model = is_a(
+            case.failure.namespace.get(stale.holder.name), "torch.Module", "torch.Dataset", "torch.DataLoader"
+        )
+        return is_model and (lacks_attribute or any(lies_in(origin, stale.old) for origin in origins))
+    marked = [
+        origin.source[origin.column : origin.end_column]
+        for origin in origins
+        if (origin.cell or 0) <= (stale.made.execution.source.cell or 0)
+    ]
+    return bool(case.findings) and (
+        any(lies_in(origin, stale.old) for origin in origins) or any(stale.name in text for text in marked)
+    )
+
+
+def _builds_on(flow: Flow, statement: Statement, holder: Value) -> bool:
+    """Whether a statement made something that is still in use and holds the stale object, as an optimizer does."""
+    made = [
+        value for value in statement.changes if flow.current.get(value.name) is value and value.changers[0] is statement
+    ]
+    in_use = closure(flow.statements[-1].reads, lambda value: value.holds)
+    return not statement.trains and any(
+        value in in_use and holder in closure([value], lambda found: found.holds) for value in made
+    )

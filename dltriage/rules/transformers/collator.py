@@ -1,0 +1,205 @@
+"""A collator or a tokenizer cannot make a tensor of a column.
+
+The error always suggests padding, which is right only when the rows differ in length. Just as often the column holds
+strings: labels that were never turned into ids, or the raw text. Labels for each token need the collator of their task,
+because `DataCollatorWithPadding` pads only the inputs.
+"""
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.messages import listing, say, shorten
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.evaluate import item
+from dltriage.probes.huggingface import is_pretrained_model, is_tokenizer
+from dltriage.probes.objects import attribute, class_name, length
+from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+Cause = tuple[str, str, list[Step | None], Patch | None]
+
+
+class Collator(SceneRule):
+    name = "collator-column"
+    wording = "Unable to create tensor|expected sequence of length|too many dimensions|data type 'str'|equal size|must be real number"
+    rank = 83
+
+    def explain(self, scene: Scene) -> Finding | None:
+        found = _column(scene)
+        if found is None:
+            return None
+        key, values = found
+        first = values[0][0] if type(values[0]) is list and values[0] else values[0]
+        sizes = sorted({size for value in values if type(value) is not str and (size := length(value)) is not None})
+        if type(first) is str:
+            cause = _label_names(scene, key, values) if key.startswith("label") else _text(scene, key)
+            shown = say('`{key}` holds strings such as "{example}".', key=key, example=shorten(first, 30))
+        elif len(sizes) > 1:
+            cause = (
+                _token_labels(scene)
+                if key.startswith("label") and scene.frame_of("pad", "transformers")
+                else _unpadded(scene, key)
+            )
+            shown = say("The rows of `{key}` have the lengths {sizes}.", key=key, sizes=listing(sizes))
+        else:
+            return None
+        return self.finding(
+            scene, cause[0], cause[1], origins=cause[2], patches=[cause[3]], evidence=[Evidence(say("Found"), shown)]
+        )
+
+
+def _column(scene: Scene) -> tuple[str, list[Any]] | None:
+    if frame := scene.frame_of("convert_to_tensors", "transformers"):
+        key, values = frame.locals.get("key"), frame.locals.get("value")
+    elif frame := scene.frame_of("torch_default_data_collator", "transformers"):
+        features = frame.locals["features"]
+        key = frame.locals.get("k", "label" if "label" in features[0] else None)
+        values = [item(row, key) for row in features]
+    else:
+        return None
+    return (key, values) if type(key) is str and type(values) is list and values else None
+
+
+def _stored_name(scene: Scene, key: str) -> tuple[str, list[Step]]:
+    """Collators rename `label` to `labels`."""
+    for name in ("label", "labels") if key.startswith("label") else (key,):
+        arguments = trainers.dataset_arguments(scene, name)
+        if any(name in trainers.columns_of(step.value) for step in arguments):
+            return name, arguments
+    return key, trainers.dataset_arguments(scene, key)
+
+
+def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
+    column, arguments = _stored_name(scene, key)
+    names = {name for value in values for name in (value if type(value) is list else [value])}
+    known = {
+        **{
+            f"{name}.config.label2id": attribute(attribute(value, "config"), "label2id")
+            for name, value in scene.failure.namespace.items()
+            if is_pretrained_model(value)
+        },
+        **scene.failure.namespace,
+    }
+    tables = [
+        name
+        for name, table in known.items()
+        if type(table) is dict and names <= table.keys() and all(type(table[key]) is int for key in names)
+    ]
+    row, mend = f"row[{edits.quoted(column)}]", []
+    if tables:
+        value = f"[{tables[-1]}[name] for name in {row}]" if type(values[0]) is list else f"{tables[-1]}[{row}]"
+        mend = [edits.appended(step, f".map(lambda row: {{{edits.quoted(column)}: {value}}})") for step in arguments]
+    elif len(arguments) == 1 and type(values[0]) is str:  # with several splits, each would get ids of its own
+        mend = [edits.appended(arguments[0], f".class_encode_column({edits.quoted(column)})")]
+    return (
+        say("The labels are strings, and were never turned into integer ids"),
+        say(
+            "A `label2id` in the model's config does not convert the data. Padding, which the error suggests, is not "
+            "the problem."
+        ),
+        [*trainers.column_origins(scene, arguments, column)],
+        changes.make_patch(
+            say("Map the label names to their ids"),
+            mend,
+            say("`{table}` is the numbering that you want", table=tables[-1])
+            if tables
+            else say("the ids may follow the alphabet"),
+        ),
+    )
+
+
+def _text(scene: Scene, key: str) -> Cause:
+    _, arguments = _stored_name(scene, key)
+    mend = []
+    for step in arguments:
+        texts = [
+            name
+            for name in trainers.columns_of(step.value)
+            if "string" in str(step.value.data.schema.field(name).type) and not name.startswith("label")
+        ]
+        mend.append(edits.appended(step, f".remove_columns([{', '.join(map(edits.quoted, texts or [key]))}])"))
+    switches = [
+        step
+        for step in relatives.expressions(scene.tracer, "remove_unused_columns")
+        if step.variable == "remove_unused_columns"
+    ]
+    return (
+        say("The text column `{key}` is still in the dataset, and strings cannot become a tensor", key=key),
+        say("The collator converts every column that it is given. Remove the raw text after tokenizing."),
+        [*switches[-1:], *trainers.column_origins(scene, arguments, "input_ids")],
+        changes.make_patch(say("Remove the string columns"), mend, say("nothing reads them from the batch")),
+    )
+
+
+def _with_collator(scene: Scene, kind: str) -> tuple[list[Step | None], list[Change]]:
+    tokenizer, call = trainers.tokenizer_name(scene), trainers.trainer_call(scene)
+    if built := relatives.calls_named(scene.tracer, "DataCollatorWithPadding") * (kind != "DataCollatorWithPadding"):
+        return [built[-1], call], [
+            *edits.imported(built[-1], "transformers", kind),
+            changes.replace(built[-1].source, built[-1].node.func, kind),
+        ]  # type: ignore[attr-defined]
+    loaders = relatives.calls_named(scene.tracer, "DataLoader")
+    calls, parameter = (
+        ([call], "data_collator") if call and trainers.running_trainer(scene) else (loaders, "collate_fn")
+    )
+    if not calls or not tokenizer:
+        return [*calls], []
+    given = [
+        change
+        for step in calls
+        for change in changes.set_keywords(step.source, step.node, **{parameter: f"{kind}({tokenizer})"})
+    ]  # type: ignore[arg-type]
+    return [*calls], [*edits.imported(calls[0], "transformers", kind), *given]
+
+
+def _token_labels(scene: Scene) -> Cause:
+    models = [
+        class_name(value)
+        for value in (attribute(trainers.running_trainer(scene), "model"), *scene.failure.namespace.values())
+        if is_pretrained_model(value)
+    ]
+    kind = (
+        "DataCollatorForTokenClassification"
+        if any("Token" in name for name in models[:1])
+        else "DataCollatorForSeq2Seq"
+    )
+    origins, mend = _with_collator(scene, kind)
+    return (
+        say("The `labels` differ in length, and the collator pads only the inputs"),
+        say("`DataCollatorWithPadding` leaves the labels as they are. `{kind}` pads them with -100.", kind=kind),
+        origins,
+        changes.make_patch(say("Use `{kind}`", kind=kind), mend),
+    )
+
+
+def _unpadded(scene: Scene, key: str) -> Cause:
+    site = scene.site
+    if (
+        site
+        and isinstance(site.node, ast.Call)
+        and (is_tokenizer(site.callee) or syntax.keyword(site.node, "return_tensors"))
+    ):
+        origins: list[Step | None] = [site]
+        title, mend = say("Pad to the longest text"), changes.set_keywords(site.source, site.node, padding="True")
+        why = say("The tokenizer is asked for tensors, without `padding=True`.")
+    else:
+        frame = scene.frame_of("torch_default_data_collator", "transformers")
+        has_token_labels = frame is not None and type(item(frame.locals["features"][0], "labels")) is list
+        kind = "DataCollatorForSeq2Seq" if has_token_labels else "DataCollatorWithPadding"
+        title, (origins, mend) = say("Pad each batch with `{kind}`", kind=kind), _with_collator(scene, kind)
+        origins += [step for step in relatives.expressions(scene.tracer) if is_tokenizer(step.callee)][-1:]
+        why = say(
+            "The tokenizer does not pad them to one length, and without a tokenizer the default collator only stacks."
+        )
+    return (
+        say("The rows of `{key}` differ in length, and nothing pads them", key=key),
+        why,
+        origins,
+        changes.make_patch(title, mend),
+    )

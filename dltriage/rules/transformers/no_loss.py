@@ -1,0 +1,204 @@
+"""The Trainer gets no loss, because no labels reach the model.
+
+The Trainer removes every column that the model's `forward` does not take, so labels under any name but `label` or
+`labels` are dropped in silence. A language model gets its labels from a collator. A base model has no head, and no
+loss.
+"""
+
+import ast
+from typing import Any
+
+from dltriage.history import syntax
+from dltriage.messages import listing, say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.probes.evaluate import item
+from dltriage.probes.huggingface import setting
+from dltriage.probes.objects import attribute, class_name
+from dltriage.probes.tally import Bounds, tally_of
+from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+from dltriage.rules.inquiry.words import role_of
+
+Cause = tuple[str, str, list[Step | None], Patch | None]
+_MODEL_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "pixel_values", "__index_level_0__")
+
+
+class NoLoss(SceneRule):
+    name = "trainer-no-loss"
+    wording = "did not return a loss|specify (either|exactly one of) decoder_input|grad can be implicitly created only"
+    rank = 84
+
+    def explain(self, scene: Scene) -> Finding | None:
+        trainer, step = trainers.running_trainer(scene), scene.frame_of("training_step", "transformers")
+        inputs = step.locals.get("inputs") if step else None
+        if trainer is None or inputs is None or "labels" in (keys := list(getattr(inputs, "keys", list)())):
+            return None
+        model, taken = attribute(trainer, "model"), attribute(trainer, "_signature_columns") or ["labels"]
+        dataset = attribute(trainer, "train_dataset")
+        cause = _no_head(scene, model) if "labels" not in taken else None
+        cause = cause or _dropped_by_collator(scene, trainer) or _language_model(scene, trainer, model)
+        cause = cause or _column(scene, dataset, model, taken) or _key(scene, dataset, taken)
+        if cause is None:
+            cause = (
+                say("No labels reach the model, so it returns no loss"),
+                say("The dataset has no column named `label` or `labels`."),
+                [trainers.trainer_call(scene)],
+                None,
+            )
+        removed = [f"`{name}`" for name in trainers.columns_of(dataset) if name not in taken]
+        text = say("The model was given {keys}.", keys=listing(f"`{key}`" for key in keys))
+        return self.finding(
+            scene,
+            cause[0],
+            cause[1],
+            origins=cause[2],
+            patches=[cause[3]],
+            evidence=[
+                Evidence(say("Inputs"), text),
+                Evidence(say("Removed"), say("The Trainer dropped the columns {names}.", names=listing(removed)))
+                if removed
+                else None,
+            ],
+        )
+
+
+def _no_head(scene: Scene, model: Any) -> Cause:
+    made = [step for step in scene.tracer.trace_object(model) if step.callee_name and not step.path]
+    return (
+        say("`{model}` takes no `labels`, so it returns no loss", model=class_name(model)),
+        say(
+            "It is a base model without a head. Use the class for your task, such as "
+            "`AutoModelForSequenceClassification`."
+        ),
+        [*made[::-1]],
+        None,
+    )
+
+
+def _dropped_by_collator(scene: Scene, trainer: Any) -> Cause | None:
+    made = scene.tracer.trace_result(scene.site, attribute(trainer, "data_collator")) if scene.site else None
+    if made is None or made.first is None:
+        return None
+    keys = [
+        Step(key, step.scope)
+        for step in made
+        for key in getattr(step.node, "keys", [])
+        if key and role_of(syntax.string(key) or "") == "label"
+    ]
+    return (
+        say("Your collator returns no `labels`, so the model returns no loss"),
+        say("The model reads its targets from the key `labels` of the batch, and from no other."),
+        [*keys, made.first],
+        changes.make_patch(
+            say("Name the key `labels`"),
+            [edits.rewritten(key, '"labels"') for key in keys[:1]],
+            say("it holds the targets"),
+        ),
+    )
+
+
+def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
+    kind, call, tokenizer = class_name(model), trainers.trainer_call(scene), trainers.tokenizer_name(scene)
+    if "LM" not in kind:
+        return None
+    mend = []
+    if call and tokenizer and isinstance(call.node, ast.Call):
+        collator = f"DataCollatorForLanguageModeling({tokenizer}, mlm={'Masked' in kind})"
+        mend = [
+            *edits.imported(call, "transformers", "DataCollatorForLanguageModeling"),
+            *changes.set_keywords(call.source, call.node, data_collator=collator),
+        ]
+    elif "Masked" not in kind and "attention_mask" not in trainers.columns_of(attribute(trainer, "train_dataset")):
+        mend = [
+            edits.appended(step, '.map(lambda row: {"labels": row["input_ids"]})')
+            for step in trainers.dataset_arguments(scene, "input_ids")
+        ]
+    given = syntax.argument(call.node, None, "data_collator") if call and isinstance(call.node, ast.Call) else None
+    return (
+        say("The language model gets no `labels`, so it returns no loss"),
+        say(
+            "Its labels are made from `input_ids` by `DataCollatorForLanguageModeling`, and the present collator makes "
+            "none."
+        ),
+        [*([step for step in scene.tracer.trace_near(call, given) if step.callee_name][:1] if call else []), call],
+        changes.make_patch(
+            say("Make the labels from the input ids"), mend, say("the model is meant to learn the whole text")
+        ),
+    )
+
+
+def _column(scene: Scene, dataset: Any, model: Any, taken: list[str]) -> Cause | None:
+    classes = (setting(model, "num_labels") or ("", 1))[1]
+    bounds = Bounds(0, classes - 1, -100) if classes > 1 else Bounds(-float("inf"), float("inf"))
+    removed = [name for name in trainers.columns_of(dataset) if name not in (*taken, *_MODEL_INPUTS)]
+    fitting = [name for name in removed if (tally := tally_of(item(dataset, name), bounds)) and not tally.bad]
+    fitting = [name for name in fitting if role_of(name) == "label"] or fitting
+    if not fitting:
+        return _removed_by_map(scene)
+    column = fitting[0]
+    arguments = trainers.dataset_arguments(scene, column)
+    mend = [edits.appended(step, f'.rename_column({edits.quoted(column)}, "labels")') for step in arguments]
+    return (
+        say("The labels are in the column `{column}`, which the Trainer removes", column=column),
+        say("It keeps only the columns that the model's `forward` takes, so the labels have to be named `labels`."),
+        [*trainers.column_origins(scene, arguments, column)],
+        changes.make_patch(
+            say("Rename `{column}` to `labels`", column=column),
+            mend if len(fitting) == 1 else [],
+            say("that column is the target"),
+        ),
+    )
+
+
+def _removed_by_map(scene: Scene) -> Cause | None:
+    arguments = trainers.dataset_arguments(scene, "input_ids")
+    for call in scene.tracer.trace(arguments[0]).calls("map", "remove_columns") if arguments else ():
+        assert isinstance(call.node, ast.Call)
+        given = syntax.argument(call.node, None if call.callee_name == "map" else 0, "remove_columns")
+        names = call.scope.evaluate(given) if given else None
+        label = next((name for name in (names if type(names) is list else ()) if name in ("label", "labels")), None)
+        if given and (label or "column_names" in call.source.segment(given)):
+            kept = f'[name for name in {changes.operand(call.source, given)} if name not in ("label", "labels")]'
+            text = (
+                "[" + ", ".join(edits.quoted(name) for name in names if name != label) + "]"
+                if isinstance(given, ast.List)
+                else kept
+            )  # type: ignore[union-attr]
+            return (
+                say("The label column is removed along with the text, so the model returns no loss"),
+                say("`remove_columns` takes out `label` too, and nothing puts it back."),
+                [Step(given, call.scope)],
+                changes.make_patch(
+                    say("Keep the label column"),
+                    [changes.replace(call.source, given, text)],
+                    say("that column is the target"),
+                ),
+            )
+    return None
+
+
+def _key(scene: Scene, dataset: Any, taken: list[str]) -> Cause | None:
+    """A dataset of the user's own, whose samples have the labels under another key."""
+    trail = scene.tracer.trace_rows(scene.site, dataset) if scene.site and not trainers.columns_of(dataset) else ()
+    written = [
+        (step, key)
+        for step in trail
+        for key in (*getattr(step.node, "keys", []), getattr(step.write and step.write.target, "slice", None))
+    ]
+    keys = {key: Step(key, step.scope) for step, key in written if (name := syntax.string(key)) and name not in taken}
+    named = [step for key, step in keys.items() if role_of(syntax.string(key) or "") == "label"] or list(keys.values())
+    if not named:
+        return None
+    return (
+        say("The labels are under the key {key}, which the Trainer removes", key=named[0].text),
+        say("It keeps only the keys that the model's `forward` takes, so the labels have to be named `labels`."),
+        [*named],
+        changes.make_patch(
+            say("Name the key `labels`"),
+            [edits.rewritten(named[0], '"labels"')] if len(named) == 1 else [],
+            say("it holds the targets"),
+        ),
+    )

@@ -1,0 +1,65 @@
+"""The dataset that the model is given has not been tokenized.
+
+`dataset.map(...)` returns a new dataset and leaves the old one as it is. Either its result was not kept, or the raw
+dataset was passed in the place of the tokenized one.
+"""
+
+import ast
+
+from dltriage.history import syntax
+from dltriage.messages import listing, say
+from dltriage.origin import relatives
+from dltriage.patch import changes
+from dltriage.probes.objects import attribute, is_a
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+
+class NotTokenized(SceneRule):
+    name = "dataset-not-tokenized"
+    wording = "No columns in the dataset match|should supply an encoding|specify (either|exactly one of) input_ids|out of bounds for size 0"
+    rank = 85
+
+    def explain(self, scene: Scene) -> Finding | None:
+        columns = trainers.columns_of(attribute(trainers.running_trainer(scene), "train_dataset"))
+        if not columns or "input_ids" in columns:
+            return None
+        arguments = trainers.dataset_arguments(scene, columns[0])
+        raw = {syntax.root_name(step.node) for step in arguments}
+        maps = [step for step in relatives.calls_named(scene.tracer, "map") if syntax.root_name(step.node) in raw]
+        lost = next((step for step in maps if isinstance(step.source.parent(step.node), ast.Expr)), None)
+        kept = next(
+            (step for step in maps if step.variable and _is_tokenized(scene.failure.namespace.get(step.variable))), None
+        )
+        why, mend = (
+            say("No tokenizer was mapped over it, so the Trainer removes its text and has nothing to pass on."),
+            [],
+        )
+        if lost:
+            why = say(
+                "The result of `{code}` is discarded: `map` returns a new dataset, and does not work in place.",
+                code=lost.brief,
+            )
+            mend = [edits.rewritten(lost, f"{syntax.root_name(lost.node)} = {lost.text}")]
+        elif kept and kept.variable:
+            why = say("The raw dataset is passed, and the tokenized one is `{name}`.", name=kept.variable)
+            mend = [
+                edits.rewritten(step, step.text.replace(syntax.root_name(step.node), kept.variable, 1))
+                for step in arguments
+            ]
+        return self.finding(
+            scene,
+            say("The Trainer's dataset has no `input_ids`: it is not tokenized"),
+            why,
+            say("Give the Trainer the result of mapping the tokenizer over the dataset."),
+            origins=[lost, *arguments, kept],
+            patches=[changes.make_patch(say("Use the tokenized dataset"), mend, say("that `map` does the tokenizing"))],
+            evidence=[Evidence(say("Columns"), say("{names}.", names=listing(f"`{name}`" for name in columns)))],
+        )
+
+
+def _is_tokenized(value: object) -> bool:
+    splits = list(dict.values(value)) if is_a(value, "datasets.DatasetDict") else [value]  # type: ignore[arg-type]
+    return any("input_ids" in trainers.columns_of(split) for split in splits)

@@ -1,0 +1,108 @@
+"""A classifier chose the wrong loss from the dtype of its labels.
+
+Without a `problem_type`, integer labels mean one class for each sample, and float labels mean multi-label. One missing
+value is enough for pandas to read a label column as float. Multi-hot integer labels have the opposite fault. The patch
+casts the labels, unless they are real-valued scores, which need `num_labels=1`.
+"""
+
+from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.patch import changes
+from dltriage.patch.changes import Change
+from dltriage.probes.evaluate import item
+from dltriage.probes.objects import attribute
+from dltriage.probes.tally import FINITE, tally_of
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import casting, edits, shapes, trainers
+from dltriage.rules.inquiry.limit import head_limit, running_models
+from dltriage.rules.inquiry.scene import Operand, Scene
+from dltriage.rules.inquiry.scene_rule import SceneRule
+
+
+class ProblemType(SceneRule):
+    name = "problem-type"
+    rank = 81
+
+    def explain(self, scene: Scene) -> Finding | None:
+        models, labels = running_models(scene.tracer), scene.operand("target")
+        config = attribute(models[0], "config") if models else None
+        kind, classes = attribute(config, "problem_type"), attribute(config, "num_labels")
+        if labels is None or type(kind) is not str or scene.topic not in ("shape", "dtype"):
+            return None
+        frame = next(
+            frame for frame in scene.failure.frames if frame.name == "forward" and frame.locals.get("self") is models[0]
+        )
+        given = Operand(
+            scene.case,
+            "labels",
+            frame.locals.get("labels"),
+            next(iter(scene.tracer.trace_parameter(frame, "labels").steps), None),
+            "labels",
+        )
+        slots = {"dtype": given.dtype, "kind": kind, "classes": classes}
+        column = next(
+            (
+                name
+                for name in ("label", "labels")
+                if trainers.dataset_arguments(scene, name)
+                and any(name in trainers.columns_of(step.value) for step in trainers.dataset_arguments(scene, name))
+            ),
+            "",
+        )
+        arguments = trainers.dataset_arguments(scene, column) if column else []
+        stored = tally_of(item(arguments[0].value, column), FINITE) if arguments else tally_of(given.value, FINITE)
+        origins: list[Step | None] = [
+            *trainers.column_origins(scene, arguments, column),
+            casting.maker_on(given.trail, given.dtype),
+            given.given,
+        ]
+        if "float" in given.dtype and given.shape[1:] in ((), (1,)) and stored and stored.fractional:
+            head = head_limit(scene.tracer, given.trail.__class__())
+            advice, title, mend = (
+                say("These are real-valued scores: use `num_labels=1` for regression."),
+                say("Make it a regression"),
+                head.resized(1) if head else [],
+            )
+            origins = [*(head.origins if head else ()), *origins]
+        elif "float" in given.dtype and given.shape[1:] in ((), (1,)):
+            advice, title = (
+                say("Cast the labels to integers (int64), which means one class for each sample."),
+                say("Cast the labels to integers"),
+            )
+            mend = [] if stored and stored.nans else _cast(scene, given, arguments, column, "int64")
+        elif "int" in given.dtype and given.shape[1:] == (classes,):
+            advice, title = (
+                say("Multi-label targets have to be floats, so that `BCEWithLogitsLoss` is used."),
+                say("Cast the labels to floats"),
+            )
+            mend = _cast(scene, given, arguments, column, "float32")
+        else:
+            return None
+        return self.finding(
+            scene,
+            say("The labels are {dtype}, which does not suit the `problem_type` {kind}", **slots),
+            say(
+                "Unless it is set, the model picks its loss from the labels' dtype: integers mean single-label, and "
+                "floats multi-label."
+            ),
+            advice,
+            origins=origins,
+            patches=[changes.make_patch(title, mend, say("that is the task that you mean"))],
+            evidence=[
+                shapes.operands_row((scene.operand("input"), []), (given, [])),
+                Evidence(say("Model"), say("`num_labels` is {classes}.", **slots)),
+            ],
+        )
+
+
+def _cast(scene: Scene, labels: Operand, arguments: list[Step], column: str, dtype: str) -> list[Change]:
+    if not arguments:
+        at_origin = casting.cast_at_origin(scene.case, labels.trail, labels.dtype, dtype)
+        return at_origin or edits.appended_everywhere(scene.case, labels.given, casting.cast_suffix(dtype))
+    # `map` would keep the column's old type.
+    feature = f'Value("{dtype}")' if dtype == "int64" else f'Sequence(Value("{dtype}"))'
+    missing = [name for name in ("Sequence", "Value") if name in feature and name not in arguments[0].scope.globals]
+    imports = [
+        changes.insert_before(arguments[0].source, arguments[0].node, f"from datasets import {', '.join(missing)}")
+    ] * bool(missing)
+    return [*imports, *(edits.appended(step, f".cast_column({edits.quoted(column)}, {feature})") for step in arguments)]
