@@ -158,6 +158,27 @@ class Step:
         return syntax.callee_name(self.node)
 
     @property
+    def receiver(self) -> Step | None:
+        """`x` in `x.to(device)`."""
+        function = getattr(self.node, "func", None)
+        return Step(function.value, self.scope) if isinstance(function, ast.Attribute) else None
+
+    @property
+    def arguments(self) -> list[Step]:
+        """The positional arguments of a call; none for anything else."""
+        return [Step(node, self.scope) for node in self.node.args] if isinstance(self.node, ast.Call) else []
+
+    @property
+    def target(self) -> ast.AST | None:
+        """What this value is assigned to."""
+        return self.write.target if self.write else None
+
+    @property
+    def stored_by(self) -> str:
+        """The method that put this value into a collection, such as `append`."""
+        return syntax.callee_name(self.write.node) if self.write else ""
+
+    @property
     def number(self) -> int | float | None:
         return syntax.number(self.node)
 

@@ -32,7 +32,7 @@ def allocated_bytes() -> int:
 
 
 def holders_among(variables: Iterable[tuple[str, Any]]) -> list[Holder]:
-    """Largest first. Shared memory counts once: for a model before an optimizer, and for a list before its last item."""
+    """Largest first. Shared memory counts once, for a model before its optimizer and a list before its items."""
     order = ("model", "optimizer", "collection", "tensor", "error")
     named = {
         id(value): Holder(name, value, kind) for name, value in reversed(list(variables)) if (kind := _kind(value))
@@ -87,7 +87,8 @@ def _parts(value: Any) -> Iterable[Any]:
             own_attributes(value).get("tensors"),
         ]
     if is_a(value, "builtins.BaseException"):
-        entry, found = BaseException.__dict__["__traceback__"].__get__(value), []
+        entry = BaseException.__dict__["__traceback__"].__get__(value)
+        found: list[Any] = []
         while entry:
             frame, entry = entry.tb_frame, entry.tb_next
             found += filter(is_tensor, frame.f_locals.values() if frame.f_locals is not frame.f_globals else ())

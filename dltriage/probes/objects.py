@@ -82,6 +82,15 @@ def _is_plain_property(value: Any, name: str) -> bool:
     return name in _PLAIN_PROPERTIES or (is_a(value, "pandas.DataFrame") and name in value.columns)
 
 
+def version_of(package: str) -> str:
+    import importlib.metadata
+
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "?"
+
+
 def length(value: Any) -> int | None:
     """`len(value)`, where no code of the user's computes it."""
     if is_a(value, "torch.DataLoader", "torch.ConcatDataset", "torch.StackDataset") or not is_trusted(value):

@@ -101,7 +101,7 @@ def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
 
 def _evidence(evidence: Evidence) -> str:
     body = _prose(evidence.value) + (_histogram(evidence.histogram) if evidence.histogram else "")
-    body += shapes.draw_svg(evidence.boxes) if evidence.boxes else ""
+    body = shapes.draw_svg(evidence.boxes) if evidence.boxes else body  # the boxes say what the sentence does
     return _row(evidence.label, body + (_table(evidence.table) if evidence.table else ""))
 
 

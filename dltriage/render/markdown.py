@@ -23,7 +23,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield f"### {_prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
     yield _prose(finding.explanation)
     yield "\n".join(f"- **{_prose(evidence.label)}:** {_prose(evidence.value)}" for evidence in finding.evidence)
-    yield from (_fenced("\n".join(lines), "text") for row in finding.evidence if (lines := drawn_lines(row)))
+    yield from (_fenced("\n".join(drawn), "text") for row in finding.evidence if (drawn := drawn_lines(row)))
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
         yield f"{_prose(card.line_of(origin))}:\n{_fenced(origin.source.strip(), 'python')}"
     yield _prose(finding.advice)

@@ -21,7 +21,7 @@ def draw_text(boxes: list[Box]) -> list[str]:
 
 
 def draw_svg(boxes: list[Box]) -> str:
-    """Axes of the same number line up. A notebook that is not trusted drops it, and keeps the sentence beside it."""
+    """Axes of the same number line up. A notebook that is not trusted drops the drawing, and keeps its words."""
     left = max(len(_name(box)) for box in boxes) * _CHARACTER + 10
     axes = range(max(len(box.shape) for box in boxes))
     widths = [max(len(str(box.shape[at])) for box in boxes if at < len(box.shape)) * _CHARACTER + 18 for at in axes]
@@ -38,9 +38,9 @@ def draw_svg(boxes: list[Box]) -> str:
             parts.append(_text(x + widths[at] / 2 - 1.5, top, str(size), ' text-anchor="middle"'))
         parts.append(_text(right, top, _kind(box), ' opacity=".7"'))
     width = right + max(len(_kind(box)) for box in boxes) * _CHARACTER + 4
-    size = f'width="{width:.0f}" height="{len(boxes) * _ROW}" viewBox="0 0 {width:.0f} {len(boxes) * _ROW}"'
+    frame = f'width="{width:.0f}" height="{len(boxes) * _ROW}" viewBox="0 0 {width:.0f} {len(boxes) * _ROW}"'
     style = "display:block;max-width:100%;margin-top:3px;font:12px ui-monospace,Menlo,Consolas,monospace"
-    return f'<svg {size} role="img" fill="currentColor" style="{style}">{"".join(parts)}</svg>'
+    return f'<svg {frame} role="img" fill="currentColor" style="{style}">{" ".join(parts)}</svg>'
 
 
 def _text(x: float, top: int, text: str, more: str = "") -> str:

@@ -63,10 +63,14 @@ def _finding(finding: Finding, width: int, numbers: Iterator[int] | None) -> Ite
     yield from _row("dltriage", f"{finding.headline}  [{card.confidence_in_words(finding.confidence)}]", width)
     yield from _row("", finding.explanation, width)
     for evidence in finding.evidence:
-        yield from _row(evidence.label, evidence.value, width)
+        drawn = drawn_lines(evidence)
+        if evidence.boxes:  # they say what the sentence does
+            yield f"{card.printable(evidence.label)} ".ljust(MARGIN) + drawn.pop(0)
+        else:
+            yield from _row(evidence.label, evidence.value, width)
         if evidence.histogram:
             yield from _row("", _histogram(evidence.histogram), width)
-        yield from (" " * MARGIN + line for line in drawn_lines(evidence))
+        yield from (" " * MARGIN + line for line in drawn)
     for at, origin in enumerate(finding.origins[: card.SHOWN_ORIGINS]):
         place = card.printable(card.line_of(origin))
         code = "".join(card.excerpt(origin, max(30, width - MARGIN - len(place) - 2)))

@@ -1,7 +1,7 @@
 """A rule's examples are tiny notebooks that really run. A line of `---` separates their cells."""
 
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 PRELUDE = """
 import random
@@ -23,6 +23,7 @@ class Example:
     rule: str
     name: str
     code: str
+    gpu: bool = field(default=False, kw_only=True)
 
     @property
     def cells(self):

@@ -1,36 +1,59 @@
-"""Every rule on the CPU, where the first card comes from the live frames."""
+"""Every rule, on an error whose first card comes from the live frames."""
 
 import pytest
 
 from dltriage import Report
 from dltriage.render.text import render_text
 from dltriage.rules.catalogue import built_in_rules
-from tests.rules import embedding_examples, label_examples, other_examples
+from tests.rules import (
+    data_examples,
+    device_examples,
+    embedding_examples,
+    label_examples,
+    other_examples,
+    shape_examples,
+    transformers_examples,
+)
 from tests.rules.example import PRELUDE, Fires, Quiet
 from tests.support.kernel import Kernel
 
-EXAMPLES = [*label_examples.EXAMPLES, *embedding_examples.EXAMPLES, *other_examples.EXAMPLES]
+TOPICS = (
+    label_examples,
+    embedding_examples,
+    other_examples,
+    shape_examples,
+    device_examples,
+    data_examples,
+    transformers_examples,
+)
+EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
 
 
 def examples(kind):
     return [pytest.param(item, id=f"{item.rule}: {item.name}") for item in EXAMPLES if isinstance(item, kind)]
 
 
+def kernel_for(example):
+    """IPython's own tracebacks would take most of the time."""
+    return Kernel(example.gpu, {"SIMCUDA_MEMORY_MB": "400"}, ["--InteractiveShell.xmode=Minimal"])
+
+
 def fail_in(kernel, example):
     kernel.cells("%load_ext dltriage", PRELUDE, *example.cells[:-1])
     result = kernel.run(example.cells[-1])
     assert result.error, "the example has to fail"
-    assert "Error in callback" not in result.text, result.messages[-1]["content"]
+    assert "Error in callback" not in result.text, "\n".join(result.messages[-1]["content"]["traceback"][-3:])
     return kernel.report()
 
 
 @pytest.mark.parametrize("example", examples(Fires))
 def test_fires(example):
-    with Kernel(gpu=False) as kernel:
+    with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
         if example.needs_rerun:
-            assert report["suggested_rerun"] == "cpu"
-            report = kernel.rerun()
+            assert report["suggested_rerun"] == ("cuda" if example.gpu else "cpu")
+            report = kernel.rerun(device=report["suggested_rerun"])
+            assert report["reruns"][0]["outcome"] == "reproduced", report["reruns"]
     assert report, "there is no card"
     finding, card = report["findings"][0], render_text(Report.from_dict(report), width=10_000)
     print(card)
@@ -42,13 +65,13 @@ def test_fires(example):
         return
     edits = {edit["before"]: edit["after"] for edit in finding["patches"][0]["edits"]}
     assert example.patched in "\n".join(edits.values())
-    with Kernel(gpu=False) as kernel:
+    with kernel_for(example) as kernel:
         kernel.cells(PRELUDE, *(edits.get(cell, cell) for cell in example.cells))
 
 
 @pytest.mark.parametrize("example", examples(Quiet))
 def test_stays_quiet(example):
-    with Kernel(gpu=False) as kernel:
+    with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
     assert example.rule not in [finding["rule"] for finding in report.get("findings", [])]
 

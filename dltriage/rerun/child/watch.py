@@ -59,6 +59,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._nans = NanWatch(job.history) if job.incident.may_be_nan else None
         register_optimizer_step_post_hook(progress.step)
 
+    def is_on_gpu(self, tensor: Any) -> bool:
+        return self._marks.of(tensor).on_gpu
+
     def is_made_up(self, tensor: Any) -> bool:
         return self._marks.of(tensor).made_up
 

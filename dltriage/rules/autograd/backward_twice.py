@@ -182,7 +182,7 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
         return (
             not is_within(step, inner)
             and not runs_each_step
-            and (not in_method or syntax.root_name(step.write and step.write.target) == "self")
+            and (not in_method or syntax.root_name(step.target) == "self")
         )
 
     made = next(
@@ -217,14 +217,14 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
     )
 
 
-def _recomputed(made: Step, flow: Trail, loop: ast.For | ast.While | None, site: Step) -> list[Change]:
+def _recomputed(made: Step, flow: Trail, loop: ast.stmt | None, site: Step) -> list[Change]:
     """Copies, at the top of the loop, of the statements that lead from the weights to the cached value."""
     chain = [
         step
         for step in _kept(flow)
         if made in step.route() and not is_within(step, loop) and step.scope.function is made.scope.function
     ]
-    if loop is None or made.scope.function is not site.scope.function:
+    if not isinstance(loop, syntax.LOOPS) or made.scope.function is not site.scope.function:
         return []
     statements = {
         step.source.statement_of(step.node): step

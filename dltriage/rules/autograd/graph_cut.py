@@ -195,11 +195,7 @@ def _rejoined(cuts: list[Step], route: list[Step]) -> list[Change]:
     for cut in cuts:
         inner, (start, end) = _operand(cut), cut.source.offsets(cut.node)
         inner_start, inner_end = inner.source.offsets(inner.node)
-        is_list = isinstance(inner.node, (ast.List, ast.ListComp)) or any(
-            child.path[:1] == () and syntax.callee_name(child.write and child.write.node) == "append"
-            for given in cut.children
-            for child in given.children
-        )
+        is_list = any(_builds_a_list(step) for given in cut.children for step in (given, *given.children))
         before, after = (
             (f"{edits.library_name(cut, 'torch.stack')}(", ")") if cut.callee_name in _WRAPS and is_list else ("", "")
         )
@@ -207,6 +203,10 @@ def _rejoined(cuts: list[Step], route: list[Step]) -> list[Change]:
             before, after = "(", ")"
         mend += [Change(cut.source, start, inner_start, before), Change(cut.source, inner_end, end, after)]
     return mend
+
+
+def _builds_a_list(step: Step) -> bool:
+    return isinstance(step.node, (ast.List, ast.ListComp)) or step.stored_by == "append"
 
 
 def _gradients_off(step: Step) -> ast.expr | None:

@@ -68,7 +68,7 @@ class NothingToTrain(SceneRule):
             origins=freezes[::-1],
             patches=[
                 changes.make_patch(
-                    say("Unfreeze `{name}`", name=name), mend, say("only that layer is meant to be trained")
+                    say("Unfreeze `{name}`", name=name), mend, say("only this layer is meant to be trained")
                 )
             ],
             evidence=[Evidence(say("Found"), say("0 of {count} parameters require a gradient.", count=len(weights)))],

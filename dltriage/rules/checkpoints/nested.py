@@ -66,7 +66,7 @@ class Nested(SceneRule):
                     [edits.rewritten(given, with_prefix_changed(text, inner[key], *prefix) if prefix else text)]
                     if given
                     else [],
-                    say("that is the one that you want, of {keys}", keys=listing(exact)) if len(exact) > 1 else None,
+                    say("this is the one that you want, of {keys}", keys=listing(exact)) if len(exact) > 1 else None,
                 )
             ],
             evidence=[

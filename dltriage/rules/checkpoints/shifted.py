@@ -116,11 +116,12 @@ def _renaming(loading: Loading, found: Alignment) -> list[Change]:
     quoted = edits.quoted
     table = ", ".join(f"{quoted(old)}: {quoted(new)}" for old, new in found.renames.items())
     only = f" if layer not in [{', '.join(map(quoted, found.dropped))}]" if found.dropped else ""
+    items = f"{changes.operand(given.source, given.node)}.items()"
     lines = [
         f"new_names = {{{table}}}",
-        f'entries = [(*key.rpartition("."), value) for key, value in {changes.operand(given.source, given.node)}.items()]',
+        f'entries = [(*key.rpartition("."), value) for key, value in {items}]',
     ]
     state = f"{{new_names.get(layer, layer) + dot + name: value for layer, dot, name, value in entries{only}}}"
     site = loading.scene.site
-    skips_new = changes.set_keywords(site.source, site.node, strict="False") if found.new and site else []  # type: ignore[arg-type]
+    skips_new = edits.with_keywords(site, strict="False") if found.new and site else []  # type: ignore[arg-type]
     return [changes.insert_before(given.source, given.node, *lines), edits.rewritten(given, state), *skips_new]

@@ -117,7 +117,7 @@ def _rebuild(limit: Limit, size: int) -> Patch | None:
     holder = setter.source.parent(setter.node)
     call = setter.scope.call
     if isinstance(holder, ast.arguments) and call and setter.parent and isinstance(call.node, ast.Call):  # a default
-        mend = changes.set_keywords(call.source, call.node, **{setter.parent.text.partition(":")[0]: str(size)})
+        mend = edits.with_keywords(call, **{setter.parent.text.partition(":")[0]: str(size)})
     return changes.make_patch(
         say("Build the model with the saved size, {size}", size=size),
         mend,
@@ -149,11 +149,12 @@ def _without(loading: Loading, heads: list[str]) -> Patch | None:
         return None
     prefixes = ", ".join(edits.quoted(f"{name}.") for name in heads)
     tested = prefixes if len(heads) == 1 else f"({prefixes})"
-    state = f"{{key: value for key, value in {changes.operand(given.source, given.node)}.items() if not key.startswith({tested})}}"
+    entries = f"{changes.operand(given.source, given.node)}.items()"
+    state = f"{{key: value for key, value in {entries} if not key.startswith({tested})}}"
     is_complete = loading.file.keys() >= loading.model.keys()
     return changes.make_patch(
         say("Load everything but the head"),
-        [edits.rewritten(given, state), *changes.set_keywords(site.source, site.node, strict="False")]
+        [edits.rewritten(given, state), *edits.with_keywords(site, strict="False")]
         if is_complete or "strict=False" in site.text
         else [],
         say("the new head is going to be trained; `strict=False` skips only its keys, as all others match"),

@@ -8,7 +8,7 @@ import ast
 from typing import Any
 
 from dltriage.history import syntax
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
@@ -67,7 +67,7 @@ class PandasIndex(SceneRule):
             ],
             evidence=[
                 Evidence(
-                    say("Found"), say("Sample {key} was asked for. The {count} rows are labelled {labels}.", **slots)
+                    say("Found"), say("Sample {key} was asked for. The {count} rows are labelled {labels}", **slots)
                 )
             ],
         )
@@ -86,12 +86,12 @@ class PandasIndex(SceneRule):
             say("Pass its values, with `.to_numpy()`."),
             origins=[site],
             patches=[changes.make_patch(say("Convert the values"), mend)],
-            evidence=[Evidence(say("Found"), say("Its rows are labelled {labels}.", labels=_labels(given[0].value)))],
+            evidence=[Evidence(say("Found"), say("Its rows are labelled {labels}", labels=_labels(given[0].value)))],
         )
 
 
 def _labels(table: Any) -> str:
-    return listing([*table.index[:5], *["…"] * (len(table) > 5)], 9)
+    return ", ".join([*map(str, table.index[:5]), *["…"] * (len(table) > 5)])
 
 
 def _uses_indexer(step: Step) -> bool:

@@ -41,6 +41,11 @@ class Ragged:
         return next(iter(self.fields))
 
     @property
+    def returned(self) -> Step | None:
+        """The expression that puts the field into the sample."""
+        return next((step for step in self.trail if not step.path and isinstance(step.node, ast.expr)), None)
+
+    @property
     def counts(self) -> Counter[Shape]:
         return Counter(extent.shape for extent in self.fields[self.path].values())
 
@@ -79,7 +84,7 @@ class RaggedSamples(SceneRule):
             scene,
             cause[0],
             cause[1],
-            origins=[*cause[2], ragged.trail.first, samples.loader],
+            origins=[*cause[2], ragged.returned, samples.loader],
             patches=[cause[3]],
             evidence=[
                 Evidence(
@@ -99,7 +104,7 @@ def _differing(samples: Samples) -> dict[Path, dict[object, Extent]]:
 
 
 def _channels(ragged: Ragged) -> Cause | None:
-    counts, first = ragged.counts, ragged.trail.first
+    counts, first = ragged.counts, ragged.returned
     sizes = {tuple(size for size in shape if size > 4) for shape in counts}
     if len(sizes) > 1 or len(next(iter(sizes))) != 2 or not all(len(shape) in (2, 3) for shape in counts):
         return None
@@ -148,7 +153,7 @@ def _truncation(step: Step, ragged: Ragged) -> list[Change]:
     node, axis = step.node, _varying_axis(ragged)
     if isinstance(node, ast.Call) and is_tokenizer(step.callee) and "max_length" in step.text:
         return changes.set_keywords(step.source, node, truncation="True")
-    pads = step.callee_name in ("pad", "cat", "concatenate", "ljust") or isinstance(getattr(node, "op", None), ast.Add)
+    pads = step.callee_name in ("pad", "cat", "concatenate", "ljust") or _appends_a_filler(node)
     if not pads or not isinstance(node, (ast.Call, ast.BinOp, ast.AugAssign)):
         return []
     gaps = (
@@ -171,8 +176,14 @@ def _truncation(step: Step, ragged: Ragged) -> list[Change]:
     return [edits.appended(step, cut)] if isinstance(node, ast.expr) else []
 
 
+def _appends_a_filler(node: ast.AST) -> bool:
+    repeats = (inner for inner in ast.walk(node) if isinstance(inner, ast.BinOp) and isinstance(inner.op, ast.Mult))
+    is_sum = isinstance(getattr(node, "op", None), ast.Add)
+    return is_sum and any(isinstance(side, ast.List) for inner in repeats for side in (inner.left, inner.right))
+
+
 def _picture_sizes(ragged: Ragged) -> Cause | None:
-    usual, first = ragged.usual, ragged.trail.first
+    usual, first = ragged.usual, ragged.returned
     if len(usual) != 3 or min(usual) > 4:
         return None
     size = usual[1:] if usual[0] <= 4 else usual[:2]
@@ -218,9 +229,8 @@ def _not_padded(ragged: Ragged) -> Cause:
             change
             for step in tokenizers
             if isinstance(step.node, ast.Call) and (ragged.samples.is_whole or "max_length" in step.text)
-            for change in changes.set_keywords(
-                step.source,
-                step.node,
+            for change in edits.with_keywords(
+                step,
                 padding='"max_length"',
                 truncation="True",
                 **({} if syntax.keyword(step.node, "max_length") else {"max_length": str(longest)}),
@@ -260,7 +270,8 @@ def _padding_collate(ragged: Ragged) -> list[Change]:
                 and (type(key) is int or role_of(str(key)) == "label")
                 and next(iter(ragged.fields[key,].values())).is_integer
             )
-            text = f"{torch}.nn.utils.rnn.pad_sequence([{torch}.as_tensor({column}) for row in rows], batch_first=True{', padding_value=-100' * is_label})"
+            tensors, padding = f"[{torch}.as_tensor({column}) for row in rows]", ", padding_value=-100" * is_label
+            text = f"{torch}.nn.utils.rnn.pad_sequence({tensors}, batch_first=True{padding})"
         parts.append(f"        {text}," if type(key) is int else f'        "{key}": {text},')
     opening, closing = "()" if type(sample) is tuple else "{}"
     lines = ["def pad_batch(rows):", f"    return {opening}", *parts, f"    {closing}", ""]
@@ -271,7 +282,5 @@ def _padding_collate(ragged: Ragged) -> list[Change]:
         and isinstance(step.node, ast.Call)
         and not syntax.keyword(step.node, "collate_fn")
     ]
-    given = [
-        change for step in others for change in changes.set_keywords(step.source, step.node, collate_fn="pad_batch")
-    ]  # type: ignore[arg-type]
+    given = [change for step in others for change in edits.with_keywords(step, collate_fn="pad_batch")]  # type: ignore[arg-type]
     return [changes.insert_before(loader.source, others[0].node, *lines), *given]

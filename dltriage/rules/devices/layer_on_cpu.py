@@ -12,6 +12,7 @@ from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
+from dltriage.patch.changes import Change
 from dltriage.probes.objects import class_name, own_attributes
 from dltriage.probes.pytorch import is_module, parameters_of, submodules
 from dltriage.report import Finding, Patch
@@ -31,8 +32,8 @@ class LayerOnCpu(SceneRule):
     rank = 62
 
     def explain(self, scene: Scene) -> Finding | None:
-        weight, given = scene.weight, next((item for item in scene.tensors if is_on(item.value, "cuda")), None)
-        if weight is None or given is None or not is_on(weight.value, "cpu"):
+        weight, given = scene.weight, next((item for item in scene.tensors if item.device == "cuda"), None)
+        if weight is None or given is None or weight.device != "cpu":
             return None
         scene.case.rerun_device = "cuda"
         owners = (frame.locals.get("self") for frame in scene.failure.frames if frame.name != "<module>")
@@ -60,7 +61,8 @@ def _in_plain_container(scene: Scene, running: list[Any]) -> Cause | None:
         plain = {name: value for name, value in own_attributes(owner).items() if not name.startswith("_")}
         if name := next((name for name, value in plain.items() if _holds(value, running)), None):
             kind = "ModuleDict" if isinstance(plain[name], dict) else "ModuleList"
-            mend, places = [], []
+            mend: list[Change] = []
+            places: list[Step] = []
             # The model's other plain containers would be the next to fail.
             for other, value in plain.items():
                 items = (
@@ -132,7 +134,8 @@ def _moved_to_constructor(scene: Scene, made: Step) -> Patch | None:
     name = f"self.{class_name(scene.layer).lower()}_{made.origin.line}"
     if made.write and isinstance(made.write.target, (ast.Name, ast.Attribute)):
         name = f"self.{syntax.last_name(made.write.target)}"
-    line = f"{name} = {made.source.segment(made.node.func)}({', '.join(f'{key}{value!r}' for key, value in zip(names, values, strict=True))})"
+    arguments = ", ".join(f"{key}{value!r}" for key, value in zip(names, values, strict=True))
+    line = f"{name} = {made.source.segment(made.node.func)}({arguments})"
     mend = [changes.insert_after(made.source, constructor.body[-1], line), edits.rewritten(made, name)]
     return changes.make_patch(
         say("Create the layer once, in `__init__`"), mend, say("its sizes are the same in every call")

@@ -104,7 +104,7 @@ def _summed_graphs(scene: Scene) -> Cause | None:
         node = step.node
         if isinstance(node, ast.AugAssign) and step.source.enclosing(node, syntax.LOOPS):
             name = step.source.segment(node.target)
-            total = step.scope.evaluate(ast.parse(name, mode="eval").body)
+            total = step.scope.evaluate(node.target)
             is_loss = any(found.text.startswith(f"{name}.backward") for found in relatives.around(step))
             if has_graph(total) and not getattr(layout_of(total), "shape", ()) and not is_loss:
                 added = Step(node.value, step.scope)

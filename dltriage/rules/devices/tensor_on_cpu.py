@@ -35,8 +35,8 @@ class TensorOnCpu(SceneRule):
     def explain(self, scene: Scene) -> Finding | None:
         scene.case.rerun_device = "cuda"
         tensors = [operand for operand in (*scene.tensors, scene.weight) if operand and operand.shape]
-        on_gpu = next((operand for operand in tensors if is_on(operand.value, "cuda")), None)
-        stray = next((operand for operand in tensors if is_on(operand.value, "cpu")), None)
+        on_gpu = next((operand for operand in tensors if operand.device == "cuda"), None)
+        stray = next((operand for operand in tensors if operand.device == "cpu"), None)
         if "lengths" in scene.message or (
             stray and on_gpu and "indices should be" in scene.message and not _is_attribute(stray)
         ):
@@ -45,7 +45,9 @@ class TensorOnCpu(SceneRule):
         else:
             gone = [operand for operand in scene.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
-            cause = stray and (_discarded(stray) or _attribute(stray) or _made_here(stray) or _left(scene, stray))
+            cause = (
+                (_discarded(stray) or _attribute(stray) or _made_here(stray) or _left(scene, stray)) if stray else None
+            )
         if not cause:
             return None
         return self.finding(
@@ -68,22 +70,18 @@ def _needed_on_cpu(operand: Operand) -> Cause:
     )
 
 
-def _discarded_moves(near: Step) -> list[Step]:
+def _discarded_moves(near: Step) -> list[tuple[Step, Step]]:
+    """Each statement such as `x.to(device)`, with its `x`."""
     moves = (Step(step.node.value, step.scope) for step in relatives.around(near) if isinstance(step.node, ast.Expr))
-    calls = [step for step in moves if step.callee_name in ("to", "cuda") and isinstance(step.node.func, ast.Attribute)]  # type: ignore[attr-defined]
-    owners = ((step, step.node.func.value) for step in calls)  # type: ignore[attr-defined]
-    return [
-        step for step, owner in owners if not isinstance(owner, ast.Call) and is_on(step.scope.evaluate(owner), "cpu")
-    ]
+    pairs = ((move, owner) for move in moves if move.callee_name in ("to", "cuda") and (owner := move.receiver))
+    return [(move, owner) for move, owner in pairs if not owner.callee_name and is_on(owner.value, "cpu")]
 
 
 def _discarded(stray: Operand) -> Cause | None:
     for step in stray.trail:
         moves = _discarded_moves(step) if isinstance(step.node, (ast.Name, ast.Subscript, ast.Attribute)) else []
-        if own := next((move for move in moves if move.text.startswith(f"{step.text}.")), None):
-            mend = [
-                edits.rewritten(move, f"{move.source.segment(move.node.func.value)} = {move.text}") for move in moves
-            ]  # type: ignore[attr-defined]
+        if own := next((move for move, owner in moves if owner.text == step.text), None):
+            mend = [edits.rewritten(move, f"{owner.text} = {move.text}") for move, owner in moves]
             return (
                 say(
                     "The result of `{code}` is discarded, so `{name}` stays on the CPU", code=own.brief, name=step.brief
@@ -91,7 +89,7 @@ def _discarded(stray: Operand) -> Cause | None:
                 say(
                     "Unlike a model's, a tensor's `.to()` is not in place: it returns a copy, which has to be assigned."
                 ),
-                [own, *moves],
+                [own, *(move for move, _ in moves)],
                 changes.make_patch(say("Assign the moved tensors"), mend),
             )
     return None
@@ -169,7 +167,7 @@ def _is_made_in_passing(step: Step, stray: Operand) -> bool:
 def _on_gpu(made: Step) -> list[Change]:
     device = device_text(made, Step(ast.Pass(), made.scope))
     if made.callee_name in _FACTORIES and isinstance(made.node, ast.Call):
-        return changes.set_keywords(made.source, made.node, device=device)
+        return edits.with_keywords(made, device=device)
     return [edits.appended(made, f".to({device})")]
 
 

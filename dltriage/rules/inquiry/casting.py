@@ -67,7 +67,7 @@ def recast(maker: Step, dtype: str) -> list[Change]:
     if name == "from_numpy" or name in _CLASSES:
         return [edits.appended(maker, cast_suffix(dtype))]
     written = edits.library_name(maker, "torch.long" if dtype == "int64" else f"torch.{dtype}")
-    return changes.set_keywords(maker.source, maker.node, dtype=written)
+    return edits.with_keywords(maker, dtype=written)
 
 
 def cast_at_origin(case: Case, trail: Trail, have: str, want: str) -> list[Change]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from dltriage.history import syntax
 from dltriage.history.source import span_of
+from dltriage.origin.paths import Path
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.pytorch import is_module
@@ -36,7 +37,8 @@ def loss_trail(scene: Scene) -> Trail:
 
 def computation(scene: Scene, trail: Trail) -> Trail:
     """Everything that flows into `trail`. Each added step has the one that used it as its parent."""
-    found, latest, seen = Trail(list(trail.steps)), trail, set()
+    found, latest = Trail(list(trail.steps)), trail
+    seen: set[tuple[ast.AST, Path]] = set()
     for _ in range(MOST_ROUNDS):
         inputs = [
             given for step in latest for given in _unfollowed_inputs(step) if (given.node, given.path) not in seen
@@ -67,9 +69,9 @@ def _unfollowed_inputs(step: Step) -> Iterator[Step]:
             yield step.to(given, ())
 
 
-def loop_around(step: Step) -> ast.For | ast.While | None:
+def loop_around(step: Step) -> ast.stmt | None:
     """The innermost loop around a step, within its function."""
-    loop = step.source.enclosing(step.node, (ast.For, ast.While))
+    loop = step.source.enclosing(step.node, syntax.LOOPS)
     return loop if loop and step.source.function_of(loop) is step.scope.function else None
 
 

@@ -32,6 +32,10 @@ def rewritten(step: Step, text: str) -> Change:
     return changes.replace(step.source, step.node, text)
 
 
+def with_keywords(call: Step | None, **values: str) -> list[Change]:
+    return changes.set_keywords(call.source, call.node, **values) if call and isinstance(call.node, ast.Call) else []
+
+
 def appended_everywhere(case: Case, step: Step | None, suffix: str) -> list[Change]:
     """Also for the same argument in the other calls of that model or loss, as validation repeats what training does."""
     return [appended(found, suffix) for found in (step, *same_argument_elsewhere(case, step))] if step else []
@@ -99,7 +103,8 @@ def own_size(case: Case, limit: Limit) -> Step | None:
 
 def product_text(step: Step, factors: Iterable[int]) -> str:
     """`16 * 8 * 8`, keeping those factors of the present expression that are right."""
-    factors, written, node = list(factors), [], step.node
+    factors, node = list(factors), step.node
+    written: list[Step] = []
     while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
         written.insert(0, Step(node.right, step.scope))
         node = node.left

@@ -53,7 +53,7 @@ def stores_into(scene: Scene, collection: Step, is_wanted: Callable[[Any], bool]
 
 def as_plain(stored: Step, sample: Any) -> Change:
     """The change that stores a number, or a detached tensor on the CPU."""
-    layout, is_extended = layout_of(sample), syntax.callee_name(stored.write and stored.write.node) == "extend"
+    layout, is_extended = layout_of(sample), stored.stored_by == "extend"
     if layout and not layout.shape and not is_extended:
         if stored.callee_name in ("cpu", "detach"):
             return edits.rewritten(stored, f"{stored.text.rpartition('.')[0]}.item()")

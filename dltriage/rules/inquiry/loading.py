@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -77,7 +77,7 @@ def saved_entries(module: object, prefix: str = "") -> Iterator[tuple[str, tuple
         yield from saved_entries(child, f"{prefix}{name}.")
 
 
-def key_table(file: Layers, model: Layers, pairs: list[tuple[str | None, str | None, str]]) -> Evidence:
+def key_table(file: Layers, model: Layers, pairs: Sequence[tuple[str | None, str | None, str]]) -> Evidence:
     """Each pair is a layer of the file, one of the model, and a remark. Those without a remark are only counted."""
 
     def cells(name: str | None, layers: Layers) -> list[str]:
@@ -87,6 +87,6 @@ def key_table(file: Layers, model: Layers, pairs: list[tuple[str | None, str | N
     rows = [[*cells(old, file), *cells(new, model), remark] for old, new, remark in odd[:MOST_ROWS]]
     slots = {"same": len(pairs) - len(odd), "file": len(file), "model": len(model), "odd": len(odd)}
     text = say(
-        "The file has {file} layers and the model {model}. {same} match by name and shape, and {odd} do not.", **slots
+        "The file has {file} layers and the model {model}. Alike in name and shape: {same}. Different: {odd}.", **slots
     )
     return Evidence(say("Layers"), text, table=Table([say("file"), say("shape"), say("model"), say("shape"), ""], rows))

@@ -7,7 +7,7 @@ import functools
 import inspect
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from dltriage.history import syntax
@@ -16,7 +16,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.probes import graph
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
-from dltriage.probes.pytorch import Layout, is_module, is_tensor, layout_of, parameters_of
+from dltriage.probes.pytorch import Layout, cuda_in_use, is_module, is_tensor, layout_of, parameters_of, submodules
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.words import spoken_name
@@ -24,7 +24,8 @@ from dltriage.rules.inquiry.words import spoken_name
 Topic = Literal["device", "dtype", "shape", "type"]
 
 _DEVICE = re.compile(
-    r"same device|\.cuda\.\w+\).*\(torch\.\w+Tensor|\(torch\.\w+Tensor\).*\.cuda\.|on (cpu|cuda)|got \w+ cuda|CPU tensor"
+    r"same device|\.cuda\.\w+\).*\(torch\.\w+Tensor|\(torch\.\w+Tensor\).*\.cuda\.|"
+    r"on (cpu|cuda)|got \w+ cuda|CPU tensor"
 )
 _DTYPE = re.compile(
     r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor",
@@ -43,7 +44,15 @@ class Operand:
 
     @functools.cached_property
     def layout(self) -> Layout | None:
-        return layout_of(self.value)
+        """With the device that it had when the user's cell failed."""
+        layout, witness = layout_of(self.value), self.case.failure.witness
+        if layout and ((witness and witness.is_on_gpu(self.value)) or _was_moved_back(self.case, self.value)):
+            return replace(layout, device="cuda")
+        return layout
+
+    @property
+    def device(self) -> str:
+        return self.layout.device if self.layout else ""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -77,6 +86,18 @@ class Operand:
             0
         ].endswith(")")
         return (spoken_name(given.node) if is_move else "") or given.brief
+
+
+def _was_moved_back(case: Case, tensor: Any) -> bool:
+    """After an error, Lightning moves its module to the CPU before we get to see it."""
+    for frame in case.failure.frames if cuda_in_use() else ():
+        module = frame.locals.get("model") if frame.name == "_run" and "lightning" in frame.package else None
+        own = (own_attributes(layer) for _, layer in submodules(module))
+        if any(
+            tensor is item for layer in own for store in ("_parameters", "_buffers") for item in layer[store].values()
+        ):
+            return True
+    return False
 
 
 class Scene:

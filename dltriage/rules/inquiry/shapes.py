@@ -8,7 +8,7 @@ from typing import Any
 from dltriage.messages import say
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import own_attributes
-from dltriage.probes.pytorch import is_module, submodules
+from dltriage.probes.pytorch import is_module, parameters_of, submodules
 from dltriage.report import Box, Evidence
 from dltriage.rules.inquiry.scene import Operand, Scene
 
@@ -16,7 +16,7 @@ MOST_LAYERS_SHOWN = 8
 
 
 def shape_in_words(shape: Iterable[int]) -> str:
-    return f"({', '.join(map(str, shape))})"
+    return str(tuple(shape))
 
 
 def operands_row(*operands: tuple[Operand | None, Iterable[int]]) -> Evidence | None:
@@ -71,7 +71,9 @@ def layer_of(scene: Scene, stage: Stage) -> tuple[str, Any] | None:
 def layers_row(scene: Scene, operand: Operand) -> Evidence | None:
     """The shape after each layer, and after each other operation that changed it."""
     stages = operand.stages[::-1]
-    if not stages and (scene.layers_before or (scene.caller and scene.caller.name == "forward")):
+    first = next(parameters_of([layer for _, layer in running_layers(scene)[:1]]), None)
+    is_first_layer = scene.weight is not None and scene.weight.value is first
+    if not stages and not is_first_layer and (scene.layers_before or (scene.caller and scene.caller.name == "forward")):
         scene.case.lack("shapes")  # no gradient was recorded, so only a rerun can see them
     kept = [stage for at, stage in enumerate(stages) if not at or stage.weights or stage.shape != stages[at - 1].shape]
     shown = []

@@ -127,7 +127,7 @@ def place_in_words(step: Step) -> str:
         where = say("In [{cell}] line {line}", cell=origin.cell or " ", line=origin.line)
     function = step.source.enclosing(step.node, ast.FunctionDef)
     if function is None:
-        return where
+        return where if origin.path else say("`In [{cell}]` line {line}", cell=origin.cell or " ", line=origin.line)
     holder = step.source.parent(function)
     name = f"{holder.name}.{function.name}" if isinstance(holder, ast.ClassDef) else function.name
     return say("`{function}` ({place})", function=name, place=where)

@@ -48,7 +48,7 @@ def _shifts(step: Step) -> bool:
 
 
 def _is_the_cause(violation: Violation, steps: list[Step]) -> bool:
-    """Taking the extra runs off again has to bring the values into range. An array of offsets gives only its extremes."""
+    """Undoing the extra runs has to bring the values into range. An array of offsets gives only its extremes."""
     node = steps[0].node
     assert isinstance(node, (ast.AugAssign, ast.BinOp))
     amount = tally_of(steps[0].scope.evaluate(node.value if isinstance(node, ast.AugAssign) else node.right), FINITE)

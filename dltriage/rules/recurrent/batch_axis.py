@@ -56,7 +56,7 @@ class BatchAxis(SceneRule):
         if is_first and not mend:
             return None
         if not is_first and made and isinstance(made.node, ast.Call):
-            mend += changes.set_keywords(made.source, made.node, batch_first="True")
+            mend += edits.with_keywords(made, batch_first="True")
         why = say(
             "`{layer}` lacks `batch_first=True`, so it takes the {batch} samples for time, and the {rows} time steps "
             "for the batch.",

@@ -71,11 +71,7 @@ def _is_batch_major(scene: Scene, given: Operand) -> bool:
 
 def _batch_first(scene: Scene, length: int, batch: int) -> Cause:
     made = edits.constructor_of(scene.case, scene.layer)
-    mend = (
-        changes.set_keywords(made.source, made.node, batch_first="True")
-        if made and isinstance(made.node, ast.Call)
-        else []
-    )
+    mend = edits.with_keywords(made, batch_first="True") if made and isinstance(made.node, ast.Call) else []
     return (
         say("`{layer}` lacks `batch_first=True`, so it takes the sequence length for the batch", layer=scene.name),
         say(

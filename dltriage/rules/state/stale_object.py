@@ -47,7 +47,11 @@ class StaleObject(Rule):
             stale.made,
             *(found for found in flow.statements[stale.made.order + 1 : -1] if _builds_on(flow, found, stale.holder)),
         ]
-        cells = dict.fromkeys(say("In [{cell}]", cell=found.execution.source.cell) for found in again)
+        cells = dict.fromkeys(
+            say("`In [{cell}]`", cell=found.execution.source.cell)
+            for found in again
+            if found.position < flow.statements[-1].position
+        )
         slots = {
             "object": stale.holder.name,
             "name": stale.name,
@@ -60,7 +64,8 @@ class StaleObject(Rule):
             "confirmed" if earlier and earlier.patches else "likely",
             say("`{object}` is stale: it was made from an earlier definition of `{name}`", **slots),
             say(
-                "`{object}` was created in In [{made}]. In [{new}] then redefined `{name}`, which does not change the "
+                "`{object}` was created in `In [{made}]`. `In [{new}]` then redefined `{name}`, which does not change "
+                "the "
                 "old object.",
                 **slots,
             ),

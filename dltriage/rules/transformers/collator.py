@@ -27,7 +27,7 @@ Cause = tuple[str, str, list[Step | None], Patch | None]
 
 class Collator(SceneRule):
     name = "collator-column"
-    wording = "Unable to create tensor|expected sequence of length|too many dimensions|data type 'str'|equal size|must be real number"
+    wording = "Unable to create tensor|expected sequence of length|too many dim|type 'str'|equal size|real number"
     rank = 83
 
     def explain(self, scene: Scene) -> Finding | None:
@@ -150,11 +150,7 @@ def _with_collator(scene: Scene, kind: str) -> tuple[list[Step | None], list[Cha
     )
     if not calls or not tokenizer:
         return [*calls], []
-    given = [
-        change
-        for step in calls
-        for change in changes.set_keywords(step.source, step.node, **{parameter: f"{kind}({tokenizer})"})
-    ]  # type: ignore[arg-type]
+    given = [change for step in calls for change in edits.with_keywords(step, **{parameter: f"{kind}({tokenizer})"})]  # type: ignore[arg-type]
     return [*calls], [*edits.imported(calls[0], "transformers", kind), *given]
 
 
@@ -186,7 +182,7 @@ def _unpadded(scene: Scene, key: str) -> Cause:
         and (is_tokenizer(site.callee) or syntax.keyword(site.node, "return_tensors"))
     ):
         origins: list[Step | None] = [site]
-        title, mend = say("Pad to the longest text"), changes.set_keywords(site.source, site.node, padding="True")
+        title, mend = say("Pad to the longest text"), edits.with_keywords(site, padding="True")
         why = say("The tokenizer is asked for tensors, without `padding=True`.")
     else:
         frame = scene.frame_of("torch_default_data_collator", "transformers")

@@ -95,7 +95,7 @@ class ModelOutput(SceneRule):
                 changes.make_patch(
                     say("Use its `{field}`", field=wanted),
                     [edits.appended(place, f".{wanted}")] if place and wanted else [],
-                    say("that is the field that you want"),
+                    say("this is the field that you want"),
                 )
             ],
             evidence=[Evidence(say("Fields"), say("{names}.", names=listing(f"`{key}`" for key in keys)))],

@@ -34,11 +34,13 @@ class NoLoss(SceneRule):
     def explain(self, scene: Scene) -> Finding | None:
         trainer, step = trainers.running_trainer(scene), scene.frame_of("training_step", "transformers")
         inputs = step.locals.get("inputs") if step else None
-        if trainer is None or inputs is None or "labels" in (keys := list(getattr(inputs, "keys", list)())):
+        if trainer is None or inputs is None:
             return None
         model, taken = attribute(trainer, "model"), attribute(trainer, "_signature_columns") or ["labels"]
-        dataset = attribute(trainer, "train_dataset")
+        dataset, keys = attribute(trainer, "train_dataset"), list(getattr(inputs, "keys", list)())
         cause = _no_head(scene, model) if "labels" not in taken else None
+        if "labels" in keys and not cause:
+            return None
         cause = cause or _dropped_by_collator(scene, trainer) or _language_model(scene, trainer, model)
         cause = cause or _column(scene, dataset, model, taken) or _key(scene, dataset, taken)
         if cause is None:
@@ -109,7 +111,7 @@ def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
         collator = f"DataCollatorForLanguageModeling({tokenizer}, mlm={'Masked' in kind})"
         mend = [
             *edits.imported(call, "transformers", "DataCollatorForLanguageModeling"),
-            *changes.set_keywords(call.source, call.node, data_collator=collator),
+            *edits.with_keywords(call, data_collator=collator),
         ]
     elif "Masked" not in kind and "attention_mask" not in trainers.columns_of(attribute(trainer, "train_dataset")):
         mend = [
@@ -148,7 +150,7 @@ def _column(scene: Scene, dataset: Any, model: Any, taken: list[str]) -> Cause |
         changes.make_patch(
             say("Rename `{column}` to `labels`", column=column),
             mend if len(fitting) == 1 else [],
-            say("that column is the target"),
+            say("this column is the target"),
         ),
     )
 
@@ -174,7 +176,7 @@ def _removed_by_map(scene: Scene) -> Cause | None:
                 changes.make_patch(
                     say("Keep the label column"),
                     [changes.replace(call.source, given, text)],
-                    say("that column is the target"),
+                    say("this column is the target"),
                 ),
             )
     return None
@@ -184,9 +186,7 @@ def _key(scene: Scene, dataset: Any, taken: list[str]) -> Cause | None:
     """A dataset of the user's own, whose samples have the labels under another key."""
     trail = scene.tracer.trace_rows(scene.site, dataset) if scene.site and not trainers.columns_of(dataset) else ()
     written = [
-        (step, key)
-        for step in trail
-        for key in (*getattr(step.node, "keys", []), getattr(step.write and step.write.target, "slice", None))
+        (step, key) for step in trail for key in (*getattr(step.node, "keys", []), getattr(step.target, "slice", None))
     ]
     keys = {key: Step(key, step.scope) for step, key in written if (name := syntax.string(key)) and name not in taken}
     named = [step for key, step in keys.items() if role_of(syntax.string(key) or "") == "label"] or list(keys.values())

@@ -19,7 +19,7 @@ from dltriage.rules.inquiry.scene_rule import SceneRule
 
 class NotTokenized(SceneRule):
     name = "dataset-not-tokenized"
-    wording = "No columns in the dataset match|should supply an encoding|specify (either|exactly one of) input_ids|out of bounds for size 0"
+    wording = "No columns in the dataset|supply an encoding|(either|one of) input_ids|out of bounds for size 0"
     rank = 85
 
     def explain(self, scene: Scene) -> Finding | None:
@@ -55,7 +55,7 @@ class NotTokenized(SceneRule):
             why,
             say("Give the Trainer the result of mapping the tokenizer over the dataset."),
             origins=[lost, *arguments, kept],
-            patches=[changes.make_patch(say("Use the tokenized dataset"), mend, say("that `map` does the tokenizing"))],
+            patches=[changes.make_patch(say("Use the tokenized dataset"), mend, say("this `map` does the tokenizing"))],
             evidence=[Evidence(say("Columns"), say("{names}.", names=listing(f"`{name}`" for name in columns)))],
         )
 

@@ -6,7 +6,7 @@ casts the labels, unless they are real-valued scores, which need `num_labels=1`.
 """
 
 from dltriage.messages import say
-from dltriage.origin.steps import Step
+from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
@@ -57,7 +57,7 @@ class ProblemType(SceneRule):
             given.given,
         ]
         if "float" in given.dtype and given.shape[1:] in ((), (1,)) and stored and stored.fractional:
-            head = head_limit(scene.tracer, given.trail.__class__())
+            head = head_limit(scene.tracer, Trail())
             advice, title, mend = (
                 say("These are real-valued scores: use `num_labels=1` for regression."),
                 say("Make it a regression"),
@@ -87,7 +87,7 @@ class ProblemType(SceneRule):
             ),
             advice,
             origins=origins,
-            patches=[changes.make_patch(title, mend, say("that is the task that you mean"))],
+            patches=[changes.make_patch(title, mend, say("this is the task that you mean"))],
             evidence=[
                 shapes.operands_row((scene.operand("input"), []), (given, [])),
                 Evidence(say("Model"), say("`num_labels` is {classes}.", **slots)),

@@ -14,7 +14,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import attribute, own_attributes
+from dltriage.probes.objects import own_attributes, version_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Scene
@@ -47,7 +47,7 @@ class RemovedName(SceneRule):
             match["module"] or match["owner"] or "transformers",
         )
         package = module.partition(".")[0]
-        slots = {"name": name, "package": package, "version": attribute(sys.modules.get(package), "__version__") or ""}
+        slots = {"name": name, "package": package, "version": version_of(package)}
         new = _replacement(name, module)
         mend: list[Change] = []
         advice = say("Check its spelling, or install the version that the code was written for.")

@@ -9,7 +9,6 @@ import ast
 import difflib
 import inspect
 import re
-import sys
 from typing import Any
 
 from dltriage.history import syntax
@@ -18,7 +17,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import UNKNOWN, ancestry, attribute, package_of
+from dltriage.probes.objects import UNKNOWN, ancestry, attribute, package_of, version_of
 from dltriage.probes.pytorch import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
@@ -74,7 +73,7 @@ class RenamedKeyword(SceneRule):
             "old": match[2],
             "new": names[match[2]],
             "package": package,
-            "version": attribute(sys.modules[package], "__version__") or "",
+            "version": version_of(package),
         }
         if names[match[2]]:
             headline = say("`{function}` calls this keyword `{new}` in your version, not `{old}`", **slots)
@@ -163,7 +162,7 @@ def _keywords(scene: Scene, site: Step) -> dict[str, Step]:
     found = {item.arg: Step(item, site.scope) for item in site.node.keywords if item.arg}
     for spread in (item.value for item in site.node.keywords if item.arg is None):
         for step in scene.tracer.trace_near(site, spread):
-            keys = [*getattr(step.node, "keys", []), getattr(step.write and step.write.target, "slice", None)]
+            keys = [*getattr(step.node, "keys", []), getattr(step.target, "slice", None)]
             live = site.scope.evaluate(spread)
             named = {item.arg: item for item in getattr(step.node, "keywords", []) if step.callee_name == "dict"}
             named |= {syntax.string(key): key for key in keys}
@@ -177,7 +176,7 @@ def _keywords(scene: Scene, site: Step) -> dict[str, Step]:
 
 def _replacement(name: str, parameters: list[str], written: dict[str, Step]) -> str | None:
     known = [other for pair in _RENAMED for this, other in (pair, pair[::-1]) if this == name]
-    if name == "warmup_ratio" and int(str(attribute(sys.modules.get("transformers"), "__version__") or "0")[0]) >= 5:
+    if name == "warmup_ratio" and not version_of("transformers").startswith("4."):
         known = ["warmup_steps"]  # which reads a number below 1 as a ratio
     close = [] if name in _NO_EFFECT else difflib.get_close_matches(name, parameters, 1, 0.85)
     return next((other for other in (*known, *close) if other in parameters and other not in written), None)
