@@ -26,7 +26,10 @@ def is_driver(frame: Frame) -> bool:
 
 
 def is_fed_variable(step: Step, name: str) -> bool:
-    return name in ("batch", "inputs") and step.scope.frame is not None and is_driver(step.scope.frame)
+    frame = step.scope.frame
+    if frame and frame.module.startswith("ignite.metrics") and name == "output":
+        return step.path[:1] == (1,)  # (predictions, targets), where the batch is (inputs, targets)
+    return name in ("batch", "inputs") and frame is not None and is_driver(frame)
 
 
 def may_be_batch(parameter: Step) -> bool:

@@ -167,7 +167,7 @@ def training_names(name: str) -> list[str]:
     if not _HELD_OUT.search(name) and not re.match("val|test", name):
         return []
     pattern = _HELD_OUT if _HELD_OUT.search(name) else re.compile("^(valid|val|test)")
-    return [pattern.sub(word, name) for word in ("train", "training", "tr", "trn", "TRAIN")]
+    return [pattern.sub(word, name) for word in ("train", "training", "tr", "trn", "fit", "TRAIN")]
 
 
 def _outline(node: ast.AST) -> str:
@@ -176,7 +176,7 @@ def _outline(node: ast.AST) -> str:
     column = place_of(node.value if isinstance(node, ast.Attribute) else node)
     if column and any(isinstance(part, str) for part in column[1]):
         text = text.replace(column[0], "", 1)
-    return re.sub(r"(?i)(?<![a-z])(training|train|trn|tr)(?![a-z])", "", _HELD_OUT.sub("", text))
+    return re.sub(r"(?i)(?<![a-z])(training|train|trn|tr|fit)(?![a-z])", "", _HELD_OUT.sub("", text))
 
 
 def same_but_split(first: ast.AST, second: ast.AST) -> bool:

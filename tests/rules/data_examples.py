@@ -18,14 +18,21 @@ def rows(body, setup="", options=""):
 
 
 def loads(saved, built, after=""):
-    return f"old = {saved}\ntorch.save(old.state_dict(), 'w.pt')\n---\nnew = {built}\nnew.load_state_dict(torch.load('w.pt')){after}"
+    saving = f"old = {saved}\ntorch.save(old.state_dict(), 'w.pt')"
+    return f"{saving}\n---\nnew = {built}\nnew.load_state_dict(torch.load('w.pt')){after}"
 
 
 PICTURES = "from PIL import Image\nfor n in range(8): Image.new('L' if n == 5 else 'RGB', (6, 6)).save(f'{n}.png')"
 TABLE = "table = pd.DataFrame({'x': range(12), 'y': range(12)}).sample(8, random_state=1)"
 MLP = "nn.Sequential(nn.Linear(2, 4), {}nn.Linear(4, {}))"
 PLAIN = MLP.format("", 3)
-CLASS = "class Net(nn.Linear):\n    def __init__(self):\n        super().__init__(2, 1)\n    def forward(self, x):\n        return super().forward({})\n---\n"
+CLASS = """class Net(nn.Linear):
+    def __init__(self):
+        super().__init__(2, 1)
+    def forward(self, x):
+        return super().forward({})
+---
+"""
 
 EXAMPLES = [
     Fires(

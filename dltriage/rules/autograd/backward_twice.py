@@ -10,6 +10,7 @@ import ast
 from dltriage.history import syntax
 from dltriage.messages import listing, say
 from dltriage.origin import relatives
+from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
@@ -107,7 +108,11 @@ def _carried(scene: Scene, flow: Trail) -> Cause | None:
 
 def _kept(flow: Trail) -> list[Step]:
     """The assignments of tensors that have a graph, nearest to the loss first."""
-    written = (step for step in flow if step.write and step.write.replaces and step.parent and not step.parent.path)
+    written = (
+        step
+        for step in flow
+        if step.write and step.write.replaces and step.parent and not first_field(step.parent.path)
+    )
     return [step for step in written if step.parent and has_graph(step.parent.value)]
 
 
@@ -139,7 +144,7 @@ def _shared(scene: Scene, site: Step, flow: Trail) -> Cause | None:
             for step in near
             if step.callee_name == "step" and comes_before(earlier, step) and comes_before(step, site)
         ]
-        stepped = {at for step in between for at in _optimized_weights(step.scope.evaluate(step.node.func.value))}  # type: ignore[attr-defined]
+        stepped = {at for step in between if step.receiver for at in _optimized_weights(step.receiver.value)}
         mend: list[Change] = []
         title, assumption = say("Add the losses, and call `backward` once"), say("both losses train the shared layers")
         if stepped and not stepped & _weights_behind(scene, common):

@@ -137,11 +137,8 @@ def _cuts(step: Step) -> bool:
 def _operand(step: Step) -> Step:
     node = step.node
     if isinstance(node, ast.Call):
-        is_method = isinstance(node.func, ast.Attribute) and syntax.last_name(node.func.value) not in (
-            "torch",
-            "autograd",
-        )
-        return Step(node.func.value if is_method else node.args[0], step.scope)  # type: ignore[attr-defined]
+        owner = step.receiver
+        return owner if owner and syntax.last_name(owner.node) not in ("torch", "autograd") else step.arguments[0]
     return Step(node.left if isinstance(node, ast.Compare) else getattr(node, "value", node), step.scope)
 
 
@@ -221,5 +218,5 @@ def _gradients_off(step: Step) -> ast.expr | None:
             if name in ("no_grad", "inference_mode") or (
                 name == "set_grad_enabled" and given and step.scope.evaluate(given[0]) is False
             ):
-                return head  # type: ignore[no-any-return]
+                return head
     return None

@@ -162,8 +162,8 @@ def _out_of_place(step: Step) -> list[Change]:
     name = source.segment(target.value)
     reads = [
         inner
-        for inner in ast.walk(statement.value)
+        for inner in ast.walk(getattr(statement, "value", target.slice))
         if isinstance(inner, ast.Subscript) and source.segment(inner.value) == name
-    ]  # type: ignore[attr-defined]
+    ]
     mend = [edits.appended(Step(read, step.scope), ".clone()") for read in reads]
     return [changes.insert_before(source, statement, f"{name} = {name}.clone()"), *mend]

@@ -63,7 +63,8 @@ class SteppedTooEarly(SceneRule):
             step = steps[-1]
             headline = say("`{code}` changes the weights in place before this `backward`", code=step.brief)
             why = say(
-                "The loss was computed with the old weights, and the optimizer step in {place} overwrote them.",
+                "`{loss}` was computed with the old weights, and the optimizer step in {place} overwrote them.",
+                loss=flow.first.brief if flow.first else "loss",
                 place=place_in_words(step),
             )
             title, mend, origins = (

@@ -21,7 +21,7 @@ from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import names_on, place_in_words, role_of, span_in_words
+from dltriage.rules.inquiry.words import names_on, packs, place_in_words, role_of, span_in_words
 
 
 @dataclass
@@ -79,12 +79,8 @@ class WrongField(RangeRule):
 def _packed(steps: list[Step]) -> str:
     """The expression that puts a field into the samples: the deepest item of a tuple or a dataset."""
     items = [step for step in steps if not step.path and step.parent and step.parent.path and step.source.is_users]
-    packed = [step for step in items if _packs(step.source.parent(step.node))]
+    packed = [step for step in items if packs(step.source.parent(step.node))]
     return (packed or items or steps)[-1 if packed else 0].brief
-
-
-def _packs(node: ast.AST | None) -> bool:
-    return isinstance(node, (ast.Tuple, ast.Dict)) or syntax.callee_name(node) in ("TensorDataset", "zip")
 
 
 def _leaf_names(trail_steps: list[Step]) -> list[str]:

@@ -5,6 +5,8 @@ attribute that holds the network in a LightningModule. The patch renames the key
 need not be written again. `strict=False` would load nothing, in silence.
 """
 
+import ast
+
 from dltriage.checkpoints.align import Shapes, layers_of, prefix_change
 from dltriage.messages import say
 from dltriage.origin import relatives
@@ -53,9 +55,12 @@ class Prefix(SceneRule):
                 )
             ]
         elif (
-            scene.site and given and all(part.isidentifier() for part in new[:-1].split("."))
+            given
+            and scene.site
+            and isinstance(scene.site.node, ast.Call)
+            and all(part.isidentifier() for part in new[:-1].split("."))
         ):  # it fits one part of the model
-            mend = [changes.rename_callee(scene.site.source, scene.site.node, f"{new}load_state_dict")]  # type: ignore[arg-type]
+            mend = [changes.rename_callee(scene.site.source, scene.site.node, f"{new}load_state_dict")]
         file, model = layers_of(loading.file), layers_of(loading.model)
         pairs = [
             (name, twin, say("prefix")) for name in file if (twin := (new + f"{name}.".removeprefix(old))[:-1]) in model

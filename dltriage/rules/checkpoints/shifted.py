@@ -123,5 +123,5 @@ def _renaming(loading: Loading, found: Alignment) -> list[Change]:
     ]
     state = f"{{new_names.get(layer, layer) + dot + name: value for layer, dot, name, value in entries{only}}}"
     site = loading.scene.site
-    skips_new = edits.with_keywords(site, strict="False") if found.new and site else []  # type: ignore[arg-type]
+    skips_new = edits.with_keywords(site, strict="False") if found.new and site else []
     return [changes.insert_before(given.source, given.node, *lines), edits.rewritten(given, state), *skips_new]

@@ -79,19 +79,15 @@ class Sizes(SceneRule):
             )
             for found in model
         ]
-        sized = [
-            step
-            for step in (limit.setter.route() if limit and limit.setter else ())
-            if step.scope.call is None or step is limit.setter
-        ]  # type: ignore[union-attr]
+        setter = limit.setter if limit else None
         return self.finding(
             scene,
             headline,
             why,
             advice,
-            origins=[scene.site, *sized[:1], *loading.origins] if is_head else [*sized[:1], scene.site],
+            origins=[scene.site, setter, *loading.origins] if is_head else [setter, scene.site],
             patches=patches,
-            evidence=[key_table(file, model, pairs)],  # type: ignore[arg-type]
+            evidence=[key_table(file, model, pairs)],
         )
 
 

@@ -7,7 +7,6 @@ be harmless. `weights_only=False` is never offered.
 
 import ast
 import importlib
-import os
 import re
 import sys
 
@@ -39,7 +38,7 @@ class WeightsOnly(SceneRule):
     def explain(self, scene: Scene) -> Finding | None:
         frame, site = scene.frame_of("load"), scene.site
         path = frame.locals.get("f") if frame else None
-        found = imports_of(os.fspath(path)) if type(path) is str or is_a(path, "pathlib.PurePath") else None  # type: ignore[arg-type]
+        found = imports_of(str(path)) if type(path) is str or is_a(path, "pathlib.PurePath") else None
         refused = _refused(found) if found else re.findall(r"GLOBAL (\S+)", scene.message)
         if not refused:
             return None

@@ -6,6 +6,7 @@ Skipping whole batches is never offered, because it loses the good samples in th
 """
 
 import ast
+from typing import Any
 
 from dltriage.history import syntax
 from dltriage.messages import listing, say
@@ -65,7 +66,7 @@ class EmptySample(SceneRule):
                 code=encoder.brief,
                 place=place_in_words(encoder),
             )
-        filters = [step for step in trail if getattr(step.node, "generators", None) and step.node.generators[0].ifs]  # type: ignore[attr-defined]
+        filters = [step for step in trail if isinstance(step.node, ast.ListComp) and step.node.generators[0].ifs]
         return self.finding(
             scene,
             say("A sample is an empty sequence, of length 0"),
@@ -114,7 +115,7 @@ def _measured(scene: Scene, lengths: Trail) -> Trail:
     """The trail of the sequences whose lengths these are."""
     measured = [step.to(step.node.args[0], ()) for step in lengths.calls("len") if isinstance(step.node, ast.Call)]
     measured += [step.to(step.node.left, ()) for step in lengths if isinstance(step.node, ast.Compare)]
-    measured += [step.to(step.node.func.value, ()) for step in lengths.calls("size", "numel")]  # type: ignore[attr-defined]
+    measured += [step.to(step.receiver.node, ()) for step in lengths.calls("size", "numel") if step.receiver]
     return scene.tracer.with_lengths(scene.tracer.trace(*measured))
 
 
@@ -125,7 +126,7 @@ def _encodes_tokens(step: Step) -> bool:
 
 
 def _unknown_id(scene: Scene, encoder: Step) -> str | None:
-    element = encoder.node.elt  # type: ignore[attr-defined]
+    element: Any = getattr(encoder.node, "elt", None)
     if isinstance(element, ast.Call) and len(element.args) == 2:
         return encoder.source.segment(element.args[1])
     table = element.value if isinstance(element, ast.Subscript) else element.func.value

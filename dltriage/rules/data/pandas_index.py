@@ -103,7 +103,9 @@ def _lookup(step: Step) -> tuple[Step, Step] | None:
     node = step.node
     if not isinstance(node, ast.Subscript) or not isinstance(node.ctx, ast.Load):
         return None
-    table = Step(node.value.value if _uses_indexer(step) else node.value, step.scope)  # type: ignore[attr-defined]
+    table = Step(
+        node.value.value if isinstance(node.value, ast.Attribute) and _uses_indexer(step) else node.value, step.scope
+    )
     key = node.slice.elts[0] if isinstance(node.slice, ast.Tuple) and _uses_indexer(step) else node.slice
     is_table = is_trusted(table.value) and is_a(table.value, "pandas.DataFrame", "pandas.Series")
     return (table, Step(key, step.scope)) if is_table else None
@@ -111,7 +113,7 @@ def _lookup(step: Step) -> tuple[Step, Step] | None:
 
 def _by_position(step: Step) -> list[Change]:
     table, key = _lookup(step) or (step, step)
-    columns = getattr(step.node.slice, "elts", [])[1:]  # type: ignore[attr-defined]
+    columns = getattr(getattr(step.node, "slice", None), "elts", [])[1:]
     picked = [step.source.segment(node) for node in columns if step.source.segment(node) != ":"]
     text = changes.operand(table.source, table.node)
     if any(isinstance(node, ast.Slice) for node in columns) and picked:

@@ -282,5 +282,5 @@ def _padding_collate(ragged: Ragged) -> list[Change]:
         and isinstance(step.node, ast.Call)
         and not syntax.keyword(step.node, "collate_fn")
     ]
-    given = [change for step in others for change in edits.with_keywords(step, collate_fn="pad_batch")]  # type: ignore[arg-type]
+    given = [change for step in others for change in edits.with_keywords(step, collate_fn="pad_batch")]
     return [changes.insert_before(loader.source, others[0].node, *lines), *given]

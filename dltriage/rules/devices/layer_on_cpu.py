@@ -49,11 +49,11 @@ class LayerOnCpu(SceneRule):
         )
 
 
-def _holds(container: object, layers: list[Any]) -> bool:
+def _holds(container: Any, layers: list[Any]) -> bool:
     items = (
         dict.values(container) if isinstance(container, dict) else container if type(container) in (list, tuple) else ()
     )
-    return any(any(item is layer for layer in layers) or _holds(item, layers) for item in items)  # type: ignore[attr-defined]
+    return any(any(item is layer for layer in layers) or _holds(item, layers) for item in items)
 
 
 def _in_plain_container(scene: Scene, running: list[Any]) -> Cause | None:

@@ -10,10 +10,11 @@ import re
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin import relatives
+from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.probes.objects import UNKNOWN, ancestry, is_a
 from dltriage.probes.pytorch import is_module, is_tensor
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
@@ -54,6 +55,7 @@ class TensorOnCpu(SceneRule):
             scene,
             cause[0],
             cause[1],
+            say("Keep all operands on one device: move them with `.to(device)`, or make them with `device=`."),
             origins=cause[2],
             patches=[cause[3]],
             evidence=[shapes.operands_row(*((operand, []) for operand in dict.fromkeys((stray, on_gpu))))],
@@ -96,9 +98,15 @@ def _discarded(stray: Operand) -> Cause | None:
 
 
 def _attribute_write(stray: Operand) -> Step | None:
-    in_constructor = (step for step in stray.trail if getattr(step.scope.function, "name", "") == "__init__")
+    tensors = (step for step in stray.trail if not first_field(step.path))
+    in_constructor = (step for step in tensors if getattr(step.scope.function, "name", "") == "__init__")
     stored = (step for step in in_constructor if step.write and step.write.name == "self" and step.write.replaces)
-    return next((step for step in stored if is_a(step.scope.owner, "torch.Module")), None)
+    owners = (frame.locals.get("self") for frame in stray.case.failure.user_frames)
+    running = {base.__name__ for owner in owners if is_module(owner) for base in ancestry(type(owner))}
+    return next(
+        (step for step in stored if getattr(step.source.enclosing(step.node, ast.ClassDef), "name", "") in running),
+        None,
+    )
 
 
 def _is_attribute(stray: Operand) -> bool:
@@ -161,7 +169,8 @@ def _is_made_in_passing(step: Step, stray: Operand) -> bool:
         return False
     is_data = any(later.callee_name.endswith(("DataLoader", "Dataset")) or later.scope.feed for later in step.route())
     in_use = step.scope.function is not None or step.source.enclosing(step.node, syntax.LOOPS) is not None
-    return in_use and not is_data
+    is_kept = any(getattr(later.scope.function, "name", "") == "__init__" for later in step.route())
+    return in_use and not is_data and not is_kept
 
 
 def _on_gpu(made: Step) -> list[Change]:

@@ -92,7 +92,7 @@ def _alike(site: Step) -> list[Step]:
 
 
 def _before_numpy(call: Step, has_failed: bool, on_gpu: bool) -> Iterator[Change]:
-    owner = Step(call.node.func.value, call.scope)  # type: ignore[attr-defined]
+    owner = call.receiver or call
     done = {syntax.callee_name(node) for node in ast.walk(owner.node)}
     wanted = _suffix(owner.value if isinstance(owner.node, ast.Name) else None)
     suffix = "".join(part for part in (".detach()", ".cpu()") if part in wanted and part[1:-2] not in done)

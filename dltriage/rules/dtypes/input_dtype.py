@@ -63,7 +63,7 @@ class InputDtype(SceneRule):
             say("`{name}` is {have}, but `{other}` is {want}", **slots),
             _why(have, want, maker, source),
             say("Convert the data with `{code}`.", code=casting.cast_suffix(want)),
-            origins=[maker, source, odd.given] if maker else [odd.given, source],
+            origins=[maker, source, odd.given] if maker else [odd.given, odd.packed, source],
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[shapes.operands_row((odd, []), (other, []))],
         )
@@ -92,7 +92,7 @@ def _mend(scene: Scene, odd: Operand, trail: Trail, want: str) -> list[Change]:
     at_origin = casting.cast_at_origin(scene.case, trail, odd.dtype, want) if not is_precision or is_made_here else []
     if at_origin or any(True for _ in parameters_of(scene.layers_before)):
         return at_origin
-    return edits.appended_everywhere(scene.case, odd.given, casting.cast_suffix(want))
+    return casting.cast_at_use(odd, want)
 
 
 def _is_scaled(trail: Trail) -> bool:

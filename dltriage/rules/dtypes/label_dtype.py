@@ -14,7 +14,7 @@ from dltriage.probes.objects import class_name, is_a
 from dltriage.probes.pytorch import is_tensor, layout_of
 from dltriage.probes.tally import FINITE, tally_of
 from dltriage.report import Finding
-from dltriage.rules.inquiry import casting, edits, shapes
+from dltriage.rules.inquiry import casting, shapes
 from dltriage.rules.inquiry.census import stored_censuses
 from dltriage.rules.inquiry.computation import computation, loss_trail
 from dltriage.rules.inquiry.scene import Operand, Scene
@@ -60,7 +60,9 @@ class LabelDtype(SceneRule):
             if _has_one_use(operand, want)
             else []
         )
-        mend = mend or edits.appended_everywhere(scene.case, operand.given, casting.cast_suffix(want))
+        mend = mend or casting.cast_at_use(operand, want)
+        if scene.function in _TAKE_IDS:
+            scene.case.lack("other tensors")  # other ids usually come the same way
         advice = say("Convert it with `{code}`.", **slots)
         if want == "int64" and _has_fractions(operand):
             advice, mend = (
@@ -76,16 +78,10 @@ class LabelDtype(SceneRule):
             headline,
             why,
             advice,
-            origins=[maker, operand.given, *[step for step in operand.trail if step.write][-1:]],
+            origins=[maker, operand.given, operand.packed],
             patches=[changes.make_patch(say("Convert it to {want}", **slots), mend, assumption)],
             evidence=[
-                shapes.operands_row(
-                    *(
-                        (other, [])
-                        for other in {*[operand], *scene.tensors[:2]}
-                        if other is operand or other.parameter == "input"
-                    )
-                )
+                shapes.operands_row(*((other, []) for other in dict.fromkeys((scene.operand("input"), operand))))
             ],
         )
 

@@ -318,9 +318,26 @@ def _shorter_generation(violation: Violation, overrun: Overrun, call: Step) -> t
     }
     written = violation.tracer.trace_near(call, syntax.argument(node, None, name)).ends
     title = say("Lower `{name}` to {count}", name=name, count=most)
+    if spread := _spread_limits(violation, call, most, overrun.room):
+        mend = [changes.replace(step.source, step.node, str(value)) for step, value in spread]
+        return [*(step for step, _ in spread), call], changes.make_patch(title, mend, say("a shorter output will do"))
     return [*written[:1], call], changes.make_patch(
         title, changes.set_keywords(call.source, node, **limits), say("a shorter output will do")
     ) if most > 0 else None
+
+
+def _spread_limits(violation: Violation, call: Step, new_tokens: int, length: int) -> list[tuple[Step, int]]:
+    """The lengths in a dict or a `GenerationConfig` of the call that are too large, each with what fits."""
+    keywords = getattr(call.node, "keywords", [])
+    holders = [item.value for item in keywords if item.arg in (None, "generation_config")]
+    limits = {"max_new_tokens": new_tokens, "min_new_tokens": new_tokens, "max_length": length, "min_length": length}
+    return [
+        (step, most)
+        for holder in holders
+        for name, most in limits.items()
+        for step in violation.tracer.trace_near(call, holder, (name,))
+        if step.variable == name and (step.number or 0) > most > 0
+    ]
 
 
 def _exceeds(call: Step, name: str, most: int) -> bool:

@@ -13,6 +13,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes import huggingface
 from dltriage.probes.objects import is_a, own_attributes
+from dltriage.probes.pytorch import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.limit import variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -83,7 +84,7 @@ class TokenizerMismatch(RangeRule):
             for step in violation.tracer.trace(use)
             if step.value is violation.tokenizer and step.scope.function is None
         ]
-        mend = [changes.replace(use.source, use.node, own) for use in uses]
+        mend = _encoded_again(violation, uses, own) or [changes.replace(use.source, use.node, own) for use in uses]
         return self.finding(
             violation,
             say(
@@ -105,6 +106,21 @@ class TokenizerMismatch(RangeRule):
                 )
             ],
         )
+
+
+def _encoded_again(violation: Violation, uses: list[Step], own: str) -> list[changes.Change]:
+    """Where another model reads the same ids, as a teacher does, only this model gets new ones."""
+    for step in violation.trail:
+        read = step.parent
+        if uses and read and step.write and isinstance(read.node, ast.Name) and uses[0].node in ast.walk(step.node):
+            models = [
+                call
+                for call in relatives.around(read)
+                if is_module(call.callee) and read.text in syntax.names_in(call.node)
+            ]
+            if len({id(call.callee) for call in models}) > 1:
+                return [changes.replace(read.source, read.node, step.text.replace(uses[0].text, own, 1))]
+    return []
 
 
 def _use_of_tokenizer(step: Step) -> Step | None:

@@ -73,14 +73,7 @@ def _is_reset_each_step(scene: Scene, flow: Trail, write: Step, name: str) -> bo
     training = loop_around(scene.site)
     if write.scope.function is not scene.site.scope.function:
         return write.scope.call is not None
-    others = (
-        step
-        for step in flow
-        if step.write and step.write.target and step.scope is write.scope and step.node is not write.node
-    )
-    starts = [
-        step
-        for step in others
-        if step.source.segment(step.write.target) == name and name not in syntax.names_in(step.node)
-    ]  # type: ignore[union-attr, arg-type]
+    others = (step for step in flow if step.scope is write.scope and step.node is not write.node)
+    assigned = (step for step in others if step.target and step.source.segment(step.target) == name)
+    starts = [step for step in assigned if name not in syntax.names_in(step.node)]
     return loop_around(write) is not training and any(is_within(step, training) for step in starts)

@@ -9,11 +9,12 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import UNKNOWN
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.probes.pytorch import is_module, layout_of
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.scene import Operand
 
 _METHODS = {
     "float32": "float",
@@ -83,6 +84,26 @@ def cast_at_origin(case: Case, trail: Trail, have: str, want: str) -> list[Chang
     else:
         alike = [twin for twin in relatives.twins_of(case.tracer, trail, maker) if _makes(twin, have)]
     return [change for step in (maker, *alike) for change in recast(step, want)]
+
+
+def cast_at_use(operand: Operand, want: str) -> list[Change]:
+    """Also for the other layers of the same kind that the same code gives the same dtype, as users and items are."""
+    case, given, suffix = operand.case, operand.given, cast_suffix(want)
+    if given is None:
+        packed = operand.packed
+        as_tensor = packed and f"{edits.library_name(packed, 'torch.as_tensor')}({packed.text}){suffix}"
+        return [edits.rewritten(packed, as_tensor)] if packed and as_tensor else []
+    kind = type(case.site.callee) if case.site and is_module(case.site.callee) else None
+    calls = (
+        step for step in relatives.around(given) if type(step.callee) is kind and is_a(step.callee, "torch.Embedding")
+    )
+    alike = [
+        step
+        for call in calls
+        for step in call.arguments[:1]
+        if getattr(layout_of(step.value), "dtype", "") == operand.dtype
+    ]
+    return [*edits.appended_everywhere(case, given, suffix), *(edits.appended(step, suffix) for step in alike)]
 
 
 def _is_plain_double(step: Step, maker: Step) -> bool:

@@ -44,7 +44,8 @@ def stores_into(scene: Scene, collection: Step, is_wanted: Callable[[Any], bool]
         )
         if not is_stored or step.callee_name in _GIVE_NUMBERS or any(later.node in found for later in step.route()):
             continue
-        holder = step.scope.evaluate(call.func.value) if isinstance(call, ast.Call) else UNKNOWN  # type: ignore[attr-defined]
+        owner = Step(call, step.scope).receiver if call else None
+        holder = owner.value if owner else UNKNOWN
         own = sample if holder is UNKNOWN else first_tensor(holder, is_wanted)
         if own is not None and (step.value is UNKNOWN or is_tensor(step.value)):
             found[step.node] = step, own

@@ -7,6 +7,7 @@ from typing import Any
 
 from dltriage.history import syntax
 from dltriage.origin import relatives
+from dltriage.origin.steps import Trail
 from dltriage.probes.objects import attribute
 from dltriage.probes.pytorch import submodules
 from dltriage.rules.inquiry.scene import Scene
@@ -18,12 +19,10 @@ def context_of(scene: Scene, model: Any, name: str) -> set[str]:
         return set()
     built = [step for step in scene.tracer.trace_object(layer) if step.callee_name and not step.path][:1]
     words = {word for step in built for word in _words(step.node)}
-    forward = scene.tracer.trace_result(scene.site, attribute(model, "forward")) if scene.site else ()
-    methods = (
-        {step.scope.function: step for step in (*forward, *scene.tracer.inputs_of(forward)) if step.scope.is_method}
-        if forward
-        else {}
-    )  # type: ignore[arg-type]
+    forward = scene.tracer.trace_result(scene.site, attribute(model, "forward")) if scene.site else Trail()
+    methods = {
+        step.scope.function: step for step in (*forward, *scene.tracer.inputs_of(forward)) if step.scope.is_method
+    }
     for call in (step for near in methods.values() for step in relatives.around(near) if step.callee is layer):
         words |= _words(call.source.statement_of(call.node))
     return words

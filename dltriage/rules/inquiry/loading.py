@@ -40,9 +40,10 @@ class Loading:
     def given(self) -> Step | None:
         """The user's expression for the state."""
         site = self.scene.site
-        is_direct = site and site.callee_name == "load_state_dict" and isinstance(site.node, ast.Call)
-        node = syntax.argument(site.node, 0, "state_dict") if site and is_direct else None  # type: ignore[arg-type]
-        return Step(node, site.scope) if site and node else None
+        if site is None or site.callee_name != "load_state_dict" or not isinstance(site.node, ast.Call):
+            return None
+        node = syntax.argument(site.node, 0, "state_dict")
+        return Step(node, site.scope) if node else None
 
     @functools.cached_property
     def trail(self) -> Trail:

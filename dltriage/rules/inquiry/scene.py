@@ -19,7 +19,7 @@ from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
 from dltriage.probes.pytorch import Layout, cuda_in_use, is_module, is_tensor, layout_of, parameters_of, submodules
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import name_of
-from dltriage.rules.inquiry.words import spoken_name
+from dltriage.rules.inquiry.words import packs, spoken_name
 
 Topic = Literal["device", "dtype", "shape", "type"]
 
@@ -31,7 +31,7 @@ _DTYPE = re.compile(
     r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor",
     re.IGNORECASE,
 )
-_SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.BitAnd: "&", ast.BitOr: "|"}
+_SIGNS = {"Add": "+", "Sub": "-", "Mult": "*", "Div": "/", "MatMult": "@", "BitAnd": "&", "BitOr": "|"}
 
 
 @dataclass(eq=False)
@@ -71,6 +71,14 @@ class Operand:
         """The user's expression for it, or for what the library layers before it were given."""
         first = self.trail.first
         return first if first and not first.path and isinstance(first.node, ast.expr) else None
+
+    @property
+    def packed(self) -> Step | None:
+        """The expression that puts it into a sample or a dataset."""
+        steps = (step for step in self.trail if not step.path and step.parent and step.parent.path)
+        return next(
+            (step for step in steps if isinstance(step.node, ast.expr) and packs(step.source.parent(step.node))), None
+        )
 
     @functools.cached_property
     def stages(self) -> list[Stage]:
@@ -124,10 +132,10 @@ class Scene:
     def function(self) -> str:
         """The name of the torch function, method or operator."""
         frames = [frame for frame in self._inside if frame.module == "torch.nn.functional"] or self._plain_functions
-        node = (self._inside[-1] if self._inside else self.caller).node if self._inside or self.caller else None  # type: ignore[union-attr]
-        if frames:
-            return frames[0].name
-        return syntax.callee_name(node) or _SIGNS.get(type(getattr(node, "op", None)), "")  # type: ignore[arg-type]
+        if frames or self.caller is None:
+            return frames[0].name if frames else ""
+        node = (self._inside or [self.caller])[-1].node
+        return syntax.callee_name(node) or _SIGNS.get(class_name(getattr(node, "op", None)), "")
 
     @functools.cached_property
     def name(self) -> str:

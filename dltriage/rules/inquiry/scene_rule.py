@@ -24,6 +24,8 @@ class SceneRule(Rule):
         failure = case.failure
         if failure.is_device_assert or failure.came_from_worker or not re.search(self.wording, failure.message[:5000]):
             return None
+        if failure.operation and failure.operation.operator.is_range_error(failure.message):
+            return None  # that is about values
         scene = scene_of(case)
         if self.topic and (scene.topic != self.topic or not isinstance(failure.exception, _TENSOR_ERRORS)):
             return None

@@ -12,6 +12,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, is_a, own_attributes
 from dltriage.probes.pytorch import parameters_of, quietly
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.axes import with_axes_changed
 from dltriage.rules.inquiry.scene import Operand, Scene
 
 # A kind of layer, the constructor argument that it checks its input against, and on which axis.
@@ -57,7 +58,7 @@ class SizedLayer:
         """Call `suffix` on the input. In the middle of a `Sequential`, put `layer` there instead."""
         scene = self.scene
         if not scene.layers_before:
-            return edits.appended_everywhere(scene.case, self.given.given, suffix)
+            return with_axes_changed(self.given, suffix)
         made = edits.constructor_of(scene.case, scene.layer)
         holder = made.source.parent(made.node) if made else None
         if not (made and layer and isinstance(holder, (ast.Call, ast.List))):

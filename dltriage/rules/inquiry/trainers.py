@@ -28,8 +28,8 @@ def trainer_call(scene: Scene) -> Step | None:
     return next(iter(made or relatives.calls_named(scene.tracer, "Trainer", "Seq2SeqTrainer")[::-1]), None)
 
 
-def columns_of(dataset: object) -> list[str]:
-    return list(dataset.column_names) if is_a(dataset, "datasets.Dataset") else []  # type: ignore[attr-defined]
+def columns_of(dataset: Any) -> list[str]:
+    return list(dataset.column_names) if is_a(dataset, "datasets.Dataset") else []
 
 
 def dataset_arguments(scene: Scene, column: str) -> list[Step]:

@@ -60,6 +60,11 @@ def names_on(steps: Iterable[Step]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name and name != "self"]
 
 
+def packs(node: ast.AST | None) -> bool:
+    """Whether an expression makes a sample, or a dataset, of its items."""
+    return isinstance(node, (ast.Tuple, ast.Dict)) or syntax.callee_name(node) in ("TensorDataset", "zip")
+
+
 def filling_step(literal: Step) -> Step | None:
     """The expression through which a number is put among the data as padding or as a marker, if it is."""
     for step in literal.route():

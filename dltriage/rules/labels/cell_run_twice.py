@@ -49,9 +49,9 @@ def _shifts(step: Step) -> bool:
 
 def _is_the_cause(violation: Violation, steps: list[Step]) -> bool:
     """Undoing the extra runs has to bring the values into range. An array of offsets gives only its extremes."""
-    node = steps[0].node
+    node = steps[-1].node
     assert isinstance(node, (ast.AugAssign, ast.BinOp))
-    amount = tally_of(steps[0].scope.evaluate(node.value if isinstance(node, ast.AugAssign) else node.right), FINITE)
+    amount = tally_of(steps[-1].scope.evaluate(node.value if isinstance(node, ast.AugAssign) else node.right), FINITE)
     if amount is None:
         return False
     runs = (len(steps) - 1) * (1 if isinstance(node.op, ast.Add) else -1)

@@ -8,10 +8,13 @@ goes on to write through the view.
 import ast
 
 from dltriage.history import syntax
+from dltriage.history.source import span_of
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.origin.writes import writes_in
 from dltriage.patch import changes
+from dltriage.probes.objects import UNKNOWN
 from dltriage.probes.pytorch import layout_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
@@ -78,12 +81,16 @@ def _reordering(trail: Trail) -> Step | None:
 
 def _patch(site: Step | None, operand: Step | None) -> Patch | None:
     if site and isinstance(site.node, ast.Call) and site.callee_name in ("view", "view_as"):
-        holder = site.source.parent(site.node)
-        if isinstance(getattr(holder, "ctx", None), ast.Store) or syntax.last_name(holder).endswith("_"):
+        if _is_written_through(site):
             return None  # the write would go to a copy, and be lost in silence
-        change = changes.rename_callee(site.source, site.node, site.callee_name.replace("view", "reshape"))
-        kept = isinstance(holder, ast.Assign) and _is_written_through(site, holder)
-        return None if kept else changes.make_patch(say("Use `reshape`, which copies when it has to"), [change])
+        later = (step for step in relatives.around(site) if span_of(step.node) > span_of(site.node))
+        views = [site, *(step for step in later if _may_fail_too(step) and not _is_written_through(step))]
+        mend = [
+            changes.rename_callee(step.source, step.node, step.callee_name.replace("view", "reshape"))
+            for step in views
+            if isinstance(step.node, ast.Call)
+        ]
+        return changes.make_patch(say("Use `reshape`, which copies when it has to"), mend)
     if operand and not operand.path and isinstance(operand.node, ast.expr):
         text = f"{changes.operand(operand.source, operand.node)}.contiguous()"
         return changes.make_patch(
@@ -92,7 +99,20 @@ def _patch(site: Step | None, operand: Step | None) -> Patch | None:
     return None
 
 
-def _is_written_through(site: Step, assignment: ast.Assign) -> bool:
-    scope, name = site.scope.function or site.source.tree, syntax.last_name(assignment.targets[0])
-    later = [write for write in writes_in(scope, name) if write.after[0] > (assignment.end_lineno or 0)]
-    return bool(later) and not later[0].replaces and later[0].argument is None
+def _may_fail_too(step: Step) -> bool:
+    """A later view in the same code, of a tensor that is not contiguous or does not exist yet."""
+    owner = step.receiver
+    if owner is None or step.callee_name not in ("view", "view_as") or "torch." in step.text[len(owner.text) :]:
+        return False  # `view(torch.int32)` is another operation
+    layout = layout_of(owner.value)
+    return not layout.contiguous if layout else owner.value is UNKNOWN and "-1" in step.text
+
+
+def _is_written_through(view: Step) -> bool:
+    holder = view.source.parent(view.node)
+    if not isinstance(holder, ast.Assign):
+        return isinstance(getattr(holder, "ctx", None), ast.Store) or syntax.last_name(holder).endswith("_")
+    scope, name = view.scope.function or view.source.tree, syntax.last_name(holder.targets[0])
+    later = [write for write in writes_in(scope, name) if write.after[0] > (holder.end_lineno or 0)]
+    later = [write for write in later if write.argument is None]
+    return bool(later) and not later[0].replaces

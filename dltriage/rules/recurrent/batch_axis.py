@@ -52,7 +52,7 @@ class BatchAxis(SceneRule):
         on_first_axis = [
             step for step in picks if not step.source.segment(getattr(step.node, "slice", step.node)).startswith(":")
         ]
-        mend = [edits.rewritten(step, f"{step.source.segment(step.node.value)}[:, -1]") for step in on_first_axis]  # type: ignore[attr-defined]
+        mend = [edits.rewritten(step, f"{step.text.rpartition('[')[0]}[:, -1]") for step in on_first_axis]
         if is_first and not mend:
             return None
         if not is_first and made and isinstance(made.node, ast.Call):

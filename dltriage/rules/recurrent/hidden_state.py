@@ -11,9 +11,10 @@ import re
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
+from dltriage.origin.writes import writes_in
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import attribute
+from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.pytorch import layout_of
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
@@ -59,8 +60,15 @@ class HiddenState(SceneRule):
 
 
 def _sizes(made: Step) -> list[Step]:
-    given = made.node.args if isinstance(made.node, ast.Call) else []
-    return [Step(node, made.scope) for node in (getattr(given[0], "elts", given) if given else [])]
+    given = made.arguments
+    if len(given) == 1 and isinstance(given[0].node, ast.Name):  # the shape has a variable of its own
+        writes = writes_in(made.scope.function or made.source.tree, given[0].text)
+        given = [Step(write.value, made.scope) for write in writes[-1:]]
+    return (
+        [Step(node, made.scope) for node in given[0].node.elts]
+        if given and isinstance(given[0].node, (ast.Tuple, ast.List))
+        else given
+    )
 
 
 def _is_batch_major(scene: Scene, given: Operand) -> bool:
@@ -94,7 +102,7 @@ def _batch(scene: Scene, state: Trail, made: list[Step], batch: int, written: in
         mend = [edits.rewritten(place, size) for place in places if place] if all(places) else []
     if size and given and not given.path and not mend and batch < written:
         rows = f"[:, :{size}].contiguous()"
-        is_pair = layout_of(scene.frame_of("forward").locals.get("hx")) is None  # type: ignore[union-attr]
+        is_pair = is_a(scene.layer, "torch.LSTM")
         text = changes.operand(given.source, given.node)
         mend = [edits.rewritten(given, f"tuple(part{rows} for part in {given.text})" if is_pair else text + rows)]
     return (
@@ -170,4 +178,9 @@ def _layout(scene: Scene, made: list[Step], wanted: tuple[int, ...], have: tuple
         layer=scene.name,
     )
     patch = changes.make_patch(say("Give the state the layer's shape"), mend, say("the layer is built as intended"))
-    return headline, why, [*made, edits.constructor_of(scene.case, scene.layer)], patch
+    return (
+        headline,
+        why,
+        [*(_sizes(step)[axes[0]] for step in made), edits.constructor_of(scene.case, scene.layer)],
+        patch,
+    )

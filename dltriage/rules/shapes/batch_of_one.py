@@ -16,7 +16,7 @@ from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import attribute, is_a, length
 from dltriage.probes.pytorch import is_module, submodules
 from dltriage.report import Evidence, Finding
-from dltriage.rules.inquiry import shapes
+from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.sized_layer import layer_steps
@@ -50,7 +50,6 @@ class BatchOfOne(SceneRule):
             split = Evidence(say("Batches"), text)
         elif size and size > 1:
             split = Evidence(say("Batches"), say("The batch size is {size}, and one sample is left over.", size=size))
-        drops = loader and size != 1 and isinstance(loader.node, ast.Call)
         return self.finding(
             scene,
             say("The BatchNorm layer `{layer}` is given a batch of one sample in training", layer=scene.name),
@@ -60,7 +59,7 @@ class BatchOfOne(SceneRule):
             patches=[
                 changes.make_patch(
                     say("Drop the last batch of the training data"),
-                    changes.set_keywords(loader.source, loader.node, drop_last="True") if drops else [],  # type: ignore[union-attr, arg-type]
+                    edits.with_keywords(loader, drop_last="True") if size != 1 else [],
                     say("training can do without one sample in each epoch"),
                 )
             ],

@@ -55,7 +55,7 @@ class ChannelAxis(SceneRule):
             headline,
             say("The layer takes the axis of size {actual} for them. It needs the shape {wanted}.", **slots),
             say("Swap the axes with `transpose` or `permute`. A `view` or `reshape` would scramble the values."),
-            origins=[given.given, *[step for step in given.trail if step.write][-2:]],
+            origins=[given.given, given.packed, *[step for step in given.trail if step.write and step.callee_name][:2]],
             patches=[
                 changes.make_patch(
                     say("Put the axes in the order {wanted}", **slots),
@@ -81,7 +81,7 @@ class ChannelAxis(SceneRule):
                 **slots,
             ),
             say("Add the missing dimension with `{code}`.", **slots),
-            origins=[given.given, *named[-1:], edits.constructor_of(scene.case, scene.layer)],
+            origins=[given.given, given.packed, *named[-1:], edits.constructor_of(scene.case, scene.layer)],
             patches=[
                 changes.make_patch(say("Add the missing axis"), mend, say("nothing else needs the present shape"))
             ],

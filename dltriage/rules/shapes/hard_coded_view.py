@@ -17,7 +17,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
-from dltriage.report import Finding
+from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -109,7 +109,7 @@ class HardCodedView(SceneRule):
         )
 
 
-def _evidence(scene: Scene, view: View) -> list:  # type: ignore[type-arg]
+def _evidence(scene: Scene, view: View) -> list[Evidence | None]:
     return [
         shapes.operands_row(*((operand, [0]) for operand in scene.tensors[:2])),
         shapes.layers_row(scene, view.operand),

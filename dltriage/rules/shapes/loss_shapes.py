@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from dltriage.messages import say
 from dltriage.patch import changes
 from dltriage.report import Finding
-from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry import shapes
+from dltriage.rules.inquiry.axes import with_axes_changed
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -39,7 +40,7 @@ class LossShapes(SceneRule):
         if misfit is None or (scene.topic == "dtype" and not takes_classes):
             return None
         operand, other = misfit.operand, target if misfit.operand is scores else scores
-        mend = edits.appended_everywhere(scene.case, operand.given, misfit.suffix) if misfit.suffix else []
+        mend = with_axes_changed(operand, misfit.suffix) if misfit.suffix else []
         by_user = operand.given is not None and operand.trail.steps.index(operand.given) < 4
         if operand is scores and not by_user:
             mend = []  # what the user passed is a model's input, and not its scores
@@ -49,7 +50,11 @@ class LossShapes(SceneRule):
             misfit.headline,
             misfit.explanation,
             say("Pass `{code}`.", code=code) if misfit.suffix else "",
-            origins=[operand.given, *[step for step in operand.trail if step.write and step.callee_name][-2:]],
+            origins=[
+                operand.given,
+                operand.packed,
+                *[step for step in operand.trail if step.write and step.callee_name][-2:],
+            ],
             patches=[changes.make_patch(say("Give the loss `{code}`", code=code), mend, misfit.assumption)],
             evidence=[
                 shapes.operands_row(*sorted([(operand, misfit.axes), (other, [])], key=lambda pair: pair[0] is target))

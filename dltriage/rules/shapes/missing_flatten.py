@@ -66,9 +66,8 @@ class MissingFlatten(SceneRule):
             "rows": given.shape[-1] // found.size,
         }
         if joined:
-            owner = joined.node.func.value  # type: ignore[attr-defined]
-            data = joined.node.args[0] if syntax.last_name(owner) == "torch" else owner  # type: ignore[attr-defined]
-            mend = [edits.rewritten(joined, f"{changes.operand(joined.source, data)}.flatten(1)")]
+            data = joined.arguments[0] if joined.text.startswith("torch.flatten") else joined.receiver or joined
+            mend = [edits.rewritten(joined, f"{changes.operand(joined.source, data.node)}.flatten(1)")]
             headline = say("`{code}` flattens the batch axis too", code=joined.brief)
             why = say(
                 "It joins {rows} samples into one row of {count}, while `{layer}` expects {size} for each.", **slots

@@ -142,15 +142,15 @@ def _with_collator(scene: Scene, kind: str) -> tuple[list[Step | None], list[Cha
     if built := relatives.calls_named(scene.tracer, "DataCollatorWithPadding") * (kind != "DataCollatorWithPadding"):
         return [built[-1], call], [
             *edits.imported(built[-1], "transformers", kind),
-            changes.replace(built[-1].source, built[-1].node.func, kind),
-        ]  # type: ignore[attr-defined]
+            changes.replace(built[-1].source, getattr(built[-1].node, "func", built[-1].node), kind),
+        ]
     loaders = relatives.calls_named(scene.tracer, "DataLoader")
     calls, parameter = (
         ([call], "data_collator") if call and trainers.running_trainer(scene) else (loaders, "collate_fn")
     )
     if not calls or not tokenizer:
         return [*calls], []
-    given = [change for step in calls for change in edits.with_keywords(step, **{parameter: f"{kind}({tokenizer})"})]  # type: ignore[arg-type]
+    given = [change for step in calls for change in edits.with_keywords(step, **{parameter: f"{kind}({tokenizer})"})]
     return [*calls], [*edits.imported(calls[0], "transformers", kind), *given]
 
 

@@ -41,8 +41,8 @@ class ModelOutput(SceneRule):
             unpacking = next(
                 (step for step in (call.route() if call else ()) if step.write and step.write.select), None
             )
-            if call and is_key and unpacking and unpacking.write:
-                targets = getattr(unpacking.source.parent(unpacking.write.target), "elts", ())  # type: ignore[arg-type]
+            if call and is_key and unpacking and unpacking.target:
+                targets = getattr(unpacking.source.parent(unpacking.target), "elts", ())
                 return self._unpacked(scene, unpacking, len(targets), operand)
         return None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from dltriage.history import syntax
 from dltriage.messages import listing, say
-from dltriage.origin.steps import Step
+from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import setting
@@ -119,13 +119,19 @@ def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
             for step in trainers.dataset_arguments(scene, "input_ids")
         ]
     given = syntax.argument(call.node, None, "data_collator") if call and isinstance(call.node, ast.Call) else None
+    collators = scene.tracer.trace_near(call, given) if call else Trail()
+    data = trainers.dataset_arguments(scene, "input_ids")
     return (
         say("The language model gets no `labels`, so it returns no loss"),
         say(
             "Its labels are made from `input_ids` by `DataCollatorForLanguageModeling`, and the present collator makes "
             "none."
         ),
-        [*([step for step in scene.tracer.trace_near(call, given) if step.callee_name][:1] if call else []), call],
+        [
+            *(collators.calls("DataCollatorWithPadding") or collators.steps[:1]),
+            *trainers.column_origins(scene, data, "input_ids")[:1],
+            call,
+        ],
         changes.make_patch(
             say("Make the labels from the input ids"), mend, say("the model is meant to learn the whole text")
         ),
@@ -165,10 +171,10 @@ def _removed_by_map(scene: Scene) -> Cause | None:
         if given and (label or "column_names" in call.source.segment(given)):
             kept = f'[name for name in {changes.operand(call.source, given)} if name not in ("label", "labels")]'
             text = (
-                "[" + ", ".join(edits.quoted(name) for name in names if name != label) + "]"
+                "[" + ", ".join(edits.quoted(name) for name in names or () if name != label) + "]"
                 if isinstance(given, ast.List)
                 else kept
-            )  # type: ignore[union-attr]
+            )
             return (
                 say("The label column is removed along with the text, so the model returns no loss"),
                 say("`remove_columns` takes out `label` too, and nothing puts it back."),
@@ -188,7 +194,11 @@ def _key(scene: Scene, dataset: Any, taken: list[str]) -> Cause | None:
     written = [
         (step, key) for step in trail for key in (*getattr(step.node, "keys", []), getattr(step.target, "slice", None))
     ]
-    keys = {key: Step(key, step.scope) for step, key in written if (name := syntax.string(key)) and name not in taken}
+    keys = {
+        key: Step(key, step.scope)
+        for step, key in written
+        if key and (name := syntax.string(key)) and name not in taken
+    }
     named = [step for key, step in keys.items() if role_of(syntax.string(key) or "") == "label"] or list(keys.values())
     if not named:
         return None

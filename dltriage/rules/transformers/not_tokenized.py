@@ -10,7 +10,7 @@ from dltriage.history import syntax
 from dltriage.messages import listing, say
 from dltriage.origin import relatives
 from dltriage.patch import changes
-from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.objects import attribute
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
 from dltriage.rules.inquiry.scene import Scene
@@ -61,5 +61,5 @@ class NotTokenized(SceneRule):
 
 
 def _is_tokenized(value: object) -> bool:
-    splits = list(dict.values(value)) if is_a(value, "datasets.DatasetDict") else [value]  # type: ignore[arg-type]
+    splits = list(dict.values(value)) if isinstance(value, dict) else [value]
     return any("input_ids" in trainers.columns_of(split) for split in splits)

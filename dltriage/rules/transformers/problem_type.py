@@ -98,7 +98,7 @@ class ProblemType(SceneRule):
 def _cast(scene: Scene, labels: Operand, arguments: list[Step], column: str, dtype: str) -> list[Change]:
     if not arguments:
         at_origin = casting.cast_at_origin(scene.case, labels.trail, labels.dtype, dtype)
-        return at_origin or edits.appended_everywhere(scene.case, labels.given, casting.cast_suffix(dtype))
+        return at_origin or casting.cast_at_use(labels, dtype)
     # `map` would keep the column's old type.
     feature = f'Value("{dtype}")' if dtype == "int64" else f'Sequence(Value("{dtype}"))'
     missing = [name for name in ("Sequence", "Value") if name in feature and name not in arguments[0].scope.globals]

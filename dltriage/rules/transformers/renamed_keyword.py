@@ -191,8 +191,8 @@ def _mended(step: Step, old: str, new: str | None) -> list[Change]:
             else [edits.rewritten(step, step.text.replace(old, new))]
         )
     holder = source.parent(step.node)
-    if isinstance(holder, ast.Dict):
-        end = source.offsets(holder.values[holder.keys.index(step.node)])[1]  # type: ignore[arg-type]
+    if isinstance(holder, ast.Dict) and isinstance(step.node, ast.expr):
+        end = source.offsets(holder.values[holder.keys.index(step.node)])[1]
     elif not isinstance(step.node, ast.keyword):
         return [changes.remove_lines(source, source.statement_of(step.node))]
     after = re.compile(r"\s*,\s*").match(source.text, end)

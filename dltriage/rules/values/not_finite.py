@@ -14,6 +14,7 @@ from dltriage.history import syntax
 from dltriage.messages import listing, say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
+from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.inquiry.births import data_with_gaps, first_birth, operands_of
 from dltriage.rules.inquiry.census import alters_values
@@ -119,6 +120,22 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
             [change],
             say("a row with nothing to attend to may attend evenly"),
         )
+    if sampled and (bound := _one_round_too_many(violation)):
+        return Cause(
+            say("The loop runs once more than there are choices left, so the softmax gives NaN"),
+            say(
+                "Each round masks one more choice with -inf. One was masked from the start, so in the last of the "
+                "{count} rounds every score is masked.",
+                count=bound.value,
+            ),
+            say("Stop when nothing is left to choose."),
+            [bound, mask, step],
+            changes.make_patch(
+                say("Stop one round earlier"),
+                [changes.add_to(bound.source, bound.node, -1)],
+                say("the choice that is masked from the start is not to be picked again"),
+            ),
+        )
     return Cause(
         say("A softmax over a fully masked row gives NaN"),
         say(
@@ -131,6 +148,20 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
         [mask, step],
         patch,
     )
+
+
+def _one_round_too_many(violation: Violation) -> Step | None:
+    """The `n` of a `for _ in range(n)` that draws from n choices, and is in its last round with all of them masked."""
+    site, tally, shape = violation.case.site, violation.tally, shape_of(violation.check.value)
+    loop = site.source.enclosing(site.node, ast.For) if site else None
+    if site is None or loop is None or not shape or tally.nans < tally.size:
+        return None
+    bounds, counter = (
+        Step(loop.iter, site.scope).arguments,
+        Step(site.source.stand_in(syntax.last_name(loop.target), site.node), site.scope),
+    )
+    is_last = syntax.callee_name(loop.iter) == "range" and len(bounds) == 1 and counter.equals(shape[-1] - 1)
+    return bounds[0] if is_last and bounds[0].equals(shape[-1]) else None
 
 
 def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
