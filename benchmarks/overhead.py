@@ -1,9 +1,10 @@
-"""What the extension costs when nothing fails. Run it from the project's root: `python -m benchmarks.overhead`."""
+"""What the extension costs. Run it from the project's root: `python -m benchmarks.overhead`."""
 
 import itertools
 import statistics
 import subprocess
 import sys
+import time
 
 from tests.support.kernel import Kernel
 
@@ -39,6 +40,19 @@ for epoch in range(5):
 """
 
 
+MISTAKE = """
+class Net(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.head = torch.nn.Conv2d(3, 8, 3), torch.nn.Linear(8 * 32 * 32, 10)
+
+    def forward(self, x):
+        return self.head(self.conv(x).relu().flatten(1))
+
+net, pictures = Net(), torch.rand(16, 3, 32, 32)
+"""
+
+
 def in_a_fresh_shell(cell):
     code = LOAD.format(cell=cell, heavy=HEAVY)
     runs = [subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in range(7)]
@@ -49,10 +63,24 @@ def round_trips(setup, cell, blocks, repeats):
     """Median seconds with and without the extension. One kernel takes turns, as two differ by more than is measured."""
     seconds = {True: [], False: []}
     with Kernel(gpu=False, preloaded=()) as kernel:
-        kernel.cells(setup, cell)
+        kernel.cells(setup)
+        kernel.run(cell)
         for loaded in itertools.islice(itertools.cycle((True, False, False, True)), blocks):
             kernel.cells("%load_ext dltriage" if loaded else "%unload_ext dltriage")
             seconds[loaded] += [kernel.run(cell).seconds for _ in range(repeats)]
+    return statistics.median(seconds[True]), statistics.median(seconds[False])
+
+
+def first_failures(setup, cell):
+    """The same for the first error of a kernel, which also pays for importing the rules and the widgets."""
+    seconds = {True: [], False: []}
+    for loaded in (True, False) * 5:
+        with Kernel(gpu=False, preloaded=()) as kernel:
+            kernel.cells(*["%load_ext dltriage"] * loaded, setup)
+            time.sleep(1)  # nobody runs the next cell sooner
+            result = kernel.run(cell)
+            assert len(result.cards) == loaded
+            seconds[loaded].append(result.seconds)
     return statistics.median(seconds[True]), statistics.median(seconds[False])
 
 
@@ -66,6 +94,8 @@ def main():
     print("Loading imports:", ", ".join(imported) or f"none of {', '.join(HEAVY)}")
     show("Trivial cell, with / without", *round_trips(VARIABLES, "x = 1", 40, 50), 1.25)
     show("Training loop, with / without", *round_trips(MODEL, TRAINING, 120, 1), 1.02)
+    show("Failing cell, with / without", *round_trips(MODEL + MISTAKE, "net(pictures)", 20, 3), 1.5)
+    show("First failure, with / without", *first_failures(MODEL + MISTAKE, "net(pictures)"), 1.5)
 
 
 if __name__ == "__main__":

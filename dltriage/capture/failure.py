@@ -37,7 +37,7 @@ class Overwrite:
 
     shapes: tuple[tuple[int, ...], ...]  # of the tensor, and of the one that it is a view of
     version: int  # after the change
-    made_by: str  # the autograd node that the tensor had before it
+    operations: tuple[str, ...]  # autograd's names for what made the tensor, and for the change
     source: Source
     node: ast.AST  # the innermost expression of the user's
     layer: Any  # the one with `inplace=True`, if it was such a layer's doing

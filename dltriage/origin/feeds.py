@@ -32,6 +32,18 @@ def is_fed_variable(step: Step, name: str) -> bool:
     return name in ("batch", "inputs") and frame is not None and is_driver(frame)
 
 
+def sources_of_predictions(tracer: Tracer, step: Step, name: str) -> list[Step]:
+    """ignite's own step calls the model through lambdas, so jump straight into its `forward`."""
+    frame = step.scope.frame
+    is_output = frame is not None and frame.package == "ignite" and name == "y_pred"
+    callee = calls.live_callee(tracer, step.scope.locals.get("model")) if is_output else None
+
+    def inputs(parameter: Step, position: int) -> Iterator[Step]:
+        return sources_of_batch(tracer, parameter.to(parameter.node, (position, *parameter.path)))
+
+    return list(calls.results(step, callee.enter(tracer, step, feed=inputs), step.path)) if callee else []
+
+
 def may_be_batch(parameter: Step) -> bool:
     value = parameter.scope.locals.get(getattr(parameter.node, "arg", ""), UNKNOWN)
     return not is_module(value) and not is_a(value, "builtins.int", "ignite.Engine")

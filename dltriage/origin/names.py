@@ -30,6 +30,9 @@ def sources_of_name(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
     if feeds.is_fed_variable(step, name):
         yield from feeds.sources_of_batch(tracer, step)
         return
+    if predictions := feeds.sources_of_predictions(tracer, step, name):
+        yield from predictions
+        return
     while scope and scope.function:
         found, replaced = writes_reaching(tracer, step, name, scope, use)
         yield from found

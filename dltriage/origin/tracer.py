@@ -69,9 +69,16 @@ class Tracer:
         for _ in range(most_layers):
             layers = [step for step in trail.steps if is_module(step.callee) and not step.children]
             inputs = (step.to(given, ()) for step in layers for given in getattr(step.node, "args", [])[:2])
-            trail = self.trace(*inputs)
+            trail = self.trace(*(inner for step in layers for inner in self.own_layers_in(step)), *inputs)
             found.steps += trail.steps
         return found
+
+    def own_layers_in(self, call: Step) -> Iterator[Step]:
+        """What the user's own layers in a called `Sequential` return, the last of them first."""
+        layers = [layer for _, layer in submodules(call.callee)] if is_a(call.callee, "torch.Sequential") else []
+        for layer in list({type(layer): layer for layer in layers[1:]}.values())[::-1]:
+            if callee := calls.live_callee(self, layer):
+                yield from calls.results(call, callee.enter(self, call, feed=lambda *_: ()), ())
 
     def with_lengths(self, trail: Trail) -> Trail:
         """A trail follows values. This adds what decides how many there are: the sequences that are looped over."""

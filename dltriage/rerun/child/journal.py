@@ -82,5 +82,6 @@ class Journal:
         if source and node:
             shapes = tuple(tuple(item.shape) for item in (tensor, tensor._base) if item is not None)
             earlier = tensor.grad_fn.next_functions[:1] if tensor.grad_fn else ()
-            made_by = "".join(type(found).__name__ for found, _ in earlier)
-            self.overwrites.append(Overwrite(shapes, tensor._version, made_by, source, node, layer))
+            nodes = (*(found for found, _ in earlier), tensor.grad_fn)
+            names = tuple(type(found).__name__.partition("Backward")[0] for found in nodes)
+            self.overwrites.append(Overwrite(shapes, tensor._version, names, source, node, layer))

@@ -65,7 +65,8 @@ class GraphCut(SceneRule):
                 **slots,
             )
             advice = say(
-                "Keep it a tensor all the way, with torch's own operations. `requires_grad_()` would only hide this."
+                "Keep it a tensor all the way, and join tensors with `torch.stack`. `requires_grad_()` would only hide "
+                "this."
             )
             # Other terms of the same loss are usually treated in the same way.
             alike = [

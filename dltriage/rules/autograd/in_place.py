@@ -38,7 +38,7 @@ class InPlace(SceneRule):
         if saved is None:
             return None
         seen = _witnessed(scene, saved)
-        culprit = seen or _from_the_code(scene, saved)
+        culprit = seen[0] if seen else _from_the_code(scene, saved)
         slots = {
             "maker": saved.operation or "?",
             "shape": shape_in_words(saved.shape),
@@ -60,7 +60,7 @@ class InPlace(SceneRule):
                 certain=False,
             )
         step, layer = culprit
-        switch = next(iter(scene.tracer.trace_object(layer, ("inplace",)).ends), None) if layer is not None else None
+        switch = _switch_of(scene, layer)
         code = f"{class_name(layer)}(inplace=True)" if layer is not None else step.brief
         mend = [edits.rewritten(switch, "False")] if switch else _out_of_place(step)
         return self.finding(
@@ -78,11 +78,18 @@ class InPlace(SceneRule):
                 )
             ],
             evidence=evidence,
-            certain=seen is not None,
+            certain=len({step.node for step, _ in seen}) == 1,
         )
 
 
-def _witnessed(scene: Scene, saved: Saved) -> Culprit | None:
+def _switch_of(scene: Scene, layer: object) -> Step | None:
+    """The `True` that makes a layer work in place."""
+    steps = scene.tracer.trace_object(layer, ("inplace",)) if layer is not None else ()
+    return next((step for step in steps if isinstance(step.node, ast.Constant) and step.node.value is True), None)
+
+
+def _witnessed(scene: Scene, saved: Saved) -> list[Culprit]:
+    """The changes that a rerun saw and that fit, latest first."""
     witness = scene.failure.witness
     changed = [
         found for found in (witness.overwrites() if witness else ()) if saved.expected < found.version <= saved.version
@@ -90,15 +97,10 @@ def _witnessed(scene: Scene, saved: Saved) -> Culprit | None:
     alike = [found for found in changed if saved.shape in found.shapes] or [
         found for found in changed if len(found.shapes) > 1
     ]
-    if not alike:
-        return None
     # Several tensors may share a shape, so the one that was made by the right operation is preferred.
-    steps = [
-        (Step(found.node, scene.tracer.scope_at(found.source, found.node)), found.layer) for found in reversed(alike)
-    ]
-    return next(
-        (pair for pair, found in zip(steps, reversed(alike), strict=True) if found.made_by == saved.node), steps[0]
-    )
+    alike = [found for found in alike if saved.operation in found.operations] or alike
+    places = {(found.node, id(found.layer)): found for found in reversed(alike)}.values()
+    return [(Step(found.node, scene.tracer.scope_at(found.source, found.node)), found.layer) for found in places]
 
 
 def _from_the_code(scene: Scene, saved: Saved) -> Culprit | None:
@@ -115,17 +117,18 @@ def _from_the_code(scene: Scene, saved: Saved) -> Culprit | None:
             and not isinstance(step.node, ast.AugAssign)
         ):
             found[step.write.target] = Step(step.write.target, step.scope, parent=step.parent), None
-        elif isinstance(step.node, ast.AugAssign) or (
-            isinstance(step.node, ast.Call)
-            and re.search(
-                r"[a-z]_$|inplace=True",
-                step.callee_name + " " * ("inplace" in step.text) + step.text * ("inplace" in step.text),
-            )
-        ):
+        elif isinstance(step.node, ast.AugAssign) or _is_in_place_call(step):
             found[step.node] = step, None
     following = [pair for pair in found.values() if saved.operation and saved.operation.lower() in _made_by(pair[0])]
     candidates = following or list(found.values())
     return candidates[0] if len(candidates) == 1 else None
+
+
+def _is_in_place_call(step: Step) -> bool:
+    switch = syntax.keyword(step.node, "inplace") if isinstance(step.node, ast.Call) else None
+    return re.search("[a-z]_$", step.callee_name) is not None or (
+        switch is not None and step.scope.evaluate(switch.value) is True
+    )
 
 
 def _made_by(change: Step) -> str:

@@ -19,7 +19,7 @@ from dltriage.probes.pytorch import is_tensor, layout_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.gpu import is_on
-from dltriage.rules.inquiry.hoards import as_plain, stores_into
+from dltriage.rules.inquiry.hoards import as_plain, first_tensor, stores_into
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import place_in_words
@@ -42,12 +42,16 @@ class TensorToNumpy(SceneRule):
             mend = [change for call in _alike(site) for change in _before_numpy(call, call.node is site.node, on_gpu)]
         else:
             mend = list(_arguments(scene, site, stored))
-        slots = {"code": site.brief, "function": site.callee_name}
+        given = [step for step in (site.receiver if site.callee_name == "numpy" else None, *site.arguments) if step]
+        refused = next(
+            (step for step in given if first_tensor(step.value, _is_refused) is not None), next(iter(given), site)
+        )
+        slots = {"name": refused.brief, "function": site.callee_name}
         if on_gpu:
-            headline = say("`{function}` is given a tensor that is on the GPU (cuda)", **slots)
+            headline = say("`{function}` cannot read `{name}`, which is on the GPU (cuda)", **slots)
             why = say("NumPy, and so scikit-learn, pandas and matplotlib, can only read host memory.")
         else:
-            headline = say("`{function}` is given a tensor that requires a gradient", **slots)
+            headline = say("`{function}` cannot read `{name}`, which requires a gradient", **slots)
             why = say("NumPy cannot record a gradient, so the tensor has to be detached from its graph first.")
         if stored:
             why = say(

@@ -41,7 +41,10 @@ def computation(scene: Scene, trail: Trail) -> Trail:
     seen: set[tuple[ast.AST, Path]] = set()
     for _ in range(MOST_ROUNDS):
         inputs = [
-            given for step in latest for given in _unfollowed_inputs(step) if (given.node, given.path) not in seen
+            given
+            for step in latest
+            for given in (*scene.tracer.own_layers_in(step), *_unfollowed_inputs(step))
+            if (given.node, given.path) not in seen
         ]
         seen.update((given.node, given.path) for given in inputs)
         if not inputs:

@@ -17,7 +17,7 @@ _SAVED = re.compile(
 @dataclass(frozen=True)
 class Saved:
     shape: tuple[int, ...]
-    node: str  # the autograd node that made it, such as ReluBackward0
+    node: str  # the autograd node that made it, such as Relu or ReluBackward0
     version: int
     expected: int
 
