@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable
 
 from dltriage.capture.failure import Failure
-from dltriage.origin.steps import Step
+from dltriage.origin.steps import Step, Trail
 from dltriage.origin.tracer import Tracer
 from dltriage.report import Finding, Origin
 
@@ -21,6 +21,7 @@ class Case:
         self.lacks: set[str] = set()  # evidence that only a rerun can collect
         self.rerun_device: str | None = "cpu"  # where the failure can be had again, if anywhere
         self.findings: list[Finding] = []
+        self.sizings: list[Trail] = []  # of the sizes that the findings are about
         self.memo: dict[str, object] = {}
 
     @functools.cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import importlib
 import logging
 import os
 import sys
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from dltriage.workflow import Investigation
 
 log = logging.getLogger("dltriage")
+SLOW_IMPORT_SECONDS = 0.5
 
 
 @contextlib.contextmanager
@@ -50,7 +52,7 @@ class Extension:
         self._listener = AssertionListener()
         self._views: list[View] = []
         self._running: Any = None  # the cell between its two events
-        self._is_first_cell = True
+        self._is_first_cell, self._is_ready = True, False
         self._error_before = self._identify(getattr(sys, "last_value", None))
         # After an assert the frames are held on purpose: freeing pinned memory could abort the process.
         self._held: list[BaseException] = []
@@ -106,6 +108,17 @@ class Extension:
             self.recorder.end(result, error)
             if isinstance(error, Exception) and _has_frameworks():
                 self._examine(error, len(self.recorder.history.executions) - 1)
+            elif not self._is_ready and _has_frameworks():
+                self._get_ready()
+
+    def _get_ready(self) -> None:
+        """Import what a card needs behind the user's own slow imports, where it is not felt, and not at their error."""
+        last = self.recorder.history.executions[-1:]
+        if last and last[0].seconds > SLOW_IMPORT_SECONDS and "import " in last[0].source.text:
+            self._is_ready = True
+            for name in ("dltriage.workflow", "dltriage.shell.view", *["ipywidgets"] * self.settings.widgets):
+                importlib.import_module(name)
+            importlib.import_module("dltriage.rules.catalogue").all_rules()
 
     def _examine(self, error: Exception, position: int | None) -> None:
         from dltriage.capture.device_assert import find_device_assert

@@ -98,6 +98,7 @@ class _Buttons:
         self._view, self._actions = view, actions
         self._buttons: dict[str, Any] = {}
         self._line: Any = None
+        self._row: Any = None
 
     @property
     def is_shown(self) -> bool:
@@ -112,23 +113,22 @@ class _Buttons:
         }
         if any(wanted.values()) and not self.is_shown:
             self._build(report)
-        for name, button in self._buttons.items():
-            button.layout.display = None if wanted[name] else "none"
+        if self.is_shown:
+            self._row.children = [*(button for name, button in self._buttons.items() if wanted[name]), self._line]
 
     def _build(self, report: Report) -> None:
         import ipywidgets
 
         rerun = say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU")
         labels = {"rerun": rerun, "apply": say("Apply"), "verify": say("Verify")}
+        layout, style = ipywidgets.Layout(), ipywidgets.ButtonStyle()  # shared, as each is a widget to send
         for name, label in labels.items():
-            button = ipywidgets.Button(
-                description=label, button_style="" if name == "verify" else "primary", layout={"display": "none"}
-            )
-            button.on_click(functools.partial(self._click, name))
-            self._buttons[name] = button
-        self._line = ipywidgets.HTML()
-        row = ipywidgets.HBox([*self._buttons.values(), self._line], layout={"flex_flow": "row wrap"})
-        widget = {"version_major": 2, "version_minor": 0, "model_id": row.model_id}
+            kind = "" if name == "verify" else "primary"
+            self._buttons[name] = ipywidgets.Button(description=label, button_style=kind, layout=layout, style=style)
+            self._buttons[name].on_click(functools.partial(self._click, name))
+        self._line = ipywidgets.HTML(layout=layout)
+        self._row = ipywidgets.HBox(layout={"flex_flow": "row wrap"})
+        widget = {"version_major": 2, "version_minor": 0, "model_id": self._row.model_id}
         display({"application/vnd.jupyter.widget-view+json": widget, "text/plain": ""}, raw=True)
 
     def _click(self, name: str, _: object) -> None:

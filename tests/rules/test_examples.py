@@ -15,7 +15,7 @@ from tests.rules import (
     transformers_examples,
 )
 from tests.rules.example import PRELUDE, Fires, Quiet
-from tests.support.kernel import Kernel
+from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 
 TOPICS = (
     label_examples,
@@ -34,8 +34,7 @@ def examples(kind):
 
 
 def kernel_for(example):
-    """IPython's own tracebacks would take most of the time."""
-    return Kernel(example.gpu, {"SIMCUDA_MEMORY_MB": "400"}, ["--InteractiveShell.xmode=Minimal"])
+    return Kernel(example.gpu, {"SIMCUDA_MEMORY_MB": "400"}, SHORT_TRACEBACKS)
 
 
 def fail_in(kernel, example):

@@ -23,6 +23,7 @@ from jupyter_client.connect import write_connection_file
 from tests.support.gpu import gpu_environment
 
 REPORT = "application/vnd.dltriage.report+json"
+SHORT_TRACEBACKS = ["--InteractiveShell.xmode=Minimal"]  # the long ones take much of a test's time
 PRELOADED = ("torch", "torch._dynamo", "pandas", "transformers.modeling_utils", "transformers.trainer", "lightning")
 
 
@@ -31,6 +32,7 @@ def launcher(gpu, preloaded):
     environment = {**os.environ, **(gpu_environment() if gpu else {"CUDA_VISIBLE_DEVICES": ""})}
     environment.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
     environment.pop("PYTEST_CURRENT_TEST", None)  # with it, ipykernel does not capture descriptor 2
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     command = [sys.executable, str(Path(__file__).with_name("launcher.py")), *preloaded]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment, text=True)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import tomllib
 
-from tests.support.kernel import Kernel
+from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 MEASURES = ("explained", "located", "patched", "harmful", "overclaimed")
@@ -68,7 +68,7 @@ def score(path, gpu=True, untidy=False, rerun=True):
     case = tomllib.loads(path.read_text())
     cells = cells_of(path.with_suffix(".py").read_text())
     cells = untidied(cells) if untidy else cells
-    with Kernel(gpu) as kernel:
+    with Kernel(gpu, arguments=SHORT_TRACEBACKS) as kernel:
         for cell in ["%load_ext dltriage", *cells[:-1]]:
             early = kernel.run(cell)
             assert early.error is None, f"an early cell of {path.stem} raised {early.error}: {early.message}"

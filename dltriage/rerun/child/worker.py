@@ -200,10 +200,12 @@ class Replay:
         if not incident.is_device_assert:
             alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
             # The GPU, and a loader's worker, word the same error differently.
-            in_loader = any(frame.module == "torch.utils.data._utils.fetch" for frame in failure.frames)
-            same_place = in_loader if incident.came_from_worker else failure.place == incident.place
-            is_alike = alike or (same_place and failure.error.type != "NameError")
-            return action.is_suspect and failure.error.type == incident.error.type and is_alike
+            same_type = failure.error.type == incident.error.type
+            if incident.came_from_worker:  # it also batches by other code, into shared memory
+                modules = {frame.module.rpartition(".")[2] for frame in failure.frames if frame.package == "torch"}
+                return action.is_suspect and "fetch" in modules and (same_type or "collate" in modules)
+            same_place = failure.place == incident.place and failure.error.type != "NameError"
+            return action.is_suspect and same_type and (alike or same_place)
         if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
             return False
         agrees = not incident.families or operation.operator.family in incident.families

@@ -28,6 +28,7 @@ from dltriage.rules.inquiry.computation import (
     loop_around,
     loss_trail,
 )
+from dltriage.rules.inquiry.hoards import first_tensor
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import place_in_words
@@ -113,7 +114,7 @@ def _kept(flow: Trail) -> list[Step]:
         for step in flow
         if step.write and step.write.replaces and step.parent and not first_field(step.parent.path)
     )
-    return [step for step in written if step.parent and has_graph(step.parent.value)]
+    return [step for step in written if step.parent and first_tensor(step.parent.value, has_graph) is not None]
 
 
 def _optimized_weights(optimizer: object) -> set[int]:
@@ -204,7 +205,7 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
     values = (value for frame in scene.failure.user_frames for value in frame.locals.values())
     trained = {at for value in values for at in _optimized_weights(value)} & _weights_behind(scene, made)
     title, assumption = say("Detach it once"), say("the layers that made it are not being trained")
-    mend = [edits.appended(made, ".detach()")] if made.write and not made.write.select else []
+    mend = [_detached(made, made.parent.value)] if made.write and not made.write.select else []
     if trained:
         title, assumption = say("Compute it in every step"), say("the layers that made it are being trained")
         mend = _recomputed(made, flow, inner, site)
@@ -220,6 +221,16 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
         [made, made.parent],
         changes.make_patch(title, mend, assumption),
     )
+
+
+def _detached(made: Step, value: object) -> Change:
+    if isinstance(value, dict):
+        return edits.rewritten(
+            made, f"{{key: part.detach() for key, part in {changes.operand(made.source, made.node)}.items()}}"
+        )
+    if type(value) in (list, tuple):
+        return edits.rewritten(made, f"[part.detach() for part in {made.text}]")
+    return edits.appended(made, ".detach()")
 
 
 def _recomputed(made: Step, flow: Trail, loop: ast.stmt | None, site: Step) -> list[Change]:

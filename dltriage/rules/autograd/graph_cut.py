@@ -72,7 +72,7 @@ class GraphCut(SceneRule):
             alike = [
                 step
                 for step in flow
-                if step.callee_name == first.callee_name != "detach" and step.scope.function is first.scope.function
+                if step.callee_name == first.callee_name == "item" and step.scope.function is first.scope.function
             ]
             title, mend = (
                 say("Keep the loss in the graph"),
@@ -193,7 +193,7 @@ def _rejoined(cuts: list[Step], route: list[Step]) -> list[Change]:
     for cut in cuts:
         inner, (start, end) = _operand(cut), cut.source.offsets(cut.node)
         inner_start, inner_end = inner.source.offsets(inner.node)
-        is_list = any(_builds_a_list(step) for given in cut.children for step in (given, *given.children))
+        is_list = any(_builds_a_list(step) for step in route if cut in step.route() and step is not cut)
         before, after = (
             (f"{edits.library_name(cut, 'torch.stack')}(", ")") if cut.callee_name in _WRAPS and is_list else ("", "")
         )

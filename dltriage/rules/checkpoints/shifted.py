@@ -55,10 +55,7 @@ class Shifted(SceneRule):
             say("The layer numbers have shifted since the checkpoint was saved")
             if is_numbering
             else say("Layers were renamed since the checkpoint was saved"),
-            say(
-                "A layer or branch was removed, added or renamed. By shape and order, the renaming is {renames}.",
-                renames=renames,
-            ),
+            _why(found, is_numbering, renames),
             say(
                 "Only you can decide: {layers} could be any of {options}, which have the same shapes.",
                 layers=listing(f"`{name}`" for name in found.doubtful),
@@ -88,6 +85,19 @@ class Shifted(SceneRule):
             ],
             certain=not found.doubtful,
         )
+
+
+def _why(found: Alignment, is_numbering: bool, renames: str) -> str:
+    if is_numbering and not found.dropped and not found.new:
+        return say(
+            "A layer without weights, such as a dropout or an activation, was removed or added. The renaming is "
+            "{renames}.",
+            renames=renames,
+        )
+    return say(
+        "A layer or branch was removed, added or renamed. By shape and order, the renaming is {renames}.",
+        renames=renames,
+    )
 
 
 def _decided_by_the_code(loading: Loading, file: Layers, model: Layers) -> Alignment | None:

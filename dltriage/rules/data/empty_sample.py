@@ -22,7 +22,6 @@ from dltriage.rules.inquiry.census import data_at
 from dltriage.rules.inquiry.samples import row_being_read
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 from dltriage.rules.inquiry.words import place_in_words
 
 
@@ -36,7 +35,7 @@ class EmptySample(SceneRule):
             return self._sequence(scene, lengths, _measured(scene, lengths.trail))
         empty = next((operand for operand in scene.tensors if 0 in operand.shape), None)
         if empty and scene.layer is not None:
-            return self._sequence(scene, None, Trail(layer_steps(scene, empty)))
+            return self._sequence(scene, None, Trail(empty.ancestry))
         if empty or "non-empty" in scene.message:
             return self._targets(scene, empty or next(iter(scene.operands), None))
         return None

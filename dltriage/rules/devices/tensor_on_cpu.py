@@ -47,7 +47,9 @@ class TensorOnCpu(SceneRule):
             gone = [operand for operand in scene.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
             cause = (
-                (_discarded(stray) or _attribute(stray) or _made_here(stray) or _left(scene, stray)) if stray else None
+                (_discarded(stray) or _attribute(stray) or _made_here(stray) or _engine(scene) or _left(scene, stray))
+                if stray
+                else None
             )
         if not cause:
             return None
@@ -178,6 +180,26 @@ def _on_gpu(made: Step) -> list[Change]:
     if made.callee_name in _FACTORIES and isinstance(made.node, ast.Call):
         return edits.with_keywords(made, device=device)
     return [edits.appended(made, f".to({device})")]
+
+
+def _engine(scene: Scene) -> Cause | None:
+    """ignite moves the batch only where it is told the device."""
+    made = relatives.calls_named(scene.tracer, "create_supervised_trainer", "create_supervised_evaluator")
+    lacking = [step for step in made if "device" not in step.text]
+    steps = [frame for frame in scene.failure.frames if frame.module == "ignite.engine" and "device" in frame.locals]
+    if not lacking or not steps or steps[-1].locals["device"] is not None:
+        return None
+    return (
+        say("`{function}` was given no `device`, so the batches stay on the CPU", function=lacking[0].callee_name),
+        say(
+            "The model is on the GPU (cuda), and an ignite engine moves its batches only to the device that it is told."
+        ),
+        [*lacking],
+        changes.make_patch(
+            say("Tell the engine the device"),
+            [change for step in lacking for change in edits.with_keywords(step, device=device_text(step))],
+        ),
+    )
 
 
 def _left(scene: Scene, stray: Operand) -> Cause | None:

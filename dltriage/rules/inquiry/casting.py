@@ -41,10 +41,17 @@ def cast_suffix(dtype: str) -> str:
 
 def maker_on(trail: Trail, dtype: str) -> Step | None:
     """The nearest step that gave the values `dtype` as a tensor."""
-    return next(
-        (step for step in trail if not any(isinstance(part, (int, str)) for part in step.path) and _makes(step, dtype)),
-        None,
+    whole = (step for step in trail if not any(isinstance(part, (int, str)) for part in step.path))
+    # What is written into a part of a tensor takes that tensor's dtype.
+    kept = (
+        step
+        for step in whole
+        if not any(
+            isinstance(later.target, ast.Subscript) and later.write and not later.write.replaces
+            for later in step.route()
+        )
     )
+    return next((step for step in kept if _makes(step, dtype)), None)
 
 
 def _makes(step: Step, dtype: str) -> bool:

@@ -66,6 +66,11 @@ class Operand:
     def trail(self) -> Trail:
         return self.case.tracer.trace(self.start) if self.start else Trail()
 
+    @functools.cached_property
+    def ancestry(self) -> list[Step]:
+        """Its trail, and on through the layers that computed it."""
+        return [*self.trail, *self.case.tracer.inputs_of(self.trail)]
+
     @property
     def given(self) -> Step | None:
         """The user's expression for it, or for what the library layers before it were given."""

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import ast
 from dataclasses import dataclass
-from typing import Any
 
-from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import attribute, is_a, own_attributes
+from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.pytorch import parameters_of, quietly
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.axes import with_axes_changed
@@ -79,15 +77,3 @@ def sized_layer(scene: Scene) -> SizedLayer | None:
             lacks_axes = len(given.shape) != found.spatial + 2 if found.spatial else len(given.shape) <= axis
             return found if lacks_axes or given.shape[axis] != size else None
     return None
-
-
-def sibling_layers(scene: Scene) -> list[Any]:
-    """The layers of the innermost model of the user's that was running."""
-    owners = [frame.locals.get("self") for frame in scene.failure.user_frames]
-    owner = next((found for found in reversed(owners) if is_a(found, "torch.Module")), None)
-    return list(own_attributes(owner).get("_modules", {}).values()) if owner is not None else []
-
-
-def layer_steps(scene: Scene, operand: Operand) -> list[Step]:
-    """The operand's trail, and on through the layers that computed it."""
-    return [*operand.trail, *scene.tracer.inputs_of(operand.trail)]

@@ -8,8 +8,10 @@ from typing import Any
 from dltriage.history import syntax
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
+from dltriage.patch.changes import Change
 from dltriage.probes.huggingface import is_tokenizer
 from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Scene
 
 _DATASET_PARAMETERS = ("train_dataset", "eval_dataset", "test_dataset")
@@ -28,6 +30,24 @@ def trainer_call(scene: Scene) -> Step | None:
     return next(iter(made or relatives.calls_named(scene.tracer, "Trainer", "Seq2SeqTrainer")[::-1]), None)
 
 
+def given_to(scene: Scene, call: Step, name: str) -> Step | None:
+    """What a call passes for a keyword, be it written there or in a dict that is spread into it."""
+    keywords = getattr(call.node, "keywords", [])
+    if own := next((item.value for item in keywords if item.arg == name), None):
+        return Step(own, call.scope)
+    spread = (
+        step for item in keywords if item.arg is None for step in scene.tracer.trace_near(call, item.value, (name,))
+    )
+    return next((step for step in spread if not step.path and step.variable == name), None)
+
+
+def passing(scene: Scene, call: Step, name: str, text: str, imports: str) -> list[Change]:
+    """The changes that give a call this keyword, with the name from transformers that it needs."""
+    given = given_to(scene, call, name)
+    mend = [edits.rewritten(given, text)] if given else edits.with_keywords(call, **{name: text})
+    return [*edits.imported(given or call, "transformers", imports), *mend]
+
+
 def columns_of(dataset: Any) -> list[str]:
     return list(dataset.column_names) if is_a(dataset, "datasets.Dataset") else []
 
@@ -36,7 +56,10 @@ def dataset_arguments(scene: Scene, column: str) -> list[Step]:
     """Each `datasets.Dataset` with that column that is given to the trainer or to a DataLoader."""
     trainer = trainer_call(scene)
     calls = [*([trainer] if trainer else []), *relatives.calls_named(scene.tracer, "DataLoader", "predict", "evaluate")]
-    found = []
+    spread = (
+        given_to(scene, trainer, name) for name in _DATASET_PARAMETERS if trainer and f"{name}=" not in trainer.text
+    )
+    found = [step for step in spread if step and column in columns_of(step.value)]
     for call in calls:
         assert isinstance(call.node, ast.Call)
         for given in (*call.node.args, *call.node.keywords):

@@ -53,7 +53,9 @@ class Violation:
 
     @functools.cached_property
     def limit(self) -> Limit:
-        return limit_of(self.tracer, self.operation, self.check)
+        limit = limit_of(self.tracer, self.operation, self.check)
+        self.case.sizings.append(limit.trail)
+        return limit
 
     @functools.cached_property
     def name(self) -> str:

@@ -15,7 +15,6 @@ from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 
 
 class BatchAxis(SceneRule):
@@ -27,7 +26,7 @@ class BatchAxis(SceneRule):
         scores, target = scene.operand("input"), scene.operand("target")
         if not scores or not target or not scores.shape or scores.shape[:1] == target.shape[:1] or not target.shape:
             return None
-        steps = layer_steps(scene, scores)
+        steps = scores.ancestry
         call = next((step for step in steps if is_a(step.callee, "torch.RNNBase")), None)
         if call is None:
             return None

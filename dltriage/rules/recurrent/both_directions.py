@@ -15,7 +15,7 @@ from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps, sized_layer
+from dltriage.rules.inquiry.sized_layer import sized_layer
 
 
 class BothDirections(SceneRule):
@@ -25,7 +25,7 @@ class BothDirections(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         found = sized_layer(scene)
-        steps = layer_steps(scene, found.given) if found else []
+        steps = found.given.ancestry if found else []
         rnn = next((step.callee for step in steps if is_a(step.callee, "torch.RNNBase")), None)
         if found is None or rnn is None or not attribute(rnn, "bidirectional") or len(found.given.shape) <= found.axis:
             return None

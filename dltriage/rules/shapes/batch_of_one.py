@@ -19,7 +19,6 @@ from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 
 
 class BatchOfOne(SceneRule):
@@ -34,7 +33,7 @@ class BatchOfOne(SceneRule):
         call = _model_call(scene)
         if call and not _trains(scene):
             return self._not_in_eval_mode(scene, call)
-        loader = next((step for step in layer_steps(scene, given) if step.callee_name.endswith("DataLoader")), None)
+        loader = next((step for step in given.ancestry if step.callee_name.endswith("DataLoader")), None)
         size, rows = _sizes(loader) if loader else (None, None)
         why = say("The batch size is 1, so every batch is like this.")
         if size != 1:

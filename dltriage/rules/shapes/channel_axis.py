@@ -12,7 +12,7 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import SizedLayer, layer_steps, sized_layer
+from dltriage.rules.inquiry.sized_layer import SizedLayer, sized_layer
 
 
 class ChannelAxis(SceneRule):
@@ -71,7 +71,7 @@ class ChannelAxis(SceneRule):
         slots = {"layer": scene.name, "size": found.size, "count": len(given.shape), "code": suffix[1:]}
         mend = found.changed_input(suffix)
         # Arithmetic on the same variable further on needs the axis too, so it is added where the variable comes in.
-        named = [step for step in layer_steps(scene, given) if step.write and not step.scope.function]
+        named = [step for step in given.ancestry if step.write and not step.scope.function]
         return self.finding(
             scene,
             say("The input of `{layer}` lacks an axis for its channels or its batch", **slots),

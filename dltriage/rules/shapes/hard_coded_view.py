@@ -21,7 +21,6 @@ from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 from dltriage.rules.inquiry.words import place_in_words
 
 
@@ -127,7 +126,7 @@ def _views(scene: Scene) -> Iterator[View]:
             yield View(scene.site, *parts, scene.tensors[0].shape, scene.tensors[0])
         return
     for operand in scene.tensors[:2]:
-        for step in layer_steps(scene, operand):
+        for step in operand.ancestry:
             if (parts := _parts(step)) and (before := _shape_before(scene, operand, *parts)):
                 yield View(step, *parts, before, operand)
 

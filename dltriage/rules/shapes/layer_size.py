@@ -11,7 +11,7 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import SizedLayer, layer_steps, sized_layer
+from dltriage.rules.inquiry.sized_layer import SizedLayer, sized_layer
 from dltriage.rules.inquiry.words import place_in_words
 
 
@@ -45,7 +45,7 @@ class LayerSize(SceneRule):
                 say(
                     "Prepare this input exactly as the training data was. Resizing the layer would discard its weights."
                 ),
-                origins=[*(step for step in layer_steps(scene, given) if step.write and not step.scope.function)][:3],
+                origins=[*(step for step in given.ancestry if step.write and not step.scope.function)][:3],
                 evidence=evidence,
             )
         text = edits.product_text(place, before[1:]) if before and place else str(actual)

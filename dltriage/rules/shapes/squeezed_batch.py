@@ -15,7 +15,6 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 from dltriage.rules.inquiry.words import place_in_words
 
 
@@ -28,7 +27,7 @@ class SqueezedBatch(SceneRule):
         if scene.topic not in ("shape", "type"):
             return None
         for operand in _operands(scene):
-            for step in layer_steps(scene, operand):
+            for step in operand.ancestry:
                 if (tensor := _squeezed(step)) and (before := _shape_before(scene, operand, tensor)) is not None:
                     return self._describe(scene, operand, step, tensor, before)
         return None

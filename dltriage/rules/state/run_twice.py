@@ -14,7 +14,6 @@ from dltriage.rules.inquiry import shapes
 from dltriage.rules.inquiry.repeats import repeated_changes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.sized_layer import layer_steps
 
 _RESHAPING = frozenset(
     "T cat column_stack concat concatenate expand_dims hstack movedim moveaxis one_hot pad permute repeat stack "
@@ -30,7 +29,7 @@ class ReshapedTwice(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         for operand in scene.tensors[:2]:
-            for steps in repeated_changes(filter(_reshapes, layer_steps(scene, operand))):
+            for steps in repeated_changes(filter(_reshapes, operand.ancestry)):
                 statement = Step(steps[-1].source.statement_of(steps[-1].node), steps[-1].scope)
                 return self.finding(
                     scene,

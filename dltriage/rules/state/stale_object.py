@@ -6,6 +6,7 @@ again. The rule fires only where the fault lies in the definition that was repla
 """
 
 import ast
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from dltriage.rules.case import Case, origins_of
 from dltriage.rules.rule import Rule
 
 _SCALARS = (int, float, str, bool, tuple)
+_CONSTANTS = (*_SCALARS, list, dict)
 
 
 @dataclass
@@ -107,7 +109,6 @@ def _defined_names(node: ast.stmt) -> set[str]:
 
 def _has_redefinitions(case: Case) -> bool:
     """A quick look, before the whole history is analysed."""
-    blamed = " ".join(origin.source for finding in case.findings[:1] for origin in finding.origins[:2])
     namespace = case.failure.namespace
     owners = [frame.locals.get("self") for frame in case.failure.user_frames]
     owners += [value for value in namespace.values() if is_a(value, "torch.Module", "torch.Dataset")]
@@ -116,14 +117,15 @@ def _has_redefinitions(case: Case) -> bool:
         for owner in owners
     ):
         return True
-    statements = [node for run in case.failure.history.executions[-200:] if blamed for node in run.statements()]
-    names = [
-        name
-        for node in statements
-        for name in _defined_names(node)
-        if name in blamed and type(namespace.get(name)) in _SCALARS
-    ]
-    return len(names) > len(set(names))
+    statements = [node for run in case.failure.history.executions[-200:] if case.findings for node in run.statements()]
+    names = [name for node in statements for name in _defined_names(node) if type(namespace.get(name)) in _CONSTANTS]
+    return bool({name for name, count in Counter(names).items() if count > 1} & _names_behind(case))
+
+
+def _names_behind(case: Case) -> set[str]:
+    """The names in the expressions that sized the layer at fault."""
+    steps = (step for trail in case.sizings for step in trail if not step.path and isinstance(step.node, ast.expr))
+    return {name for step in steps for name in syntax.names_in(step.node)}
 
 
 def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
@@ -147,7 +149,8 @@ def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
             ):
                 continue
             is_definition = (
-                isinstance(old.changers[0].node, ast.ClassDef) or type(case.failure.namespace.get(old.name)) in _SCALARS
+                isinstance(old.changers[0].node, ast.ClassDef)
+                or type(case.failure.namespace.get(old.name)) in _CONSTANTS
             )
             if is_definition and ast.dump(old.changers[0].node) != ast.dump(new.changers[0].node):
                 yield Stale(old.name, old.changers[0], new.changers[0], holder, made)
@@ -167,14 +170,8 @@ def _is_at_fault(case: Case, stale: Stale) -> bool:
             case.failure.namespace.get(stale.holder.name), "torch.Module", "torch.Dataset", "torch.DataLoader"
         )
         return is_model and (lacks_attribute or any(lies_in(origin, stale.old) for origin in origins))
-    marked = [
-        origin.source[origin.column : origin.end_column]
-        for origin in origins
-        if (origin.cell or 0) <= (stale.made.execution.source.cell or 0)
-    ]
-    return bool(case.findings) and (
-        any(lies_in(origin, stale.old) for origin in origins) or any(stale.name in text for text in marked)
-    )
+    is_model = is_a(case.failure.namespace.get(stale.holder.name), "torch.Module")
+    return is_model and stale.name in _names_behind(case)
 
 
 def _builds_on(flow: Flow, statement: Statement, holder: Value) -> bool:

@@ -150,8 +150,8 @@ def _with_collator(scene: Scene, kind: str) -> tuple[list[Step | None], list[Cha
     )
     if not calls or not tokenizer:
         return [*calls], []
-    given = [change for step in calls for change in edits.with_keywords(step, **{parameter: f"{kind}({tokenizer})"})]
-    return [*calls], [*edits.imported(calls[0], "transformers", kind), *given]
+    given = [trainers.passing(scene, step, parameter, f"{kind}({tokenizer})", kind) for step in calls]
+    return [*calls], [*given[0], *(mend[-1] for mend in given[1:])]
 
 
 def _token_labels(scene: Scene) -> Cause:

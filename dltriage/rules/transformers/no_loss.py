@@ -109,17 +109,14 @@ def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
     mend = []
     if call and tokenizer and isinstance(call.node, ast.Call):
         collator = f"DataCollatorForLanguageModeling({tokenizer}, mlm={'Masked' in kind})"
-        mend = [
-            *edits.imported(call, "transformers", "DataCollatorForLanguageModeling"),
-            *edits.with_keywords(call, data_collator=collator),
-        ]
+        mend = trainers.passing(scene, call, "data_collator", collator, "DataCollatorForLanguageModeling")
     elif "Masked" not in kind and "attention_mask" not in trainers.columns_of(attribute(trainer, "train_dataset")):
         mend = [
             edits.appended(step, '.map(lambda row: {"labels": row["input_ids"]})')
             for step in trainers.dataset_arguments(scene, "input_ids")
         ]
-    given = syntax.argument(call.node, None, "data_collator") if call and isinstance(call.node, ast.Call) else None
-    collators = scene.tracer.trace_near(call, given) if call else Trail()
+    given = trainers.given_to(scene, call, "data_collator") if call else None
+    collators = scene.tracer.trace(given) if given else Trail()
     data = trainers.dataset_arguments(scene, "input_ids")
     return (
         say("The language model gets no `labels`, so it returns no loss"),
