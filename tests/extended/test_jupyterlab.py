@@ -80,3 +80,15 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
     assert page.evaluate("jupyterapp.shell.currentWidget.content.widgets.at(-1).model.trusted") is False
     assert CAUSE in reopened
     assert "row + [-100] * (width" in reopened
+
+
+def test_an_ordinary_error_gets_its_drawing_at_once(lab, page):
+    folder, address = lab
+    shutil.copy(ROOT / "notebooks" / "channels_last.ipynb", folder)
+    open_notebook(page, address("channels_last.ipynb"))
+    command(page, "notebook:run-all-cells")
+    card = show_card(page, "7-shapes")
+    assert "channels last" in card.inner_text()
+    assert card.locator("svg text").all_text_contents()[1:4] == ["8", "40", "12"]
+    page.get_by_role("button", name="Verify").click()
+    card.get_by_text("verified", exact=True).wait_for()

@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from dltriage import Report
 from dltriage.render import html, text
-from dltriage.report import Edit, Error, Evidence, Finding, Origin, Patch, Rerun
+from dltriage.report import Box, Table, Edit, Error, Evidence, Finding, Origin, Patch, Rerun
 from tests.support.stored import stored_report
 
 MARKUP = '<img src=x onerror="go()"> [a](b) ``` **c** </pre> \x1b[2J \u202e'
@@ -28,7 +28,9 @@ class Page(HTMLParser):
 def report_full_of(words):
     patch = Patch(words, [Edit(1, None, words, words, f"{words} + 1")], "review", words, False, words)
     origin = Origin(None, None, words, 1, words)
-    finding = Finding(words, "likely", words, words, words, [Evidence(words, words)], [origin], [patch])
+    drawn = {"boxes": [Box(words, [2], words, words, [0])]}, {"table": Table([words], [[words]])}, {}
+    rows = [Evidence(words, words, **typed) for typed in drawn]
+    finding = Finding(words, "likely", words, words, words, rows, [origin], [patch])
     return Report(Error(words, words), findings=[finding], reruns=[Rerun("cpu", "passed", 1, [words])], notes=[words])
 
 
@@ -59,8 +61,8 @@ def test_the_users_text_stays_text_in_html():
     report = report_full_of(MARKUP)
     for source in (html.render_html(report), html.render_patched_cells(report.findings[0].patches[0])):
         page = Page(source)
-        assert page.tags <= {"b", "details", "div", "pre", "span", "summary"}
-        assert page.attributes <= {"class", "open", "style", "title"}
+        assert page.tags <= {"b", "details", "div", "pre", "span", "summary", "svg", "rect", "text"}
+        assert not [name for name in page.attributes if name.startswith(("on", "src", "href"))]
         assert '<img src=x onerror="go()">' in page.text
 
 
@@ -81,6 +83,15 @@ def test_the_text_card_fits_a_terminal():
     lines = text.render_text(Report.from_dict(stored_report()), width=100).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 100
+
+
+def test_boxes_mark_the_axes_that_clash():
+    boxes = [Box("logits", [8, 14, 9], "float32", "cuda", [1, 2]), Box("total", [], "int64", "cpu")]
+    report = Report(Error("E", ""), findings=[Finding("r", "likely", "h", evidence=[Evidence("Operands", "", boxes=boxes)])])
+    assert "logits  [ 8 ][>14<][>9<]  float32, cuda" in as_text(report)
+    assert "total   scalar  int64, cpu" in as_markdown(report)
+    assert html.render_html(report).count('stroke-width="2"') == 2
+    assert Report.from_dict(report.to_dict()) == report
 
 
 def test_a_long_patch_is_folded():
