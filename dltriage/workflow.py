@@ -189,7 +189,9 @@ def _record(patch: Patch, finding: Finding, result: Result) -> bool:
     )
     slots = {
         "place": result.where,
-        "fault": again.headline if again else result.error and f"{result.error.type}: {result.error.message[:160]}",
+        "fault": again.headline
+        if again and again.confidence == "confirmed"
+        else result.error and f"{result.error.type}: {result.error.message[:160]}",
     }
     if result.verdict == "passed":
         patch.verified, patch.verification = True, proof

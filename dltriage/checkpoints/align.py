@@ -34,19 +34,29 @@ def layers_of(shapes: Shapes) -> Layers:
     return layers
 
 
-def prefix_change(file: Shapes, model: Shapes) -> tuple[str, str] | None:
-    """The text to take off the file's keys and the text to put in its place, where that makes most of them match."""
+def prefix_changes(file: Shapes, model: Shapes) -> list[tuple[str, str]]:
+    """Each text to take off the file's keys, with the text to put in its place, that makes most of them match."""
+    tried: dict[tuple[str, str], bool] = {}
     for first in list(model)[:1] + list(model)[-1:]:
         for key in file:
             parts, ours = key.split("."), first.split(".")
             while parts and ours and parts[-1] == ours[-1]:
                 parts, ours = parts[:-1], ours[:-1]
             old, new = ("".join(f"{part}." for part in side) for side in (parts, ours))
-            renamed = {new + name.removeprefix(old): shape for name, shape in file.items() if name.startswith(old)}
-            is_whole = model.keys() <= renamed.keys() or (len(renamed) == len(file) and renamed.keys() <= model.keys())
-            if old != new and is_whole and len(renamed.keys() & model.keys()) > len(file.keys() & model.keys()):
-                return old, new
-    return None
+            if old == new or (old, new) in tried or len(ours) == first.count(".") + 1:
+                continue
+            renamed = {new + name.removeprefix(old) for name in file if name.startswith(old)}
+            is_whole = model.keys() <= renamed or (len(renamed) == len(file) and renamed <= model.keys())
+            tried[old, new] = is_whole and len(renamed & model.keys()) > len(file.keys() & model.keys())
+    return [change for change, fits in tried.items() if fits]
+
+
+def prefix_change(file: Shapes, model: Shapes) -> tuple[str, str] | None:
+    return next(iter(prefix_changes(file, model)), None)
+
+
+def words_in(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", name.lower()))
 
 
 def align(file: Layers, model: Layers, likeness: Likeness = lambda *_: 0.0) -> Alignment:
@@ -75,9 +85,20 @@ def align(file: Layers, model: Layers, likeness: Likeness = lambda *_: 0.0) -> A
         pairs |= {new: new if new in free else free[0]} if free else {}
     takers = [old for fitting in options.values() for old in fitting]
     doubtful = {new: fitting for new, fitting in options.items() if len(fitting) > 1 or takers.count(fitting[0]) > 1}
+    doubtful |= _crossed(pairs, file)
     return Alignment(
         pairs, [old for old in olds if old not in pairs.values()], [new for new in news if new not in pairs], doubtful
     )
+
+
+def _crossed(pairs: dict[str, str], file: Layers) -> dict[str, list[str]]:
+    """Order does not decide where a renamed layer's name is more like that of another one with the same shapes."""
+    found = {}
+    for new, old in ((new, old) for new, old in pairs.items() if words_in(new) != words_in(old)):
+        shared = {name: len(words_in(name) & words_in(new)) for name in file if file[name] == file[old]}
+        if rivals := [name for name, count in shared.items() if count > shared[old]]:
+            found[new] = [old, *rivals]
+    return found
 
 
 def _best(worths: list[list[int]], columns: int) -> list[list[int]]:

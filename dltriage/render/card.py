@@ -147,7 +147,7 @@ def commands_for(report: Report) -> str:
                 device=report.suggested_rerun,
             )
         return say(
-            "Run `%dltriage rerun {device}` to find the value and the line. It changes none of your files.",
+            "Run `%dltriage rerun {device}` to measure what is still unknown. It changes none of your files.",
             device=report.suggested_rerun,
         )
     if patches and patches[0].verified is None:

@@ -31,6 +31,11 @@ def test_a_name_decides_between_equal_shapes():
     assert (found.dropped, found.doubtful) == (["left"], {})
 
 
+def test_order_does_not_overrule_names():
+    found = aligned(shapes(actor=1, critic=1), shapes(critic_net=1, actor_net=1))
+    assert found.doubtful.keys() == {"critic.net", "actor.net"}
+
+
 @pytest.mark.parametrize(
     ("file", "model", "change"),
     [

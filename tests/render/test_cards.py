@@ -5,7 +5,7 @@ from markdown_it import MarkdownIt
 
 from dltriage import Report
 from dltriage.render import html, text
-from dltriage.report import Box, Table, Edit, Error, Evidence, Finding, Origin, Patch, Rerun
+from dltriage.report import Box, Edit, Error, Evidence, Finding, Origin, Patch, Rerun, Table
 from tests.support.stored import stored_report
 
 MARKUP = '<img src=x onerror="go()"> [a](b) ``` **c** </pre> \x1b[2J \u202e'
@@ -87,7 +87,9 @@ def test_the_text_card_fits_a_terminal():
 
 def test_boxes_mark_the_axes_that_clash():
     boxes = [Box("logits", [8, 14, 9], "float32", "cuda", [1, 2]), Box("total", [], "int64", "cpu")]
-    report = Report(Error("E", ""), findings=[Finding("r", "likely", "h", evidence=[Evidence("Operands", "", boxes=boxes)])])
+    report = Report(
+        Error("E", ""), findings=[Finding("r", "likely", "h", evidence=[Evidence("Operands", "", boxes=boxes)])]
+    )
     assert "logits  [ 8 ][>14<][>9<]  float32, cuda" in as_text(report)
     assert "total   scalar  int64, cpu" in as_markdown(report)
     assert html.render_html(report).count('stroke-width="2"') == 2

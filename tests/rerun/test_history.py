@@ -24,7 +24,7 @@ def test_cells_out_of_order(kernel):
     kernel.cells("def make():\n    return nn.Linear(2, CLASSES).cuda()")
     assert kernel.run("model = make()").error == "NameError"
     fail(kernel, "CLASSES = 3", "model = make()", "CLASSES = 9", DATA, FAILING)
-    assert "3 classes" in evidence(cause(kernel.rerun()), "Accepted")
+    assert "3 classes" in evidence(cause(kernel.rerun(), "stale-object", "likely"), "Symptom")
 
 
 def test_a_failed_cell_counts_up_to_its_failing_line(kernel):

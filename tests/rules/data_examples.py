@@ -34,6 +34,7 @@ CLASS = """class Net(nn.Linear):
 ---
 """
 
+TWO_PARTS = "state = nn.ModuleDict(dict(teacher=nn.Linear(2, 2), student=nn.Linear(2, 2))).state_dict()\n"
 EXAMPLES = [
     Fires(
         "ragged-samples",
@@ -336,5 +337,36 @@ EXAMPLES = [
         "reshaped-twice",
         "run again from the top",
         "x = torch.ones(2, 8, 8).unsqueeze(1)\n---\nx = torch.ones(2, 8, 8).unsqueeze(1)\n---\nnn.Conv2d(5, 1, 1)(x)",
+    ),
+    Fires(
+        "checkpoint-prefix",
+        "the part that is named like the model",
+        TWO_PARTS + "student = nn.Linear(2, 2)\nstudent.load_state_dict(state)",
+        "a part of the checkpoint",
+        "load_state_dict",
+        'removeprefix("student.")',
+    ),
+    Fires(
+        "checkpoint-prefix",
+        "two parts fit",
+        TWO_PARTS + "net = nn.Linear(2, 2)\nnet.load_state_dict(state)",
+        "Only you",
+        "load_state_dict",
+        None,
+    ),
+    Fires(
+        "checkpoint-nested",
+        "the entry that is named like the model",
+        "ema = nn.Linear(2, 2)\nstate = {'model': ema.state_dict(), 'ema': "
+        "ema.state_dict()}\nema.load_state_dict(state)",
+        "of model and ema",
+        "load_state_dict",
+        'state["ema"]',
+    ),
+    Quiet(
+        "pandas-index",
+        "a wrong label among labels",
+        "class Rows(Dataset):\n    table, ids = pd.Series([1, 2, 3], index=[10, 20, 30]), [10, 2]\n    def "
+        "__getitem__(self, i):\n        key = self.ids[i]\n        return self.table.loc[key]\nRows()[1]",
     ),
 ]

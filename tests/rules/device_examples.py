@@ -368,4 +368,23 @@ EXAMPLES = [
         "backward()\n    h = h.detach()",
     ),
     Quiet("stepped-before-backward", "an activation", TRAIN + "p = m(x).exp()\np += 1\np.sum().backward()"),
+    Fires(
+        "tensor-on-cpu",
+        "a total that is changed in place",
+        "total, x = torch.zeros(3), torch.ones(3).cuda()\ntotal.add_(x)",
+        "change a copy",
+        "zeros(3)",
+        'torch.zeros(3, device="cuda")',
+        gpu=True,
+    ),
+    Fires(
+        "tensor-on-cpu",
+        "an average of weights",
+        "mean, model = nn.Linear(3, 1), nn.Linear(3, 1).cuda()\n---\nfor e, p in zip(mean.parameters(), "
+        "model.parameters()):\n    e.data.add_(p.data)",
+        "change a copy",
+        "mean",
+        None,
+        gpu=True,
+    ),
 ]

@@ -247,4 +247,39 @@ EXAMPLES = [
     ),
     Quiet("operand-gone", "a list", "sorted([1, 2])[random.randint(5, 9)]"),
     Quiet("device-side-assert", "only the words", 'raise ValueError("no device-side assert triggered here")'),
+    Fires(
+        "view-not-contiguous",
+        "an initialiser writes through it",
+        "w = torch.zeros(3, 4).t()\nnn.init.ones_(w.view(-1))",
+        "not contiguous",
+        ".t()",
+        None,
+    ),
+    Fires(
+        "view-not-contiguous",
+        "it is the `out` of a later call",
+        "w = torch.zeros(3, 4).t()\nflat = w.view(-1)\ntorch.ones(12, out=flat)",
+        "not contiguous",
+        ".t()",
+        None,
+    ),
+    Fires(
+        "view-not-contiguous",
+        "it leaves the function",
+        "def flat(t):\n    return t.view(-1)\nflat(torch.zeros(3, 4).t())",
+        "no other code writes",
+        ".t()",
+        "t.reshape(-1)",
+    ),
+    Fires(
+        "loss-arguments-swapped",
+        "as in scikit-learn",
+        "y, out = torch.tensor([0, 1]), nn.Linear(4, 3)(torch.ones(2, 4))\nnn.CrossEntropyLoss()(y, out)",
+        "wrong order",
+        "(y, out)",
+        "(out, y)",
+    ),
+    Quiet(
+        "loss-arguments-swapped", "float labels", "F.cross_entropy(nn.Linear(4, 3)(torch.ones(2, 4)), torch.ones(2))"
+    ),
 ]

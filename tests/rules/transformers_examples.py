@@ -65,6 +65,14 @@ EXAMPLES = [
         "remove_columns",
         'remove_columns=["text"]',
     ),
+    Fires(
+        "trainer-no-loss",
+        "the labels may be the words",
+        trains('{"input_ids": [[5]] * 3, "verified": [0, 1, 1], "mood": ["up", "up", "down"]}'),
+        "Only you",
+        "hf.Trainer",
+        None,
+    ),
     Quiet("trainer-no-loss", "the labels are there", trains(f'{{{IDS}, "label": [0, 7]}}')),
     Fires(
         "dataset-not-tokenized",

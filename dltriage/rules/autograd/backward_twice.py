@@ -210,9 +210,7 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
         title, assumption = say("Compute it in every step"), say("the layers that made it are being trained")
         mend = _recomputed(made, flow, inner, site)
     return (
-        say(
-            "`{name}` is computed once, outside the loop, and its graph is reused in every step", name=made.parent.brief
-        ),
+        say("`{name}` is computed once, and its cached graph is reused by every `backward`", name=made.parent.brief),
         say(
             "The first `backward` frees the graph of the cached `{code}` in {place}, and the next needs it again.",
             code=made.brief,

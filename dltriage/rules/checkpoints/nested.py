@@ -4,7 +4,7 @@ Training scripts and Lightning save a dict that holds the weights beside the epo
 the entry whose keys fit the model. A file may also hold a whole pickled model, whose `state_dict()` is what is needed.
 """
 
-from dltriage.checkpoints.align import prefix_change
+from dltriage.checkpoints.align import prefix_change, words_in
 from dltriage.messages import listing, say
 from dltriage.patch import changes
 from dltriage.probes.pytorch import is_module
@@ -14,6 +14,14 @@ from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.loading import LOADING, loading_in, shapes_in
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
+
+_PLAIN_WORDS = frozenset("dict model module net network params state weights".split())
+
+
+def _assumption(key: str, fitting: list[str]) -> str | None:
+    if len(fitting) > 1:
+        return say("this is the one that you want, of {keys}", keys=listing(fitting))
+    return None if words_in(key) <= _PLAIN_WORDS else say("that entry holds this model's weights")
 
 
 class Nested(SceneRule):
@@ -44,7 +52,8 @@ class Nested(SceneRule):
         exact = [key for key in fitting if inner[key] == model] or fitting
         if not exact or loading.file.keys() & model.keys():
             return None
-        key, prefix = exact[0], prefix_change(inner[exact[0]], model)
+        key = loading.meant_among(exact)[0]
+        prefix = prefix_change(inner[key], model)
         text = f"{changes.operand(given.source, given.node)}[{edits.quoted(key)}]" if given else ""
         why = say("It is a dict that wraps the model's `state_dict`, so its own keys are taken for layer names.")
         if prefix:
@@ -66,7 +75,7 @@ class Nested(SceneRule):
                     [edits.rewritten(given, with_prefix_changed(text, inner[key], *prefix) if prefix else text)]
                     if given
                     else [],
-                    say("this is the one that you want, of {keys}", keys=listing(exact)) if len(exact) > 1 else None,
+                    _assumption(key, exact),
                 )
             ],
             evidence=[

@@ -7,8 +7,8 @@ need not be written again. `strict=False` would load nothing, in silence.
 
 import ast
 
-from dltriage.checkpoints.align import Shapes, layers_of, prefix_change
-from dltriage.messages import say
+from dltriage.checkpoints.align import Shapes, layers_of, prefix_changes
+from dltriage.messages import listing, say
 from dltriage.origin import relatives
 from dltriage.patch import changes
 from dltriage.report import Finding
@@ -27,17 +27,21 @@ class Prefix(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         loading = loading_in(scene)
-        change = prefix_change(loading.file, loading.model) if loading else None
-        if loading is None or change is None:
+        fitting = dict(prefix_changes(loading.file, loading.model)[::-1]) if loading else {}
+        if loading is None or not fitting:
             return None
-        (old, new), given = change, loading.given
+        meant = loading.meant_among(list(fitting)[::-1])
+        old, new, given = meant[0], fitting[meant[0]], loading.given
+        is_part = not all(key.startswith(old) for key in loading.file)
         renamed = {new + key.removeprefix(old) for key in loading.file if key.startswith(old)}
         if not loading.model.keys() <= renamed and old:
             return None
         wrappers = [name for prefix, names in _WRAPPERS.items() if prefix in old + new for name in names]
         made = relatives.calls_named(scene.tracer, *wrappers)
         slots = {"old": old, "new": new, "wrapper": made[-1].callee_name if made else next(iter(wrappers), "")}
-        if old:
+        if is_part:
+            headline = say("The weights are a part of the checkpoint, under the prefix `{old}`", **slots)
+        elif old:
             headline = say("Every key in the checkpoint has the prefix `{old}`, which the model's keys lack", **slots)
         else:
             headline = say("Every key of the model has the prefix `{new}`, which the checkpoint's keys lack", **slots)
@@ -61,6 +65,8 @@ class Prefix(SceneRule):
             and all(part.isidentifier() for part in new[:-1].split("."))
         ):  # it fits one part of the model
             mend = [changes.rename_callee(scene.site.source, scene.site.node, f"{new}load_state_dict")]
+        is_plain = not is_part and (wrappers or old in ("", "model."))
+        assumption = None if is_plain else say("the keys under `{old}` are this model's", **slots)
         file, model = layers_of(loading.file), layers_of(loading.model)
         pairs = [
             (name, twin, say("prefix")) for name in file if (twin := (new + f"{name}.".removeprefix(old))[:-1]) in model
@@ -69,9 +75,14 @@ class Prefix(SceneRule):
             scene,
             headline,
             why,
-            say("Rename the keys, or save and load the same, unwrapped model."),
+            say("Rename the keys, or save and load the same, unwrapped model.")
+            if len(meant) == 1
+            else say(
+                "Only you can decide which to load: {prefixes} all fit.",
+                prefixes=listing(f"`{name}`" for name in meant),
+            ),
             origins=[scene.site, *made[-1:], *relatives.calls_named(scene.tracer, "save")[-1:]],
-            patches=[changes.make_patch(say("Match the keys to the model"), mend)],
+            patches=[changes.make_patch(say("Match the keys to the model"), mend * (len(meant) == 1), assumption)],
             evidence=[key_table(file, model, pairs)],
         )
 

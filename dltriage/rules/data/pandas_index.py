@@ -11,6 +11,7 @@ from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
+from dltriage.origin.writes import writes_in
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import is_a, is_trusted
@@ -38,6 +39,8 @@ class PandasIndex(SceneRule):
         table, key = found
         if not (type(key.value) is int or is_a(key.value, "numpy.integer")) or not 0 <= key.value < len(table.value):
             return None
+        if _is_looked_up(key):
+            return None  # a list of labels, with one that is wrong
         trail = scene.tracer.trace(table)
         split = next(
             (step for step in trail if step.callee_name in _KEEP_LABELS or (step.write and filters_rows(step))), None
@@ -88,6 +91,13 @@ class PandasIndex(SceneRule):
             patches=[changes.make_patch(say("Convert the values"), mend)],
             evidence=[Evidence(say("Found"), say("Its rows are labelled {labels}", labels=_labels(given[0].value)))],
         )
+
+
+def _is_looked_up(key: Step) -> bool:
+    """Whether the key is read from a collection, and so is not the number of the sample."""
+    scope = key.scope.function
+    writes = writes_in(scope, key.text) if scope and isinstance(key.node, ast.Name) else []
+    return any(isinstance(node, ast.Subscript) for node in (key.node, *(write.value for write in writes)))
 
 
 def _labels(table: Any) -> str:

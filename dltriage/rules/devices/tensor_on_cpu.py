@@ -47,7 +47,14 @@ class TensorOnCpu(SceneRule):
             gone = [operand for operand in scene.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
             cause = (
-                (_discarded(stray) or _attribute(stray) or _made_here(stray) or _engine(scene) or _left(scene, stray))
+                (
+                    _discarded(stray)
+                    or _attribute(stray)
+                    or _made_here(stray)
+                    or _written_into(stray)
+                    or _engine(scene)
+                    or _left(scene, stray)
+                )
                 if stray
                 else None
             )
@@ -180,6 +187,25 @@ def _on_gpu(made: Step) -> list[Change]:
     if made.callee_name in _FACTORIES and isinstance(made.node, ast.Call):
         return edits.with_keywords(made, device=device)
     return [edits.appended(made, f".to({device})")]
+
+
+def _written_into(stray: Operand) -> Cause | None:
+    """A tensor that is changed in place has to be on the GPU from the start: a moved one would be a copy."""
+    if stray.given is None or not edits.is_changed_in_place(stray.given):
+        return None
+    made = [step for step in stray.trail.calls(*_FACTORIES) if syntax.root_name(step.node) == "torch"][:1]
+    return (
+        say("`{name}` is on the CPU, and is changed in place with values from the GPU (cuda)", name=stray.name),
+        say(
+            "Put it on the GPU where it is made. A `.to(device)` in this line would change a copy, and lose the result."
+        ),
+        [*made, *stray.trail.ends[:1], stray.given],
+        changes.make_patch(
+            say("Make it on the same device"),
+            [change for step in made for change in _on_gpu(step)],
+            say("the code that reads it later can take a GPU tensor"),
+        ),
+    )
 
 
 def _engine(scene: Scene) -> Cause | None:

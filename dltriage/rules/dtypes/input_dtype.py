@@ -5,6 +5,11 @@ patch converts the data where it becomes a tensor, and scales 8-bit pictures to 
 meet, it converts at that place.
 """
 
+import ast
+import re
+from dataclasses import replace
+
+from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
@@ -26,7 +31,7 @@ class InputDtype(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         pair = _odd_one(scene)
-        if pair is None:
+        if pair is None or "complex" in pair[0].dtype:  # a cast would drop the imaginary part
             return None
         odd, other = pair
         have, want = odd.dtype, other.dtype
@@ -71,6 +76,14 @@ class InputDtype(SceneRule):
 
 def _odd_one(scene: Scene) -> tuple[Operand, Operand] | None:
     """The operand to convert, and the one that it has to match."""
+    scores, per_class = scene.operand("input"), scene.weight or scene.operand("weight")
+    if scores and per_class and scene.operand("target") and "float" in scores.dtype:  # a loss, with class weights
+        if per_class.dtype == scores.dtype:
+            return None
+        if per_class is scene.weight and (call := edits.constructor_of(scene.case, scene.layer)):
+            given = syntax.argument(call.node, 0, "weight") if isinstance(call.node, ast.Call) else None
+            per_class = replace(per_class, start=Step(given, call.scope) if given else None)
+        return per_class, scores
     if weight := scene.weight:
         odd = next((operand for operand in scene.tensors if operand.dtype not in (weight.dtype, "bool")), None)
         return (odd, weight) if odd and odd.parameter not in ("target", "offsets") else None
@@ -111,6 +124,8 @@ def _why(have: str, want: str, maker: Step | None, source: Step | None) -> str:
         return say("One side is in half precision and the other is not, and no autocast reconciles them here.")
     place = maker or source
     slots = {"code": place.brief if place else "", "place": place_in_words(place) if place else "", "have": have}
+    if have == "float64" and place and re.search("float64|[dD]ouble", place.text):
+        return say("`{code}` in {place} asks for float64 (double).", **slots)
     if have == "float64" and place:
         return say(
             "NumPy, pandas and scikit-learn compute in float64 (double), and `{code}` in {place} keeps that dtype.",

@@ -12,14 +12,14 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.objects import class_name, is_a
 from dltriage.probes.pytorch import is_tensor, layout_of
-from dltriage.probes.tally import FINITE, tally_of
+from dltriage.probes.tally import FINITE, Bounds, tally_of
 from dltriage.report import Finding
-from dltriage.rules.inquiry import casting, shapes
+from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.census import stored_censuses
 from dltriage.rules.inquiry.computation import computation, loss_trail
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
+from dltriage.rules.inquiry.words import names_on, place_in_words, role_of
 
 _TAKE_CLASSES = ("cross_entropy", "nll_loss")
 _TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
@@ -35,6 +35,8 @@ class LabelDtype(SceneRule):
         if found is None:
             return None
         operand, want, checker = found
+        if checker == "[]" and _is_all_zeros_and_ones(operand):
+            return self._mask_or_index(scene, operand)
         maker = casting.maker_on(operand.trail, operand.dtype)
         slots = {
             "name": operand.name,
@@ -85,6 +87,29 @@ class LabelDtype(SceneRule):
             ],
         )
 
+    def _mask_or_index(self, scene: Scene, operand: Operand) -> Finding:
+        is_mask = any(role_of(name) == "mask" for name in names_on(operand.trail))
+        mend = [edits.appended(operand.given, ".bool()")] if operand.given and is_mask else []
+        return self.finding(
+            scene,
+            say(
+                "`{name}` is {have}, but an index has to be bool or int64 (long)", name=operand.name, have=operand.dtype
+            ),
+            say(
+                "It holds only 0 and 1. As `.bool()` it keeps the places with a 1; as `.long()` it repeats items 0 and "
+                "1."
+            ),
+            "" if mend else say("Only you can decide whether it is a mask or a list of positions."),
+            origins=[operand.given, casting.maker_on(operand.trail, operand.dtype)],
+            patches=[changes.make_patch(say("Use it as a mask"), mend, say("it is a mask, as its name says"))],
+            evidence=[shapes.all_operands_row(scene)],
+        )
+
+
+def _is_all_zeros_and_ones(operand: Operand) -> bool:
+    tally = tally_of(operand.value, Bounds(0, 1))
+    return tally is not None and not tally.bad and not tally.fractional
+
 
 def _refused(scene: Scene) -> tuple[Operand, str, str] | None:
     scores, target = scene.operand("input"), scene.operand("target")
@@ -95,6 +120,7 @@ def _refused(scene: Scene) -> tuple[Operand, str, str] | None:
         return (target, want, scene.name) if target.dtype != want else None
     if "ind" in scene.failure.error.message:
         indices = scene.tensors if scene.function == "one_hot" else scene.tensors[1:]
+        indices = indices[:1] if scene.function.startswith(("index_", "scatter")) else indices  # the rest are values
         found = next((operand for operand in indices if operand.dtype not in ("int64", "bool")), None)
         return (found, "int64", scene.name) if found else None
     return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 from dltriage.history import syntax
@@ -13,14 +14,35 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.pytorch import is_module, is_tensor
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import Limit, name_of
 
 
 def appended(step: Step, suffix: str) -> Change:
-    """`x` becomes `x.float()`."""
-    return changes.replace(step.source, step.node, changes.operand(step.source, step.node) + suffix)
+    """`x` becomes `x.float()`. Not where `x` is being changed in place: the change would go to a copy."""
+    change = changes.replace(step.source, step.node, changes.operand(step.source, step.node) + suffix)
+    return replace(change, possible=False) if is_changed_in_place(step) else change
+
+
+def is_changed_in_place(step: Step) -> bool:
+    """Whether the expression around `step` writes into its value."""
+    node, holder = step.node, step.source.parent(step.node)
+    while isinstance(holder, (ast.Subscript, ast.Attribute)) and holder.value is node:
+        if isinstance(holder.ctx, ast.Store) or _is_in_place_name(syntax.last_name(holder)):
+            return True
+        if isinstance(holder, ast.Attribute) and holder.attr != "data":
+            return False
+        node, holder = holder, step.source.parent(holder)
+    if isinstance(holder, ast.Call):
+        is_function = not is_tensor(step.scope.evaluate(getattr(holder.func, "value", holder.func)))
+        is_init = syntax.root_name(holder) in ("torch", "nn", "init", "F") or isinstance(holder.func, ast.Name)
+        return holder.args[:1] == [node] and is_function and is_init and _is_in_place_name(syntax.callee_name(holder))
+    return getattr(holder, "arg", None) == "out" or (isinstance(holder, ast.AugAssign) and holder.target is node)
+
+
+def _is_in_place_name(name: str) -> bool:
+    return name.endswith("_") and not name.endswith("__")
 
 
 def quoted(text: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from dltriage.checkpoints.align import Layers, Shapes
+from dltriage.checkpoints.align import Layers, Shapes, words_in
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
@@ -49,6 +49,14 @@ class Loading:
     def trail(self) -> Trail:
         return self.scene.tracer.trace(self.given) if self.given else Trail()
 
+    def meant_among(self, names: list[str]) -> list[str]:
+        """Of several entries that fit, those that are named like the model, as `student.` is like `student_net`."""
+        receiver = self.scene.site.receiver if self.scene.site else None
+        own = words_in(receiver.text if receiver else "")
+        scores = {name: (len(words_in(name) & own), -len(words_in(name) - own)) for name in names}
+        best = max(scores.values(), default=(0, 0))
+        return [name for name in names if scores[name] == best] if best[0] else names
+
     @property
     def origins(self) -> list[Step | None]:
         return [self.scene.site, *[step for step in self.trail if step.write][:1]]
@@ -88,6 +96,6 @@ def key_table(file: Layers, model: Layers, pairs: Sequence[tuple[str | None, str
     rows = [[*cells(old, file), *cells(new, model), remark] for old, new, remark in odd[:MOST_ROWS]]
     slots = {"same": len(pairs) - len(odd), "file": len(file), "model": len(model), "odd": len(odd)}
     text = say(
-        "The file has {file} layers and the model {model}. Alike in name and shape: {same}. Different: {odd}.", **slots
+        "In the file: {file}. In the model: {model}. Alike in name and shape: {same}. Different: {odd}.", **slots
     )
     return Evidence(say("Layers"), text, table=Table([say("file"), say("shape"), say("model"), say("shape"), ""], rows))

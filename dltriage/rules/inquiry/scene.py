@@ -140,7 +140,8 @@ class Scene:
         if frames or self.caller is None:
             return frames[0].name if frames else ""
         node = (self._inside or [self.caller])[-1].node
-        return syntax.callee_name(node) or _SIGNS.get(class_name(getattr(node, "op", None)), "")
+        sign = _SIGNS.get(class_name(getattr(node, "op", None)), "")
+        return syntax.callee_name(node) or sign + "=" * (bool(sign) and isinstance(node, ast.AugAssign))
 
     @functools.cached_property
     def name(self) -> str:

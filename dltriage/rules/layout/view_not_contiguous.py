@@ -6,9 +6,10 @@ goes on to write through the view.
 """
 
 import ast
+from types import FunctionType
 
 from dltriage.history import syntax
-from dltriage.history.source import span_of
+from dltriage.history.source import is_user_file, span_of
 from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
@@ -18,6 +19,7 @@ from dltriage.probes.objects import UNKNOWN
 from dltriage.probes.pytorch import layout_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.words import place_in_words
 from dltriage.rules.rule import CAUSE, Rule
 
@@ -90,7 +92,8 @@ def _patch(site: Step | None, operand: Step | None) -> Patch | None:
             for step in views
             if isinstance(step.node, ast.Call)
         ]
-        return changes.make_patch(say("Use `reshape`, which copies when it has to"), mend)
+        assumption = say("no other code writes into the result") if any(map(_escapes, views)) else None
+        return changes.make_patch(say("Use `reshape`, which copies when it has to"), mend, assumption)
     if operand and not operand.path and isinstance(operand.node, ast.expr):
         text = f"{changes.operand(operand.source, operand.node)}.contiguous()"
         return changes.make_patch(
@@ -108,11 +111,33 @@ def _may_fail_too(step: Step) -> bool:
     return not layout.contiguous if layout else owner.value is UNKNOWN and "-1" in step.text
 
 
-def _is_written_through(view: Step) -> bool:
+def _later_uses(view: Step) -> list[Step]:
+    """The view itself, and the reads of the variable that holds it, until that is given another value."""
     holder = view.source.parent(view.node)
     if not isinstance(holder, ast.Assign):
-        return isinstance(getattr(holder, "ctx", None), ast.Store) or syntax.last_name(holder).endswith("_")
-    scope, name = view.scope.function or view.source.tree, syntax.last_name(holder.targets[0])
-    later = [write for write in writes_in(scope, name) if write.after[0] > (holder.end_lineno or 0)]
-    later = [write for write in later if write.argument is None]
-    return bool(later) and not later[0].replaces
+        return [view]
+    scope, name, end = view.scope.function or view.source.tree, syntax.last_name(holder.targets[0]), span_of(holder)[2:]
+    rebound = (write.after for write in writes_in(scope, name) if write.replaces and write.after > end)
+    until = next(rebound, (len(view.source.lines) + 1, 0))
+    named = (node for node in syntax.walk_scope(scope) if isinstance(node, (ast.Name, ast.Attribute)))
+    return [
+        Step(node, view.scope) for node in named if syntax.last_name(node) == name and end < span_of(node)[:2] < until
+    ]
+
+
+def _is_written_through(view: Step) -> bool:
+    return any(map(edits.is_changed_in_place, _later_uses(view)))
+
+
+def _escapes(view: Step) -> bool:
+    """Whether the view goes to code that is out of sight, which may write into it."""
+    for use in _later_uses(view):
+        holder = use.source.parent(use.node)
+        if isinstance(holder, ast.Return) and getattr(use.scope.function, "name", "") != "forward":
+            return True
+        callee = Step(holder, use.scope).callee if isinstance(holder, ast.Call) else None
+        if isinstance(callee, FunctionType) and (
+            callee.__module__ == "__main__" or is_user_file(callee.__code__.co_filename)
+        ):
+            return True
+    return False

@@ -53,7 +53,9 @@ class BatchOfOne(SceneRule):
             scene,
             say("The BatchNorm layer `{layer}` is given a batch of one sample in training", layer=scene.name),
             why,
-            say("Set `drop_last=True` on the training loader, or choose another batch size."),
+            say("Choose a larger batch size, or use `GroupNorm` or `LayerNorm`.")
+            if size == 1
+            else say("Set `drop_last=True` on the training loader, or choose another batch size."),
             origins=[loader],
             patches=[
                 changes.make_patch(

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from dltriage.messages import say
 from dltriage.patch import changes
+from dltriage.probes.tally import as_array
 from dltriage.report import Finding
 from dltriage.rules.inquiry import shapes
 from dltriage.rules.inquiry.axes import with_axes_changed
@@ -94,6 +95,13 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             ".squeeze(1)" + ".long()" * (target.dtype != "int64"),
             None if target.dtype == "int64" else say("the targets are whole class numbers"),
         )
+    if want == have and "float" not in target.dtype and not _is_one_hot(target):
+        return Misfit(
+            say("The targets mark several classes or none for a sample, but this loss takes exactly one"),
+            say("For such multi-label targets, use `BCEWithLogitsLoss` and convert them with `.float()`."),
+            target,
+            [1],
+        )
     if want == have and "float" not in target.dtype:
         return Misfit(
             say("The targets are one-hot integers, but the loss takes class numbers"),
@@ -121,6 +129,12 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             [1],
         )
     return None
+
+
+def _is_one_hot(target: Operand) -> bool:
+    """True also where its values cannot be read: the patch states it as an assumption."""
+    values = as_array(target.value)
+    return values is None or bool(((values != 0).sum(axis=1) == 1).all())
 
 
 def _for_equal_shapes(scores: Operand, target: Operand) -> Misfit | None:

@@ -3,6 +3,8 @@
 The card makes no guess. It shows the user's failing expression, with each operand's shape, dtype and device.
 """
 
+import ast
+
 from dltriage.messages import say, shorten
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Evidence, Finding
@@ -26,6 +28,12 @@ class FailedOperation(SceneRule):
             "AssertionError",
         ):
             return None
+        if (
+            isinstance(site.source.statement_of(site.node), (ast.Assert, ast.Raise))
+            and scene.failure.frames[-1].is_users
+        ):
+            if error.type == "AssertionError" or isinstance(site.node, ast.Raise):
+                return None  # the user's own check
         is_torchs = error.type == "RuntimeError" and any(
             word in error.message.lower() for word in ("tensor", "shape", "dim")
         )

@@ -1,11 +1,12 @@
 """An object was made from a class or a constant that has since been redefined.
 
 Running a class's cell again does not change the objects that already exist, and a new value of a constant does not
-resize a model that was built from the old one. The code is right, so there is no patch: the card lists the cells to run
+resize a model that was built from the old one. There is no patch: the card lists the cells to run
 again. The rule fires only where the fault lies in the definition that was replaced.
 """
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from dltriage.report import Evidence, Finding, Origin
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.rule import Rule
 
+_WORD = re.compile(r"\w+")
 _SCALARS = (int, float, str, bool, tuple)
 _CONSTANTS = (*_SCALARS, list, dict)
 
@@ -63,7 +65,7 @@ class StaleObject(Rule):
         earlier = case.findings[0] if case.findings else None
         return Finding(
             self.name,
-            "confirmed" if earlier and earlier.patches else "likely",
+            "confirmed" if earlier and _is_mended_already(earlier, stale) else "likely",
             say("`{object}` is stale: it was made from an earlier definition of `{name}`", **slots),
             say(
                 "`{object}` was created in `In [{made}]`. `In [{new}]` then redefined `{name}`, which does not change "
@@ -72,7 +74,8 @@ class StaleObject(Rule):
                 **slots,
             ),
             say(
-                "Run {cells} again to recreate it, and then this cell. The code needs no change.", cells=listing(cells)
+                "Run {cells} again to recreate it, and then this cell, before you change any code.",
+                cells=listing(cells),
             ),
             [
                 *([Evidence(say("Symptom"), say("{headline}.", headline=earlier.headline))] if earlier else []),
@@ -93,6 +96,14 @@ class StaleObject(Rule):
             ],
             origins_of([_step(case, stale.made), _step(case, stale.new), case.site]),
         )
+
+
+def _is_mended_already(symptom: Finding, stale: Stale) -> bool:
+    """Whether the new definition has the words and numbers that the symptom's patch gives the old one."""
+    old, new = (statement.execution.source for statement in (stale.old, stale.new))
+    patched = (edit.after for patch in symptom.patches[:1] for edit in patch.edits if edit.before == old.text)
+    added = {word for text in patched for word in Counter(_WORD.findall(text)) - Counter(_WORD.findall(old.text))}
+    return bool(added) and added <= set(_WORD.findall(new.segment(stale.new.node)))
 
 
 def _step(case: Case, statement: Statement) -> Step:

@@ -126,6 +126,7 @@ def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
         ),
         [
             *(collators.calls("DataCollatorWithPadding") or collators.steps[:1]),
+            *([call] if tokenizer else []),
             *trainers.column_origins(scene, data, "input_ids")[:1],
             call,
         ],
@@ -141,9 +142,17 @@ def _column(scene: Scene, dataset: Any, model: Any, taken: list[str]) -> Cause |
     removed = [name for name in trainers.columns_of(dataset) if name not in (*taken, *_MODEL_INPUTS)]
     fitting = [name for name in removed if (tally := tally_of(item(dataset, name), bounds)) and not tally.bad]
     fitting = [name for name in fitting if role_of(name) == "label"] or fitting
-    if not fitting:
+    named = [name for name in removed if role_of(name) == "label"]
+    if not fitting or (named and fitting[0] not in named):
         return _removed_by_map(scene)
     column = fitting[0]
+    if not named and any(_holds_class_names(item(dataset, name), classes) for name in removed):
+        return (
+            say("No column is named `labels`, so the model returns no loss"),
+            say("The Trainer removes the other columns. Only you can decide which of them is the target."),
+            [trainers.trainer_call(scene)],
+            None,
+        )
     arguments = trainers.dataset_arguments(scene, column)
     mend = [edits.appended(step, f'.rename_column({edits.quoted(column)}, "labels")') for step in arguments]
     return (
@@ -156,6 +165,11 @@ def _column(scene: Scene, dataset: Any, model: Any, taken: list[str]) -> Cause |
             say("this column is the target"),
         ),
     )
+
+
+def _holds_class_names(column: Any, classes: int) -> bool:
+    texts = [text for text in column if type(text) is str] if type(column) is list else []
+    return 1 < len(set(texts)) <= classes < len(texts)
 
 
 def _removed_by_map(scene: Scene) -> Cause | None:

@@ -40,6 +40,7 @@ _RENAMED = (
     ("lm_labels", "labels"),
     ("masked_lm_labels", "labels"),
     ("checkpoint_callback", "enable_checkpointing"),
+    ("learning_rate", "lr"),
 )
 _NO_EFFECT = frozenset(
     "logging_dir overwrite_output_dir save_safetensors verbose weights_summary progress_bar_refresh_rate".split()
@@ -69,25 +70,23 @@ class RenamedKeyword(SceneRule):
         ]
         is_complete = all(name in written and (new or name in _NO_EFFECT) for name, new in names.items())
         slots = {
-            "function": match[1].removesuffix(".__init__"),
+            "function": callee.__name__ if isinstance(callee, type) else match[1].removesuffix(".__init__"),
             "old": match[2],
             "new": names[match[2]],
             "package": package,
             "version": version_of(package),
         }
         if names[match[2]]:
-            headline = say("`{function}` calls this keyword `{new}` in your version, not `{old}`", **slots)
+            headline = say("`{function}` calls this keyword `{new}`, not `{old}`", **slots)
         else:
-            headline = say(
-                "`{function}` has no keyword `{old}` in your version: it was removed, or is not there yet", **slots
-            )
+            headline = say("`{function}` has no keyword `{old}` in the installed version", **slots)
         others = [f"`{name}`" for name in unknown[1:]]
         return self.finding(
             scene,
             headline,
             say(
-                "The code was written for another version than the installed {package} {version}, or the name is "
-                "misspelt.",
+                "In {package} {version} it is not in the signature. It was renamed or removed, is not there yet, is "
+                "misspelt, or belongs to another function.",
                 **slots,
             ),
             say("Use the installed version's name, or install the version that the code was written for."),
