@@ -9,9 +9,11 @@ from dltriage.report import Report
 from dltriage.rules.rule import Rule
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from dltriage.shell.extension import Extension
 
-__all__ = ["Report", "Rule", "last", "triage"]
+__all__ = ["Report", "Rule", "guard", "last", "triage"]
 
 
 def last() -> Report | None:
@@ -29,6 +31,13 @@ def triage(exception: BaseException) -> Report:
         raise TypeError(f"triage() takes an exception, not {type(exception).__name__}")
     extension = _extension()
     return workflow.triage(exception, extension.recorder.history if extension else History(), None)
+
+
+def guard() -> AbstractContextManager[None]:
+    """Within `with dltriage.guard():`, a bad index raises an ordinary error before it reaches the GPU."""
+    from dltriage.guarding.switch import switch
+
+    return switch.held_on()
 
 
 def _extension() -> Extension | None:

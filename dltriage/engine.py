@@ -7,6 +7,7 @@ import os
 
 from dltriage.capture.failure import Failure
 from dltriage.messages import say
+from dltriage.probes.pytorch import reading_the_gpu
 from dltriage.report import Report
 from dltriage.rules.case import Case
 from dltriage.rules.catalogue import all_rules
@@ -16,7 +17,16 @@ _CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
 
 
 def diagnose(failure: Failure, case: Case | None = None) -> Report:
-    case, report = case or Case(failure), Report(failure.error, restart_needed=failure.is_device_assert)
+    is_guarded = failure.refusal is not None
+    with reading_the_gpu(is_guarded or (failure.witness is not None and not failure.is_device_assert)):
+        report = _judge(failure, case or Case(failure))
+    if is_guarded and failure.witness is None:
+        report.notes.append(say("The guard stopped this call in time: the GPU and your weights are intact."))
+    return report
+
+
+def _judge(failure: Failure, case: Case) -> Report:
+    report = Report(failure.error, restart_needed=failure.is_device_assert)
     answered: set[str | None] = set()
     for rule in all_rules():
         if rule.group is not None and rule.group in answered:

@@ -106,6 +106,7 @@ class Rerun:
     outcome: Outcome
     seconds: float
     notes: list[str] = field(default_factory=list)
+    scanned: bool = False
 
 
 @dataclass

@@ -15,6 +15,7 @@ from dltriage.messages import UserError, say
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.report import Edit, Evidence, Finding, Patch, Report
 from dltriage.rerun.job import Incident, Result
+from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.patched import combine
 from dltriage.rerun.process import Progress
@@ -37,7 +38,8 @@ class Investigation:
             self.report.suggested_rerun = None
         elif self._device:
             incident = _incident(failure, position)
-            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device)
+            kept = find_kept_batch(failure) if failure.is_device_assert else None
+            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device, kept)
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
@@ -50,11 +52,9 @@ class Investigation:
 
     def rerun(self, device: str | None, limits: Limits, progress: Progress, show: Callable[[], None]) -> None:
         """The finding is shown at once. Its patches are then tried, until one holds or the time is up."""
-        if device == "cuda" and self.report.restart_needed:
-            raise UserError(say("A device-side assert can only be rerun on the CPU: use `%dltriage rerun cpu`."))
         if device == "cuda" and not cuda_in_use():
             raise UserError(say("This kernel has not used a GPU: use `%dltriage rerun cpu`."))
-        self._require_runner().move_to(device or self._device or "cpu")
+        self._require_runner().move_to(device or self.report.suggested_rerun or self._device or "cpu")
         try:
             if self._reproduce(limits, progress):
                 show()
@@ -90,7 +90,8 @@ class Investigation:
         if not offered and self.report.suggested_rerun:
             raise UserError(
                 say(
-                    "There is no patch yet. Find the cause first, with `%dltriage rerun {device}`.", device=self._device
+                    "There is no patch yet. Find the cause first, with `%dltriage rerun {device}`.",
+                    device=self.report.suggested_rerun,
                 )
             )
         if not offered:
@@ -111,8 +112,9 @@ class Investigation:
     def _reproduce(self, limits: Limits, progress: Progress) -> bool:
         record, found = self._require_runner().reproduce(limits, progress)
         self.report.reruns.append(record)
-        if found or (record.outcome in ("passed", "different-error") and record.device == self._device):
-            self.report.suggested_rerun = None
+        if found or (record.outcome in ("passed", "different-error") and record.device == self.report.suggested_rerun):
+            is_gpus_turn = not found and record.device == "cpu" and self.report.restart_needed
+            self.report.suggested_rerun = "cuda" if is_gpus_turn else None
         if found and found.findings:
             self.report.findings, self.report.notes = found.findings, found.notes
         elif found:
@@ -165,8 +167,9 @@ def _incident(failure: Failure, position: int) -> Incident:
     families = failure.assertion.families if failure.assertion else ()
     if failure.operation and failure.operation.operator.family:
         families = (failure.operation.operator.family,)
+    in_loader = failure.came_from_worker or any(frame.module.endswith("data._utils.fetch") for frame in failure.frames)
     return Incident(
-        failure.error, position, failure.is_device_assert, families, failure.place, failure.came_from_worker
+        failure.error, position, failure.is_device_assert, families, failure.place, failure.came_from_worker, in_loader
     )
 
 
@@ -187,6 +190,11 @@ def _record(patch: Patch, finding: Finding, result: Result) -> bool:
         "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "
         "arithmetic."
     )
+    if result.left_out:
+        proof = say(
+            "The failure reproduced without the patch. With it, the failing step completed on the same data, in a scan "
+            "without float arithmetic."
+        )
     slots = {
         "place": result.where,
         "fault": again.headline

@@ -10,7 +10,9 @@ from dltriage.probes.operators import Family
 from dltriage.probes.pytorch import pending_cuda_error
 
 _PLAIN_ARGUMENTS = ("torch.KeyErrorMessage", "numpy.number")
-_ASSERT = re.compile(r"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION")
+# They kill the context as an assert does, and no check on the CPU corresponds to them.
+MEMORY_FAULT = re.compile(r"illegal memory access|misaligned address|illegal instruction|unspecified launch failure")
+_ASSERT = re.compile(rf"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION|(CUDA|HIP).*({MEMORY_FAULT.pattern})")
 # The next library call may fail first. These have causes of their own too, so the device is asked.
 _MASKS = re.compile(r"CUBLAS_STATUS_|CUDNN_STATUS_|cuDNN error|valid cuDNN algorithm|CUSPARSE_STATUS_|cuFFT error")
 _ASSERTION_LINE = re.compile(

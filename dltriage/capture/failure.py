@@ -16,6 +16,7 @@ from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import class_name
+from dltriage.probes.operators import Refusal
 from dltriage.probes.tally import Tally
 from dltriage.report import Error
 
@@ -27,7 +28,7 @@ class Batch:
     loader: Any
     rows: list[Any]
     data: Any
-    number: int  # from 1, within its epoch
+    number: int  # from 1, within its epoch; 0 for one that came from the kernel's memory
     epoch: int
 
 
@@ -106,7 +107,13 @@ class Failure:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
         if self.is_device_assert or not isinstance(self.exception, (RuntimeError, IndexError)):
             return None
-        return find_operation(self.frames, self.witness.call if self.witness else None)
+        return find_operation(self.frames, self.witness.call if self.witness else None, self.refusal)
+
+    @functools.cached_property
+    def refusal(self) -> Refusal | None:
+        """The call that the guard or a scan did not let through."""
+        found = self.frames[-1].locals.get("refusal") if self.frames and self.frames[-1].package == "dltriage" else None
+        return found if isinstance(found, Refusal) else None
 
     @property
     def place(self) -> tuple[str, int] | None:

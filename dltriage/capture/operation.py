@@ -11,7 +11,7 @@ from dltriage.history.frames import Frame
 from dltriage.history.syntax import argument, callee_name
 from dltriage.probes.evaluate import evaluate
 from dltriage.probes.objects import UNKNOWN, class_name
-from dltriage.probes.operators import OPERATORS, Operator, operator_named
+from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named
 from dltriage.probes.pytorch import is_tensor
 
 
@@ -26,7 +26,9 @@ class Operation:
         return _written_arguments(self.frame, self.operator).get(parameter)
 
 
-def find_operation(frames: list[Frame], witnessed: tuple[str, Any, Any] | None = None) -> Operation | None:
+def find_operation(
+    frames: list[Frame], witnessed: tuple[str, Any, Any] | None = None, refusal: Refusal | None = None
+) -> Operation | None:
     """`witnessed` is the name and the arguments of the call, where a rerun saw it fail."""
     functional = next((frame for frame in frames if _is_checked_function(frame)), None)
     if functional and functional.caller:
@@ -39,10 +41,13 @@ def find_operation(frames: list[Frame], witnessed: tuple[str, Any, Any] | None =
         operator = operator_named(witnessed[0])
         return Operation(operator, operator.bind(*witnessed[1:]), frame)
     name = _operation_name(frame.node)
-    if not name:
-        return None
     operator = operator_named(name)
     arguments = {key: value_in(frame, node) for key, node in _written_arguments(frame, operator).items()}
+    is_as_written = operator.name.endswith("item__") and any(operator.checks(arguments))  # with all its axes
+    if refusal and not is_as_written:
+        return Operation(refusal.operator, dict(refusal.arguments), frame)
+    if not name:
+        return None
     receiver = arguments.get("input", UNKNOWN)
     return Operation(operator, arguments, frame) if receiver is UNKNOWN or is_tensor(receiver) else None
 

@@ -16,6 +16,8 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help=say("run a notebook, and triage its failure"))
     run.add_argument("file", metavar="NOTEBOOK.ipynb")
     run.add_argument("--no-rerun", action="store_true", help=say("show the first card, without the suggested rerun"))
+    run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
+    run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
     rules = commands.add_parser("rules", help=say("list the catalogue, or print one page"))
     rules.add_argument("rule", nargs="?", metavar="RULE")
@@ -37,7 +39,9 @@ def main(argv: list[str] | None = None) -> int:
             return print_rules(request.rule, request.json, request.markdown)
         from dltriage.cli.run import run_notebook
 
-        return run_notebook(request.file, rerun=not request.no_rerun, as_json=request.json)
+        return run_notebook(
+            request.file, rerun=not request.no_rerun, as_json=request.json, full=request.full, guard=request.guard
+        )
     except UserError as error:
         print(f"dltriage: {error}", file=sys.stderr)
         return UNUSABLE_INPUT

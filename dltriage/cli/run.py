@@ -22,16 +22,18 @@ from dltriage.report import MIME_TYPE, Error, Report
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def run_notebook(path: str, rerun: bool, as_json: bool) -> int:
+def run_notebook(path: str, rerun: bool, as_json: bool, full: bool = False, guard: bool = False) -> int:
     cells = _code_cells(path)
     with _kernel(os.path.dirname(os.path.abspath(path))) as (manager, client):
         run = _Run(manager, client, sys.stderr if as_json else sys.stdout)
-        run.execute("%load_ext dltriage\n%config DLTriage.widgets = False", silent=True)
+        run.execute(
+            f"%load_ext dltriage\n%config DLTriage.widgets = False\n%config DLTriage.guard = {guard}", silent=True
+        )
         failed = any(not run.execute(source, cell_id) for source, cell_id in cells)
         if failed and rerun and run.report and run.report.suggested_rerun:
             device = run.report.suggested_rerun
             print(say("Rerunning on the {device}…", device=device_in_words(device)), file=sys.stderr, flush=True)
-            run.execute(f"%dltriage rerun {device}")
+            run.execute(f"%dltriage rerun {device}{' --full' * full}")
     report = run.report or (Report(run.error) if run.error else None) if failed else None
     if as_json:
         print(json.dumps(report and report.to_dict(), indent=2))

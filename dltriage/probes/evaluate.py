@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes
-from dltriage.probes.pytorch import is_on_host, is_tensor, layout_of, quietly
+from dltriage.probes.pytorch import is_readable, is_tensor, layout_of, quietly
 from dltriage.probes.tally import as_array, shape_of
 
 Lookup = Callable[[str], Any]
@@ -116,7 +116,7 @@ def _plain(value: Any) -> Any:
     if type(value) in (list, tuple) and len(value) <= 100_000:
         return type(value)(map(_plain, value))
     small = math.prod(shape_of(value) or ()) <= MOST_ELEMENTS
-    if small and (is_on_host(value) or (not is_tensor(value) and as_array(value) is not None)):
+    if small and (is_readable(value) or (not is_tensor(value) and as_array(value) is not None)):
         return value
     raise _Unsafe
 

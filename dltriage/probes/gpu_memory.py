@@ -31,6 +31,15 @@ def allocated_bytes() -> int:
     return int(torch.cuda.memory_allocated()) if torch and torch.cuda.is_initialized() else 0
 
 
+def held_and_total_bytes() -> tuple[int, int] | None:
+    """torch keeps both figures on the host, so they can be had after a fault too."""
+    try:
+        cuda = sys.modules["torch"].cuda
+        return int(cuda.memory_reserved()), int(cuda.get_device_properties(cuda.current_device()).total_memory)
+    except (KeyError, RuntimeError, AssertionError):
+        return None
+
+
 def holders_among(variables: Iterable[tuple[str, Any]]) -> list[Holder]:
     """Largest first. Shared memory counts once, for a model before its optimizer and a list before its items."""
     order = ("model", "optimizer", "collection", "tensor", "error")

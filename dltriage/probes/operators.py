@@ -14,6 +14,7 @@ from dltriage.probes.tally import Bounds, shape_of
 Family = Literal["embedding", "label", "index", "probability", "sampling"]
 Arguments = Mapping[str, Any]
 
+_RAISE_INDEX_ERROR = frozenset("cross_entropy embedding getitem index_copy index_fill nll_loss setitem take".split())
 # As torch 2.13 words them.
 _RANGE_ERROR = re.compile(
     r"(?<!Dimension )out of (DATA )?(range|bounds)|valid range|Class values must|between 0 and 1|p_in >= 0|"
@@ -46,6 +47,28 @@ class Operator:
 
     def bind(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
         return {**dict(zip(self.parameters, positional, strict=False)), **keywords}
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """A call that was not made, because an operand's values, from `low` to `high`, would have failed a check."""
+
+    operator: Operator
+    arguments: Arguments
+    check: Check
+    low: float
+    high: float
+
+    def as_error(self) -> Exception:
+        """Of the type that the CPU raises, and in English like torch's own."""
+        name, bounds = self.operator.name.strip("_"), self.check.bounds
+        value = self.low if self.low < bounds.low else self.high
+        found = "NaN or a row of zeros" if math.isnan(value) and name == "multinomial" else f"{value:.15g}"
+        is_index_error = name in _RAISE_INDEX_ERROR or (name == "index_select" and self.check.axis == 0)
+        return (IndexError if is_index_error else RuntimeError)(
+            f"{name}: `{self.check.operand}` holds {found}, which is out of range "
+            f"({bounds.low:.15g} to {bounds.high:.15g}). dltriage stopped the call before it reached the GPU."
+        )
 
 
 def _size(value: object, axis: object) -> int | None:

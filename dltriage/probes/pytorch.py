@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from dltriage.probes.objects import attribute, is_a, own_attributes
+from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
+
+MOST_READ_FROM_GPU = 1 << 26
+_UNPACKED = {"Params4bit": 8, "Int8Params": 4}  # a rerun holds quantised weights as float32
+_reads_gpu = ContextVar("reads_gpu", default=False)
 
 
 @dataclass(frozen=True)
@@ -62,10 +68,27 @@ def is_on_host(value: object) -> bool:
     return layout is not None and layout.device == "cpu"
 
 
+@contextlib.contextmanager
+def reading_the_gpu(allowed: bool) -> Iterator[None]:
+    """For where the GPU is known to be alive and idle: under the guard, and in a rerun on it."""
+    token = _reads_gpu.set(allowed)
+    try:
+        yield
+    finally:
+        _reads_gpu.reset(token)
+
+
+def is_readable(value: object) -> bool:
+    layout = layout_of(value)
+    if layout and layout.device == "cuda":
+        return _reads_gpu.get() and math.prod(layout.shape) <= MOST_READ_FROM_GPU
+    return layout is not None and layout.device == "cpu"
+
+
 def as_numpy(tensor: Any) -> Any:
-    """A host tensor's memory as an array. Types that NumPy lacks are widened."""
+    """A tensor's values as an array, shared where they are on the host. Types that NumPy lacks are widened."""
     with quietly():
-        tensor = tensor.detach()
+        tensor = tensor.detach().cpu()
         if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
             tensor = tensor.float()
         return tensor.resolve_conj().resolve_neg().numpy()
@@ -107,12 +130,13 @@ def pending_cuda_error() -> str | None:
     return None
 
 
-def weight_bytes(values: list[Any]) -> int:
+def weight_bytes(values: list[Any], only_trained: bool = False) -> int:
     """How much memory the parameters of the modules among `values` take, counting shared ones once."""
     sizes = {}
     with quietly():
-        for parameter in parameters_of(values):
-            sizes[id(parameter)] = parameter.numel() * parameter.element_size()
+        for parameter in (found for found in parameters_of(values) if found.requires_grad or not only_trained):
+            packing = _UNPACKED.get(class_name(parameter), 1)
+            sizes[id(parameter)] = parameter.numel() * parameter.element_size() * packing
     return sum(sizes.values())
 
 

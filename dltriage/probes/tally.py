@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dltriage.probes.objects import attribute, is_a, is_trusted
-from dltriage.probes.pytorch import as_numpy, is_on_host, layout_of, quietly
+from dltriage.probes.pytorch import as_numpy, is_readable, layout_of, quietly
 
 CHUNK = 1 << 20  # elements that are ever copied at once
 MOST_DISTINCT = 200_000
@@ -27,6 +27,9 @@ class Bounds:
 
     def accepts(self, value: float) -> bool:
         return value == self.ignored or (self.low <= value <= self.high and math.isfinite(value))
+
+    def accepts_all(self, low: float, high: float) -> bool:
+        return self.low <= low and high <= self.high and math.isfinite(high - low)
 
     def rejected(self, array: Any) -> Any:
         import numpy
@@ -107,7 +110,7 @@ class Tally:
 
 
 def tally_of(value: object, bounds: Bounds, seconds: float = 0.5) -> Tally | None:
-    """Count a tensor, array, column or list of numbers. None if it is something else, or is on a device."""
+    """Count a tensor, array, column or list of numbers. None if it is something else, or cannot be read."""
     tally, deadline = Tally(bounds), time.monotonic() + seconds
     for rows in _row_blocks(value):
         if rows is None:
@@ -120,10 +123,10 @@ def tally_of(value: object, bounds: Bounds, seconds: float = 0.5) -> Tally | Non
 
 
 def as_array(value: Any) -> Any:
-    """Numbers in host memory as an array, without a copy where they already are one; else None."""
+    """Numbers as an array, without a copy where they already are one; else None."""
     import numpy
 
-    if is_on_host(value):
+    if is_readable(value):
         array = as_numpy(value)
     elif _is_array_like(value):
         array = numpy.asarray(value)
@@ -161,7 +164,7 @@ def _is_number(value: object) -> bool:
 
 def _row_blocks(value: Any) -> Iterator[Any]:
     """The rows of `value` in blocks of bounded size. A None among them means that it is not numbers."""
-    if is_on_host(value) and (shape := shape_of(value)):
+    if is_readable(value) and (shape := shape_of(value)):
         step = max(1, CHUNK // max(1, math.prod(shape[1:])))
         for start in range(0, shape[0], step):
             with quietly():

@@ -119,6 +119,8 @@ def device_in_words(device: str) -> str:
 
 def rerun_in_words(rerun: Rerun) -> str:
     slots = {"device": device_in_words(rerun.device), "seconds": f"{rerun.seconds:.1f}"}
+    if rerun.scanned and rerun.outcome == "reproduced":
+        return say("Reproduced on the {device} in {seconds} s, by a fast scan of your real loop and data.", **slots)
     return {
         "reproduced": say("Reproduced on the {device} in {seconds} s.", **slots),
         "passed": say("It ran on the {device} without an error, in {seconds} s.", **slots),
@@ -133,7 +135,7 @@ def restart_in_words(report: Report) -> str:
         return ""
     if report.suggested_rerun:
         return say("The GPU is unusable until you restart the kernel. Rerun first: it needs no restart.")
-    return say("The GPU is unusable until you restart the kernel.")
+    return say("The GPU is unusable until you restart the kernel. Next time, `%dltriage guard on` keeps it alive.")
 
 
 def commands_for(report: Report) -> str:

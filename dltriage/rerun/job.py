@@ -10,8 +10,11 @@ from dltriage.history.log import History
 from dltriage.probes.operators import Family
 from dltriage.report import Error
 
+KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 # Where the worker tells how far it has got, and what it found.
 Verdict = Literal["reproduced", "passed", "different-error", "not-possible"]
+# "kept" scans only the batch that the kernel still holds. "scan-only" goes on where a scan would ask for real values.
+Method = Literal["kept", "scan", "scan-only", "full"]
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,26 @@ class Incident:
     families: tuple[Family, ...]  # the operators that the assertion text allows; empty allows all
     place: tuple[str, int] | None
     came_from_worker: bool
+    in_loader: bool = False
+
+    @property
+    def can_be_scanned(self) -> bool:
+        """Whether the fault may lie in integers or in the loading of data."""
+        if self.families:
+            return bool({"embedding", "label", "index"} & set(self.families))
+        return self.is_device_assert or self.in_loader
 
     @property
     def may_be_nan(self) -> bool:
         if not self.is_device_assert:
             return re.search("between 0 and 1|p_in >=|probability|multinomial", self.error.message) is not None
         return not self.families or bool({"probability", "sampling"} & set(self.families))
+
+
+@dataclass(frozen=True)
+class KeptBatch:
+    loop_lines: list[str]  # the text of the loop that it came from
+    is_intact: bool  # nothing can have changed it since its loader made it
 
 
 @dataclass
@@ -73,6 +90,8 @@ class Job:
     keeps_autocast: bool
     allowed: frozenset[str]
     device: str = "cpu"
+    method: Method = "full"
+    kept: KeptBatch | None = None
     files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
     must_pass: Milestone | None = None
 
@@ -86,4 +105,6 @@ class Result:
     notes: list[str] = field(default_factory=list)
     milestone: Milestone | None = None
     got_past: bool = False
+    left_out: int = 0  # the elements that a scan did not compute with
+    needs_values: bool = False  # a scan could not tell
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised

@@ -33,7 +33,12 @@ class Plan:
     job: Job
     handed: list[str]
     notes: list[str] = field(default_factory=list)
-    needs_bytes: int = 0
+    data_bytes: int = 0
+    weight_bytes: int = 0  # with gradients and the optimizer's state, where it trains
+
+    @property
+    def needs_bytes(self) -> int:
+        return self.data_bytes + self.weight_bytes * (self.job.method == "full")
 
 
 class Planner:
@@ -96,8 +101,15 @@ class Planner:
             allowed=allowed,
         )
         copies = 4 if any(statement.trains for statement in statements) else 1  # gradients and Adam's two moments
-        needs = pytorch.weight_bytes(rebuilt) * copies + self.handover.size_of(handed)
-        return Plan(job, [*handed, *self.handover.spare(spare)], self._notes(chosen, roots), needs)
+        frozen = pytorch.weight_bytes(rebuilt)
+        weights = frozen + pytorch.weight_bytes(rebuilt, only_trained=True) * (copies - 1)
+        return Plan(
+            job,
+            [*handed, *self.handover.spare(spare)],
+            self._notes(chosen, roots),
+            self.handover.size_of(handed),
+            weights,
+        )
 
     def _cell(self, position: int) -> list[Statement]:
         return [statement for statement in self.flow.statements if statement.position == position]

@@ -74,6 +74,10 @@ def warm_imports(history: History) -> list[str]:
     return list(dict.fromkeys([*lines, *(f"import {name}" for name in lazy[:8])]))
 
 
+class TooLarge(UserError):
+    pass
+
+
 class RerunProcess:
     """It imports the frameworks once, and forks a fresh worker for each job."""
 
@@ -118,7 +122,7 @@ class RerunProcess:
         spare = memory.spare_bytes() if most_bytes is None else min(most_bytes, memory.spare_bytes())
         if plan.needs_bytes > spare:
             sizes = {"needed": size_in_words(plan.needs_bytes), "free": size_in_words(spare)}
-            raise UserError(
+            raise TooLarge(
                 say("It needs about {needed} of memory for the weights and data, and {free} can be spared.", **sizes)
             )
         try:
@@ -144,14 +148,16 @@ class RerunProcess:
         return result
 
     def _wait(self, deadline: float, most_bytes: int | None, progress: Progress) -> object:
-        doing, next_look = say("Starting a fresh process"), 0.0
+        doing, next_look, next_check = say("Starting a fresh process"), 0.0, 0.0
         while (now := time.monotonic()) < deadline:
             if now >= next_look:
                 next_look = now + 0.25
                 progress(doing)
+            if now >= next_check:
+                next_check = now + 0.05
                 self._check_memory(most_bytes)
             with contextlib.suppress(queue.Empty):
-                message = self._messages.get(timeout=0.1)
+                message = self._messages.get(timeout=0.05)
                 if message is None or "status" in message:
                     return message["status"] if message else self._process.wait()
                 doing = str(message["doing"])

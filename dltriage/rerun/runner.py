@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import time
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from dltriage.history.log import History, first_position
-from dltriage.messages import UserError, say
+from dltriage.messages import UserError, say, size_in_words
+from dltriage.probes.gpu_memory import held_and_total_bytes
 from dltriage.report import Edit, Report, Rerun
-from dltriage.rerun.job import Incident, Milestone, Result
+from dltriage.rerun.job import KEPT_BATCH, Incident, KeptBatch, Method, Milestone, Result
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.patched import apply_edits
 from dltriage.rerun.plan import Plan, Planner
-from dltriage.rerun.process import Progress, RerunProcess
+from dltriage.rerun.process import Progress, RerunProcess, TooLarge
 
 MOST_REPLANS = 4
+# Up to here a patch is tried in real arithmetic, which proves more, though a scan found the fault.
+QUICK_ELEMENTS = 10**8
+QUICK_BYTES = 200 * 2**20
 
 
 @dataclass(frozen=True)
@@ -24,16 +30,24 @@ class Limits:
     seconds: float
     most_bytes: int | None = None
     allowed: frozenset[str] = frozenset()
+    full: bool = False  # no scan
 
 
 class Runner:
     """One for each failure."""
 
     def __init__(
-        self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger, device: str
+        self,
+        incident: Incident,
+        history: History,
+        namespace: Mapping[str, Any],
+        ledger: Ledger,
+        device: str,
+        kept: tuple[KeptBatch, Any] | None = None,
     ) -> None:
         self._incident, self._history, self._namespace, self._ledger = incident, history, namespace, ledger
-        self._device = device
+        self._device, self._kept = device, kept
+        self._left_out = 0
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
 
@@ -57,9 +71,13 @@ class Runner:
         start, record, report = time.monotonic(), Rerun(self._device, "passed", 0.0), None
         try:
             result, notes = self._search(limits, start + limits.seconds, progress)
-            record.outcome, record.notes = result.verdict, [*_verdict_notes(result), *notes, *result.notes]
+            record.outcome, record.notes = (
+                result.verdict,
+                [*_verdict_notes(result, self._device), *notes, *result.notes],
+            )
             if result.verdict == "reproduced" and result.report:
                 self.milestone, report = result.milestone, Report.from_dict(result.report)
+                self._left_out, record.scanned = result.left_out, result.left_out > 0
         except UserError as obstacle:
             record.outcome, record.notes = "not-possible", [str(obstacle)]
         except TimeoutError as stopped:
@@ -77,18 +95,48 @@ class Runner:
         return record, report
 
     def _search(self, limits: Limits, deadline: float, progress: Progress) -> tuple[Result, list[str]]:
+        """From the quickest method to the most exact, until one has the answer."""
+        search = functools.partial(self._search_by, limits=limits, deadline=deadline, progress=progress)
+        if limits.full or self._device != "cpu" or not self._incident.can_be_scanned:
+            return search("full")
+        if self._kept and _is_answer((found := search("kept"))[0]):
+            return found
+        scanned, notes = search("scan")
+        if _is_answer(scanned) or not (scanned.left_out or scanned.needs_values):
+            return scanned, notes
+        try:
+            return search("full")
+        except TooLarge as obstacle:
+            if scanned.needs_values and _is_answer((found := search("scan-only"))[0]):
+                note = say("Indices that the model computes were not checked, as its weights do not fit in memory.")
+                return found[0], [*found[1], note]
+            reason = say(
+                "A scan without weights could not tell, so it takes real arithmetic. {reason}", reason=obstacle
+            )
+            raise UserError(reason) from None
+
+    def _search_by(
+        self, method: Method, limits: Limits, deadline: float, progress: Progress
+    ) -> tuple[Result, list[str]]:
         first: tuple[Result, list[str]] | None = None
+        kept = self._kept if method == "kept" else None
+        namespace = ChainMap({KEPT_BATCH: kept[1]}, self._namespace) if kept else self._namespace  # type: ignore[arg-type]
         for _ in range(MOST_REPLANS):
-            planner = Planner(self._incident, self._history, self._namespace, self._ledger)
+            planner = Planner(self._incident, self._history, namespace, self._ledger)
+            if kept and not planner.handover.accepts(KEPT_BATCH):
+                return Result("passed"), []
             for roots in planner.suspects():
                 plan = planner.plan(roots, limits.allowed)
+                plan.job.method, plan.job.kept = method, kept[0] if kept else None
+                plan.handed += [KEPT_BATCH] if kept else []
                 result = self._run(plan, planner, limits, deadline, progress)
-                if result.verdict == "reproduced":
+                if result.verdict == "reproduced" or result.needs_values or kept:
                     return result, plan.notes
                 if self._learn_failed_cells(result):
                     first = None
                     break
                 first = first or (result, plan.notes)
+                first[0].left_out = max(first[0].left_out, result.left_out)
             else:
                 break
         return first or (result, plan.notes)
@@ -119,8 +167,15 @@ class Runner:
         planner.mark_changed(set(changed), patched.files)
         plan = planner.plan([root], limits.allowed)
         plan.job.files, plan.job.must_pass = patched.files, replace(self.milestone, action=(position, index))
+        deadline = time.monotonic() + limits.seconds
         try:
-            return self._run(plan, planner, limits, time.monotonic() + limits.seconds, progress)
+            if self._left_out and (self._left_out > QUICK_ELEMENTS or plan.weight_bytes > QUICK_BYTES):
+                plan.job.method = "scan"
+                result = self._run(plan, planner, limits, deadline, progress)
+                if not result.needs_values and (result.verdict == "passed" or result.got_past or _is_answer(result)):
+                    return result
+                plan.job.method = "full"
+            return self._run(plan, planner, limits, deadline, progress)
         except BaseException:
             self.close()
             raise
@@ -134,13 +189,47 @@ class Runner:
             ) from None
         plan.job.device = self._device
         try:
+            if self._device == "cuda":
+                _check_gpu_memory(plan)
             return process.run(plan, planner.handover, deadline, limits.most_bytes, progress)
         finally:
             if self._device == "cuda":  # that process does one job, and holds GPU memory until it ends
                 self.close()
 
 
-def _verdict_notes(result: Result) -> list[str]:
+def _is_answer(result: Result) -> bool:
+    return result.verdict == "reproduced" and not result.needs_values
+
+
+def _gpu_held_in_words() -> str:
+    held, total = held_and_total_bytes() or (0, 0)
+    return say(
+        "Your kernel holds {held} of the GPU's {total} until it restarts. After a restart, `%dltriage guard on` finds "
+        "a "
+        "bad index in the kernel itself.",
+        held=size_in_words(held),
+        total=size_in_words(total),
+    )
+
+
+def _check_gpu_memory(plan: Plan) -> None:
+    if (figures := held_and_total_bytes()) and plan.weight_bytes > figures[1] - figures[0]:
+        needed = size_in_words(plan.weight_bytes)
+        raise UserError(
+            say("It needs at least {needed} of GPU memory. {held}", needed=needed, held=_gpu_held_in_words())
+        )
+
+
+def _verdict_notes(result: Result, device: str) -> list[str]:
+    if (
+        device == "cuda"
+        and result.verdict == "not-possible"
+        and result.error
+        and "out of memory" in result.error.message
+    ):
+        return [say("It ran out of GPU memory in {place}. {held}", place=result.where, held=_gpu_held_in_words())]
+    if result.verdict == "passed" and device == "cuda":
+        return [say("A clean run proves nothing: the fault may need your trained weights or the same random numbers.")]
     if result.verdict == "passed":
         return [
             say(

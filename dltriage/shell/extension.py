@@ -62,9 +62,12 @@ class Extension:
         self.shell.configurables.append(self.settings)
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
+        self.settings.observe(lambda change: self.set_guard(change["new"]), "guard")
         error = getattr(sys, "last_value", None)
         with harmless():
             self._listener.attach()
+            if self.settings.guard:
+                self.set_guard(True)
             if isinstance(error, Exception) and _has_frameworks():
                 self._examine(error, self.recorder.position_of_earlier(error))
 
@@ -73,7 +76,17 @@ class Extension:
         self.shell.events.unregister("post_run_cell", self._after_cell)
         self.shell.configurables.remove(self.settings)
         self._listener.detach()
+        self.settings.guard = False
         self._replace(None)
+
+    def set_guard(self, on: bool) -> None:
+        from dltriage.guarding.switch import switch
+
+        try:
+            switch.set(on)
+        except UserError as error:
+            self.settings.guard = False
+            print(f"dltriage: {error}", file=sys.stderr)
 
     @staticmethod
     def _identify(error: object) -> tuple[int, int]:
@@ -131,7 +144,7 @@ class Extension:
             if self._dead_since is not None:
                 print(
                     say(
-                        "dltriage: the GPU is still dead from the assert in In [{cell}]. `%dltriage` shows that "
+                        "dltriage: the GPU is still dead from the fault in In [{cell}]. `%dltriage` shows that "
                         "card; restart the kernel to go on.",
                         cell=self._dead_since,
                     )
@@ -164,11 +177,11 @@ class Extension:
             raise UserError(say("dltriage has seen no failure that it knows yet."))
         return self.current
 
-    def _limits(self, seconds: float | None = None) -> Limits:
+    def _limits(self, seconds: float | None = None, full: bool = False) -> Limits:
         from dltriage.rerun.runner import Limits
 
         most_bytes = int(self.settings.rerun_memory * 2**30) or None
-        return Limits(seconds or self.settings.rerun_timeout, most_bytes, frozenset(self.settings.rerun_allow))
+        return Limits(seconds or self.settings.rerun_timeout, most_bytes, frozenset(self.settings.rerun_allow), full)
 
     def new_view(self) -> View:
         from dltriage.shell.view import View
@@ -197,9 +210,9 @@ class Extension:
             except UserError as error:
                 view.done(str(error))
 
-    def rerun(self, view: View, seconds: float | None = None, device: str | None = None) -> None:
+    def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
         with self._working(view):
-            self._investigation().rerun(device, self._limits(seconds), view.progress, view.show)
+            self._investigation().rerun(device, self._limits(seconds, full), view.progress, view.show)
 
     def verify(self, view: View, number: int = 1) -> None:
         with self._working(view):

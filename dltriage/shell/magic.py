@@ -19,8 +19,8 @@ class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UserError(
             say(
-                "{problem}. Use `%dltriage`, `%dltriage rerun cpu [--timeout S]`, `%dltriage verify [N]` or "
-                "`%dltriage apply [N]`.",
+                "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
+                "`%dltriage verify [N]`, `%dltriage apply [N]` or `%dltriage guard on|off`.",
                 problem=message,
             )
         )
@@ -39,7 +39,8 @@ def _parser() -> _Parser:
     rerun = commands.add_parser("rerun", add_help=False)
     rerun.add_argument("device", choices=["cpu", "cuda"], nargs="?")
     rerun.add_argument("--timeout", type=seconds)
-    rerun.add_argument("--full", action="store_true")  # every rerun does the full arithmetic
+    rerun.add_argument("--full", action="store_true")
+    commands.add_parser("guard", add_help=False).add_argument("state", choices=["on", "off"], nargs="?")
     for name in ("verify", "apply"):
         commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
     return parser
@@ -54,7 +55,9 @@ def load(shell: Any) -> None:
         """Show the latest card again, or act on it.
 
         %dltriage rerun cpu [--timeout S]   find the value and the line, in a fresh process
-        %dltriage rerun cuda [--timeout S]  the same on the GPU, for errors about devices
+                            [--full]        with real arithmetic, and not by a fast scan
+        %dltriage rerun cuda [--timeout S]  the same on the GPU, for faults that the CPU does not show
+        %dltriage guard on|off              check indices before they reach the GPU
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied
         """
@@ -73,11 +76,18 @@ def load(shell: Any) -> None:
 
 def _run(extension: Extension, request: argparse.Namespace) -> None:
     if request.command == "rerun":
-        extension.rerun(extension.new_view(), request.timeout, request.device)
+        extension.rerun(extension.new_view(), request.timeout, request.device, request.full)
     elif request.command == "verify":
         extension.verify(extension.new_view(), request.number)
     elif request.command == "apply":
         extension.apply(request.number)
+    elif request.command == "guard":
+        extension.settings.guard = extension.settings.guard if request.state is None else request.state == "on"
+        print(
+            say("dltriage: the guard is on. A bad index now raises an ordinary error, and the GPU survives.")
+            if extension.settings.guard
+            else say("dltriage: the guard is off.")
+        )
     else:
         extension.show()
 

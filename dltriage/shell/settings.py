@@ -8,6 +8,7 @@ from traitlets.config import Configurable
 
 class DLTriage(Configurable):
     auto_rerun = Bool(False, help="Run the suggested rerun at once, without a click.").tag(config=True)
+    guard = Bool(False, help="Check indices before they reach the GPU, so that it survives a bad one.").tag(config=True)
     rerun_timeout = Float(300.0, min=0.001, help="Seconds after which a rerun is stopped.").tag(config=True)
     rerun_memory = Float(0.0, min=0.0, help="GiB that a rerun may use. 0 means whatever is free.").tag(config=True)
     rerun_allow = List(

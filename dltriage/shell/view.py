@@ -91,6 +91,10 @@ class View:
             self._buttons.retire()
 
 
+def _rerun_label(report: Report) -> str:
+    return say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU")
+
+
 class _Buttons:
     """A separate output, as a bundle with a widget in it shows nothing once the notebook is reopened."""
 
@@ -114,13 +118,13 @@ class _Buttons:
         if any(wanted.values()) and not self.is_shown:
             self._build(report)
         if self.is_shown:
+            self._buttons["rerun"].description = _rerun_label(report)
             self._row.children = [*(button for name, button in self._buttons.items() if wanted[name]), self._line]
 
     def _build(self, report: Report) -> None:
         import ipywidgets
 
-        rerun = say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU")
-        labels = {"rerun": rerun, "apply": say("Apply"), "verify": say("Verify")}
+        labels = {"rerun": _rerun_label(report), "apply": say("Apply"), "verify": say("Verify")}
         layout, style = ipywidgets.Layout(), ipywidgets.ButtonStyle()  # shared, as each is a widget to send
         for name, label in labels.items():
             kind = "" if name == "verify" else "primary"

@@ -277,4 +277,12 @@ EXAMPLES = [
         None,
     ),
     Quiet("label-out-of-range", "the batch sizes differ", "F.cross_entropy(torch.ones(2, 3), torch.tensor([7, 7, 7]))"),
+    Fires(
+        "junk-rows",
+        "one row is overwritten",
+        "y = torch.arange(90) % 3\ny[61] = 7\n---\nF.cross_entropy(torch.ones(90, 3), y)",
+        "1 of 90 rows",
+        "y",
+        None,
+    ),
 ]

@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from dltriage.rerun.protection.wrapping import called_by_user, when_imported, wrap, wrap_when_imported
+from dltriage.rerun.child import libraries
+from dltriage.rerun.protection.wrapping import called_by_user, wrap
 
 # Equal to any other CPU device, and told from them by identity: it is where the "GPU" tensors are.
 STAND_IN = torch.device("cpu")
@@ -66,7 +67,7 @@ class CpuInPlaceOfGpu:
         )
         if gpus:
             self._answer_for_the_gpu(gpus)
-            self._rewrite_library_arguments()
+            libraries.keep_on_the_cpu(keeps_autocast)
 
     def _answer_for_the_gpu(self, gpus: int) -> None:
         def for_users(answer: Any) -> Any:
@@ -123,24 +124,6 @@ class CpuInPlaceOfGpu:
 
         return Kind("Generator", (), {"__module__": "torch"})
 
-    def _rewrite_library_arguments(self) -> None:
-        for module in ("lightning.pytorch.trainer.trainer", "pytorch_lightning.trainer.trainer"):
-            wrap_when_imported(module, "Trainer.__init__", self._lightning)
-        wrap_when_imported("lightning.fabric.fabric", "Fabric.__init__", self._lightning)
-        wrap_when_imported("transformers.training_args", "TrainingArguments.__post_init__", _training_arguments)
-        wrap_when_imported("transformers.pipelines.base", "Pipeline.__init__", _without_device)
-        wrap_when_imported("accelerate.accelerator", "Accelerator.__init__", _accelerator)
-        wrap_when_imported("ignite.engine", "create_supervised_trainer", _ignite)
-        wrap_when_imported("ignite.engine", "create_supervised_evaluator", _ignite)
-        wrap_when_imported("safetensors.torch", "load_file", lambda original, filename, *_, **__: original(filename))
-        when_imported("transformers.modeling_utils", _load_on_the_cpu)
-
-    def _lightning(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        kwargs.update(accelerator="cpu", devices=1, strategy="auto", num_nodes=1)
-        if not self._keeps_autocast and str(kwargs.get("precision")) in ("16", "bf16", "16-mixed", "bf16-mixed"):
-            kwargs["precision"] = "32-true"
-        return original(*args, **kwargs)
-
 
 def _module_to(original: Any, module: Any, *args: Any, **kwargs: Any) -> Any:
     """`Module.to` makes a new device object out of its argument, which would lose the stand-in's identity."""
@@ -148,42 +131,3 @@ def _module_to(original: Any, module: Any, *args: Any, **kwargs: Any) -> Any:
     if given is STAND_IN or (isinstance(given, torch.device) and not called_by_user()):
         args, kwargs = (args, {**kwargs, "device": "cuda"}) if "device" in kwargs else (("cuda", *args[1:]), kwargs)
     return original(module, *args, **kwargs)
-
-
-def _training_arguments(original: Any, arguments: Any) -> Any:
-    off = {
-        "fp16": False,
-        "bf16": False,
-        "tf32": None,
-        "fp16_full_eval": False,
-        "bf16_full_eval": False,
-        "torch_compile": False,
-    }
-    vars(arguments).update(off, use_cpu=True, report_to="none", push_to_hub=False, deepspeed=None)
-    if any(word in str(arguments.optim).lower() for word in ("8bit", "paged", "bnb", "apex")):
-        arguments.optim = "adamw_torch"
-    return original(arguments)
-
-
-def _without_device(original: Any, *args: Any, **kwargs: Any) -> Any:
-    return original(*args, **{**kwargs, "device": None})
-
-
-def _accelerator(original: Any, *args: Any, **kwargs: Any) -> Any:
-    return original(*args, **{**kwargs, "cpu": True, "mixed_precision": "no", "log_with": None})
-
-
-def _ignite(original: Any, *args: Any, **kwargs: Any) -> Any:
-    return original(*args, **{key: value for key, value in kwargs.items() if key not in ("amp_mode", "scaler")})
-
-
-def _load_on_the_cpu(modeling: Any) -> None:
-    load = modeling.PreTrainedModel.from_pretrained.__func__
-
-    def from_pretrained(cls: type, *args: Any, **kwargs: Any) -> Any:
-        kwargs.pop("device_map", None)
-        if "flash" in str(kwargs.get("attn_implementation")):
-            del kwargs["attn_implementation"]
-        return load(cls, *args, **kwargs)
-
-    modeling.PreTrainedModel.from_pretrained = classmethod(from_pretrained)

@@ -13,8 +13,10 @@ from torch.utils.data import DataLoader, IterableDataset
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 
 from dltriage.capture.failure import Batch
+from dltriage.rerun.child.kept_batch import NotInKeptBatch, is_its_loop, search
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
+from dltriage.rerun.job import KeptBatch
 from dltriage.rerun.protection.wrapping import wrap
 
 KEPT_BATCHES = 16  # more than a trainer fetches ahead, gradient accumulation aside
@@ -24,9 +26,10 @@ BRIEF_BATCHES = 2
 class Loaders:
     def __init__(self, streams: Streams, progress: Progress) -> None:
         self.recent: deque[Batch] = deque(maxlen=KEPT_BATCHES)
-        self.brief = self.was_cut = False
+        self.brief = self.was_cut = self.missed_kept_batch = False
         self._streams, self._progress = streams, progress
         self._passes: Counter[int] = Counter()
+        self.kept: tuple[KeptBatch, Any] | None = None  # set for the statement that is to be led to it
         wrap(DataLoader, "__iter__", self._iterate)
 
     def start_statement(self, brief: bool) -> None:
@@ -39,11 +42,13 @@ class Loaders:
         alone = copy.copy(loader)
         vars(alone).update(num_workers=0, timeout=0, pin_memory=False, persistent_workers=False)
         iterator, numbers = _SingleProcessDataLoaderIter(alone), itertools.count(1)
-        fetch = iterator._dataset_fetcher.fetch
+        fetch, total = iterator._dataset_fetcher.fetch, _length(loader)
+        kept = self.kept if self.kept and is_its_loop(self.kept[0]) else None
+        is_brief = self.brief or (self.kept is not None and kept is None)
 
         def recorded(index: Any) -> Any:
             number = next(numbers)
-            if self.brief and number > BRIEF_BATCHES:
+            if is_brief and number > BRIEF_BATCHES:
                 self.was_cut = True
                 raise StopIteration
             self._passes[id(loader.dataset)] += number == 1
@@ -53,11 +58,24 @@ class Loaders:
             self.recent.append(
                 Batch(loader, rows, _shallow_copy(data), number, max(1, self._passes[id(loader.dataset)]))
             )
-            self._progress.batch(rows)
+            self._progress.batch(rows, None if total is None else max(0, total - number))
             return data
 
         iterator._dataset_fetcher.fetch = recorded
-        return iterator
+        return self._led_to(*kept, loader, iterator) if kept else iterator
+
+    def _led_to(self, kept: KeptBatch, data: Any, loader: Any, batches: Iterator[Any]) -> Iterator[Any]:
+        self.missed_kept_batch = True
+        found = search(data, batches)
+        self.missed_kept_batch = False
+        self._streams.exact.clear()  # the steps that are skipped may have drawn
+        if found is None and kept.is_intact:
+            self.recent.clear()
+            self.recent.append(Batch(loader, [], _shallow_copy(data), 0, 0))
+            found = [data]
+        yield from found or ()
+        self.missed_kept_batch = True
+        raise NotInKeptBatch
 
     def whole_pass(self, loader: Any) -> Iterator[Batch]:
         dataset, size = loader.dataset, max([len(batch.rows) for batch in self.recent if batch.loader is loader] or [1])
@@ -71,6 +89,13 @@ class Loaders:
             end = start if isinstance(dataset, IterableDataset) else min(len(dataset), start + (alone.batch_size or 1))
             yield Batch(loader, list(range(start, end)), data, number, 1)
             start = end
+
+
+def _length(loader: Any) -> int | None:
+    try:
+        return None if isinstance(loader.dataset, IterableDataset) else len(loader)
+    except (TypeError, NotImplementedError):  # a sampler need not know its length
+        return None
 
 
 def _as_rows(index: Any) -> list[Any]:

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 import torch
 
 from dltriage.capture.failure import Birth
 
 
-@dataclass(frozen=True)
-class Mark:
+class Invention(IntEnum):
+    """How much of a tensor a scan has made up."""
+
+    NOTHING = 0
+    VALUES = 1
+    SHAPE = 2
+
+
+class Mark(NamedTuple):
     on_gpu: bool = False
     made_up: bool = False
     birth: Birth | None = None
+    invented: Invention = Invention.NOTHING
 
 
 PLAIN = Mark()
@@ -32,7 +40,14 @@ class Marks:
         storage = _storage(tensor)
         mark = PLAIN if storage is None else self._marks.get(storage, PLAIN)
         # Weights are initialised or loaded again, and were not trained as the real ones were.
-        return Mark(mark.on_gpu, True, mark.birth) if isinstance(tensor, torch.nn.Parameter) else mark
+        return mark._replace(made_up=True) if not mark.made_up and isinstance(tensor, torch.nn.Parameter) else mark
+
+    def of_memory(self, tensor: Any) -> Mark:
+        """Quicker, for use within the torch function mode."""
+        try:
+            return self._marks.get(tensor.untyped_storage(), PLAIN)
+        except RuntimeError:
+            return PLAIN
 
     def set(self, tensor: Any, mark: Mark) -> None:
         if (storage := _storage(tensor)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -19,8 +20,8 @@ class Enough(BaseException):
 
 
 class Progress:
-    def __init__(self, send: Callable[..., None]) -> None:
-        self._send = send
+    def __init__(self, send: Callable[..., None], scans: bool) -> None:
+        self._send, self._scans = send, scans
         self.start_statement("", None)
 
     def start_statement(self, place: str, goal: Milestone | None) -> None:
@@ -30,6 +31,8 @@ class Progress:
         self._place, self._goal, self._told_at = place, goal, 0.0
         self._rows_to_see = set(map(str, goal.rows)) if goal else set()
         self._seen_at = (0, 0)
+        self._first: tuple[float, int] | None = None  # the time and count from which the rate is measured
+        self._left: int | None = None
 
     def tell(self, doing: str) -> None:
         self._told_at = time.monotonic()
@@ -39,8 +42,9 @@ class Progress:
         self.steps += 1
         self._advance()
 
-    def batch(self, rows: list[Any]) -> None:
-        self.batches += 1
+    def batch(self, rows: list[Any], left: int | None) -> None:
+        """`left` is how many more this pass over the data has, if that is known."""
+        self.batches, self._left = self.batches + 1, left
         if self._rows_to_see:  # a patch can change the order of the batches
             self._rows_to_see -= set(map(str, rows))
             self._seen_at = (self.steps, self.batches)
@@ -53,12 +57,28 @@ class Progress:
 
     def _advance(self) -> None:
         now = time.monotonic()
+        self._first = self._first or (now, max(self.batches, self.steps))
         if now - self._told_at > 0.2 and self._place:
-            self.tell(say("Running {place}, batch {count}", place=self._place, count=max(self.batches, self.steps)))
+            self.tell(self._in_words(now, *self._first))
         if self.passed_at is None and self._is_past_goal():
             self.passed_at = now
         if self.passed_at is not None and now - self.passed_at > EXTRA_SECONDS:
             raise Enough
+
+    def _in_words(self, now: float, since: float, from_count: int) -> str:
+        count = max(self.batches, self.steps)
+        doing = say("Scanning {place}", place=self._place) if self._scans else say("Running {place}", place=self._place)
+        if count == from_count:
+            return doing
+        rate = (count - from_count) / (now - since)
+        slots = {"doing": doing, "count": count, "rate": f"{rate:.0f}" if rate >= 10 else f"{rate:.2g}"}
+        if self._left is None:
+            return say("{doing}: step {count}, {rate} steps/s", **slots)
+        return say(
+            "{doing}: step {count}, {rate} steps/s, {seconds} s left in this pass over the data",
+            seconds=math.ceil(self._left / rate),
+            **slots,
+        )
 
     def _is_past_goal(self) -> bool:
         goal = self._goal

@@ -19,6 +19,7 @@ import time
 import traceback
 from typing import Any, NoReturn
 
+from dltriage.rerun.child.scan import weights
 from dltriage.rerun.protection.setup import install_protection
 
 IDLE_SECONDS = 600
@@ -37,6 +38,7 @@ def serve(start: dict[str, Any]) -> None:
     kernel = os.getppid()
     try:
         install_protection()
+        weights.install()
         threads = _warm(start["imports"])
         from dltriage.rerun.child.worker import work
 
@@ -68,6 +70,8 @@ def _warm(imports: list[str]) -> int | None:
         with contextlib.suppress(Exception):  # the replay meets the same error, and reports it
             exec(line, {})
     importlib.import_module("dltriage.rules.catalogue").all_rules()
+    with contextlib.suppress(ImportError):
+        importlib.import_module("dltriage.rerun.child.watch")
     importlib.import_module("IPython.core.inputtransformer2")
     return threads
 

@@ -15,14 +15,17 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode
 
 from dltriage.capture.failure import Batch, Birth, Overwrite
+from dltriage.guarding.switch import switch
 from dltriage.probes.graph import Stage
 from dltriage.probes.operators import operator_named
 from dltriage.rerun.child.cpu import STAND_IN, CpuInPlaceOfGpu, is_gpu
 from dltriage.rerun.child.journal import Journal, is_in_place
 from dltriage.rerun.child.loaders import Loaders
-from dltriage.rerun.child.marks import PLAIN, Mark, Marks, tensors_in
+from dltriage.rerun.child.marks import PLAIN, Invention, Mark, Marks, tensors_in
 from dltriage.rerun.child.nan_watch import NanWatch, grade
 from dltriage.rerun.child.progress import Progress
+from dltriage.rerun.child.scan import weights
+from dltriage.rerun.child.scan.scanner import ABOUT_LAYOUT, UNSEEN, Scanner
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
 from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame
@@ -32,6 +35,8 @@ _DRAWS = re.compile(
 )
 _LAYER_DRAWS = re.compile(r"dropout|attention|^(lstm|gru|rnn_)")
 _LEAKS = frozenset({"item", "tolist", "numpy", "__int__", "__index__", "__array__"})
+_MOVES = frozenset({"to", "cuda", "cpu", "pin_memory", "type"})
+_NO_DRAW = contextlib.nullcontext()
 _DRIVERS = ("accelerate.", "lightning", "pytorch_lightning.", "transformers.trainer")
 
 
@@ -53,10 +58,18 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._halt: Halt | None = None
         self.loaders = Loaders(streams, progress)
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
-        self._device = CpuInPlaceOfGpu(job.gpus, job.keeps_autocast) if job.device == "cpu" else None
-        self._journal = None if job.incident.is_device_assert else Journal(job.history)
+        self._device = (
+            CpuInPlaceOfGpu(job.gpus, job.keeps_autocast and job.method == "full") if job.device == "cpu" else None
+        )
+        self.scan = Scanner(job, self._marks, streams) if job.method != "full" else None
+        self._journal = None if job.incident.is_device_assert or self.scan else Journal(job.history)
+        self._waits_for_gpu = job.device == "cuda" and job.incident.is_device_assert
+        if self.scan:
+            weights.leave_out(self.scan.hollows, self._marks, streams)
+        if job.device == "cuda" and (job.incident.is_device_assert or job.incident.families):
+            switch.set(True)  # it reads the values of a call that would fault, while they still can be read
         self._sites: Counter[tuple[object, ...]] = Counter()
-        self._nans = NanWatch(job.history) if job.incident.may_be_nan else None
+        self._nans = NanWatch(job.history) if job.incident.may_be_nan and not self.scan else None
         register_optimizer_step_post_hook(progress.step)
 
     def is_on_gpu(self, tensor: Any) -> bool:
@@ -82,6 +95,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def raise_fault(self) -> None:
         """A bare `except` can swallow the fault, which on the GPU would have stayed."""
+        if self.scan and self.scan.gave_up:
+            raise self.scan.gave_up
         if self._halt is not None:
             raise self._halt
 
@@ -95,32 +110,29 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
         if name == "__get__":
             return self._property(func, args)
-        if self._device is None:
-            return self._on_real_gpu(func, name, args, kwargs)
         if self._halt is not None and self.halts and args and isinstance(args[0], torch.Tensor):
             raise Halt from self._halt
-        if name in ("to", "cuda", "cpu", "pin_memory", "type") and isinstance(args[0], torch.Tensor):
+        if self.scan:
+            if name in ABOUT_LAYOUT:
+                return func(*args, **kwargs)
+            if (known := self.scan.recall(func, args, kwargs)) is not UNSEEN:
+                self._progress.calls[name] += 1
+                return known
+        if self._device and name in _MOVES and isinstance(args[0], torch.Tensor):
             return self._noted(name, args, kwargs, self._move(func, name, args, kwargs))
         if name in ("_parse_to", "device", "__set__"):
             return func(*args, **kwargs)
-        return self._noted(name, args, kwargs, self._compute(self._device, func, name, args, kwargs))
+        return self._noted(name, args, kwargs, self._compute(func, name, args, kwargs))
 
     def _noted(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
         if self._journal:
             self._journal.note(name, args, kwargs, result)
         return result
 
-    def _on_real_gpu(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        try:
-            result = func(*args, **kwargs)
-        except Exception as error:
-            self.raised, self.call = error, (name, args, kwargs)
-            raise
-        self._progress.call(name)
-        return self._noted(name, args, kwargs, result)
-
     def _property(self, func: Any, args: tuple[Any, ...]) -> Any:
         result, which = func(*args), func.__self__
+        if result is None and self.scan and which is torch.Tensor.grad:
+            return self.scan.gradient_of(args[0])
         if which is torch.Tensor.device and self._marks.of(args[0]).on_gpu:
             return STAND_IN
         return (
@@ -129,6 +141,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def _move(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensor, mark = args[0], self._marks.of(args[0])
+        if self.scan and mark.invented and tensor.is_floating_point() and tensor.dim():
+            cell = self.scan.hollows.new((), tensor.dtype, mark)  # moving the whole would give it memory
+            moved = self._move(func, name, (cell, *args[1:]), kwargs)
+            if not isinstance(moved, torch.Tensor):
+                return moved
+            return tensor if moved is cell else moved.expand(tensor.shape)
         target = kwargs.get("device", args[1] if len(args) > 1 else None)
         if name in ("cuda", "cpu", "pin_memory"):
             result, to_gpu = tensor, name == "cuda"
@@ -157,44 +175,34 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 if self._nans and result.dtype != tensor.dtype
                 else mark.birth
             )
-            self._marks.set(result, Mark(to_gpu, mark.made_up, birth))
+            self._marks.set(result, Mark(to_gpu, mark.made_up, birth, mark.invented))
         return result
 
-    def _compute(
-        self, stand_in: CpuInPlaceOfGpu, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
-    ) -> Any:
+    def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensors = list(tensors_in((*args, *kwargs.values())))
         marks = [self._marks.of(tensor) for tensor in tensors]
-        device = kwargs.get("device")
-        on_gpu = (
-            is_gpu(device)
-            if device is not None
-            else any(mark.on_gpu for mark in marks) or (not marks and stand_in.gpu_is_default)
-        )
-        if on_gpu and device is not None:
-            kwargs["device"] = "cpu"
-        if kwargs.get("pin_memory"):
-            kwargs["pin_memory"] = False
+        on_gpu = self._place(tensors, marks, kwargs)
         gives_shape_only = name.endswith("_like") or name.startswith("new_")
-        made_up = any(mark.made_up for mark in marks[gives_shape_only : 1 if name.endswith("_as") else None])
+        giving_values = marks[gives_shape_only : 1 if name.endswith("_as") else None]
+        made_up = any(mark.made_up for mark in giving_values)
         self.leaked |= made_up and name in _LEAKS
-        drawing: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
-        if (generator := kwargs.get("generator")) is not None:
-            made_up |= any(generator is other for other in stand_in.gpu_generators)
-        elif (in_layer := _LAYER_DRAWS.search(name)) or _DRAWS.search(name):
-            aside = on_gpu or (self._on_gpu and in_layer is not None)
-            drawing = self._streams.aside(["torch"]) if aside else drawing
-            made_up |= aside or "torch" not in self._streams.exact
-        in_place = is_in_place(name)
-        before = [grade(tensor) for tensor in tensors] if self._nans and in_place else None
         operator = operator_named(name)
         checked = operator.family is not None and (len(tensors) > 1 or not name.startswith("__"))
         # One line of the user's runs many layers, which their weights tell apart.
         site = (name, _user_line(), *(id(item) for item in tensors if type(item) is Parameter)) if checked else ()
         self._sites[site] += checked
+        invented = max((mark.invented for mark in marks), default=Invention.NOTHING)
+        is_scanned = invented == Invention.SHAPE or any(mark.invented for mark in giving_values)
+        drawing, draws_other_numbers = self._drawing(name, kwargs, on_gpu) if not is_scanned else (_NO_DRAW, False)
+        before = [grade(tensor) for tensor in tensors] if self._nans and is_in_place(name) else None
+        if self._waits_for_gpu and torch.cuda.is_initialized():
+            torch.cuda.synchronize()  # a fault that shows here is not this call's
         try:
             with drawing:
-                result = func(*args, **kwargs)
+                if self.scan and is_scanned:
+                    result = self.scan.run(func, name, args, kwargs, Mark(on_gpu, True, None, invented))
+                else:
+                    result = func(*args, **kwargs)
         except Exception as error:
             if self.fault is None:
                 self.raised = error
@@ -204,20 +212,48 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 raise self._halt from error
             raise
         self._progress.call(name)
-        for output in tensors_in([args[0] if name == "__setitem__" else result]):
+        mark = Mark(on_gpu and self._device is not None, made_up or draws_other_numbers)
+        for output in () if is_scanned else tensors_in([args[0] if name == "__setitem__" else result]):
             birth = None
             if self._nans and grade(output):
                 grades = before or [grade(tensor) for tensor in tensors]
-                birth = self._nans.birth_of(
-                    name, args, kwargs, output, [(found, mark.birth) for found, mark in zip(grades, marks, strict=True)]
-                )
-            known = self._marks.of(output)
-            mark = Mark(
-                known.on_gpu if in_place else on_gpu or known.on_gpu, made_up or known.made_up, birth or known.birth
-            )
-            if mark != PLAIN:
-                self._marks.set(output, mark)
+                births = [(found, mark.birth) for found, mark in zip(grades, marks, strict=True)]
+                birth = self._nans.birth_of(name, args, kwargs, output, births)
+            self._add_mark(output, mark._replace(birth=birth, on_gpu=mark.on_gpu and not is_in_place(name)))
         return result
+
+    def _place(self, tensors: list[Any], marks: list[Mark], kwargs: dict[str, Any]) -> bool:
+        """Whether a call is the GPU's. Where the CPU stands in, its keywords are changed to suit."""
+        device = kwargs.get("device")
+        if self._device is None:
+            return is_gpu(device) or any(tensor.is_cuda for tensor in tensors)
+        if kwargs.get("pin_memory"):
+            kwargs["pin_memory"] = False
+        if device is None:
+            return any(mark.on_gpu for mark in marks) or (not marks and self._device.gpu_is_default)
+        kwargs["device"] = "cpu" if is_gpu(device) else device
+        return is_gpu(device)
+
+    def _drawing(
+        self, name: str, kwargs: dict[str, Any], on_gpu: bool
+    ) -> tuple[contextlib.AbstractContextManager[None], bool]:
+        """The context for a call that draws random numbers, and whether they differ from the real run's."""
+        if (generator := kwargs.get("generator")) is not None:
+            return _NO_DRAW, any(generator is other for other in (self._device.gpu_generators if self._device else ()))
+        if not (in_layer := _LAYER_DRAWS.search(name)) and not _DRAWS.search(name):
+            return _NO_DRAW, False
+        if on_gpu or (self._on_gpu and in_layer is not None):
+            return self._streams.aside(["torch"]), True
+        self._streams.settle()
+        return _NO_DRAW, "torch" not in self._streams.exact
+
+    def _add_mark(self, tensor: Any, mark: Mark) -> None:
+        known = self._marks.of(tensor)
+        mark = Mark(
+            known.on_gpu or mark.on_gpu, known.made_up or mark.made_up, mark.birth or known.birth, known.invented
+        )
+        if mark != PLAIN:
+            self._marks.set(tensor, mark)
 
 
 def _user_line() -> tuple[object, ...]:

@@ -17,11 +17,12 @@ from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.source import is_user_file
 from dltriage.messages import say
+from dltriage.probes.pytorch import reading_the_gpu
 from dltriage.probes.randomness import read_state
-from dltriage.rerun.child.progress import Enough, Progress
+from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
-from dltriage.rerun.job import Action, Job, Milestone, Result
+from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import world
 from dltriage.rerun.protection.setup import notes_on_protection, protect
 from dltriage.rules.case import Case
@@ -39,7 +40,7 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
     else:
         sys.modules["torch"].set_num_threads(threads)
         protect(folder, job.allowed)
-        result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send)).run()
+        result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
 
@@ -76,8 +77,13 @@ class Replay:
             linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
 
     def run(self) -> Result:
-        with self.watch:
+        with self.watch, reading_the_gpu(self.job.device == "cuda"):
             result = self._run_all()
+        if scan := self.watch.scan:
+            # After a kept batch, it is what the steps up to that one would have taken.
+            result.left_out = scan.hollows.left_out * (
+                max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
+            )
         result.notes += notes_on_protection()
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
         return result
@@ -92,6 +98,8 @@ class Replay:
             except Enough:
                 break
             except BaseException as error:
+                if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
+                    return Result("passed", needs_values=True)
                 result = self._judge(action, error)
                 if result.verdict == "reproduced" or action is self.job.actions[-1]:
                     return self._blame_obstacle(result)
@@ -121,6 +129,8 @@ class Replay:
         self.progress.tell(say("Running {place}", place=self._place(action)))
         watch.start_statement(halts=self.job.incident.is_device_assert and action.finished)
         watch.loaders.start_statement(action.brief)
+        if self.job.kept and action is self.job.actions[-1]:
+            watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
         unknown = {stream: read_state(stream) for stream in ("random", "numpy") if stream not in self.streams.exact}
         self.streams.strayed, withheld, world.withheld = False, world.withheld, set()
         try:
@@ -161,6 +171,8 @@ class Replay:
         result = Result(
             "reproduced" if same else "different-error", None, failure.error, self._place(action), got_past=got_past
         )
+        if not same and self.job.device == "cuda" and "out of memory" in failure.message:
+            return Result("not-possible", error=failure.error, where=result.where)
         if same or (self.job.must_pass and action is self.job.actions[-1]):
             self._diagnose(action, failure, result, milestone)
         else:
@@ -175,8 +187,15 @@ class Replay:
         self._fill_namespace(action)
         case = Case(failure)
         result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
-        if (violation := violation_in(case)) and violation.batch:
+        violation = violation_in(case)
+        if violation and violation.batch:
             milestone.rows = violation.batch.rows
+        if self.job.kept:  # without the steps before it, only the end of a pass shows that it has been reached
+            is_placed = violation and violation.batch and violation.batch.batch.number
+            milestone.batches = milestone.batches + FETCHED_AHEAD if is_placed else sys.maxsize
+            result.needs_values = violation is None or violation.is_example or violation.batch is None
+        if self.watch.scan and self.watch.leaked and violation and violation.rests_on_model_outputs:
+            result.needs_values = True
         if action.position != self.job.incident.position:
             result.notes.append(
                 say("The fault was launched in {place}, before the cell that raised.", place=result.where)
@@ -197,6 +216,8 @@ class Replay:
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
         incident, operation = self.job.incident, failure.operation
+        if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch
+            return incident.is_device_assert and action.finished
         if not incident.is_device_assert:
             alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
             # The GPU, and a loader's worker, word the same error differently.
@@ -205,7 +226,8 @@ class Replay:
                 modules = {frame.module.rpartition(".")[2] for frame in failure.frames if frame.package == "torch"}
                 return action.is_suspect and "fetch" in modules and (same_type or "collate" in modules)
             same_place = failure.place == incident.place and failure.error.type != "NameError"
-            return action.is_suspect and same_type and (alike or same_place)
+            refused = failure.refusal is not None and failure.refusal.operator.family in incident.families
+            return action.is_suspect and ((same_type and alike) or ((same_type or refused) and same_place))
         if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
             return False
         agrees = not incident.families or operation.operator.family in incident.families

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import functools
-import importlib.abc
-import importlib.machinery
-import importlib.util
 import sys
 import sysconfig
 import types
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
 from dltriage.history.frames import runs_user_code
 from dltriage.history.source import is_user_file
+from dltriage.probes.imports import when_imported
 
 _STANDARD_LIBRARY = sysconfig.get_paths()["stdlib"]
 _preloaded: set[str] = set()
@@ -44,7 +41,7 @@ def wrap(owner: Any, name: str, function: Callable[..., Any]) -> None:
     replacement: Any = Replacement(original, function)
     if isinstance(owner, type) and not isinstance(vars(owner).get(name), staticmethod):
         replacement = functools.wraps(original)(lambda *args, **kwargs: function(original, *args, **kwargs))
-    setattr(owner, name, replacement)
+    setattr(owner, name, staticmethod(replacement) if name == "__new__" else replacement)
 
 
 def rebind_everywhere(*owners: types.ModuleType) -> None:
@@ -64,54 +61,6 @@ def rebind_everywhere(*owners: types.ModuleType) -> None:
             for key, value in list(vars(module).items()):
                 if id(value) in replacements:
                     setattr(module, key, replacements[id(value)])
-
-
-class _ImportHooks(importlib.abc.MetaPathFinder):
-    def __init__(self) -> None:
-        self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
-        self._searching: set[str] = set()
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
-        if name not in self.waiting or name in self._searching:
-            return None
-        self._searching.add(name)
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self._searching.discard(name)
-        if spec is not None and spec.loader is not None:
-            spec.loader = _HookedLoader(spec.loader, self)
-        return spec
-
-
-class _HookedLoader(importlib.abc.Loader):
-    def __init__(self, loader: Any, hooks: _ImportHooks) -> None:
-        self._loader, self._hooks = loader, hooks
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._loader, name)
-
-    def create_module(self, spec: Any) -> Any:
-        return self._loader.create_module(spec)
-
-    def exec_module(self, module: Any) -> None:
-        module.__spec__.loader = module.__loader__ = self._loader
-        name = module.__spec__.name
-        self._loader.exec_module(module)
-        for hook in self._hooks.waiting.pop(name, []):
-            hook(sys.modules.get(name, module))
-
-
-_hooks = _ImportHooks()
-
-
-def when_imported(name: str, hook: Callable[[Any], None]) -> None:
-    if name in sys.modules:
-        hook(sys.modules[name])
-        return
-    _hooks.waiting[name].append(hook)
-    if _hooks not in sys.meta_path:
-        sys.meta_path.insert(0, _hooks)
 
 
 def wrap_when_imported(module: str, name: str, function: Callable[..., Any]) -> None:

@@ -1,14 +1,19 @@
-"""A GPU kernel failed one of its own checks.
+"""A GPU kernel failed one of its own checks, or touched memory that is not its own.
 
 GPU work is queued, so the error surfaces at a later line than the one that caused it, often behind a cuBLAS or cuDNN
 error. After it no value on the GPU can be read. Where the kernel's assertion text was captured, it narrows the cause to
-a family of operators; the value and the line take a rerun on the CPU.
+a family of operators; the value and the line take a rerun on the CPU. A fault that the CPU does not show takes a rerun
+on the GPU with blocking launches, which gives the true line.
 """
 
+from dltriage.capture.device_assert import MEMORY_FAULT
 from dltriage.messages import say, shorten
+from dltriage.origin.steps import Step
 from dltriage.probes.operators import Family
 from dltriage.report import Evidence, Finding
-from dltriage.rules.case import Case
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.inquiry import shapes
+from dltriage.rules.inquiry.scene import scene_of
 from dltriage.rules.rule import Rule
 
 
@@ -19,9 +24,15 @@ class DeviceSideAssert(Rule):
         failure = case.failure
         if not failure.is_device_assert:
             return None
+        if failure.witness:
+            return self._with_blocking_launches(case, failure.witness.call is not None)
         case.lack("values")
         assertion, evidence = failure.assertion, []
         explanation = say("The line above is where the error surfaced, not where it happened.")
+        if fault := MEMORY_FAULT.search(failure.message):
+            case.rerun_device = "cuda"
+            headline = say("A GPU kernel crashed: {fault}", fault=fault[0])
+            return Finding(self.name, "possible", headline, explanation)
         if "device-side assert" not in failure.message:
             explanation = say("The error above only follows from an earlier device-side assert, at another line.")
         if assertion:
@@ -32,8 +43,31 @@ class DeviceSideAssert(Rule):
             )
             evidence.append(Evidence(say("Assertion"), text))
         families = assertion.families if assertion else ()
+        advice = say("Next time, `%dltriage guard on` stops such a call in time, and keeps the GPU alive.")
         return Finding(
-            self.name, "likely" if families else "possible", _headline(families), explanation, evidence=evidence
+            self.name, "likely" if families else "possible", _headline(families), explanation, advice, evidence
+        )
+
+    def _with_blocking_launches(self, case: Case, is_torchs: bool) -> Finding:
+        code, scene = case.site.brief if case.site else "", scene_of(case)
+        scopes = ((frame.node, case.tracer.scope_of(frame)) for frame in reversed(case.failure.user_frames))
+        running = [Step(node, scope) for node, scope in scopes if node and scope]
+        if not is_torchs:
+            return Finding(
+                self.name,
+                "likely",
+                say("A custom GPU kernel faults in `{code}`, or just before it", code=code),
+                say("Every torch operation up to this line completed, so the kernel was launched by other code."),
+                origins=origins_of(running),
+            )
+        operands = shapes.all_operands_row(scene)
+        return Finding(
+            self.name,
+            "confirmed",
+            say("The GPU kernel of `{operation}` faults, in `{code}`", operation=scene.name, code=code),
+            say("With blocking launches this is the true line. Why the kernel faults is not known."),
+            evidence=[operands] if operands else [],
+            origins=origins_of(running),
         )
 
 

@@ -105,6 +105,8 @@ def _tokens(violation: Violation) -> Iterator[Evidence]:
 def _step(violation: Violation) -> str:
     if found := violation.batch:
         batch = found.batch
+        if not batch.number:
+            return say("In the batch that the failed step left in your kernel's memory.")
         if not found.rows:
             return say("In batch {step} of pass {epoch} over the data.", step=batch.number, epoch=batch.epoch)
         slots = {"step": batch.number, "epoch": batch.epoch, "rows": listing(found.rows)}

@@ -180,9 +180,15 @@ class Violation:
         if any(getattr(step.node, "id", None) in witness.unfaithful_names for step in steps):
             return True
         drawn = any(syntax.is_draw(step.callee_name) or syntax.draws(_selector(step)) for step in steps)
-        computed = any(is_module(step.callee) or step.callee_name in ("argmax", "generate") for step in steps)
+        computed = any(map(_is_computed, steps))
         escapes = witness.leaked and any(_leaves_tensors(step) for step in steps)
         return (drawn and (witness.lost_random_numbers or escapes)) or (computed and escapes)
+
+    @property
+    def rests_on_model_outputs(self) -> bool:
+        """Whether the values or their limit came out of a model by way of plain numbers, which carry no mark."""
+        leaving = [step for step in (*self.trail.steps, *self.limit.trail.steps) if _leaves_tensors(step)]
+        return any(_is_computed(earlier) for step in leaving for earlier in step.upstream())
 
     def markers(self, value: int) -> list[tuple[Step, Step | None]]:
         """Each place that writes `value` into the operand, with the step that puts it among the data."""
@@ -212,6 +218,10 @@ def _is_one_of(step: Step, names: set[str]) -> bool:
     return (
         isinstance(step.node, ast.Name) and step.node.id in names and step.value is step.scope.globals.get(step.node.id)
     )
+
+
+def _is_computed(step: Step) -> bool:
+    return is_module(step.callee) or step.callee_name in ("argmax", "generate")
 
 
 def _leaves_tensors(step: Step) -> bool:

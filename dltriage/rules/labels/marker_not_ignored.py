@@ -5,6 +5,7 @@ transformers models always use -100. Where the loss is the user's own and has no
 Otherwise it changes every place that writes the marker, and every comparison with it.
 """
 
+from dltriage.history import syntax
 from dltriage.messages import listing, say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
@@ -14,6 +15,7 @@ from dltriage.rules.inquiry import words
 from dltriage.rules.inquiry.loss import ignoring_patch
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.labels.junk_rows import MOST_SHARE
 
 
 class MarkerNotIgnored(RangeRule):
@@ -29,7 +31,7 @@ class MarkerNotIgnored(RangeRule):
         markers = violation.markers(value)
         fillers = [filler for _, filler in markers if filler and not words.is_fallback(filler)]
         named = [literal for literal, _ in markers if words.is_named_marker(literal)]
-        if not fillers and not named:
+        if not named and (not fillers or _is_stray(violation, value, fillers)):
             return None
         literals = [literal for literal, filler in markers if filler or literal in named]
         literals.sort(key=lambda step: (step.source.cell or 0, step.origin.line))
@@ -59,6 +61,16 @@ class MarkerNotIgnored(RangeRule):
             origins=[*literals, *fillers],
             patches=patches,
         )
+
+
+def _is_stray(violation: Violation, value: int, fillers: list[Step]) -> bool:
+    """A few whole samples with an unusual number, or one that is picked by its position, are no padding."""
+    data = violation.data
+    is_rare = data.size == data.rows and data.bad <= max(3, data.rows * MOST_SHARE)
+    is_picked = all(
+        syntax.number(getattr(filler.target, "slice", filler.node)) not in (None, value) for filler in fillers
+    )
+    return is_rare and (is_picked or value not in (255, *range(-100, 0)))
 
 
 def _is_padding(violation: Violation, value: int) -> bool:

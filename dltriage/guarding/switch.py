@@ -1,0 +1,50 @@
+"""Turn the guard on and off. It never imports torch: it waits until the user's code does."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from dltriage.probes.imports import cancel_when_imported, when_imported
+
+
+class Switch:
+    def __init__(self) -> None:
+        self.is_on = False
+        self._hooks: Any = None
+
+    def set(self, on: bool) -> None:
+        if on and not self.is_on:
+            when_imported("torch", self._install_now if "torch" in sys.modules else self._install_later)
+        elif not on:
+            cancel_when_imported("torch", self._install_later)
+            if self._hooks:
+                self._hooks.remove()
+            self._hooks = None
+        self.is_on = on
+
+    @contextlib.contextmanager
+    def held_on(self) -> Iterator[None]:
+        was_on = self.is_on
+        self.set(True)
+        try:
+            yield
+        finally:
+            self.set(was_on)
+
+    def _install_now(self, _: object) -> None:
+        from dltriage.guarding.hooks import Hooks
+
+        self._hooks = Hooks()
+
+    def _install_later(self, torch: object) -> None:
+        try:
+            self._install_now(torch)
+        except Exception as error:  # the user's `import torch` must not fail for our sake
+            self.is_on = False
+            print(f"dltriage: {error}", file=sys.stderr)
+
+
+switch = Switch()

@@ -1,0 +1,66 @@
+"""Act on a module once it has been imported, without importing it."""
+
+from __future__ import annotations
+
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+
+class _ImportHooks(importlib.abc.MetaPathFinder):
+    def __init__(self) -> None:
+        self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
+        self._searching: set[str] = set()
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
+        if name not in self.waiting or name in self._searching:
+            return None
+        self._searching.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._searching.discard(name)
+        if spec is not None and spec.loader is not None:
+            spec.loader = _HookedLoader(spec.loader, self)
+        return spec
+
+
+class _HookedLoader(importlib.abc.Loader):
+    def __init__(self, loader: Any, hooks: _ImportHooks) -> None:
+        self._loader, self._hooks = loader, hooks
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def create_module(self, spec: Any) -> Any:
+        return self._loader.create_module(spec)
+
+    def exec_module(self, module: Any) -> None:
+        module.__spec__.loader = module.__loader__ = self._loader
+        name = module.__spec__.name
+        self._loader.exec_module(module)
+        for hook in self._hooks.waiting.pop(name, []):
+            hook(sys.modules.get(name, module))
+
+
+_hooks = _ImportHooks()
+
+
+def when_imported(name: str, hook: Callable[[Any], None]) -> None:
+    if name in sys.modules:
+        hook(sys.modules[name])
+        return
+    _hooks.waiting[name].append(hook)
+    if _hooks not in sys.meta_path:
+        sys.meta_path.insert(0, _hooks)
+
+
+def cancel_when_imported(name: str, hook: Callable[[Any], None]) -> None:
+    if hook in _hooks.waiting.get(name, []):
+        _hooks.waiting[name].remove(hook)
+    if _hooks in sys.meta_path and not any(_hooks.waiting.values()):
+        sys.meta_path.remove(_hooks)
