@@ -6,6 +6,7 @@ A `Value` is one binding of a name, from the statement that made it to the next 
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -18,6 +19,7 @@ from dltriage.history.syntax import callee_name, string
 
 T = TypeVar("T")
 
+MOST_REPLACED = 60
 _TRAINER = re.compile("trainer|engine|learner", re.IGNORECASE)
 _TRAINER_METHODS = frozenset({"fit", "train", "run", "fine_tune", "fit_one_cycle"})
 _SETTING = re.compile(r"seed|^set_|^use_|^register|^add_safe_globals$|^enable_|^disable_|^pandas$")
@@ -33,6 +35,7 @@ class Value:
     bodies: list[Body] = field(default_factory=list)  # functions that using it may run
     imported_from: str | None = None
     is_trainer: bool = False
+    is_replaced: bool = False  # its name has since been bound again
 
 
 @dataclass(eq=False)
@@ -97,9 +100,11 @@ class Flow:
         changes = self._values(changed - effects.binds | changed & effects.reads)
         if not any(isinstance(inner, (ast.Assign, ast.AugAssign)) for inner in ast.walk(node)):
             changes = {value for value in changes if value.imported_from is None}  # `torch.add(...)` is no change
-        statement.changes = closure(changes, lambda value: value.aliases)
-        held = closure(self._variables(touched - effects.binds) | statement.changes, lambda value: value.holds)
-        statement.writes = statement.changes | {value for value in held if value.imported_from is None}
+        statement.changes = _reach(changes, lambda value: value.aliases)
+        held = held_by(self._variables(touched - effects.binds) | statement.changes)
+        statement.writes = statement.changes | {
+            value for value in held if value.imported_from is None and not _is_builtin(value)
+        }
         for value in self._variables((touched | changed) & effects.reads):
             if value in statement.changes or any(call.receiver == value.name for call in effects.calls):
                 value.holds |= direct - {value}
@@ -117,6 +122,7 @@ class Flow:
         aliases = {name: self._values(names) for name, names in effects.aliases.items()}
         makes_trainer = any(_TRAINER.search(call.name) for call in effects.calls)
         for name in effects.binds if statement.finished else ():
+            self._value(name).is_replaced = True
             self.current[name] = Value(name)
         for value in self._values(effects.binds | effects.may_bind):
             value.holds |= direct - {value}
@@ -139,7 +145,7 @@ class Flow:
             return self._values(item.effects.reads - item.local_names)
 
         start: set[Value | Body] = {*values, *own}
-        return {item for item in closure(start, neighbours) if isinstance(item, Body)}
+        return {item for item in _reach(start, neighbours) if isinstance(item, Body)}
 
     def _callees(self, call: Call) -> list[Body]:
         if call.receiver and self._value(call.receiver).imported_from:
@@ -180,7 +186,7 @@ class Flow:
 
         return {
             data.name
-            for value in closure(used, lambda value: value.holds)
+            for value in held_by(used)
             if not value.bodies and any(changes_itself(body) for kind in value.holds for body in kind.bodies)
             for data in value.holds
             if not data.bodies and data.imported_from is None and self.current.get(data.name) is data
@@ -210,6 +216,27 @@ def closure(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T
                 found.add(item)
                 waiting.append(item)
     return found
+
+
+def held_by(values: Iterable[Value]) -> set[Value]:
+    return _reach(values, lambda value: value.holds)
+
+
+def _reach(start: Iterable[T], neighbours: Callable[[T], Iterable[T]]) -> set[T]:
+    """The closure, through the nearest replaced values only: `x = f(x)` in every cell would make it quadratic."""
+    waiting, replaced = list(start), 0
+    found = set(waiting)
+    for item in waiting:
+        replaced += getattr(item, "is_replaced", False)
+        if replaced <= MOST_REPLACED or not getattr(item, "is_replaced", False):
+            new = set(neighbours(item)) - found
+            found |= new
+            waiting += new
+    return found
+
+
+def _is_builtin(value: Value) -> bool:
+    return not value.changers and value.name in vars(builtins)
 
 
 def _uses_entropy(call: Call) -> bool:

@@ -21,10 +21,8 @@ class ParsedCell:
     column_shift: int
 
 
-def parse_cell(text: str) -> ParsedCell:
-    """A cell that is not valid Python has no statements, as it ran none."""
-    from IPython.core.inputtransformer2 import TransformerManager
-
+def parse_cell(text: str, executed: str | None = None) -> ParsedCell:
+    """A cell that is not valid Python has no statements, as it ran none. With `executed`, IPython is not needed."""
     lines = text.split("\n")
     start = 0
     while start < len(lines) and (not lines[start].strip() or _WRAPPERS.match(lines[start])):
@@ -32,7 +30,10 @@ def parse_cell(text: str) -> ParsedCell:
     body = lines[start:]
     indent = len(body[0]) - len(body[0].lstrip()) if body else 0
     try:
-        executed = TransformerManager().transform_cell("\n".join(body))
+        if executed is None:
+            from IPython.core.inputtransformer2 import TransformerManager
+
+            executed = TransformerManager().transform_cell("\n".join(body))
     except Exception:  # the transformer's errors on half-typed code are of many types
         return ParsedCell(ast.Module([], []), text, start, 0)
     typed = [line[indent:] if not line[:indent].strip() else line for line in body]

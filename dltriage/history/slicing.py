@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
-from dltriage.history.flow import Flow, Statement, Value, closure
+from dltriage.history.flow import Flow, Statement, Value, held_by
 
 # Whether the kernel still holds `Value` as it was when `Statement` first used it.
 Intact = Callable[[Value, Statement], bool]
@@ -40,10 +41,13 @@ def _attempt(
 ) -> tuple[Slice, set[Value]]:
     result, refused = Slice(essential=set(roots)), set()
     last = max(root.order for root in roots)
-    waiting = [*roots, *(statement for statement in flow.statements[:last] if statement.is_setting)]
+    # Latest first, so that each value is looked at once.
+    waiting = sorted(
+        -found.order for found in (*roots, *(early for early in flow.statements[:last] if early.is_setting))
+    )
     needed_until: dict[Value, int] = {}
     while waiting:
-        statement = waiting.pop()
+        statement = flow.statements[-heapq.heappop(waiting)]
         if statement in result.statements:
             continue
         result.statements.add(statement)
@@ -58,7 +62,8 @@ def _attempt(
             if needed_until.get(value, -1) < statement.order:
                 needed_until[value] = statement.order
                 values.extend(value.holds)
-                waiting.extend(_makers(flow, value, statement, result, is_trained))
+                for maker in _makers(flow, value, statement, result, is_trained):
+                    heapq.heappush(waiting, -maker.order)
     result.skipped_training -= result.statements
     return result, refused
 
@@ -85,7 +90,7 @@ def downstream_of(flow: Flow, changed: set[Statement]) -> set[Value]:
     dirty: set[Value] = set()
     files_dirty = False
     for statement in flow.statements:
-        uses = closure(statement.reads, lambda value: value.holds) if dirty else set()
+        uses = held_by(statement.reads) if dirty else set()
         if statement in changed or uses & dirty or (files_dirty and reads_files(statement)):
             dirty |= statement.changes | (statement.writes & statement.reads if statement in changed else set())
             files_dirty |= writes_files(statement)

@@ -34,12 +34,16 @@ class Source:
         self.text, self.cell, self.cell_id, self.path = text, cell, cell_id, path
 
     def __reduce__(self) -> tuple[object, ...]:
-        return functools.partial(Source, cell=self.cell, cell_id=self.cell_id, path=self.path), (self.text,)
+        return (
+            functools.partial(Source, cell=self.cell, cell_id=self.cell_id, path=self.path),
+            (self.text,),
+            {"_executed": self.parsed.executed},
+        )
 
     @functools.cached_property
     def parsed(self) -> ParsedCell:
         if self.path is None:
-            return parse_cell(self.text)
+            return parse_cell(self.text, vars(self).get("_executed"))
         return ParsedCell(parse_python(self.text) or ast.Module([], []), self.text, 0, 0)
 
     @property

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dltriage.history import syntax
-from dltriage.history.flow import Flow, Statement, Value, closure
+from dltriage.history.flow import Flow, Statement, Value, held_by
 from dltriage.history.log import History
 from dltriage.history.slicing import Slice, downstream_of, slice_for, writes_files
 from dltriage.history.source import is_user_file
@@ -122,7 +122,7 @@ class Planner:
         if isinstance(statement.node, _DEFINITIONS) or statement.is_setting:
             return False
         computes = any(isinstance(node, (ast.Call, ast.Subscript)) for node in ast.walk(statement.node))
-        values = closure(statement.reads | statement.changes, lambda value: value.holds)
+        values = held_by(statement.reads | statement.changes)
         live = [self.namespace[value.name] for value in values if value.name in self.namespace]
         text = statement.execution.source.segment(statement.node)
         return computes and ("cuda" in text or bool(statement.calls & {"cuda", "to"}) or any(map(_is_on_gpu, live)))
@@ -157,9 +157,7 @@ class Planner:
     def _rewritten_files(self, last: Statement) -> list[Statement]:
         earlier = self.flow.statements[: last.order] if self.dirty else []
         return [
-            found
-            for found in earlier
-            if writes_files(found) and not found.trains and closure(found.reads, lambda value: value.holds) & self.dirty
+            found for found in earlier if writes_files(found) and not found.trains and held_by(found.reads) & self.dirty
         ]
 
     def _action(

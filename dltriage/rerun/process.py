@@ -55,7 +55,8 @@ def child_environment(scratch: str, allowed: frozenset[str], device: str) -> dic
     }
 
 
-def warm_imports(history: History) -> list[str]:
+def warm_imports(history: History) -> tuple[list[str], list[str]]:
+    """Those that a job will need, and those to make while there is none."""
     texts = {run.source.text: run.source for run in history.executions if "import" in run.source.text}
     found = []
     for node in (node for source in texts.values() for node in source.tree.body):
@@ -66,12 +67,13 @@ def warm_imports(history: History) -> list[str]:
                 (node.module, f"from {node.module} import {item.name}") for item in node.names if item.name != "*"
             ]
     lines = [line for module, line in found if module.partition(".")[0] in _WARM_PACKAGES and module in sys.modules]
-    lazy = [
-        name
-        for name in sys.modules
-        if name == "torch._dynamo" or (name.startswith("transformers.models.") and ".modeling_" in name)
+    models = [name for name in sys.modules if name.startswith("transformers.models.") and ".modeling_" in name]
+    code = "".join(run.source.text for run in history.executions)
+    needed = dict.fromkeys(models[:8], "transformers" in code) | {"torch._dynamo": "optim" in code}
+    lazy = [(f"import {name}", is_needed) for name, is_needed in needed.items() if name in sys.modules]
+    return list(dict.fromkeys([*lines, *(line for line, is_needed in lazy if is_needed)])), [
+        line for line, is_needed in lazy if not is_needed
     ]
-    return list(dict.fromkeys([*lines, *(f"import {name}" for name in lazy[:8])]))
 
 
 class TooLarge(UserError):

@@ -121,3 +121,16 @@ def test_a_variable_that_no_cell_made_is_named_as_the_obstacle(kernel):
     report = kernel.rerun()
     assert report["reruns"][0]["outcome"] == "not-possible"
     assert "'model' is not defined" in notes(report)
+
+
+def test_a_shared_builtin_does_not_drag_other_cells_in(kernel):
+    unrelated = "marks = [len('ab')]\nmarks.append(os.getpid() == kernel_pid or os._exit(3))"
+    fail(
+        kernel,
+        "import os\nkernel_pid = os.getpid()",
+        DATA,
+        MODEL,
+        unrelated,
+        FAILING.replace("labels.cuda()", "labels[: len(stars)].cuda()"),
+    )
+    cause(kernel.rerun())

@@ -24,7 +24,16 @@ from tests.support.gpu import gpu_environment
 
 REPORT = "application/vnd.dltriage.report+json"
 SHORT_TRACEBACKS = ["--InteractiveShell.xmode=Minimal"]  # the long ones take much of a test's time
-PRELOADED = ("torch", "torch._dynamo", "pandas", "transformers.modeling_utils", "transformers.trainer", "lightning")
+PRELOADED = (
+    "torch",
+    "torch._dynamo",
+    "pandas",
+    "transformers.modeling_utils",
+    "transformers.trainer",
+    "lightning",
+    "dltriage.workflow",
+    "ipywidgets",
+)
 
 
 @functools.cache

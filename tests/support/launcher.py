@@ -1,6 +1,7 @@
 """Imports the frameworks once, then forks a real ipykernel for each request on standard input."""
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -32,6 +33,9 @@ def main():
     with contextlib.redirect_stdout(sys.stderr):
         for name in ["ipykernel.kernelapp", *sys.argv[1:]]:
             importlib.import_module(name)
+        if "dltriage.workflow" in sys.modules:
+            sys.modules["dltriage.rules.catalogue"].built_in_rules()
+    gc.freeze()  # or each kernel's first collection copies every page
     for line in sys.stdin:
         if (pid := os.fork()) == 0:
             try:

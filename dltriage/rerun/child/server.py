@@ -7,6 +7,7 @@ autograd, nor a thread pool. An import may wake the GPU's driver, so a job on th
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import json
 import os
@@ -39,7 +40,7 @@ def serve(start: dict[str, Any]) -> None:
     try:
         install_protection()
         weights.install()
-        threads = _warm(start["imports"])
+        threads = _warm(requests, *start["imports"])
         from dltriage.rerun.child.worker import work
 
         while name := _next_request(requests, kernel):
@@ -59,9 +60,10 @@ def serve(start: dict[str, Any]) -> None:
         _leave(start["scratch"])
 
 
-def _warm(imports: list[str]) -> int | None:
+def _warm(requests: int, imports: list[str], spare: list[str]) -> int | None:
     """Returns how many threads torch would use. Until the fork it gets one, as OpenMP's pool does not survive it."""
     threads = None
+    gc.disable()  # the imports make a million objects and no garbage
     with contextlib.suppress(ImportError):
         torch = importlib.import_module("torch")
         threads = torch.get_num_threads()
@@ -72,7 +74,12 @@ def _warm(imports: list[str]) -> int | None:
     importlib.import_module("dltriage.rules.catalogue").all_rules()
     with contextlib.suppress(ImportError):
         importlib.import_module("dltriage.rerun.child.watch")
-    importlib.import_module("IPython.core.inputtransformer2")
+    for line in spare:
+        if hasattr(os, "fork") and not select.select([requests], [], [], 0)[0]:
+            with contextlib.suppress(Exception):
+                exec(line, {})
+    gc.freeze()
+    gc.enable()
     return threads
 
 

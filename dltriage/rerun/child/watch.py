@@ -115,6 +115,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if self.scan:
             if name in ABOUT_LAYOUT:
                 return func(*args, **kwargs)
+            if name == "__getitem__" and type(args[1]) is int and args[0].dim() and 0 <= args[1] < len(args[0]):
+                self._progress.calls[name] += 1
+                return func(*args)  # how a dataset reads a row; the view shares its marks
             if (known := self.scan.recall(func, args, kwargs)) is not UNSEEN:
                 self._progress.calls[name] += 1
                 return known

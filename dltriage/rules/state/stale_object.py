@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dltriage.history import syntax
-from dltriage.history.flow import Flow, Statement, Value, closure
+from dltriage.history.flow import Flow, Statement, Value, held_by
 from dltriage.messages import listing, say
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import class_name, is_a
@@ -140,7 +140,7 @@ def _names_behind(case: Case) -> set[str]:
 
 
 def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
-    used = closure(flow.statements[-1].reads, lambda value: value.holds) if flow.statements else set()
+    used = held_by(flow.statements[-1].reads) if flow.statements else set()
     for holder in sorted(used, key=lambda value: -value.changers[0].order if value.changers else 0):
         if (
             flow.current.get(holder.name) is not holder
@@ -190,7 +190,5 @@ def _builds_on(flow: Flow, statement: Statement, holder: Value) -> bool:
     made = [
         value for value in statement.changes if flow.current.get(value.name) is value and value.changers[0] is statement
     ]
-    in_use = closure(flow.statements[-1].reads, lambda value: value.holds)
-    return not statement.trains and any(
-        value in in_use and holder in closure([value], lambda found: found.holds) for value in made
-    )
+    in_use = held_by(flow.statements[-1].reads)
+    return not statement.trains and any(value in in_use and holder in held_by([value]) for value in made)

@@ -98,10 +98,12 @@ class Scanner:
             if can_recall and not (is_checked or is_random or name == "__setitem__"):
                 self._remember(func, args, kwargs, None)
             return None if name == "__setitem__" else kwargs.get("out", args[0] if args else subject)
-        return self._outline(func, name, args, kwargs, mark, can_recall=not (is_checked or is_random))
+        label = (func,) if is_checked or is_random else func  # such a call must get here every time
+        known = self.recall(label, args, kwargs) if label is not func else UNSEEN
+        return self._outline(func, name, args, kwargs, mark, label) if known is UNSEEN else known
 
     def _outline(
-        self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], mark: Mark, can_recall: bool
+        self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], mark: Mark, label: object
     ) -> Any:
         operands = list(tensors_in((*args, *kwargs.values())))
         integers = [tensor for tensor in operands if not tensor.is_floating_point()]
@@ -133,8 +135,8 @@ class Scanner:
         result = tree_map_only(torch.Tensor, filled, result)
         outputs = result if type(result) is tuple else (result,)
         is_hollow = all(isinstance(item, torch.Tensor) and item.is_floating_point() for item in outputs)
-        if can_recall and is_hollow and not is_sized_by_integers and all(tensor.dim() for tensor in integers):
-            self._remember(func, args, kwargs, _aliased(result))
+        if is_hollow and not is_sized_by_integers and all(tensor.dim() for tensor in integers):
+            self._remember(label, args, kwargs, _aliased(result))
         return result
 
     def _copied(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any], mark: Mark) -> Any:
