@@ -20,6 +20,7 @@ def main():
     parser.add_argument("--cpu", action="store_true", help="run the notebooks without a GPU")
     parser.add_argument("--untidy", action="store_true", help="add hard-coded CUDA, magics and shell lines")
     parser.add_argument("--no-rerun", action="store_true", help="score the first card")
+    parser.add_argument("--guard", action="store_true", help="run the notebooks under the guard")
     parser.add_argument("--only", default="", help="a regex that a case's name must match")
     parser.add_argument("--cards", choices=["all", "missed"], help="print the cards too")
     args = parser.parse_args()
@@ -30,7 +31,7 @@ def main():
     print(f"{len(paths)} cases on {'the CPU' if args.cpu else gpu_in_words()}")
     scored = []
     with ProcessPoolExecutor(2) as pool:
-        one = functools.partial(score, gpu=not args.cpu, untidy=args.untidy, rerun=not args.no_rerun)
+        one = functools.partial(score, gpu=not args.cpu, untidy=args.untidy, rerun=not args.no_rerun, guard=args.guard)
         for path, marks in zip(paths, pool.map(one, paths), strict=True):
             scored.append(marks)
             shown = " ".join(name if getattr(marks, name) else "-" * len(name) for name in MEASURES)
@@ -44,6 +45,8 @@ def main():
                 print(render_text(Report.from_dict(marks.report | {"restart_needed": False}), 160, False), end="\n\n")
     totals = dict.fromkeys(MEASURES, len(scored)) | {"patched": sum(marks.patchable for marks in scored)}
     print(", ".join(f"{name} {sum(getattr(marks, name) for marks in scored)}/{totals[name]}" for name in MEASURES))
+    if args.guard:
+        print(f"GPU still usable {sum(marks.is_gpu_usable for marks in scored)}/{len(scored)}")
 
 
 if __name__ == "__main__":

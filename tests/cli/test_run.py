@@ -87,3 +87,9 @@ def test_unusable_input_gets_one_line(tmp_path, name, content, message):
     assert (done.returncode, done.stdout) == (2, "")
     assert name in line
     assert message in line
+
+
+def test_the_guard_and_full_flags(broken):
+    guarded = json.loads(dltriage("run", "--guard", "--json", broken).stdout)
+    assert (guarded["error"]["type"], guarded["restart_needed"]) == ("IndexError", False)
+    assert json.loads(dltriage("run", "--full", "--json", broken).stdout)["reruns"][0]["scanned"] is False

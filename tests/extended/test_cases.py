@@ -3,7 +3,8 @@
 import pytest
 import tomllib
 
-from tests.support.scoring import CASES, score
+from tests.support.kernel import SHORT_TRACEBACKS, Kernel
+from tests.support.scoring import CASES, cells_of, score
 
 pytestmark = pytest.mark.extended
 SHORTFALLS = tomllib.loads((CASES / "shortfalls.toml").read_text())
@@ -16,3 +17,13 @@ def test_case(path):
     wanted = {"explained": True, "located": True, "patched": marks.patchable}
     missed = [name for name, value in wanted.items() if getattr(marks, name) != value]
     assert missed == SHORTFALLS.get(path.stem, {}).get("misses", []), marks.finding
+
+
+@pytest.mark.parametrize("path", sorted(CASES.glob("asserts/*.py")), ids=lambda path: path.stem)
+def test_the_guard_keeps_the_gpu_alive(path):
+    *early, last = cells_of(path.read_text())
+    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+        kernel.cells("%load_ext dltriage", "%dltriage guard on", *early)
+        assert kernel.run(last).cards
+        assert not kernel.report()["restart_needed"]
+        assert kernel.value("__import__('torch').ones(1).cuda().item()") == 1

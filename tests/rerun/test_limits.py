@@ -85,7 +85,7 @@ def test_the_process_goes_when_the_kernel_is_killed(kernel):
 def test_weights_that_would_not_fit_are_refused_at_once(kernel):
     big = "model = nn.Sequential(nn.Linear(2, 3000), nn.Linear(3000, 3000), nn.Linear(3000, 3)).cuda()"
     fail(kernel, "%config DLTriage.rerun_memory = 0.01", DATA, big, FAILING)
-    report = kernel.rerun()
+    report = kernel.rerun("--full")
     assert report["reruns"][-1]["outcome"] == "not-possible"
     assert "needs about 34.4 MiB of memory" in notes(report)
     assert_nothing_left(kernel)

@@ -282,4 +282,15 @@ EXAMPLES = [
     Quiet(
         "loss-arguments-swapped", "float labels", "F.cross_entropy(nn.Linear(4, 3)(torch.ones(2, 4)), torch.ones(2))"
     ),
+    Fires(
+        "zero-probabilities",
+        "every choice is masked",
+        "allowed = torch.tensor([[1, 0], [0, 0]])\nweights = torch.ones(2, 2) * allowed\ntorch.multinomial(weights, 1)",
+        "1 of 2 rows hold only zeros: 1",
+        "weights = ",
+        None,
+    ),
+    Quiet(
+        "zero-probabilities", "a negative weight", "weights = torch.tensor([1.0, -1])\ntorch.multinomial(weights, 1)"
+    ),
 ]

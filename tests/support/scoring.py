@@ -23,6 +23,7 @@ class Marks:
     patched: bool = False
     harmful: bool = False
     overclaimed: bool = False
+    is_gpu_usable: bool = False
 
     @property
     def finding(self):
@@ -64,12 +65,12 @@ def judge_patch(cells, patch, check, gpu):
         return "harmful" if kernel.run(check).error else "right"
 
 
-def score(path, gpu=True, untidy=False, rerun=True):
+def score(path, gpu=True, untidy=False, rerun=True, guard=False):
     case = tomllib.loads(path.read_text())
     cells = cells_of(path.with_suffix(".py").read_text())
     cells = untidied(cells) if untidy else cells
     with Kernel(gpu, arguments=SHORT_TRACEBACKS) as kernel:
-        for cell in ["%load_ext dltriage", *cells[:-1]]:
+        for cell in ["%load_ext dltriage" + "\n%dltriage guard on" * guard, *cells[:-1]]:
             early = kernel.run(cell)
             assert early.error is None, f"an early cell of {path.stem} raised {early.error}: {early.message}"
         last = kernel.run(cells[-1])
@@ -79,7 +80,8 @@ def score(path, gpu=True, untidy=False, rerun=True):
         report = kernel.report()
         if report.get("suggested_rerun") and rerun:
             report = kernel.rerun(device=report["suggested_rerun"])
-    marks = Marks(report, patchable=case["patchable"])
+        is_gpu_usable = gpu and kernel.run("__import__('torch').ones(1).cuda().item()").error is None
+    marks = Marks(report, patchable=case["patchable"], is_gpu_usable=is_gpu_usable)
     finding, patches = marks.finding, marks.finding.get("patches") or []
     marks.missing = missing_facts(finding, case["facts"])
     lines = true_lines(finding.get("origins", [])[:3], ["%load_ext dltriage", *cells])

@@ -1,0 +1,45 @@
+"""`multinomial` is given a row in which every probability is 0.
+
+A mask or a filter has usually removed every choice, or small numbers have underflowed. Whether to keep one choice, to
+skip the row or to loosen the filter is for a person to decide, so there is no patch.
+"""
+
+from dltriage.messages import listing, say
+from dltriage.probes.tally import as_array
+from dltriage.report import Evidence, Finding
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.rule import CAUSE, Rule
+
+
+class ZeroProbabilities(Rule):
+    name = "zero-probabilities"
+    group = CAUSE
+    rank = 8
+
+    def check(self, case: Case) -> Finding | None:
+        operation, witness = case.failure.operation, case.failure.witness
+        if not operation or operation.operator.family != "sampling":
+            return None
+        given = operation.arguments.get("input")
+        if (
+            (values := as_array(given)) is None
+            or not values.size
+            or not operation.operator.is_range_error(case.failure.message)
+        ):
+            return None
+        rows = values.reshape(-1, values.shape[-1])
+        if not (empty := (~rows.any(axis=1)).nonzero()[0].tolist()):
+            return None
+        trail = case.tracer.trace_in(operation.frame, operation.expression("input"))
+        found = say(
+            "{count} of {rows} rows hold only zeros: {which}.", count=len(empty), rows=len(rows), which=listing(empty)
+        )
+        return Finding(
+            self.name,
+            "likely" if witness and witness.is_made_up(given) else "confirmed",
+            say("A row of probabilities sums to 0, so `multinomial` has nothing to draw"),
+            say("A mask or a filter may have removed every choice, or the numbers were too small for their dtype."),
+            say("Only you can decide: keep one choice in every row, or do not sample from such rows."),
+            [Evidence(say("Found"), found)],
+            origins_of([*[step for step in trail if step.write][:2], case.site]),
+        )
