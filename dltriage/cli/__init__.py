@@ -1,4 +1,4 @@
-"""The front door in a shell: `dltriage run` and `dltriage rules`."""
+"""The front door in a shell: `dltriage run`, `dltriage checkpoint` and `dltriage rules`."""
 
 from __future__ import annotations
 
@@ -19,6 +19,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
+    checkpoint = commands.add_parser("checkpoint", help=say("list a checkpoint's tensors, or compare two checkpoints"))
+    checkpoint.add_argument("saved", metavar="A", help=say("the file or folder that you want to load"))
+    checkpoint.add_argument("wanted", nargs="?", metavar="B", help=say("one saved from the model that is to load it"))
+    checkpoint.add_argument("--json", action="store_true", help=say("print only JSON on standard output"))
     rules = commands.add_parser("rules", help=say("list the catalogue, or print one page"))
     rules.add_argument("rule", nargs="?", metavar="RULE")
     form = rules.add_mutually_exclusive_group()
@@ -37,6 +41,10 @@ def main(argv: list[str] | None = None) -> int:
             from dltriage.cli.catalogue import print_rules
 
             return print_rules(request.rule, request.json, request.markdown)
+        if request.command == "checkpoint":
+            from dltriage.cli.checkpoint import print_checkpoint
+
+            return print_checkpoint(request.saved, request.wanted, request.json)
         from dltriage.cli.run import run_notebook
 
         return run_notebook(
