@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 
     from dltriage.shell.extension import Extension
 
-__all__ = ["Report", "Rule", "guard", "last", "triage"]
+__all__ = ["Report", "Rule", "explain", "guard", "last", "triage"]
 
 
 def last() -> Report | None:
     """The report on the latest card."""
     extension = _extension()
-    return extension.current.report if extension and extension.current else None
+    return extension.latest if extension else None
 
 
 def triage(exception: BaseException) -> Report:
@@ -31,6 +31,19 @@ def triage(exception: BaseException) -> Report:
         raise TypeError(f"triage() takes an exception, not {type(exception).__name__}")
     extension = _extension()
     return workflow.triage(exception, extension.recorder.history if extension else History(), None)
+
+
+def explain(text: str) -> Report:
+    """Diagnose the first real failure in a log, or in the JSON of a notebook. It needs no framework."""
+    from dltriage.explaining import explain_text
+    from dltriage.messages import UserError
+
+    if not isinstance(text, str):
+        raise TypeError(f"explain() takes the text of a log, not {type(text).__name__}")
+    try:
+        return explain_text(text)
+    except UserError as error:
+        raise ValueError(str(error)) from None
 
 
 def guard() -> AbstractContextManager[None]:

@@ -19,6 +19,9 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
+    explain = commands.add_parser("explain", help=say("explain a log, or the errors saved in a notebook"))
+    explain.add_argument("file", metavar="FILE", help=say("- reads standard input"))
+    explain.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
     checkpoint = commands.add_parser("checkpoint", help=say("list a checkpoint's tensors, or compare two checkpoints"))
     checkpoint.add_argument("saved", metavar="A", help=say("the file or folder that you want to load"))
     checkpoint.add_argument("wanted", nargs="?", metavar="B", help=say("one saved from the model that is to load it"))
@@ -41,6 +44,10 @@ def main(argv: list[str] | None = None) -> int:
             from dltriage.cli.catalogue import print_rules
 
             return print_rules(request.rule, request.json, request.markdown)
+        if request.command == "explain":
+            from dltriage.cli.explain import explain_file
+
+            return explain_file(request.file, request.json)
         if request.command == "checkpoint":
             from dltriage.cli.checkpoint import print_checkpoint
 

@@ -32,7 +32,7 @@ _RENAMED = {
     "_index_put_impl_": "__setitem__",
 }
 _PLAIN = "binary_cross_entropy embedding embedding_bag gather index_select multi_margin_loss multinomial nll_loss"
-_MORE = "one_hot take take_along_dim"
+_MORE = "one_hot take"
 _ALSO_IN_PLACE = "index_add index_copy index_fill index_reduce scatter scatter_add scatter_reduce"
 GUARDED = (
     *_RENAMED,

@@ -68,7 +68,12 @@ class Scope:
 
     @property
     def is_method(self) -> bool:
-        return self.function is not None and syntax.positional_parameters(self.function)[:1] in (["self"], ["cls"])
+        if self.function is None or not (parameters := syntax.positional_parameters(self.function)):
+            return False
+        is_in_class = isinstance(self.function, ast.FunctionDef) and isinstance(
+            self.source.parent(self.function), ast.ClassDef
+        )
+        return parameters[0] in ("self", "cls") or (is_in_class and not getattr(self.function, "decorator_list", None))
 
     def _argument(self, name: str) -> Any:
         assert self.function is not None

@@ -63,7 +63,7 @@ class Refusal:
         """Of the type that the CPU raises, and in English like torch's own."""
         name, bounds = self.operator.name.strip("_"), self.check.bounds
         value = self.low if self.low < bounds.low else self.high
-        found = "NaN or a row of zeros" if math.isnan(value) and name == "multinomial" else f"{value:.15g}"
+        found = f"{value:.15g}" + " or a row of zeros" * (math.isnan(value) and name == "multinomial")
         is_index_error = name in _RAISE_INDEX_ERROR or (name == "index_select" and self.check.axis == 0)
         return (IndexError if is_index_error else RuntimeError)(
             f"{name}: `{self.check.operand}` holds {found}, which is out of range "

@@ -113,6 +113,12 @@ def verdict_in_words(patch: Patch) -> str:
     return say("not verified") if patch.verified is None else say("verified") if patch.verified else say("did not pass")
 
 
+def no_finding_in_words(report: Report) -> str:
+    if not report.error.type:
+        return say("No failure was found in this log.")
+    return say("No known cause fits {type}: {message}", type=report.error.type, message=report.error.message)
+
+
 def device_in_words(device: str) -> str:
     return "GPU" if device == "cuda" else device.upper()
 

@@ -24,11 +24,7 @@ def render_html(report: Report, with_commands: bool = True) -> str:
     numbers = iter(range(1, 1000)) if len(report._patches) > 1 else None
     parts = [part for finding in report.findings for part in _finding(finding, numbers)]
     if not report.findings:
-        parts.append(
-            _heading(
-                say("No known cause fits {type}: {message}", type=report.error.type, message=report.error.message), ""
-            )
-        )
+        parts.append(_heading(card.no_finding_in_words(report), ""))
     for rerun in report.reruns[-1:]:
         parts.append(_row(say("Rerun"), _prose(" ".join([card.rerun_in_words(rerun), *rerun.notes]))))
     parts += [_row(say("Note"), _prose(note)) for note in report.notes]

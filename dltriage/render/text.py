@@ -22,7 +22,7 @@ def render_text(report: Report, width: int = 100, with_commands: bool = True) ->
     if not report.findings:
         lines += _row(
             "dltriage",
-            say("No known cause fits {type}: {message}", type=report.error.type, message=report.error.message),
+            card.no_finding_in_words(report),
             width,
         )
     for rerun in report.reruns[-1:]:

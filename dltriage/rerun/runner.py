@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dltriage.history.log import History, first_position
-from dltriage.messages import UserError, say, size_in_words
+from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
 from dltriage.report import Edit, Report, Rerun
 from dltriage.rerun.job import KEPT_BATCH, Incident, KeptBatch, Method, Milestone, Result
@@ -102,10 +102,12 @@ class Runner:
         if self._kept and _is_answer((found := search("kept"))[0]):
             return found
         scanned, notes = search("scan")
-        if _is_answer(scanned) or not (scanned.left_out or scanned.needs_values):
+        if _is_answer(scanned) or (scanned.verdict == "passed" and not (scanned.left_out or scanned.needs_values)):
             return scanned, notes
         try:
-            return search("full")
+            result, notes = search("full")
+            why = say("A scan could not tell without the model's values, so it took real arithmetic.")
+            return result, [*notes, *[why] * (scanned.left_out > QUICK_ELEMENTS)]
         except TooLarge as obstacle:
             if scanned.needs_values and _is_answer((found := search("scan-only"))[0]):
                 note = say("Indices that the model computes were not checked, as its weights do not fit in memory.")
@@ -239,7 +241,7 @@ def _verdict_notes(result: Result, device: str) -> list[str]:
         ]
     if result.verdict == "reproduced" or result.error is None:
         return []
-    slots = {"place": result.where, "type": result.error.type, "message": result.error.message[:200]}
+    slots = {"place": result.where, "type": result.error.type, "message": shorten(result.error.message, 200)}
     if result.verdict == "not-possible":
         return [say("{place} could not be run again: {type}: {message}", **slots)]
     return [

@@ -17,6 +17,7 @@ from dltriage.shell.settings import DLTriage
 from dltriage.shell.stderr import AssertionListener
 
 if TYPE_CHECKING:
+    from dltriage.report import Report
     from dltriage.rerun.runner import Limits
     from dltriage.shell.view import View
     from dltriage.workflow import Investigation
@@ -49,6 +50,7 @@ class Extension:
     def __init__(self, shell: Any) -> None:
         self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), Recorder(shell)
         self.current: Investigation | None = None
+        self._explained: Report | None = None  # of a pasted log, which leaves the open investigation as it is
         self._listener = AssertionListener()
         self._views: list[View] = []
         self._running: Any = None  # the cell between its two events
@@ -170,7 +172,25 @@ class Extension:
             self.current.close()
         for view in self._views:
             view.retire()
-        self.current, self._views = investigation, []
+        self.current, self._views, self._explained = investigation, [], None
+
+    @property
+    def latest(self) -> Report | None:
+        return self._explained or (self.current.report if self.current else None)
+
+    def explain(self, text: str) -> None:
+        from dltriage.explaining import explain_text
+
+        self._explained = explain_text(text)
+        self.show_latest()
+
+    def show_latest(self) -> None:
+        from dltriage.shell.view import View
+
+        if self._explained:
+            View(self.shell, self._explained, None).show()
+        else:
+            self.show()
 
     def _investigation(self) -> Investigation:
         if self.current is None:
@@ -194,6 +214,7 @@ class Extension:
         buttons: dict[str, Callable[[View], None]] = {
             name: functools.partial(self._clicked, action) for name, action in actions.items()
         }
+        self._explained = None
         self._views.append(View(self.shell, self._investigation().report, buttons if self.settings.widgets else None))
         return self._views[-1]
 

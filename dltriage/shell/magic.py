@@ -40,6 +40,7 @@ def _parser() -> _Parser:
     rerun.add_argument("device", choices=["cpu", "cuda"], nargs="?")
     rerun.add_argument("--timeout", type=seconds)
     rerun.add_argument("--full", action="store_true")
+    commands.add_parser("explain", add_help=False)
     commands.add_parser("guard", add_help=False).add_argument("state", choices=["on", "off"], nargs="?")
     for name in ("verify", "apply"):
         commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
@@ -51,12 +52,13 @@ def load(shell: Any) -> None:
         return
     extension = _active[id(shell)] = Extension(shell)
 
-    def dltriage(line: str) -> None:
+    def dltriage(line: str, cell: str | None = None) -> None:
         """Show the latest card again, or act on it.
 
         %dltriage rerun cpu [--timeout S]   find the value and the line, in a fresh process
                             [--full]        with real arithmetic, and not by a fast scan
         %dltriage rerun cuda [--timeout S]  the same on the GPU, for faults that the CPU does not show
+        %%dltriage explain                  explain the log that is pasted into the cell
         %dltriage guard on|off              check indices before they reach the GPU
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied
@@ -64,18 +66,22 @@ def load(shell: Any) -> None:
         problem = None
         with harmless():
             try:
-                _run(extension, _parser().parse_args(line.partition("#")[0].split()))
+                _run(extension, _parser().parse_args(line.partition("#")[0].split()), cell)
             except UserError as error:
                 problem = str(error)
         if problem:
             raise UsageError(problem)
 
-    shell.register_magic_function(dltriage, "line", "dltriage")
+    shell.register_magic_function(dltriage, "line_cell", "dltriage")
     extension.start()
 
 
-def _run(extension: Extension, request: argparse.Namespace) -> None:
-    if request.command == "rerun":
+def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
+    if (request.command == "explain") != (cell is not None):
+        raise UserError(say("To explain a log, start a cell with `%%dltriage explain` and paste the log under it."))
+    if cell is not None:
+        extension.explain(cell)
+    elif request.command == "rerun":
         extension.rerun(extension.new_view(), request.timeout, request.device, request.full)
     elif request.command == "verify":
         extension.verify(extension.new_view(), request.number)
@@ -89,13 +95,14 @@ def _run(extension: Extension, request: argparse.Namespace) -> None:
             else say("dltriage: the guard is off.")
         )
     else:
-        extension.show()
+        extension.show_latest()
 
 
 def unload(shell: Any) -> None:
     if extension := _active.pop(id(shell), None):
         extension.stop()
-        shell.magics_manager.magics["line"].pop("dltriage", None)
+        for kind in ("line", "cell"):
+            shell.magics_manager.magics[kind].pop("dltriage", None)
         if extension._held:
             _kept_after_unloading.append(extension)
 

@@ -52,6 +52,7 @@ LEGAL = [
     "w[on([], dtype=torch.long)]",
     "w.clone().index_put_((on([-1]),), on(5.0), accumulate=True)",
     "w.take(on([-12, 11]))",
+    "w.take_along_dim(on([[2]]), 1)",
     "F.one_hot(on([0, 5]))",
     "F.one_hot(on([0, 2]), 3)",
     "torch.multinomial(w.detach(), 2)",

@@ -104,3 +104,24 @@ def test_a_value_changed_after_the_failure_is_not_used(kernel):
     fail(kernel, DATA, MODEL, "F.cross_entropy(model(features.cuda()), labels.cuda()).item()")
     kernel.cells("labels[:] = 50", "features = None")
     assert found(kernel.rerun()) == (3, "confirmed")
+
+
+def test_another_field_that_holds_the_same_value_is_not_blamed(kernel):
+    data = "users, items = torch.arange(96) * 10, torch.tensor([n % 50 if n != 85 else 50 for n in range(96)])"
+    loop = "for batch in DataLoader(TensorDataset(users, items), 8):\n"
+    loop += "    table(getattr(batch, '__getitem__')(1).cuda()).sum().item()"
+    fail(kernel, data, "table = nn.Embedding(50, 4).cuda()", loop)
+    assert "batch 11 of pass 1 over the data, from dataset row 85" in evidence(kernel.rerun()["findings"][0], "When")
+
+
+def test_labels_that_a_model_made_are_not_blamed_on_the_data(kernel):
+    models = "teacher, model = nn.Linear(2, 5).cuda(), nn.Linear(2, 4).cuda()\nteacher.bias.data[4] = 99"
+    loop = """
+    for x, row in DataLoader(TensorDataset(torch.ones(96, 2), torch.arange(96)), 8):
+        made = torch.from_numpy(teacher(x.cuda()).detach().cpu().numpy().argmax(1))
+        F.cross_entropy(model(x.cuda()), made.cuda()).item()
+    """
+    fail(kernel, models, loop)
+    [finding] = kernel.rerun()["findings"]
+    assert (finding["confidence"], finding["patches"]) == ("likely", [])
+    assert "96" not in str(finding["evidence"]) + finding["headline"]

@@ -209,3 +209,29 @@ def test_trainers_are_scanned_in_their_order(kernel, cells):
     fail(kernel, ROWS, "seen = [0]", *cells.split("        ---"))
     expected = f"In batch {kernel.value('seen[0]') + 1} of pass 1 over the data, from dataset row 61."
     assert evidence(scanned(kernel.rerun()), "When") == expected
+
+
+def test_persistent_workers_keep_their_order_in_a_later_epoch(kernel):
+    loop = """
+    loader = DataLoader(TensorDataset(torch.arange(96)), 8, shuffle=True, num_workers=1, persistent_workers=True)
+    for epoch in range(3):
+        for step, (ids,) in enumerate(loader, 1):
+            ids = ids.cuda()
+            table(ids + (ids == 61) * (epoch == 2) * 99).sum().item()
+    """
+    fail(kernel, "table = nn.Embedding(96, 2).cuda()", loop)
+    assert f"`step = {kernel.value('step')}`" in evidence(kernel.rerun()["findings"][0], "When")
+
+
+def test_lazy_layers_and_early_stopping_need_no_real_arithmetic(kernel):
+    loop = """
+    best = 9
+    for epoch in range(4):
+        losses = [F.cross_entropy(model(x.cuda()), y.cuda()).item() for x, y in DataLoader(Rows(), 48)]
+        if sum(losses) >= best and os.getpid() != kernel_pid:
+            break
+        best = sum(losses)
+    """
+    model = "import os\nkernel_pid, model = os.getpid(), nn.LazyLinear(3).cuda()"
+    fail(kernel, ROWS.replace("if i == 61", "if i == 61 and epoch == 3"), model, loop)
+    assert "batch 2 of pass 4" in evidence(scanned(kernel.rerun()), "When")

@@ -8,26 +8,32 @@ import itertools
 from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
+from weakref import WeakSet
 
+import torch
 from torch.utils.data import DataLoader, IterableDataset
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 
 from dltriage.capture.failure import Batch
 from dltriage.rerun.child.kept_batch import NotInKeptBatch, is_its_loop, search
+from dltriage.rerun.child.marks import Marks
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KeptBatch
 from dltriage.rerun.protection.wrapping import wrap
+from dltriage.rules.inquiry.census import fields_of
 
 KEPT_BATCHES = 16  # more than a trainer fetches ahead, gradient accumulation aside
 BRIEF_BATCHES = 2
 
 
 class Loaders:
-    def __init__(self, streams: Streams, progress: Progress) -> None:
+    def __init__(self, streams: Streams, progress: Progress, marks: Marks) -> None:
         self.recent: deque[Batch] = deque(maxlen=KEPT_BATCHES)
         self.brief = self.was_cut = self.missed_kept_batch = False
         self._streams, self._progress = streams, progress
+        self._marks, self._serials = marks, itertools.count()
+        self._persistent: WeakSet[Any] = WeakSet()
         self._passes: Counter[int] = Counter()
         self.kept: tuple[KeptBatch, Any] | None = None  # set for the statement that is to be led to it
         wrap(DataLoader, "__iter__", self._iterate)
@@ -37,11 +43,9 @@ class Loaders:
         self._passes.clear()
 
     def _iterate(self, original: Any, loader: Any) -> Any:
-        if loader.persistent_workers:  # it would not have drawn a new seed for each pass
-            self._streams.exact.discard("torch")
         alone = copy.copy(loader)
         vars(alone).update(num_workers=0, timeout=0, pin_memory=False, persistent_workers=False)
-        iterator, numbers = _SingleProcessDataLoaderIter(alone), itertools.count(1)
+        iterator, numbers = self._start(loader, alone), itertools.count(1)
         fetch, total = iterator._dataset_fetcher.fetch, _length(loader)
         kept = self.kept if self.kept and is_its_loop(self.kept[0]) else None
         is_brief = self.brief or (self.kept is not None and kept is None)
@@ -55,14 +59,28 @@ class Loaders:
             with self._streams.aside() if loader.num_workers else contextlib.nullcontext():
                 data = fetch(index)
             rows = [] if isinstance(loader.dataset, IterableDataset) else _as_rows(index)
-            self.recent.append(
-                Batch(loader, rows, _shallow_copy(data), number, max(1, self._passes[id(loader.dataset)]))
-            )
+            self._note(loader, rows, data, number, max(1, self._passes[id(loader.dataset)]))
             self._progress.batch(rows, None if total is None else max(0, total - number))
             return data
 
         iterator._dataset_fetcher.fetch = recorded
         return self._led_to(*kept, loader, iterator) if kept else iterator
+
+    def _start(self, loader: Any, alone: Any) -> Any:
+        """An iterator draws a seed for its workers. Persistent ones get theirs in the first pass only."""
+        generator = loader.generator or torch.default_generator
+        state, iterator = generator.get_state(), _SingleProcessDataLoaderIter(alone)
+        if loader in self._persistent:
+            generator.set_state(state)
+        elif loader.persistent_workers:
+            self._persistent.add(loader)
+            self._streams.exact.discard("torch")  # a statement that is not replayed may have started them
+        return iterator
+
+    def _note(self, loader: Any, rows: list[Any], data: Any, number: int, epoch: int) -> None:
+        self.recent.append(batch := Batch(loader, rows, _shallow_copy(data), number, epoch, next(self._serials)))
+        for path, tensor in fields_of(data):
+            self._marks.set(tensor, self._marks.of(tensor)._replace(fields=frozenset({(batch.serial, path)})))
 
     def _led_to(self, kept: KeptBatch, data: Any, loader: Any, batches: Iterator[Any]) -> Iterator[Any]:
         self.missed_kept_batch = True
@@ -71,7 +89,7 @@ class Loaders:
         self._streams.exact.clear()  # the steps that are skipped may have drawn
         if found is None and kept.is_intact:
             self.recent.clear()
-            self.recent.append(Batch(loader, [], _shallow_copy(data), 0, 0))
+            self._note(loader, [], data, 0, 0)
             found = [data]
         yield from found or ()
         self.missed_kept_batch = True

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import torch
 
 from dltriage.capture.failure import Birth
+from dltriage.origin.paths import Path
 
 
 class Invention(IntEnum):
@@ -25,6 +26,9 @@ class Mark(NamedTuple):
     made_up: bool = False
     birth: Birth | None = None
     invented: Invention = Invention.NOTHING
+    fields: frozenset[tuple[int, Path]] = (
+        frozenset()
+    )  # the batches, and their parts, that it comes from without weights
 
 
 PLAIN = Mark()
@@ -42,12 +46,9 @@ class Marks:
         # Weights are initialised or loaded again, and were not trained as the real ones were.
         return mark._replace(made_up=True) if not mark.made_up and isinstance(tensor, torch.nn.Parameter) else mark
 
-    def of_memory(self, tensor: Any) -> Mark:
-        """Quicker, for use within the torch function mode."""
-        try:
-            return self._marks.get(tensor.untyped_storage(), PLAIN)
-        except RuntimeError:
-            return PLAIN
+    def kind_of(self, tensor: Any) -> tuple[object, ...]:
+        """What decides the marks of a scan's result. It is quick, and for use within the torch function mode."""
+        return self._marks.get(tensor.untyped_storage(), PLAIN)[:4]
 
     def set(self, tensor: Any, mark: Mark) -> None:
         if (storage := _storage(tensor)) is not None:

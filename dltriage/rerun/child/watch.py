@@ -6,7 +6,7 @@ import contextlib
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
@@ -37,6 +37,7 @@ _LAYER_DRAWS = re.compile(r"dropout|attention|^(lstm|gru|rnn_)")
 _LEAKS = frozenset({"item", "tolist", "numpy", "__int__", "__index__", "__array__"})
 _MOVES = frozenset({"to", "cuda", "cpu", "pin_memory", "type"})
 _NO_DRAW = contextlib.nullcontext()
+MOST_FIELDS = 32
 _DRIVERS = ("accelerate.", "lightning", "pytorch_lightning.", "transformers.trainer")
 
 
@@ -56,8 +57,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.fault: BaseException | None = None
         self.halts = False
         self._halt: Halt | None = None
-        self.loaders = Loaders(streams, progress)
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
+        self.loaders = Loaders(streams, progress, self._marks)
         self._device = (
             CpuInPlaceOfGpu(job.gpus, job.keeps_autocast and job.method == "full") if job.device == "cpu" else None
         )
@@ -77,6 +78,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def is_made_up(self, tensor: Any) -> bool:
         return self._marks.of(tensor).made_up
+
+    def fields_behind(self, tensor: Any) -> frozenset[tuple[int, tuple[Any, ...]]]:
+        return self._marks.of(tensor).fields
 
     def birth_of(self, tensor: Any) -> Birth | None:
         return self._marks.of(tensor).birth or (self._nans.first if self._nans else None)
@@ -178,7 +182,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 if self._nans and result.dtype != tensor.dtype
                 else mark.birth
             )
-            self._marks.set(result, Mark(to_gpu, mark.made_up, birth, mark.invented))
+            self._marks.set(result, mark._replace(on_gpu=to_gpu, birth=birth))
         return result
 
     def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -216,6 +220,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             raise
         self._progress.call(name)
         mark = Mark(on_gpu and self._device is not None, made_up or draws_other_numbers)
+        if not any(type(tensor) is Parameter for tensor in tensors):
+            mark = mark._replace(fields=_joined(found.fields for found in giving_values))
         for output in () if is_scanned else tensors_in([args[0] if name == "__setitem__" else result]):
             birth = None
             if self._nans and grade(output):
@@ -253,10 +259,20 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     def _add_mark(self, tensor: Any, mark: Mark) -> None:
         known = self._marks.of(tensor)
         mark = Mark(
-            known.on_gpu or mark.on_gpu, known.made_up or mark.made_up, mark.birth or known.birth, known.invented
+            known.on_gpu or mark.on_gpu,
+            known.made_up or mark.made_up,
+            mark.birth or known.birth,
+            known.invented,
+            _joined((known.fields, mark.fields)),
         )
         if mark != PLAIN:
             self._marks.set(tensor, mark)
+
+
+def _joined(sets: Iterable[frozenset[Any]]) -> frozenset[Any]:
+    """What is gathered from many batches belongs to none."""
+    joined = frozenset[Any]().union(*sets)
+    return joined if len(joined) <= MOST_FIELDS else frozenset()
 
 
 def _user_line() -> tuple[object, ...]:

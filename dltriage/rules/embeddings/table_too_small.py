@@ -71,6 +71,8 @@ class TableTooSmall(RangeRule):
 
 def _why(limit: Limit, ids: list[int]) -> str:
     setter = limit.setter
+    if setter is None and limit.model is None:
+        return say("`{setting}` is {size}.", setting=limit.setting, size=limit.size)
     if setter is None:
         return say("`{setting}` was not given and stayed at {size}.", setting=limit.setting, size=limit.size)
     slots = {

@@ -30,6 +30,12 @@ class MarkerAsIndex(RangeRule):
         first = violation.trail.first
         if first is None or not (markers or value == -100 or (tests and value not in (violation.limit.size,))):
             return None
+        if (
+            value not in (255, *range(-100, 0))
+            and not tests
+            and not any(words.is_named_marker(pair[0]) for pair in markers)
+        ):
+            return None  # a stray label, and no marker
         masked = [
             test
             for test in tests

@@ -13,7 +13,7 @@ from dltriage.history import syntax
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, length
-from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.pytorch import is_module, is_tensor
 from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
 
 PASS_SECONDS = 10.0
@@ -143,21 +143,30 @@ def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from fields_of(part, (*path, at))
 
 
-def failing_batch(witness: Witness, trail: Trail, failing: Tally) -> FailingBatch | None:
-    """Trainers fetch ahead, so the batch that failed is the earliest recent one that holds the offenders."""
+def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) -> FailingBatch | None:
+    """The earliest recent batch that holds the offenders in a field from which the operand comes.
+
+    The rerun sees that for tensors. Where the values went through lists or NumPy, the trail has to say.
+    """
+    behind = witness.fields_behind(operand)
+    is_computed = any(is_module(step.callee) or step.callee_name == "argmax" for step in trail)
+    if not behind and (is_computed or witness.is_made_up(operand)):
+        return None
     wanted = [inside(step.path) for step in trail if step.callee_name.endswith("DataLoader")]
     keys = {key for step in trail.steps if (key := first_field(step.path))}
     batches = witness.recent_batches()
-    for batch in [batch for batch in batches if batch.loader is batches[-1].loader]:
+    for batch in [batch for batch in batches if behind or batch.loader is batches[-1].loader]:
         found = [
             (path, tensor)
             for path, tensor in fields_of(batch.data)
-            if _is_followed(path, wanted, keys)
+            if ((batch.serial, path) in behind if behind else _is_followed(path, wanted, keys))
             and (tally := tally_of(tensor, failing.bounds))
             and holds_offenders(tally, failing)
         ]
         if found:
-            path, tensor = min(found, key=lambda pair: abs(pair[1].numel() - failing.size))
+            path, tensor = min(
+                found, key=lambda pair: (not _is_followed(pair[0], wanted, keys), abs(pair[1].numel() - failing.size))
+            )
             tally = Tally(failing.bounds)
             tally.add_rows(_by_row(tensor, len(batch.rows)))
             return FailingBatch(

@@ -100,7 +100,7 @@ class Violation:
 
     @functools.cached_property
     def batch(self) -> FailingBatch | None:
-        return census.failing_batch(self.witness, self.trail, self.tally) if self.witness else None
+        return census.failing_batch(self.witness, self.check.value, self.trail, self.tally) if self.witness else None
 
     @functools.cached_property
     def census(self) -> Census | None:

@@ -27,7 +27,7 @@ from dltriage.rules.inquiry.scene_rule import SceneRule
 _UNEXPECTED = re.compile(r"([\w.]+)\(\) got an unexpected keyword argument '(\w+)'")
 _LIBRARIES = frozenset("accelerate datasets ignite lightning peft pytorch_lightning torch transformers trl".split())
 # Old name and new name, where the value keeps its meaning.
-_RENAMED = (
+RENAMED = (
     ("evaluation_strategy", "eval_strategy"),
     ("tokenizer", "processing_class"),
     ("per_gpu_train_batch_size", "per_device_train_batch_size"),
@@ -174,7 +174,7 @@ def _keywords(scene: Scene, site: Step) -> dict[str, Step]:
 
 
 def _replacement(name: str, parameters: list[str], written: dict[str, Step]) -> str | None:
-    known = [other for pair in _RENAMED for this, other in (pair, pair[::-1]) if this == name]
+    known = [other for pair in RENAMED for this, other in (pair, pair[::-1]) if this == name]
     if name == "warmup_ratio" and not version_of("transformers").startswith("4."):
         known = ["warmup_steps"]  # which reads a number below 1 as a ratio
     close = [] if name in _NO_EFFECT else difflib.get_close_matches(name, parameters, 1, 0.85)

@@ -32,7 +32,9 @@ class Hollows:
         """With memory of its own, by which libraries tell tied weights from others."""
         with torch._C.DisableTorchFunction(), torch.inference_mode(False):
             cell = torch.full((), FILL, dtype=dtype, device="cpu")
-            self._marks.set(cell, mark._replace(made_up=True, invented=max(mark.invented, Invention.VALUES)))
+            self._marks.set(
+                cell, mark._replace(made_up=True, fields=frozenset(), invented=max(mark.invented, Invention.VALUES))
+            )
             self.left_out += math.prod(shape)
             return cell.expand(shape).detach()
 

@@ -14,7 +14,7 @@ from dltriage.guarding.refusals import refusal_of
 from dltriage.probes.operators import Check, Operator, operator_named
 from dltriage.rerun.child.journal import is_in_place
 from dltriage.rerun.child.marks import Invention, Mark, Marks, tensors_in
-from dltriage.rerun.child.scan.hollow import SMALL, Hollows, NeedsValues, element_count, outline_of
+from dltriage.rerun.child.scan.hollow import FILL, SMALL, Hollows, NeedsValues, element_count, outline_of
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
 from dltriage.rerun.protection.wrapping import is_user_frame
@@ -45,14 +45,14 @@ class Scanner:
         self.hollows = Hollows(marks)
         self.gave_up: NeedsValues | None = None  # kept, as a bare `except` can swallow it
         self._job, self._marks, self._streams = job, marks, streams
-        self._has_gradients = False
+        self._has_gradients, self._reads = False, 0
         self._remembered: dict[object, tuple[Any, int]] = {}
 
     def recall(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """The result of an earlier call with the same shapes and settings, or UNSEEN. Nearly every call ends here."""
         try:
             result, size = self._remembered[self._call_key(func, args, kwargs)]
-        except (KeyError, TypeError, _NoKey):
+        except (KeyError, TypeError, RuntimeError, _NoKey):  # sparse and uninitialised tensors have no key
             return UNSEEN
         self.hollows.left_out += size
         return args[0] if result is None else _aliased(result)
@@ -82,6 +82,9 @@ class Scanner:
             return func(subject.detach().contiguous().clone(), *args[1:], **kwargs)
         if name in _COPYING:
             return self._copied(func, args, kwargs, mark)
+        if name in ("item", "__float__") and subject.is_floating_point() and subject.numel() == 1:
+            self._reads += 1
+            return FILL * (0.2 + 0.8 / (1 + self._reads / 200))  # a loss that keeps falling stops no run early
         if name in _READS or name in _RESHAPING_IN_PLACE:
             return func(*args, **kwargs)
         operator = operator_named(name)
@@ -147,7 +150,8 @@ class Scanner:
 
     def _check(self, operator: Operator, arguments: dict[str, Any], mark: Mark) -> bool:
         """Whether the operator has an operand to check. One of the scan's own making is never blamed."""
-        checks = [_as_tensor(check) for check in operator.checks(arguments)]
+        may_wrap = operator.name == "take_along_dim"  # new releases of torch take any index there
+        checks = [] if may_wrap else [_as_tensor(check) for check in operator.checks(arguments)]
         real = [check for check in checks if not self._marks.of(check.value).invented]
         families = self._job.incident.families
         if (
@@ -178,7 +182,7 @@ class Scanner:
             self._remembered.clear()
         try:
             key = self._call_key(func, args, kwargs)
-        except _NoKey:
+        except (RuntimeError, _NoKey):
             return
         self._remembered[key] = result, element_count((*args, *kwargs.values()))
 
@@ -192,7 +196,7 @@ class Scanner:
             if kind in _PLAIN_TYPES:
                 key += kind, value
             elif isinstance(value, torch.Tensor):
-                key += value.shape, value.dtype, self._marks.of_memory(value)
+                key += value.shape, value.dtype, self._marks.kind_of(value)
             elif kind in (tuple, torch.Size) or (kind is list and len(value) < 100):
                 key += kind, self._key(value)
             elif kind is slice:

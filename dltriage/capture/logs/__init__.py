@@ -1,0 +1,1 @@
+"""A log, or the errors saved in a notebook -> the failures that it shows."""

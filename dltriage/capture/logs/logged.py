@@ -1,0 +1,82 @@
+"""A failure of which only the text is left."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+from dltriage.capture.device_assert import Assertion
+from dltriage.report import Error, Origin
+
+# An exception; a C++ check or a signal that ended the process; a scheduler's or the system's kill.
+Kind = Literal["exception", "crash", "kill"]
+_LIBRARY = re.compile(
+    r"(site|dist)-packages|[/\\][lL]ib(64)?[/\\](python\d|\w+\.py)|^<(frozen|string)|\.(cpp|cc|h|pyx|pxi)$"
+)
+
+
+@dataclass
+class LoggedFrame:
+    path: str | None  # None for a cell
+    cell: int | None
+    line: int
+    function: str
+    code: str = ""
+    parameters: list[str] = field(default_factory=list)  # IPython prints the signature
+    context: dict[int, str] = field(default_factory=dict)  # by line number
+    cell_id: str | None = None
+
+    @property
+    def is_users(self) -> bool:
+        return self.path is None or not _LIBRARY.search(self.path)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.cell, self.cell_id, self.path, self.line, self.code)
+
+
+@dataclass
+class Logged:
+    kind: Kind = "exception"
+    type: str = ""
+    lines: list[str] = field(default_factory=list)  # the message, and what follows it
+    frames: list[LoggedFrame] = field(default_factory=list)  # outermost first
+    native: list[str] = field(default_factory=list)  # C++ functions, innermost first
+    rank: int | None = None
+    in_worker: bool = False
+    output_after: int = 0  # lines of ordinary output before the next failure
+    assertion: Assertion | None = None
+    clues: list[str] = field(default_factory=list)  # telling warnings from anywhere in the log
+    source: list[Origin] = field(default_factory=list)  # all the lines of a notebook
+
+    @property
+    def text(self) -> str:
+        """On one line, as terminals and rich wrap messages."""
+        return " ".join(" ".join(self.lines).split())
+
+    @property
+    def error(self) -> Error:
+        return Error(self.type.rpartition(".")[2], next(filter(None, self.lines), "")[:1000])
+
+    @property
+    def site(self) -> LoggedFrame | None:
+        return next((frame for frame in reversed(self.frames) if frame.is_users), None)
+
+    @property
+    def stack(self) -> str:
+        """What was running, to search in: files, functions and the running lines, without their context."""
+        return "\n".join([*(f"{frame.path} {frame.function} {frame.code}" for frame in self.frames), *self.native])
+
+    def clue(self, pattern: str) -> re.Match[str] | None:
+        return next(filter(None, (re.search(pattern, line) for line in self.clues)), None)
+
+    def lines_with(self, pattern: str) -> list[Origin]:
+        """The user's lines that match, of all that the log or the notebook shows."""
+        shown = self.source or [
+            Origin(frame.cell, frame.cell_id, frame.path, number, text)
+            for frame in self.frames
+            if frame.is_users
+            for number, text in frame.context.items()
+        ]
+        return [line for line in shown if re.search(pattern, line.source[:500].partition("#")[0])][:2]

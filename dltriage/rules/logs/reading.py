@@ -1,0 +1,100 @@
+"""What a rule makes of a logged failure, and the questions that the readers share."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dltriage.capture.logs.logged import Logged
+from dltriage.history import syntax
+from dltriage.history.magics import parse_python
+from dltriage.messages import say, shorten
+from dltriage.report import Confidence, Evidence, Finding, Origin
+from dltriage.rules.rule import Rule
+
+
+@dataclass
+class Reading:
+    rule: str
+    headline: str
+    explanation: str
+    advice: str = ""
+    check: str = ""  # one line of code that would settle it
+    origins: Sequence[Origin] = ()  # beside the frames
+    evidence: Sequence[Evidence] = ()
+    is_guess: bool = False
+
+    def finding(self, log: Logged) -> Finding:
+        """Nothing is confirmed without live values."""
+        frames = [frame.origin for frame in reversed(log.frames) if frame.is_users]
+        origins = {(line.cell, line.path, line.line): line for line in (*self.origins, *frames)}
+        evidence = [*self.evidence, *_where(log)]
+        evidence += [Evidence(say("Check"), say("To settle it: `{code}`", code=self.check))] if self.check else []
+        confidence: Confidence = "possible" if self.is_guess else "likely"
+        return Finding(
+            self.rule, confidence, self.headline, self.explanation, self.advice, evidence, list(origins.values())[:5]
+        )
+
+
+Reader = Callable[[Logged, re.Match[str]], Reading | None]
+READERS: list[tuple[int, re.Pattern[str], Reader]] = []
+
+
+def reads(wording: str, rank: int = 50) -> Callable[[Reader], Reader]:
+    """Register a reader for the messages that match. Of those that answer, the highest rank wins."""
+
+    def register(reader: Reader) -> Reader:
+        READERS.append((rank, re.compile(wording), reader))
+        return reader
+
+    return register
+
+
+class LogOnlyRule(Rule):
+    """The catalogue page of a failure that leaves no live frames."""
+
+    def check(self, case: object) -> None:
+        return None
+
+
+def _where(log: Logged) -> list[Evidence]:
+    if (site := log.site) is None:
+        return []
+    place = re.split(r"[/\\]", site.path)[-1] if site.path else say("In [{cell}]", cell=site.cell or " ")
+    slots = {"function": site.function, "place": place, "line": site.line, "code": shorten(site.code, 100)}
+    if log.in_worker and not any("worker" in frame.function for frame in log.frames[: log.frames.index(site)]):
+        return [Evidence(say("Where"), say("In a DataLoader's worker, for the loop in {place} line {line}.", **slots))]
+    if not site.code:
+        return [Evidence(say("Where"), say("In `{function}`, {place} line {line}.", **slots))]
+    return [Evidence(say("Where"), say("`{code}`, in `{function}`, {place} line {line}.", **slots))]
+
+
+def calls_in(code: str) -> list[ast.Call]:
+    """The calls of a line, which may be the head of a block or the first line of a long call."""
+    for ending in ("", " pass", ")", "))", "])", ")))"):
+        if tree := parse_python(code.strip() + ending):
+            return [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
+    return []
+
+
+def argument_of(log: Logged, position: int, fallback: str, callee: str = "") -> str:
+    """How the user's failing line names an argument of its call, where that is clear."""
+    calls = [call for call in calls_in(log.site.code if log.site else "") if len(call.args) > position]
+    calls = (
+        [call for call in calls if re.search(callee, syntax.callee_name(call))] if callee else calls * (len(calls) == 1)
+    )
+    text = ast.unparse(calls[0].args[position]) if calls else fallback
+    return text if re.fullmatch(r"[\w.\[\]']{1,40}", text) else fallback
+
+
+def layer_of(log: Logged, fallback: str) -> str:
+    """The layer that the last line outside the framework's own layers calls, where it calls just one."""
+    frames = (
+        frame
+        for frame in reversed(log.frames)
+        if not re.search(r"(torch|paddle|oneflow)[/\\]", frame.path or "") or frame.is_users
+    )
+    named = set(re.findall(r"\bself\.([\w.]+)\(", next((frame.code for frame in frames), "")))
+    return named.pop() if len(named) == 1 else fallback
