@@ -232,6 +232,6 @@ def test_lazy_layers_and_early_stopping_need_no_real_arithmetic(kernel):
             break
         best = sum(losses)
     """
-    model = "import os\nkernel_pid, model = os.getpid(), nn.LazyLinear(3).cuda()"
+    model = "import os\nkernel_pid, model = os.getpid(), nn.Sequential(nn.LazyLinear(3), nn.Linear(3, 3)).cuda()"
     fail(kernel, ROWS.replace("if i == 61", "if i == 61 and epoch == 3"), model, loop)
     assert "batch 2 of pass 4" in evidence(scanned(kernel.rerun()), "When")

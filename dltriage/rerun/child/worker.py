@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import contextlib
 import importlib.util
 import linecache
@@ -9,6 +10,7 @@ import os
 import pickle
 import re
 import sys
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -213,6 +215,8 @@ class Replay:
             if node and is_cheap and not all(name in namespace for name in names):
                 with contextlib.suppress(Exception):
                     self.interpreter.run(position, index)
+            elif isinstance(node, ast.Import):  # it is enough to know that the name is a library's
+                namespace.update({name: types.ModuleType(name) for name in names if name not in namespace})
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
         incident, operation = self.job.incident, failure.operation

@@ -70,6 +70,12 @@ def is_unaltered(step: Step) -> bool:
     return not any(alters_values(later) for later in step.route() if later is not step)
 
 
+def is_given_by_encoder(step: Step) -> bool:
+    """Whether it is what an encoder was told to give for unknown values, which its `transform` does not alter."""
+    altering = [later.callee_name for later in step.route() if later is not step and alters_values(later)]
+    return step.variable in ("unknown_value", "encoded_missing_value") and all("transform" in name for name in altering)
+
+
 def filters_rows(step: Step) -> bool:
     """Whether the step keeps only some rows for good, so that what came before it is not the data in use."""
     node = step.node

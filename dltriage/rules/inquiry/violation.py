@@ -195,7 +195,7 @@ class Violation:
         return [
             (step, words.filling_step(step))
             for step in self.trail.literals(value)
-            if census.is_unaltered(step) or "ones" in step.origin.source
+            if census.is_unaltered(step) or census.is_given_by_encoder(step) or "ones" in step.origin.source
         ]
 
     @property
