@@ -225,9 +225,9 @@ def test_persistent_workers_keep_their_order_in_a_later_epoch(kernel):
 
 def test_lazy_layers_and_early_stopping_need_no_real_arithmetic(kernel):
     loop = """
-    best = 9
+    best, data = 9, Rows()
     for epoch in range(4):
-        losses = [F.cross_entropy(model(x.cuda()), y.cuda()).item() for x, y in DataLoader(Rows(), 48)]
+        losses = [F.cross_entropy(model(x.cuda()), y.cuda()).item() for x, y in DataLoader(data, 48)]
         if sum(losses) >= best and os.getpid() != kernel_pid:
             break
         best = sum(losses)
