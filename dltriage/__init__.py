@@ -35,7 +35,7 @@ def triage(exception: BaseException) -> Report:
 
 def explain(text: str) -> Report:
     """Diagnose the first real failure in a log, or in the JSON of a notebook. It needs no framework."""
-    from dltriage.explaining import explain_text
+    from dltriage.explaining.logs import explain_text
     from dltriage.messages import UserError
 
     if not isinstance(text, str):

@@ -136,7 +136,7 @@ class Report:
             raise ValueError("This is not a dltriage report: it has no format version.")
         if version > FORMAT_VERSION:
             raise ValueError(f"This report has format version {version}. Upgrade dltriage to read it.")
-        report: Report = _build(cls, data, "")
+        report: Report = build_from_json(cls, data, "")
         return report
 
     def to_markdown(self) -> str:
@@ -145,18 +145,18 @@ class Report:
         return render_markdown(self)
 
 
-def _build(kind: Any, data: Any, place: str) -> Any:
+def build_from_json(kind: Any, data: Any, place: str) -> Any:
     """JSON as the annotated type `kind`. `place` is its path in the report."""
     container, options = get_origin(kind), get_args(kind)
     if container is UnionType:
-        return None if data is None else _build(options[0], data, place)
+        return None if data is None else build_from_json(options[0], data, place)
     if container is list and isinstance(data, list):
-        return [_build(options[0], item, f"{place}[{at}]") for at, item in enumerate(data)]
+        return [build_from_json(options[0], item, f"{place}[{at}]") for at, item in enumerate(data)]
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(data, Mapping):
         types, prefix = get_type_hints(kind), f"{place}." if place else ""
         required = (item.name for item in fields(kind) if item.default is item.default_factory is MISSING)
         given = dict.fromkeys(required) | {key: value for key, value in data.items() if key in types}
-        return kind(**{key: _build(types[key], value, prefix + key) for key, value in given.items()})
+        return kind(**{key: build_from_json(types[key], value, prefix + key) for key, value in given.items()})
     if (container is Literal and data in options) or type(data) is kind or (kind is float and type(data) is int):
         return data
     raise ValueError(f"This dltriage report is damaged: `{place}` is missing or has the wrong type.")

@@ -1,7 +1,15 @@
+import os
+
 import pytest
 
 from tests.support.kernel import Kernel
 from tests.support.notebook import IMPORTS
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_state_folder(tmp_path_factory):
+    """So that the crashes that tests cause stay out of the developer's own journal."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
 
 
 @pytest.fixture

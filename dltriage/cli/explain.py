@@ -8,7 +8,7 @@ import shutil
 import sys
 
 from dltriage.capture.logs.decoding import pieces_of
-from dltriage.explaining import explain_pieces
+from dltriage.explaining.logs import explain_pieces
 from dltriage.messages import UserError, say
 from dltriage.render.card import printable
 from dltriage.render.text import render_text

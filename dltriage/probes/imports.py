@@ -14,6 +14,7 @@ from typing import Any
 class _ImportHooks(importlib.abc.MetaPathFinder):
     def __init__(self) -> None:
         self.waiting: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
+        self.before: dict[str, list[Callable[[Any], None]]] = defaultdict(list)
         self._searching: set[str] = set()
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> importlib.machinery.ModuleSpec | None:
@@ -42,6 +43,8 @@ class _HookedLoader(importlib.abc.Loader):
     def exec_module(self, module: Any) -> None:
         module.__spec__.loader = module.__loader__ = self._loader
         name = module.__spec__.name
+        for hook in self._hooks.before.pop(name, []):
+            hook(module)
         self._loader.exec_module(module)
         for hook in self._hooks.waiting.pop(name, []):
             hook(sys.modules.get(name, module))
@@ -59,8 +62,15 @@ def when_imported(name: str, hook: Callable[[Any], None]) -> None:
         sys.meta_path.insert(0, _hooks)
 
 
+def before_import(name: str, hook: Callable[[Any], None]) -> None:
+    """For a module that `when_imported` waits for."""
+    if name not in sys.modules:
+        _hooks.before[name].append(hook)
+
+
 def cancel_when_imported(name: str, hook: Callable[[Any], None]) -> None:
-    if hook in _hooks.waiting.get(name, []):
-        _hooks.waiting[name].remove(hook)
+    for hooks in (_hooks.waiting.get(name, []), _hooks.before.get(name, [])):
+        if hook in hooks:
+            hooks.remove(hook)
     if _hooks in sys.meta_path and not any(_hooks.waiting.values()):
         sys.meta_path.remove(_hooks)

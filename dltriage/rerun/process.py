@@ -20,7 +20,7 @@ from collections.abc import Callable
 
 from dltriage.history.log import History
 from dltriage.messages import UserError, say, size_in_words
-from dltriage.rerun import memory
+from dltriage.probes import host_memory
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.job import Result
 from dltriage.rerun.plan import Plan
@@ -121,7 +121,7 @@ class RerunProcess:
         self, plan: Plan, handover: Handover, deadline: float, most_bytes: int | None, progress: Progress
     ) -> Result:
         """Raises TimeoutError at `deadline`, and UserError where the job cannot be done."""
-        spare = memory.spare_bytes() if most_bytes is None else min(most_bytes, memory.spare_bytes())
+        spare = host_memory.spare_bytes() if most_bytes is None else min(most_bytes, host_memory.spare_bytes())
         if plan.needs_bytes > spare:
             sizes = {"needed": size_in_words(plan.needs_bytes), "free": size_in_words(spare)}
             raise TooLarge(
@@ -166,9 +166,9 @@ class RerunProcess:
         raise TimeoutError(doing)
 
     def _check_memory(self, most_bytes: int | None) -> None:
-        exhausted = memory.spare_bytes() == 0
+        exhausted = host_memory.spare_bytes() == 0
         if exhausted or most_bytes is not None:
-            used = memory.bytes_used_by(self._process.pid)
+            used = host_memory.bytes_used_by(self._process.pid)
             if exhausted or used > (most_bytes or 0):
                 raise UserError(
                     say(

@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from dltriage.messages import UserError, say
+from dltriage.shell.commands import CommandListener
+from dltriage.shell.crashes import CrashWatch
 from dltriage.shell.recorder import Recorder
 from dltriage.shell.settings import DLTriage
 from dltriage.shell.stderr import AssertionListener
@@ -50,8 +52,9 @@ class Extension:
     def __init__(self, shell: Any) -> None:
         self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), Recorder(shell)
         self.current: Investigation | None = None
-        self._explained: Report | None = None  # of a pasted log, which leaves the open investigation as it is
-        self._listener = AssertionListener()
+        self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
+        self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
+        self._commands: CommandListener | None = None
         self._views: list[View] = []
         self._running: Any = None  # the cell between its two events
         self._is_first_cell, self._is_ready = True, False
@@ -65,7 +68,12 @@ class Extension:
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
         self.settings.observe(lambda change: self.set_guard(change["new"]), "guard")
+        self.settings.observe(self._set_journal, ["journal", "journal_folder"])
         error = getattr(sys, "last_value", None)
+        with harmless():
+            self._set_journal()
+            if self.settings.journal:
+                self.show_crash(only_news=True)
         with harmless():
             self._listener.attach()
             if self.settings.guard:
@@ -77,9 +85,33 @@ class Extension:
         self.shell.events.unregister("pre_run_cell", self._before_cell)
         self.shell.events.unregister("post_run_cell", self._after_cell)
         self.shell.configurables.remove(self.settings)
+        self._stop_listening_to_commands()
         self._listener.detach()
+        self._crashes.stop()
         self.settings.guard = False
         self._replace(None)
+
+    def _set_journal(self, _: object = None) -> None:
+        if not self.settings.journal:
+            self._crashes.stop()
+            return
+        self._crashes.start(self.settings.journal_folder)
+        is_silent = (getattr(self.shell, "parent_header", None) or {}).get("content", {}).get("silent")
+        if self.recorder.history.executions and not is_silent:  # the rest of the cell that is running can crash too
+            running = self.recorder.history.executions[-1].source
+            self._crashes.begin(running.text, running.cell_id, running.cell or _next_count(self.shell) - 1)
+
+    def show_crash(self, only_news: bool) -> bool:
+        if report := self._crashes.last_crash(self.settings.journal_folder, only_news):
+            self._explained = report
+            self.show_latest()
+        return report is not None
+
+    def _stop_listening_to_commands(self) -> CommandListener | None:
+        listener, self._commands = self._commands, None
+        if listener:
+            listener.close()
+        return listener
 
     def set_guard(self, on: bool) -> None:
         from dltriage.guarding.switch import switch
@@ -100,7 +132,11 @@ class Extension:
             return  # `%%capture` and its like run their body as a cell within the cell
         with harmless():
             self._running, self._is_first_cell = info, False
+            self._stop_listening_to_commands()
             self._listener.attach()
+            if hasattr(self.shell, "kernel") and CommandListener.is_needed_for(info.raw_cell):
+                self._commands = CommandListener(info.raw_cell)
+            self._crashes.begin(info.raw_cell, self._cell_id(info), _next_count(self.shell))
             self._error_before = self._identify(getattr(sys, "last_value", None))
             self.recorder.begin(info.raw_cell, self._cell_id(info))
 
@@ -115,6 +151,8 @@ class Extension:
             return
         self._running, self._is_first_cell = None, False
         with harmless():
+            self._crashes.end()
+            commands = self._stop_listening_to_commands()
             # `%%time`, `%%capture` and a failing `repr` show an error without putting it in the result.
             shown = getattr(sys, "last_value", None)
             error = (result and result.error_in_exec) or (
@@ -125,6 +163,11 @@ class Extension:
                 self._examine(error, len(self.recorder.history.executions) - 1)
             elif not self._is_ready and _has_frameworks():
                 self._get_ready()
+            is_commands_fault = error is None or type(error).__name__ == "CalledProcessError"
+            if commands and is_commands_fault:
+                if report := commands.report(self.shell.user_ns.get("_exit_code"), raised=error is not None):
+                    self._explained = report
+                    self.show_latest()
 
     def _get_ready(self) -> None:
         """Import what a card needs behind the user's own slow imports, where it is not felt, and not at their error."""
@@ -154,7 +197,7 @@ class Extension:
                 return
             self._dead_since, stderr = (
                 (history.executions[position].source.cell if position is not None else 0) or 0,
-                self._listener.wait(),
+                self._listener.wait() or self._crashes.output(),
             )
         found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
         if not found.report.findings:
@@ -179,7 +222,7 @@ class Extension:
         return self._explained or (self.current.report if self.current else None)
 
     def explain(self, text: str) -> None:
-        from dltriage.explaining import explain_text
+        from dltriage.explaining.logs import explain_text
 
         self._explained = explain_text(text)
         self.show_latest()
@@ -260,6 +303,11 @@ class Extension:
         )
         if len(patch.edits) == 1 and patch.edits[0].path is None:
             self.shell.set_next_input(patch.edits[0].after, replace=False)
+
+
+def _next_count(shell: Any) -> int:
+    """IPython 9 moves `execution_count` on before a cell, and 7 after it. Both store its text in between."""
+    return len(getattr(shell.history_manager, "input_hist_raw", None) or ()) or int(shell.execution_count)
 
 
 def _has_frameworks() -> bool:

@@ -20,7 +20,7 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(
             say(
                 "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
-                "`%dltriage verify [N]`, `%dltriage apply [N]` or `%dltriage guard on|off`.",
+                "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage crash` or `%dltriage guard on|off`.",
                 problem=message,
             )
         )
@@ -41,6 +41,7 @@ def _parser() -> _Parser:
     rerun.add_argument("--timeout", type=seconds)
     rerun.add_argument("--full", action="store_true")
     commands.add_parser("explain", add_help=False)
+    commands.add_parser("crash", add_help=False)
     commands.add_parser("guard", add_help=False).add_argument("state", choices=["on", "off"], nargs="?")
     for name in ("verify", "apply"):
         commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
@@ -59,6 +60,7 @@ def load(shell: Any) -> None:
                             [--full]        with real arithmetic, and not by a fast scan
         %dltriage rerun cuda [--timeout S]  the same on the GPU, for faults that the CPU does not show
         %%dltriage explain                  explain the log that is pasted into the cell
+        %dltriage crash                     explain why the previous kernel died
         %dltriage guard on|off              check indices before they reach the GPU
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied
@@ -87,6 +89,13 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         extension.verify(extension.new_view(), request.number)
     elif request.command == "apply":
         extension.apply(request.number)
+    elif request.command == "crash":
+        if not extension.show_crash(only_news=False):
+            print(
+                say("dltriage: the journal holds no crash of this notebook.")
+                if extension.settings.journal
+                else say("dltriage: the crash journal is off.")
+            )
     elif request.command == "guard":
         extension.settings.guard = extension.settings.guard if request.state is None else request.state == "on"
         print(

@@ -9,7 +9,7 @@ import tracemalloc
 import pytest
 
 from dltriage.capture.logs.decoding import pieces_of
-from dltriage.explaining import explain_pieces
+from dltriage.explaining.logs import explain_pieces
 from dltriage.messages import UserError
 from dltriage.render.text import render_text
 from tests.logs.support import LOGS, SAMPLES

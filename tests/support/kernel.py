@@ -86,7 +86,9 @@ class Kernel:
         self.temporary.mkdir()
         connection = str(root / "kernel.json")
         write_connection_file(connection, ip=str(root / "ipc"), transport="ipc", key=uuid.uuid4().hex.encode())
-        self._request["environment"].update(IPYTHONDIR=str(root / "ipython"), TMPDIR=str(self.temporary))
+        self._request["environment"].update(
+            IPYTHONDIR=str(root / "ipython"), TMPDIR=str(self.temporary), XDG_STATE_HOME=str(root / "state")
+        )
         self._request.update(folder=str(self.folder), log=str(self.log), connection=connection)
         print(json.dumps(self._request), file=self._launcher.stdin, flush=True)
         self.pid = int(self._launcher.stdout.readline())

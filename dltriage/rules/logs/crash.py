@@ -80,15 +80,15 @@ def crash(log: Logged, _: Match[str]) -> Reading | None:
     signal = next((name for name, pattern in _SIGNALS.items() if re.search(pattern, said)), None)
     if signal is None:
         return None
-    headline = say("The process died of {signal} ({text})", signal=signal, text=_in_words(signal))
+    headline = say("The process died of {signal} ({text})", signal=signal, text=signal_in_words(signal))
     if in_worker:
-        headline = say("A DataLoader's worker died of {signal} ({text})", signal=signal, text=_in_words(signal))
+        headline = say("A DataLoader's worker died of {signal} ({text})", signal=signal, text=signal_in_words(signal))
     reading = _cause(log, signal, headline, in_worker)
     reading.evidence = _stack(log)
     return reading
 
 
-def _in_words(signal: str) -> str:
+def signal_in_words(signal: str) -> str:
     return {
         "SIGSEGV": say("segmentation fault"),
         "SIGFPE": say("arithmetic error"),
@@ -98,18 +98,29 @@ def _in_words(signal: str) -> str:
     }[signal]
 
 
+def _changes_in_place(log: Logged) -> bool:
+    return log.site is not None and re.search(r"[-+*/]=|\] *=[^=]|[a-z]_\(|out=", log.site.code) is not None
+
+
 def _cause(log: Logged, signal: str, headline: str, in_worker: bool) -> Reading:
-    if signal in ("SIGSEGV", "SIGBUS") and log.clue("is not writ"):
+    mapped = log.lines_with(r"""mmap_mode *= *["']r["']|memmap\(.*["']r["']|ACCESS_READ""")
+    if signal in ("SIGSEGV", "SIGBUS") and (log.clue("is not writ") or (mapped and _changes_in_place(log))):
         why = say(
             "An earlier warning says that a tensor shares a NumPy array that is not writable. Changing it in place "
             "writes to read-only memory."
         )
+        if mapped:
+            why = say(
+                "A file is mapped read-only, and this line changes a value in place. torch does not check that a "
+                "tensor made from such an array is not writable."
+            )
         return Reading(
             "process-crash",
             headline,
             why,
             say("Copy the array with `.copy()`, or `clone()` the tensor, before you change it."),
             "array.flags.writeable",
+            origins=[*([log.site.origin] if log.site else []), *mapped[:1]],
         )
     if signal == "SIGBUS" and (in_worker or "shared memory" in log.text or log.clue("shared memory")):
         why = say("Workers hand their batches over in shared memory, and containers have little of it.")
@@ -121,9 +132,11 @@ def _cause(log: Logged, signal: str, headline: str, in_worker: bool) -> Reading:
         return Reading("empty-sample", headline, why, say("Filter out the samples of length 0."), "x.shape")
     why = {
         "SIGFPE": say("It is usually an integer division by zero, or an overflow, as with an empty tensor."),
+        "SIGABRT": say("Native code called `abort()`, which a library does when one of its own checks fails."),
         "SIGILL": say("A library was built for instructions that this CPU lacks, such as AVX."),
     }.get(signal) or say(
-        "The log does not show why. Invalid strides or indices, and libraries that do not fit together, cause this."
+        "Native code touched memory that it may not. Invalid strides or indices, and libraries that do not fit "
+        "together, cause this."
     )
     return Reading(
         "process-crash", headline, why, check="num_workers=0" if in_worker else "python -X faulthandler", is_guess=True

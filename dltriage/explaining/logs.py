@@ -23,7 +23,7 @@ _NOTEBOOK = re.compile(r'\ufeff?\s*\{\s*"(cells|metadata|nbformat|worksheets)')
 def explain_pieces(pieces: Iterable[str], name: str) -> Report:
     failures = _failures(pieces, name)
     in_order = candidates(failures)
-    read = [(failure, reading) for failure in in_order if (reading := _read(failure))]
+    read = [(failure, reading) for failure in in_order if (reading := reading_of(failure))]
     sure = [pair for pair in read if not pair[1].is_guess or pair[0].kind != "exception"]
     if in_order and not is_echo(in_order[0]):  # an error that we do not know is still the cause of what follows it
         is_unknown = (
@@ -58,7 +58,7 @@ def _failures(pieces: Iterable[str], name: str) -> list[Logged]:
     return failures
 
 
-def _read(failure: Logged) -> Reading | None:
+def reading_of(failure: Logged) -> Reading | None:
     built_in_rules()  # importing them registers the readers
     text = failure.text[:MOST_SEARCHED]
     for _, wording, reader in sorted(READERS, key=lambda entry: -entry[0]):

@@ -1,0 +1,1 @@
+"""Reports on failures of which no live frames are left."""
