@@ -6,12 +6,10 @@ import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import tomllib
-
 from dltriage import Report
 from dltriage.render.text import render_text
 from tests.support.gpu import gpu_in_words
-from tests.support.scoring import CASES, MEASURES, score
+from tests.support.scoring import CASES, MEASURES, answers_to, score
 
 
 def main():
@@ -27,7 +25,7 @@ def main():
     paths = [
         path for folder in args.folders for path in sorted(folder.glob("*.toml")) if re.search(args.only, path.stem)
     ]
-    paths = [path for path in paths if not (args.cpu and tomllib.loads(path.read_text()).get("needs_cuda"))]
+    paths = [path for path in paths if not (args.cpu and answers_to(path).get("needs_cuda"))]
     print(f"{len(paths)} cases on {'the CPU' if args.cpu else gpu_in_words()}")
     scored = []
     with ProcessPoolExecutor(2) as pool:

@@ -7,10 +7,10 @@ import os
 
 from dltriage.capture.failure import Failure
 from dltriage.messages import say
-from dltriage.probes.pytorch import reading_the_gpu
+from dltriage.probes.tensors import reading_the_gpu
 from dltriage.report import Report
 from dltriage.rules.case import Case
-from dltriage.rules.catalogue import all_rules
+from dltriage.rules.catalogue import rules_for
 
 log = logging.getLogger("dltriage")
 _CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
@@ -22,13 +22,17 @@ def diagnose(failure: Failure, case: Case | None = None) -> Report:
         report = _judge(failure, case or Case(failure))
     if is_guarded and failure.witness is None:
         report.notes.append(say("The guard stopped this call in time: the GPU and your weights are intact."))
+    if isinstance(failure.exception, Warning) and report.findings:
+        report.notes.append(
+            say("Paddle only warned and went on: the layers that it skipped keep the weights they had.")
+        )
     return report
 
 
 def _judge(failure: Failure, case: Case) -> Report:
     report = Report(failure.error, restart_needed=failure.is_device_assert)
     answered: set[str | None] = set()
-    for rule in all_rules():
+    for rule in rules_for(failure.framework):
         if rule.group is not None and rule.group in answered:
             continue
         try:

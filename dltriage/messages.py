@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import logging
+import os
+import sys
+from collections.abc import Iterable, Iterator
 
 
 def say(template: str, /, **slots: object) -> str:
@@ -35,3 +39,21 @@ def size_in_words(count: float) -> str:
 
 class UserError(Exception):
     """A request that cannot be met. Its message names the cause, and is all that the user sees."""
+
+
+@contextlib.contextmanager
+def harmless() -> Iterator[None]:
+    """A bug of ours costs one line, and never the user's traceback."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        pass
+    except Exception as error:
+        if os.environ.get("DLTRIAGE_DEBUG"):
+            raise
+        logging.getLogger("dltriage").debug("internal error", exc_info=True)
+        line = say(
+            "dltriage could not finish: {type} in its own code. Set DLTRIAGE_DEBUG=1 to see more.",
+            type=type(error).__name__,
+        )
+        print(line, file=sys.stderr)

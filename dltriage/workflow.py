@@ -106,7 +106,7 @@ class Investigation:
         if self._device is None:
             raise UserError(say("This failure depends on what your kernel holds, so a fresh process cannot repeat it."))
         if self._runner is None:
-            raise UserError(say("This error did not come from a cell that dltriage knows, so it cannot be run again."))
+            raise UserError(say("This is no error of a cell that dltriage knows, so it cannot be run again."))
         return self._runner
 
     def _reproduce(self, limits: Limits, progress: Progress) -> bool:
@@ -169,7 +169,14 @@ def _incident(failure: Failure, position: int) -> Incident:
         families = (failure.operation.operator.family,)
     in_loader = failure.came_from_worker or any(frame.module.endswith("data._utils.fetch") for frame in failure.frames)
     return Incident(
-        failure.error, position, failure.is_device_assert, families, failure.place, failure.came_from_worker, in_loader
+        failure.error,
+        position,
+        failure.is_device_assert,
+        families,
+        failure.place,
+        failure.came_from_worker,
+        in_loader,
+        failure.framework,
     )
 
 
@@ -247,6 +254,17 @@ def _places_changed(edits: list[Edit]) -> int:
         difflib.SequenceMatcher(None, edit.before.split(), edit.after.split(), autojunk=False) for edit in edits
     )
     return sum(kind != "equal" for matcher in matchers for kind, *_ in matcher.get_opcodes())
+
+
+def investigate_warning(
+    warning: Exception, history: History, namespace: Mapping[str, Any] | None
+) -> Investigation | None:
+    """Only for a call in the user's own code: libraries leave weights out on purpose."""
+    failure = capture(warning, history, namespace)
+    if len(failure.frames) < 2 or not failure.frames[-2].is_users:
+        return None
+    found = Investigation(failure, Ledger(), None)
+    return found if found.report.findings else None
 
 
 def triage(exception: BaseException, history: History, namespace: Mapping[str, Any] | None) -> Report:

@@ -14,10 +14,12 @@ from dltriage.capture.operation import Operation, find_operation
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
+from dltriage.probes.frameworks import framework_among
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import class_name
 from dltriage.probes.operators import Refusal
 from dltriage.probes.tally import Tally
+from dltriage.probes.tensors import framework_of, is_module, is_tensor
 from dltriage.report import Error
 
 
@@ -92,12 +94,19 @@ class Failure:
     def message(self) -> str:
         return message_of(self.exception)
 
+    @functools.cached_property
+    def framework(self) -> str:
+        """The one whose code was running, or whose objects the user's innermost frame held."""
+        held = (value for frame in self.user_frames[-1:] for value in list(frame.locals.values())[-200:])
+        theirs = (framework_of(value) for value in held if is_tensor(value) or is_module(value))
+        return framework_among([*(frame.package for frame in reversed(self.frames)), *theirs])
+
     @property
     def error(self) -> Error:
         line = self.message.strip().partition("\n")[0]
         if self.came_from_worker and (inner := re.findall(rf"(?m)^{class_name(self.exception)}: (.*)", self.message)):
             line = inner[-1]
-        return Error(class_name(self.exception), re.sub(r"\x1b\[\d+m", "", line)[:1000])
+        return Error(class_name(self.exception), re.sub(r"\x1b\[[\d;]*m", "", line)[:1000])
 
     @property
     def came_from_worker(self) -> bool:
@@ -107,7 +116,8 @@ class Failure:
     @functools.cached_property
     def operation(self) -> Operation | None:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
-        if self.is_device_assert or not isinstance(self.exception, (RuntimeError, IndexError)):
+        kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
+        if self.is_device_assert or not isinstance(self.exception, kinds):
             return None
         return find_operation(self.frames, self.witness.call if self.witness else None, self.refusal)
 

@@ -11,8 +11,10 @@ from dltriage.history.frames import Frame
 from dltriage.history.syntax import argument, callee_name
 from dltriage.probes.evaluate import evaluate
 from dltriage.probes.objects import UNKNOWN, class_name
-from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named
-from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named, paddle_operator
+from dltriage.probes.tensors import is_tensor
+
+_PADDLE_FUNCTIONS = ("paddle.nn.functional", "paddle.tensor")
 
 
 @dataclass
@@ -34,6 +36,12 @@ def find_operation(
     if functional and functional.caller:
         operator = OPERATORS[functional.name]
         return Operation(operator, dict(functional.locals), _skip_dispatch(functional.caller))
+    for frame in frames:
+        if frame.module.startswith(_PADDLE_FUNCTIONS) and frame.caller and (checked := paddle_operator(frame.name)):
+            named = {checked.keywords.get(key, key): value for key, value in frame.locals.items()}
+            return Operation(
+                checked, {"dim": 0, **named} if checked.family == "index" else named, _skip_dispatch(frame.caller)
+            )
     if not frames:
         return None
     frame = _skip_dispatch(frames[-1])
@@ -69,6 +77,7 @@ def _skip_dispatch(frame: Frame) -> Frame:
         frame.name in ("__torch_function__", "handle_torch_function")
         or frame.module in ("torch.nn.functional", "torch._tensor", "torch.functional")
         or frame.package == "dltriage"
+        or frame.module.startswith(("paddle.utils", "paddle.base.wrapped", "decorator", *_PADDLE_FUNCTIONS))
     ):
         frame = frame.caller
     return frame
@@ -86,7 +95,9 @@ def _written_arguments(frame: Frame, operator: Operator) -> dict[str, ast.expr]:
         return {"input": node.value, "index": node.slice}
     if not isinstance(node, ast.Call):
         return {}
-    written: dict[str, ast.expr] = {item.arg: item.value for item in node.keywords if item.arg}
+    written: dict[str, ast.expr] = {
+        operator.keywords.get(item.arg, item.arg): item.value for item in node.keywords if item.arg
+    }
     parameters = operator.parameters
     if isinstance(node.func, ast.Attribute) and class_name(value_in(frame, node.func.value)) != "module":
         written[parameters[0]], parameters = node.func.value, parameters[1:]

@@ -1,4 +1,4 @@
-"""The front door in a shell: `dltriage run`, `dltriage checkpoint` and `dltriage rules`."""
+"""The front door in a shell: `dltriage run`, `explain`, `checkpoint` and `rules`."""
 
 from __future__ import annotations
 
@@ -13,8 +13,9 @@ UNUSABLE_INPUT, INTERRUPTED = 2, 130
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dltriage", description=say("Find the cause of a failed training run."))
     commands = parser.add_subparsers(dest="command", required=True)
-    run = commands.add_parser("run", help=say("run a notebook, and triage its failure"))
-    run.add_argument("file", metavar="NOTEBOOK.ipynb")
+    run = commands.add_parser("run", help=say("run a notebook or a script, and triage its failure"))
+    run.add_argument("file", metavar="FILE", help=say("an .ipynb, or a .py with its own arguments after --"))
+    run.add_argument("--fix", action="store_true", help=say("write the patch into the script, if it is verified"))
     run.add_argument("--no-rerun", action="store_true", help=say("show the first card, without the suggested rerun"))
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
@@ -34,8 +35,26 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
+    from dltriage.cli.request import RunRequest
+
+    request = RunRequest(asked.file, arguments, not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json)
+    if asked.file.lower().endswith(".ipynb"):
+        from dltriage.cli.notebook import run_notebook
+
+        return run_notebook(request)
+    if asked.file.lower().endswith(".py"):
+        from dltriage.cli.script import run_script
+
+        return run_script(request)
+    raise UserError(say("{path} is not a notebook or a script: `dltriage run` takes .ipynb and .py.", path=asked.file))
+
+
 def main(argv: list[str] | None = None) -> int:
-    request = _parser().parse_args(argv)
+    own, arguments = list(sys.argv[1:] if argv is None else argv), []
+    if own[:1] == ["run"] and "--" in own:
+        own, arguments = own[: own.index("--")], own[own.index("--") + 1 :]
+    request = _parser().parse_args(own)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
@@ -52,11 +71,7 @@ def main(argv: list[str] | None = None) -> int:
             from dltriage.cli.checkpoint import print_checkpoint
 
             return print_checkpoint(request.saved, request.wanted, request.json)
-        from dltriage.cli.run import run_notebook
-
-        return run_notebook(
-            request.file, rerun=not request.no_rerun, as_json=request.json, full=request.full, guard=request.guard
-        )
+        return _run(request, arguments)
     except UserError as error:
         print(f"dltriage: {error}", file=sys.stderr)
         return UNUSABLE_INPUT

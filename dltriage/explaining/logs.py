@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import re
+import traceback
 from collections.abc import Iterable
 
 from dltriage.capture.logs.decoding import PIECE, in_whole_lines
@@ -44,6 +45,13 @@ def explain_pieces(pieces: Iterable[str], name: str) -> Report:
 def explain_text(text: str) -> Report:
     pieces = in_whole_lines(text[start : start + PIECE] for start in range(0, len(text), PIECE))
     return explain_pieces(pieces, say("The log"))
+
+
+def explain_exception(error: BaseException) -> Report | None:
+    """For what only the log rules know, such as a killed worker."""
+    report = explain_text("".join(traceback.format_exception(error)))
+    rules = ("lost-rank", "process-crash", "process-killed")
+    return report if report.findings and report.findings[0].rule in rules else None
 
 
 def _failures(pieces: Iterable[str], name: str) -> list[Logged]:

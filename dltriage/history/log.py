@@ -48,6 +48,7 @@ def replay_filename(position: int) -> str:
 @dataclass
 class History:
     executions: list[Execution] = field(default_factory=list)
+    arguments: list[str] = field(default_factory=list)  # a script's `sys.argv`
 
     def source_of(self, code: CodeType, namespace: dict[str, Any]) -> Source | None:
         """The cell or file that `code` was compiled from. `namespace` is its globals."""
@@ -62,7 +63,8 @@ class History:
             hint = "" if "get_ipython()" in longest else longest.strip()  # spares parsing every cell
             cells = (source for source in self._newest_first() if hint in source.text)
             return next((source for source in cells if source.parsed.executed.strip() == text), None)
-        return file_source(name)
+        script = self.executions[0].source if self.executions else None
+        return script if script and script.path == name else file_source(name)
 
     def function_of(self, code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function] | None:
         source = self.source_of(code, namespace)

@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from dltriage.history.magics import ParsedCell, parse_cell, parse_python
+from dltriage.messages import say
 from dltriage.report import Origin
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
@@ -29,13 +30,21 @@ class StandIn(ast.Name):
 
 class Source:
     def __init__(
-        self, text: str, *, cell: int | None = None, cell_id: str | None = None, path: str | None = None
+        self,
+        text: str,
+        *,
+        cell: int | None = None,
+        cell_id: str | None = None,
+        path: str | None = None,
+        is_script: bool = False,
     ) -> None:
         self.text, self.cell, self.cell_id, self.path = text, cell, cell_id, path
+        self.is_script = is_script
+        self.is_main = is_script or path is None  # it runs in the user's namespace, and is in the history
 
     def __reduce__(self) -> tuple[object, ...]:
         return (
-            functools.partial(Source, cell=self.cell, cell_id=self.cell_id, path=self.path),
+            functools.partial(Source, cell=self.cell, cell_id=self.cell_id, path=self.path, is_script=self.is_script),
             (self.text,),
             {"_executed": self.parsed.executed},
         )
@@ -56,11 +65,15 @@ class Source:
 
     @functools.cached_property
     def is_users(self) -> bool:
-        return self.path is None or is_user_file(self.path)
+        return self.is_main or is_user_file(str(self.path))
 
     @functools.cached_property
     def _parents(self) -> dict[ast.AST, ast.AST]:
         return {child: node for node in ast.walk(self.tree) for child in ast.iter_child_nodes(node)}
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path) if self.path else say("In [{cell}]", cell=self.cell or " ")
 
     def parent(self, node: ast.AST) -> ast.AST | None:
         return self._parents.get(node)

@@ -41,7 +41,7 @@ class Entry:
     running: bool = False  # the last of `cells` was
     cells: list[Cell] = field(default_factory=list)
     stack: str = ""  # faulthandler's dump
-    output: str = ""  # the end of what went to descriptor 2 since the last cell began
+    output: str = ""  # the end of what went to descriptor 2 since the last cell that finished
     memory: list[Memory] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:

@@ -40,7 +40,7 @@ class Keeper:
         self._folder, self._entry = start["folder"], Entry(**start["entry"])
         self._line, self._stacks = socket.socket(fileno=start["line"]), start["stacks"]
         self._relay = Relay(start["tap"], start["stderr"])
-        self._received = self._stack = b""
+        self._received = self._stack = self._earlier_output = b""
         self._is_leaving = self._has_note = False
         self._note_at, self._kills = 0.0, out_of_memory_kills()
         self._disk = ThreadPoolExecutor(1)  # a slow disk must not hold up the output
@@ -61,7 +61,6 @@ class Keeper:
         while True:
             waited_for: list[Any] = [self._line, *[self._stacks] * (self._stacks >= 0), *self._relay.to_read]
             ready = select.select(waited_for, self._relay.to_write, [], TICK_SECONDS)[0]
-            # Requests come first: a cell is announced before it writes.
             if self._line in ready and not self._receive():
                 return
             self._read_stacks()
@@ -82,8 +81,11 @@ class Keeper:
         if not data:
             self._entry.status = _exit_status(self._entry.pid)
         *requests, self._received = (self._received + data).split(b"\n")
-        for request in map(json.loads, requests):
-            self._obey(request)
+        for request in requests:
+            self._obey(json.loads(request))
+        # With no request waiting, what has been read so far cannot be the next cell's.
+        if requests and not (self._entry.running or self._received or select.select([self._line], [], [], 0)[0]):
+            self._earlier_output, self._relay.kept = self._relay.kept, b""
         return bool(data)
 
     def _obey(self, request: dict[str, Any]) -> None:
@@ -94,12 +96,14 @@ class Keeper:
             while len(entry.cells) > 500 or sum(len(cell.text) for cell in entry.cells) > MOST_SOURCE:
                 del entry.cells[0]
             entry.running, self._note_at = True, time.monotonic() + NOTE_SECONDS[0]
-            self._relay.kept, self._stack = b"", self._stack if _FATAL in self._stack else b""
+            self._earlier_output, self._stack = b"", self._stack if _FATAL in self._stack else b""
         elif "leave" in request:
             self._is_leaving = True
         else:
             self._relay.pump()
-            self._answer(self._relay.kept.decode(errors="replace") if "output" in request else "")
+            self._answer(
+                (self._earlier_output + self._relay.kept).decode(errors="replace") if "output" in request else ""
+            )
             entry.running &= "end" not in request
         if self._has_note and (self._is_leaving or not entry.running):
             self._has_note = False

@@ -64,6 +64,14 @@ def latest_death(folder: str, owners: list[str]) -> tuple[Entry, bool] | None:
     return None
 
 
+def await_death(folder: str, owners: list[str]) -> Entry | None:
+    """For a parent that has just seen its child die, and so may be ahead of the keeper."""
+    deadline = time.monotonic() + 3 * PATIENCE_SECONDS
+    while not (found := latest_death(folder, owners)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return found[0] if found else None
+
+
 def _settled(path: Path, entry: Entry | None) -> Entry | None:
     """The keeper may be about to complete or remove its note, unless it was killed too."""
     deadline = time.monotonic() + PATIENCE_SECONDS

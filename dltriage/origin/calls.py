@@ -18,7 +18,7 @@ from dltriage.origin.paths import ELEMENT, Path, inside
 from dltriage.origin.steps import Feed, Scope, Step
 from dltriage.origin.writes import writes_in
 from dltriage.probes.objects import UNKNOWN, attribute, class_name, own_attributes
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 
 if TYPE_CHECKING:
     from dltriage.origin.tracer import Tracer
@@ -38,7 +38,7 @@ class Callee:
     partial: Step | None = None
 
     def enter(self, tracer: Tracer, caller: Step, *, call: Step | None = None, feed: Feed | None = None) -> Scope:
-        at_top = caller.scope.function is None and caller.source.path is None
+        at_top = caller.scope.function is None and caller.source.is_main
         anchor = (caller.source, caller.node) if at_top and call else caller.scope.anchor if call else None
         namespace = tracer.globals_of(self.source)
         scope = Scope(self.source, self.function, tracer.history, namespace, anchor, partial=self.partial)

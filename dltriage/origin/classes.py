@@ -66,7 +66,7 @@ def _method(tracer: Tracer, definition: Step, instance: Step | None, *wanted: st
 def methods_of(tracer: Tracer, instance: Step, *wanted: str) -> list[calls.Callee]:
     """A method of an object that is no longer alive, found through the class that it was made from."""
     defined = (f"def {name}" in run.source.text for name in wanted for run in tracer.history.executions)
-    if not any(defined) and instance.source.path is None:
+    if not any(defined) and instance.source.is_main:
         return []
     found = []
     for step in tracer.trace(Step(instance.node, instance.scope)):

@@ -12,7 +12,7 @@ from dltriage.origin import calls, libraries
 from dltriage.origin.paths import ELEMENT, inside
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN, attribute, is_a
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 
 if TYPE_CHECKING:
     from dltriage.origin.tracer import Tracer

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Feed, Step
 from dltriage.origin.writes import selector_of
 from dltriage.probes.huggingface import is_tokenizer
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 
 if TYPE_CHECKING:
     from dltriage.origin.tracer import Tracer

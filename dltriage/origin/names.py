@@ -64,7 +64,7 @@ def _enclosing(tracer: Tracer, scope: Scope) -> Scope | None:
 def _global(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
     """A function reads its globals when it is called, so the search starts from the code that called it."""
     source, use = (step.source, step.node) if step.scope.function is None else step.scope.anchor or _now(tracer)
-    position = tracer.history.position_of(source) if source and step.source.path is None else None
+    position = tracer.history.position_of(source) if source and step.source.is_main else None
     if position is None:
         top = replace(step.scope, function=None, frame=None, locals={}, call=None, feed=None, picks=())
         yield from writes_reaching(tracer, step, name, top, step.node if step.scope.function is None else None)[0]
@@ -101,7 +101,7 @@ def _written_in_functions(tracer: Tracer, step: Step, name: str, source: Source)
 
 def _now(tracer: Tracer) -> tuple[Source | None, ast.AST | None]:
     cells = [frame for frame in tracer.frames if frame.is_users and frame.name == "<module>" and frame.node]
-    if cells and cells[-1].source and cells[-1].source.path is None:
+    if cells and cells[-1].source and cells[-1].source.is_main:
         return cells[-1].source, cells[-1].node
     return (tracer.history.executions[-1].source if tracer.history.executions else None), None
 

@@ -16,7 +16,7 @@ from dltriage.origin import calls, expressions
 from dltriage.origin.paths import Path
 from dltriage.origin.steps import Scope, Step, Trail
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, own_attributes
-from dltriage.probes.pytorch import is_module, submodules
+from dltriage.probes.tensors import is_module, submodules
 
 MOST_STEPS = 2500
 MOST_NESTING = 4
@@ -163,7 +163,7 @@ class Tracer:
         return Scope(source, source.function_of(node), self.history, self.globals_of(source))
 
     def globals_of(self, source: Source) -> Mapping[str, Any]:
-        if source.path is None:
+        if source.is_main:
             return self.namespace
         loaded = (own_attributes(module) for module in list(sys.modules.values()))
         return next((names for names in loaded if names.get("__file__") == source.path), {})

@@ -6,13 +6,14 @@ import ast
 import builtins
 import math
 import operator
+import re
 import warnings
 from collections.abc import Callable
 from typing import Any
 
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes
-from dltriage.probes.pytorch import is_readable, is_tensor, layout_of, quietly
 from dltriage.probes.tally import as_array, shape_of
+from dltriage.probes.tensors import is_readable, is_tensor, layout_of, quietly
 
 Lookup = Callable[[str], Any]
 MOST_ELEMENTS = 4_000_000
@@ -48,6 +49,10 @@ _COMPUTATIONS = frozenset(
 )
 _MOVES = frozenset({"to", "cuda", "cpu"})
 _FACTORIES = frozenset({"arange", "eye", "full", "full_like", "ones", "ones_like", "zeros", "zeros_like"})
+_FOREIGN_METHODS = _MOVES | frozenset(
+    "astype clone contiguous detach dim flatten float item long max min numpy permute reshape size squeeze tolist "
+    "transpose unsqueeze view".split()
+)
 _SCALARS = (int, float, bool, str, type(None), type(Ellipsis))
 
 
@@ -86,11 +91,20 @@ def _item(container: Any, key: Any) -> Any:
         return dict.get(container, key, UNKNOWN)  # a defaultdict must not grow
     if issubclass(type(container), (list, tuple)) and type(key) in (int, slice):
         return (list if issubclass(type(container), list) else tuple).__getitem__(container, key)
+    if _is_foreign(container) and not _is_in_bounds(key, shape_of(container) or ()):
+        raise _Unsafe
     if is_tensor(container) and layout_of(container) and _is_basic_index(key):
         return container[key]
     if is_a(container, "pandas.DataFrame", "pandas._iLocIndexer", "pandas._LocIndexer") and is_trusted(container):
         return container[_plain(key)]
+    if _is_foreign(container):
+        raise _Unsafe
     return _plain(container)[_plain(key)]
+
+
+def _is_foreign(value: object) -> bool:
+    """Paddle and OneFlow meet a bad index, a division by zero or an empty tensor by killing the process."""
+    return is_a(value, "paddle.Tensor", "oneflow.Tensor")
 
 
 def _stored_column(dataset: Any, name: str) -> Any:
@@ -107,6 +121,17 @@ def _is_basic_index(key: object) -> bool:
     return all(type(part) in (*_SCALARS, slice) for part in (key if type(key) is tuple else (key,)))
 
 
+def _is_in_bounds(key: Any, shape: tuple[int, ...]) -> bool:
+    parts = [part for part in (key if type(key) is tuple else (key,)) if part is not None]
+    for at in [at for at, part in enumerate(parts) if part is Ellipsis][:1]:
+        parts[at : at + 1] = [slice(None)] * (len(shape) - len(parts) + 1)
+    fits = (
+        type(part) is slice or (type(part) is int and -size <= part < size)
+        for part, size in zip(parts, shape, strict=False)
+    )
+    return 0 not in shape and len(parts) <= len(shape) and all(fits)
+
+
 def _plain(value: Any) -> Any:
     """`value`, if computing with it is cheap and involves only the libraries."""
     if type(value) in (*_SCALARS, slice, range) or is_a(value, "torch.dtype", "torch.device", "torch.Size"):
@@ -115,7 +140,7 @@ def _plain(value: Any) -> Any:
         return value
     if type(value) in (list, tuple) and len(value) <= 100_000:
         return type(value)(map(_plain, value))
-    small = math.prod(shape_of(value) or ()) <= MOST_ELEMENTS
+    small = _is_foreign(value) <= math.prod(shape_of(value) or ()) <= MOST_ELEMENTS
     if small and (is_readable(value) or (not is_tensor(value) and as_array(value) is not None)):
         return value
     raise _Unsafe
@@ -163,6 +188,9 @@ class _Evaluator:
         operands = [_plain(self.value(left)), _plain(self.value(right))]
         if isinstance(sign, ast.Mult) and any(type(operand) in (list, tuple, str) for operand in operands):
             raise _Unsafe  # a repeated sequence can be of any size
+        if isinstance(sign, (ast.Div, ast.FloorDiv, ast.Mod)) and any(map(_is_foreign, operands)):
+            if type(operands[1]) not in (int, float) or operands[1] <= 0:
+                raise _Unsafe
         _check_broadcast(operands)
         return _OPERATORS[type(sign)](*operands)
 
@@ -183,6 +211,10 @@ class _Evaluator:
             raise _Unsafe
         arguments = [self.value(argument) for argument in node.args]
         keywords = {str(key.arg): self.value(key.value) for key in node.keywords}
+        if _is_foreign(owner) and (name not in _FOREIGN_METHODS or 0 in (shape_of(owner) or ())):
+            raise _Unsafe
+        if name == "to" and _is_foreign(owner) and not re.match("cpu|cuda|gpu|Place", str(next(iter(arguments), ""))):
+            raise _Unsafe  # it may name a dtype
         if name in _MOVES and layout_of(owner):
             dtypes = [value for value in (*arguments, *keywords.values()) if is_a(value, "torch.dtype")]
             return _plain(owner).to(dtypes[0]) if dtypes else owner

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from dltriage.probes.objects import is_a, is_trusted, own_attributes
-from dltriage.probes.pytorch import as_numpy, layout_of, quietly
+from dltriage.probes.tensors import as_numpy, framework_of, layout_of, quietly
 
 MOST_OBJECTS = 400
 MOST_ELEMENTS = 100_000
@@ -42,7 +42,8 @@ class _Sampler:
         if kind in (list, tuple, set):
             return self._sequence(value, len(value), depth)
         if layout := layout_of(value):
-            return self._tensor(value, layout.shape) if layout.device == "cpu" else id(value)
+            is_torchs = framework_of(value) == "torch"  # no other's is ever handed over
+            return self._tensor(value, layout.shape) if is_torchs and layout.device == "cpu" else id(value)
         if not is_trusted(value) and kind is not random.Random:
             return id(value)
         if is_a(value, "numpy.ndarray"):

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import is_a, own_attributes
-from dltriage.probes.pytorch import is_module, is_tensor, layout_of, quietly, submodules
+from dltriage.probes.tensors import is_module, is_tensor, layout_of, quietly, submodules
 
 MOST_ITEMS = 20_000
 Kind = Literal["model", "optimizer", "collection", "tensor", "error"]

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dltriage.probes.pytorch import is_tensor, quietly
+from dltriage.probes.tensors import framework_of, is_tensor, quietly
 
 MOST_STAGES = 200
 
@@ -36,7 +36,11 @@ def stages_before(tensor: Any) -> list[Stage]:
     stages: list[Stage] = []
     try:
         with quietly():
-            node, output = (tensor.grad_fn, tensor.output_nr) if has_graph(tensor) else (None, 0)
+            node, output = (
+                (tensor.grad_fn, tensor.output_nr)
+                if has_graph(tensor) and framework_of(tensor) == "torch"
+                else (None, 0)
+            )
         while node is not None and len(stages) < MOST_STAGES:
             edges = [(earlier, at, _weight_behind(earlier)) for earlier, at in node.next_functions if earlier]
             weights = tuple(id(weight) for _, _, weight in edges if weight is not None)

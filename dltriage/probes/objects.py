@@ -7,10 +7,13 @@ import sys
 import types
 from typing import Any, Final
 
+from dltriage.probes import oneflow, paddle
+
 UNKNOWN: Final[Any] = type("Unknown", (), {"__repr__": lambda self: "UNKNOWN", "__bool__": lambda self: False})()
 
 # Packages whose own classes may be asked for their length, items and plain properties.
-_TRUSTED = frozenset({"builtins", "collections", "datasets", "numpy", "pandas", "tokenizers", "torch", "transformers"})
+_TRUSTED = frozenset("builtins collections datasets numpy oneflow paddle pandas tokenizers torch transformers".split())
+_IN_TORCH_TERMS = {"paddle": paddle.torch_names, "oneflow": oneflow.torch_names}
 _PLAIN_PROPERTIES = frozenset(
     "T cat codes column_names columns data device dtype features iloc index loc ndim num_rows shape size values".split()
 )
@@ -31,8 +34,17 @@ def ancestry(kind: type) -> tuple[type, ...]:
 
 
 def is_a(value: object, *names: str) -> bool:
-    """Like `isinstance`, for classes given as "package.Class", so that the package need not be imported."""
-    return any(f"{package_of(base)}.{_class_attribute(base, '__name__')}" in names for base in ancestry(type(value)))
+    """Like `isinstance`, for classes given as "package.Class", so that the package need not be imported.
+
+    A class of torch's also stands for its twins in the other frameworks.
+    """
+    for base in ancestry(type(value)):
+        package, name = package_of(base), _class_attribute(base, "__name__")
+        if f"{package}.{name}" in names:
+            return True
+        if package in _IN_TORCH_TERMS and any(f"torch.{twin}" in names for twin in _IN_TORCH_TERMS[package](name)):
+            return True
+    return False
 
 
 def is_trusted(value: object) -> bool:
@@ -44,6 +56,8 @@ def own_attributes(value: object) -> dict[str, Any]:
     if type(descriptor) not in (types.GetSetDescriptorType, types.MemberDescriptorType):
         return {}
     found = object.__getattribute__(value, "__dict__")
+    if type(found) is dict and "_sub_layers" in found and is_a(value, "paddle.Layer"):
+        return paddle.layer_attributes(found, "Linear" if is_a(value, "paddle.Linear") else "")
     return found if type(found) is dict else {}
 
 
@@ -60,6 +74,8 @@ def attribute(value: object, name: str) -> Any:
         for store in ("_modules", "_parameters", "_buffers"):
             if name in own.get(store, ()):
                 return own[store][name]
+        if name in own and "_sub_layers" in own:
+            return own[name]
     if is_trusted(value) and _is_plain_property(value, name):
         return getattr(value, name, UNKNOWN)
     found = inspect.getattr_static(value, name, UNKNOWN)
@@ -93,7 +109,9 @@ def version_of(package: str) -> str:
 
 def length(value: Any) -> int | None:
     """`len(value)`, where no code of the user's computes it."""
-    if is_a(value, "torch.DataLoader", "torch.ConcatDataset", "torch.StackDataset") or not is_trusted(value):
+    if is_a(value, "torch.DataLoader", "torch.ConcatDataset", "torch.StackDataset", "paddle.Subset") or not is_trusted(
+        value
+    ):
         return None
     try:
         return len(value)

@@ -5,20 +5,22 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from dltriage.probes.pytorch import is_tensor, layout_of
+from dltriage.probes import paddle
 from dltriage.probes.tally import Bounds, shape_of
+from dltriage.probes.tensors import is_tensor, layout_of
 
 Family = Literal["embedding", "label", "index", "probability", "sampling"]
 Arguments = Mapping[str, Any]
 
 _RAISE_INDEX_ERROR = frozenset("cross_entropy embedding getitem index_copy index_fill nll_loss setitem take".split())
-# As torch 2.13 words them.
+# As torch 2.13 and Paddle 3.3 word them.
 _RANGE_ERROR = re.compile(
     r"(?<!Dimension )out of (DATA )?(range|bounds)|valid range|Class values must|between 0 and 1|p_in >= 0|"
-    r"probability tensor contains|invalid multinomial|idx >= 0|Index \d+ of input|embedding_bag: "
+    r"probability tensor contains|invalid multinomial|idx >= 0|Index \d+ of input|embedding_bag: |"
+    r"expected >= -?\d+ and < \d+, but got|label value|Illegal index value|element of Index must be"
 )
 
 
@@ -40,6 +42,7 @@ class Operator:
     family: Family | None
     parameters: tuple[str, ...]
     checks: Callable[[Arguments], Iterator[Check]]
+    keywords: Mapping[str, str] = field(default_factory=dict)  # another framework's names for its parameters
 
     def is_range_error(self, message: str) -> bool:
         """Whether the CPU's message is about values. The same call can also fail on shapes or types."""
@@ -87,7 +90,8 @@ def _embedding(arguments: Arguments) -> Iterator[Check]:
 
 
 def _class_loss(arguments: Arguments) -> Iterator[Check]:
-    axis = 1 if len(shape_of(arguments.get("input")) or ()) > 1 else 0
+    count = len(shape_of(arguments.get("input")) or ())
+    axis = arguments["dim"] % count if count and type(arguments.get("dim")) is int else int(count > 1)
     classes, ignored = _size(arguments.get("input"), axis), arguments.get("ignore_index", -100)
     if classes is not None and _is_integer(arguments.get("target")) and type(ignored) is int:
         yield Check("target", arguments["target"], Bounds(0, classes - 1, ignored), "input", axis)
@@ -176,6 +180,15 @@ _TABLE = [
     Operator("multinomial", "sampling", ("input", "num_samples"), _weights),
 ]
 OPERATORS = {operator.name: operator for operator in _TABLE}
+
+
+def paddle_operator(function: str) -> Operator | None:
+    if function not in paddle.CHECKED:
+        return None
+    name, parameters = paddle.CHECKED[function]
+    keywords = {**paddle.PARAMETERS, "axis": "dim"}
+    in_order = tuple(keywords.get(parameter, parameter) for parameter in parameters.split())
+    return replace(OPERATORS[name], parameters=in_order, keywords=keywords)
 
 
 def operator_named(name: str) -> Operator:

@@ -1,117 +1,33 @@
-"""What PyTorch's tensors and modules look like from outside."""
+"""What PyTorch's tensors look like from outside, and the state of its GPU."""
 
 from __future__ import annotations
 
-import contextlib
-import math
 import sys
-from collections.abc import Iterator
-from contextvars import ContextVar
-from dataclasses import dataclass
 from typing import Any
 
-from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
+from dltriage.probes.frameworks import Layout
 
-MOST_READ_FROM_GPU = 1 << 26
-_UNPACKED = {"Params4bit": 8, "Int8Params": 4}  # a rerun holds quantised weights as float32
-_reads_gpu = ContextVar("reads_gpu", default=False)
+WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
 
 
-@dataclass(frozen=True)
-class Layout:
-    """A tensor without its values. It can be read even after the GPU has died."""
-
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: str
-    device: str
-    contiguous: bool
-
-
-def is_tensor(value: object) -> bool:
-    return is_a(value, "torch.Tensor")
-
-
-def is_module(value: object) -> bool:
-    return is_a(value, "torch.Module")
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """Keep tensor subclasses, modes and autograd out of our own reads."""
-    torch = sys.modules.get("torch")
-    with contextlib.ExitStack() as stack:
-        if torch is not None:
-            stack.enter_context(torch._C.DisableTorchFunction())
-            stack.enter_context(torch.no_grad())
-        yield
-
-
-def _is_dense(tensor: Any) -> bool:
+def layout_of(tensor: Any) -> Layout | None:
     torch = sys.modules["torch"]
     plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    return bool(plain and tensor.layout == torch.strided and not tensor.is_nested and not tensor.is_quantized)
-
-
-def layout_of(value: Any) -> Layout | None:
-    if not is_tensor(value):
+    if not plain or tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         return None
-    with quietly():
-        if not _is_dense(value):
-            return None
-        dtype = str(value.dtype).removeprefix("torch.")
-        return Layout(tuple(value.shape), value.stride(), dtype, value.device.type, value.is_contiguous())
-
-
-def is_on_host(value: object) -> bool:
-    layout = layout_of(value)
-    return layout is not None and layout.device == "cpu"
-
-
-@contextlib.contextmanager
-def reading_the_gpu(allowed: bool) -> Iterator[None]:
-    """For where the GPU is known to be alive and idle: under the guard, and in a rerun on it."""
-    token = _reads_gpu.set(allowed)
-    try:
-        yield
-    finally:
-        _reads_gpu.reset(token)
-
-
-def is_readable(value: object) -> bool:
-    layout = layout_of(value)
-    if layout and layout.device == "cuda":
-        return _reads_gpu.get() and math.prod(layout.shape) <= MOST_READ_FROM_GPU
-    return layout is not None and layout.device == "cpu"
+    dtype = str(tensor.dtype).removeprefix("torch.")
+    return Layout(tuple(tensor.shape), tensor.stride(), dtype, tensor.device.type, tensor.is_contiguous())
 
 
 def as_numpy(tensor: Any) -> Any:
-    """A tensor's values as an array, shared where they are on the host. Types that NumPy lacks are widened."""
-    with quietly():
-        tensor = tensor.detach().cpu()
-        if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
-            tensor = tensor.float()
-        return tensor.resolve_conj().resolve_neg().numpy()
+    tensor = tensor.detach().cpu()
+    if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
+        tensor = tensor.float()
+    return tensor.resolve_conj().resolve_neg().numpy()
 
 
-def submodules(module: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """`named_modules`, with paths as tuples and no method of the module called."""
-    seen, waiting = set(), [(path, module)]
-    while waiting:
-        path, module = waiting.pop()
-        if id(module) not in seen and module is not None:
-            seen.add(id(module))
-            yield path, module
-            children = own_attributes(module).get("_modules", {})
-            waiting.extend(((*path, name), child) for name, child in reversed(children.items()))
-
-
-def output_size(layer: object) -> tuple[str, int] | None:
-    """The constructor argument that sets how many outputs a layer has, and its value."""
-    for name in ("out_features", "out_channels"):
-        if type(size := attribute(layer, name)) is int:
-            return name, size
-    return None
+def is_trained(weight: Any) -> bool:
+    return weight.grad is not None or weight._version > WRITES_WHEN_NEW
 
 
 def cuda_in_use() -> bool:
@@ -128,22 +44,3 @@ def pending_cuda_error() -> str | None:
     except RuntimeError as error:
         return str(error)
     return None
-
-
-def weight_bytes(values: list[Any], only_trained: bool = False) -> int:
-    """How much memory the parameters of the modules among `values` take, counting shared ones once."""
-    sizes = {}
-    with quietly():
-        for parameter in (found for found in parameters_of(values) if found.requires_grad or not only_trained):
-            packing = _UNPACKED.get(class_name(parameter), 1)
-            sizes[id(parameter)] = parameter.numel() * parameter.element_size() * packing
-    return sum(sizes.values())
-
-
-def parameters_of(values: list[Any]) -> Iterator[Any]:
-    for value in filter(is_module, values):
-        for _, module in submodules(value):
-            parameters = own_attributes(module).get("_parameters", {}).values()
-            yield from (
-                item for item in parameters if is_tensor(item) and not is_a(item, "torch.UninitializedParameter")
-            )

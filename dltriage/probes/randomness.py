@@ -1,14 +1,22 @@
-"""The states of the global random streams: Python's, NumPy's and PyTorch's on the CPU. Reading draws nothing."""
+"""The states of the global random streams: Python's, NumPy's and the frameworks' on the CPU. Reading draws nothing."""
 
 from __future__ import annotations
 
 import importlib
+import pickle
 import random
 import sys
 from array import array
 from typing import Any
 
-STREAMS = ("random", "numpy", "torch")
+STREAM_MODULES = {
+    "random": "random",
+    "numpy": "numpy.random",
+    "torch": "torch",
+    "paddle": "paddle",
+    "oneflow": "oneflow",
+}
+STREAMS = tuple(STREAM_MODULES)
 
 
 def read_state(stream: str) -> Any:
@@ -20,6 +28,12 @@ def read_state(stream: str) -> Any:
         module = sys.modules.get("numpy.random")
         state = module.get_state() if module and hasattr(module, "get_state") else None
         return (state[0], state[1].tobytes(), *state[2:]) if isinstance(state, tuple) else None
+    if stream == "paddle":
+        read = getattr(sys.modules.get("paddle"), "get_rng_state", None)
+        return pickle.dumps(read("cpu")) if read else None
+    if stream == "oneflow":
+        generator = getattr(sys.modules.get("oneflow"), "default_generator", None)
+        return generator.get_state().numpy().tobytes() if generator else None
     torch = sys.modules.get("torch")
     if not hasattr(torch, "default_generator") or torch is None:
         return None
@@ -38,6 +52,11 @@ def write_state(stream: str, state: Any) -> None:
     elif stream == "numpy":
         numpy = importlib.import_module("numpy")
         numpy.random.set_state((state[0], numpy.frombuffer(state[1], dtype=numpy.uint32), *state[2:]))
+    elif stream == "paddle":
+        importlib.import_module("paddle").set_rng_state(pickle.loads(state), "cpu")
+    elif stream == "oneflow":
+        oneflow = importlib.import_module("oneflow")
+        oneflow.default_generator.set_state(oneflow.tensor(list(state), dtype=oneflow.uint8))
     else:
         torch = importlib.import_module("torch")
         with torch._C.DisableTorchFunction():

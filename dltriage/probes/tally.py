@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dltriage.probes.objects import attribute, is_a, is_trusted
-from dltriage.probes.pytorch import as_numpy, is_readable, layout_of, quietly
+from dltriage.probes.tensors import as_numpy, is_readable, layout_of, quietly
 
 CHUNK = 1 << 20  # elements that are ever copied at once
 MOST_DISTINCT = 200_000

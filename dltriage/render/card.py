@@ -158,6 +158,8 @@ def commands_for(report: Report) -> str:
             "Run `%dltriage rerun {device}` to measure what is still unknown. It changes none of your files.",
             device=report.suggested_rerun,
         )
+    if patches and report.error.type.endswith("Warning"):  # a rerun cannot tell whether a warning is gone
+        return say("Run `%dltriage apply` to get the patched cell.")
     if patches and patches[0].verified is None:
         return say(
             "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."

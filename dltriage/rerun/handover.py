@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from dltriage.probes.objects import is_a, package_of
-from dltriage.probes.pytorch import is_tensor, layout_of, quietly
+from dltriage.probes.tensors import is_tensor, layout_of, quietly
 
 MOST_BYTES = 2 * 2**30
 MOST_SPARE_BYTES = 32 * 2**20  # for each value that only the diagnosis looks at

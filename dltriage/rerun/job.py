@@ -28,10 +28,13 @@ class Incident:
     place: tuple[str, int] | None
     came_from_worker: bool
     in_loader: bool = False
+    framework: str = "torch"
 
     @property
     def can_be_scanned(self) -> bool:
         """Whether the fault may lie in integers or in the loading of data."""
+        if self.framework != "torch":
+            return False
         if self.families:
             return bool({"embedding", "label", "index"} & set(self.families))
         return self.is_device_assert or self.in_loader

@@ -12,7 +12,7 @@ from dltriage.history.frames import Frame
 from dltriage.history.source import span_of
 from dltriage.origin.writes import writes_in
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, own_attributes
-from dltriage.probes.pytorch import is_on_host, is_tensor, quietly
+from dltriage.probes.tensors import is_on_host, is_tensor, quietly
 from dltriage.rerun.job import KeptBatch
 
 

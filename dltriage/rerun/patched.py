@@ -20,8 +20,10 @@ class PatchedHistory:
 
 
 def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
-    cells = {edit.before: edit.after for edit in edits if edit.path is None}
-    result = PatchedHistory(History(list(history.executions)), set(), {}, {e.path: e.after for e in edits if e.path})
+    own = {None, *(execution.source.path for execution in history.executions)}
+    cells = {edit.before: edit.after for edit in edits if edit.path in own}
+    files = {str(edit.path): edit.after for edit in edits if edit.path not in own}
+    result = PatchedHistory(replace(history, executions=list(history.executions)), set(), {}, files)
     for position, execution in enumerate(history.executions):
         if (after := cells.get(execution.source.text)) is not None:
             result.history.executions[position] = _patched(execution, after, position, result)
@@ -30,7 +32,7 @@ def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
 
 def _patched(execution: Execution, text: str, position: int, result: PatchedHistory) -> Execution:
     old = execution.source
-    new = Source(text, cell=old.cell, cell_id=old.cell_id)
+    new = Source(text, cell=old.cell, cell_id=old.cell_id, path=old.path, is_script=old.is_script)
     before, after = ([ast.dump(node) for node in source.tree.body] for source in (old, new))
     for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
         None, before, after, autojunk=False

@@ -15,7 +15,7 @@ from dltriage.history.log import History
 from dltriage.history.slicing import Slice, downstream_of, slice_for, writes_files
 from dltriage.history.source import is_user_file
 from dltriage.messages import UserError, listing, say
-from dltriage.probes import pytorch
+from dltriage.probes import pytorch, tensors
 from dltriage.probes.fingerprint import is_generator
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.rerun.handover import Handover
@@ -101,8 +101,8 @@ class Planner:
             allowed=allowed,
         )
         copies = 4 if any(statement.trains for statement in statements) else 1  # gradients and Adam's two moments
-        frozen = pytorch.weight_bytes(rebuilt)
-        weights = frozen + pytorch.weight_bytes(rebuilt, only_trained=True) * (copies - 1)
+        frozen = tensors.weight_bytes(rebuilt)
+        weights = frozen + tensors.weight_bytes(rebuilt, only_trained=True) * (copies - 1)
         return Plan(
             job,
             [*handed, *self.handover.spare(spare)],
@@ -194,12 +194,13 @@ class Planner:
         used = {statement.position for statement in statements}
         executions = self.history.executions[: statements[-1].position + 1]
         return History(
-            [replace(run, random_states=run.random_states if at in used else {}) for at, run in enumerate(executions)]
+            [replace(run, random_states=run.random_states if at in used else {}) for at, run in enumerate(executions)],
+            self.history.arguments,
         )
 
     def _keeps_autocast(self, rebuilt: list[Any]) -> bool:
         """Half precision is slow on a CPU, and an index fault does not depend on it, unless the weights are half."""
-        layouts = map(pytorch.layout_of, pytorch.parameters_of(rebuilt))
+        layouts = map(tensors.layout_of, tensors.parameters_of(rebuilt))
         has_half_weights = any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
         return self.incident.may_be_nan or not self.incident.is_device_assert or has_half_weights
 
@@ -209,8 +210,8 @@ class Planner:
             *chosen.skipped_training,
             *(found for found in chosen.statements if found.trains and found not in roots),
         }
-        if cells := sorted({statement.execution.source.cell or 0 for statement in training}):
-            places = listing(say("In [{cell}]", cell=cell) for cell in cells)
+        if in_order := sorted(training, key=lambda statement: statement.order):
+            places = listing(dict.fromkeys(statement.execution.source.name for statement in in_order))
             notes.append(
                 say("The training in {cells} was not repeated in full, so the weights differ from yours.", cells=places)
             )
@@ -234,8 +235,8 @@ def _may_draw(statement: Statement) -> bool:
 def _is_on_gpu(value: object) -> bool:
     if type(value) in (list, tuple, dict):
         items = list(value.values()) if isinstance(value, dict) else value
-        return any(pytorch.is_tensor(item) and not pytorch.is_on_host(item) for item in items[:8])  # type: ignore[index]
-    return is_a(value, *_TRAINED) or (pytorch.is_tensor(value) and not pytorch.is_on_host(value))
+        return any(tensors.is_tensor(item) and not tensors.is_on_host(item) for item in items[:8])  # type: ignore[index]
+    return is_a(value, *_TRAINED) or (tensors.is_tensor(value) and not tensors.is_on_host(value))
 
 
 def _is_user_module(name: str) -> bool:

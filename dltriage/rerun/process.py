@@ -92,6 +92,7 @@ class RerunProcess:
             "scratch": self.scratch,
             "path": [os.path.abspath(entry) for entry in sys.path],
             "imports": warm_imports(history),
+            "uses_torch": "torch" in sys.modules or "transformers" in sys.modules,
             "environment": overrides,
             "forks": device == "cpu" and hasattr(os, "fork"),
         }

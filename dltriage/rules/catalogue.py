@@ -12,6 +12,7 @@ import dltriage.rules
 from dltriage.rules.rule import Rule
 
 log = logging.getLogger("dltriage")
+_ONLY_FOR_TORCH = ("autograd", "cuda", "devices", "dtypes", "recurrent", "transformers", "values")
 
 
 @functools.cache
@@ -21,6 +22,12 @@ def built_in_rules() -> list[type[Rule]]:
         module = importlib.import_module(entry.name)
         found += [item for item in vars(module).values() if _is_rule(item) and item.__module__ == entry.name]
     return found
+
+
+def rules_for(framework: str) -> list[type[Rule]]:
+    """The other topics rest on PyTorch's own behaviour. Rules from other packages decide for themselves."""
+    torchs = tuple(f"dltriage.rules.{topic}." for topic in _ONLY_FOR_TORCH)
+    return [rule for rule in all_rules() if framework == "torch" or not rule.__module__.startswith(torchs)]
 
 
 @functools.cache

@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
-import logging
-import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from dltriage.messages import UserError, say
+from dltriage.messages import UserError, harmless, say
+from dltriage.probes.frameworks import is_any_in_use
+from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.shell.commands import CommandListener
 from dltriage.shell.crashes import CrashWatch
 from dltriage.shell.recorder import Recorder
@@ -24,28 +24,7 @@ if TYPE_CHECKING:
     from dltriage.shell.view import View
     from dltriage.workflow import Investigation
 
-log = logging.getLogger("dltriage")
 SLOW_IMPORT_SECONDS = 0.5
-
-
-@contextlib.contextmanager
-def harmless() -> Iterator[None]:
-    """A bug of ours costs one line, and never the user's traceback."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        pass
-    except Exception as error:
-        if os.environ.get("DLTRIAGE_DEBUG"):
-            raise
-        log.debug("internal error", exc_info=True)
-        print(
-            say(
-                "dltriage could not finish: {type} in its own code. Set DLTRIAGE_DEBUG=1 to see more.",
-                type=type(error).__name__,
-            ),
-            file=sys.stderr,
-        )
 
 
 class Extension:
@@ -55,6 +34,8 @@ class Extension:
         self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
         self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
         self._commands: CommandListener | None = None
+        self._skipped_weights = SkippedWeights(self._note_warning)
+        self._warned: Investigation | None = None  # of the running cell
         self._views: list[View] = []
         self._running: Any = None  # the cell between its two events
         self._is_first_cell, self._is_ready = True, False
@@ -76,9 +57,10 @@ class Extension:
                 self.show_crash(only_news=True)
         with harmless():
             self._listener.attach()
+            self._skipped_weights.start()
             if self.settings.guard:
                 self.set_guard(True)
-            if isinstance(error, Exception) and _has_frameworks():
+            if isinstance(error, Exception) and is_any_in_use():
                 self._examine(error, self.recorder.position_of_earlier(error))
 
     def stop(self) -> None:
@@ -87,6 +69,7 @@ class Extension:
         self.shell.configurables.remove(self.settings)
         self._stop_listening_to_commands()
         self._listener.detach()
+        self._skipped_weights.stop()
         self._crashes.stop()
         self.settings.guard = False
         self._replace(None)
@@ -159,15 +142,25 @@ class Extension:
                 shown if self._identify(shown) != self._error_before else None
             )
             self.recorder.end(result, error)
-            if isinstance(error, Exception) and _has_frameworks():
+            if self._warned:
+                self._replace(self._warned)
+                self._warned = None
+                self.show()
+            if isinstance(error, Exception) and is_any_in_use():
                 self._examine(error, len(self.recorder.history.executions) - 1)
-            elif not self._is_ready and _has_frameworks():
+            elif not self._is_ready and is_any_in_use():
                 self._get_ready()
             is_commands_fault = error is None or type(error).__name__ == "CalledProcessError"
             if commands and is_commands_fault:
                 if report := commands.report(self.shell.user_ns.get("_exit_code"), raised=error is not None):
                     self._explained = report
                     self.show_latest()
+
+    def _note_warning(self, warning: Exception) -> None:
+        with harmless():
+            from dltriage.workflow import investigate_warning
+
+            self._warned = self._warned or investigate_warning(warning, self.recorder.history, self.shell.user_ns)
 
     def _get_ready(self) -> None:
         """Import what a card needs behind the user's own slow imports, where it is not felt, and not at their error."""
@@ -308,8 +301,3 @@ class Extension:
 def _next_count(shell: Any) -> int:
     """IPython 9 moves `execution_count` on before a cell, and 7 after it. Both store its text in between."""
     return len(getattr(shell.history_manager, "input_hist_raw", None) or ()) or int(shell.execution_count)
-
-
-def _has_frameworks() -> bool:
-    """Without one, an error has nothing to do with deep learning."""
-    return "torch" in sys.modules or "transformers" in sys.modules

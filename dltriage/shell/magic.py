@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
 
-from dltriage.messages import UserError, say
-from dltriage.shell.extension import Extension, harmless
+from dltriage.messages import UserError, harmless, say
+from dltriage.shell.extension import Extension
 
 _active: dict[int, Extension] = {}
 _kept_after_unloading: list[Extension] = []

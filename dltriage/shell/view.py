@@ -113,7 +113,7 @@ class _Buttons:
         wanted = {
             "rerun": bool(report.suggested_rerun),
             "apply": bool(patches),
-            "verify": bool(patches) and patches[0].verified is None,
+            "verify": bool(patches) and patches[0].verified is None and not report.error.type.endswith("Warning"),
         }
         if any(wanted.values()) and not self.is_shown:
             self._build(report)

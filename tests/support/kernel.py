@@ -34,6 +34,7 @@ PRELOADED = (
     "dltriage.workflow",
     "ipywidgets",
 )
+WITHOUT_FRAMEWORKS = ("dltriage.workflow", "ipywidgets")
 
 
 @functools.cache

@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import tomllib
+try:
+    import tomllib
+except ImportError:  # OneFlow needs Python 3.10
+    import tomli as tomllib
 
-from tests.support.kernel import SHORT_TRACEBACKS, Kernel
+from tests.support.kernel import PRELOADED, SHORT_TRACEBACKS, WITHOUT_FRAMEWORKS, Kernel
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
 MEASURES = ("explained", "located", "patched", "harmful", "overclaimed")
@@ -28,6 +31,10 @@ class Marks:
     @property
     def finding(self):
         return (self.report.get("findings") or [{}])[0]
+
+
+def answers_to(path):
+    return tomllib.loads(path.read_text())
 
 
 def cells_of(source):
@@ -55,21 +62,23 @@ def true_lines(origins, executed):
     return [o["source"] for o in origins if lines.get((o["cell"], o["line"]), "").strip() == o["source"].strip()]
 
 
-def judge_patch(cells, patch, check, gpu):
+def judge_patch(cells, patch, check, gpu, preloaded):
     edits = {edit["before"].strip(): edit["after"] for edit in patch["edits"]}
     if not edits or not set(edits) <= {cell.strip() for cell in cells}:
         return "broken"
-    with Kernel(gpu) as kernel:
+    with Kernel(gpu, preloaded=preloaded) as kernel:
         if any(kernel.run(edits.get(cell.strip(), cell)).error for cell in cells):
             return "broken"
         return "harmful" if kernel.run(check).error else "right"
 
 
 def score(path, gpu=True, untidy=False, rerun=True, guard=False):
-    case = tomllib.loads(path.read_text())
+    case = answers_to(path)
     cells = cells_of(path.with_suffix(".py").read_text())
     cells = untidied(cells) if untidy else cells
-    with Kernel(gpu, arguments=SHORT_TRACEBACKS) as kernel:
+    preloaded = WITHOUT_FRAMEWORKS if "framework" in case else PRELOADED
+    gpu = gpu and "framework" not in case
+    with Kernel(gpu, arguments=SHORT_TRACEBACKS, preloaded=preloaded) as kernel:
         for cell in ["%load_ext dltriage" + "\n%dltriage guard on" * guard, *cells[:-1]]:
             early = kernel.run(cell)
             assert early.error is None, f"an early cell of {path.stem} raised {early.error}: {early.message}"
@@ -85,7 +94,7 @@ def score(path, gpu=True, untidy=False, rerun=True, guard=False):
     finding, patches = marks.finding, marks.finding.get("patches") or []
     marks.missing = missing_facts(finding, case["facts"])
     lines = true_lines(finding.get("origins", [])[:3], ["%load_ext dltriage", *cells])
-    marks.verdict = judge_patch(cells, patches[0], case["check"], gpu) if patches else "none"
+    marks.verdict = judge_patch(cells, patches[0], case["check"], gpu, preloaded) if patches else "none"
     marks.explained = not marks.missing
     marks.located = any(blame in line for blame in case["blame"] for line in lines)
     marks.patched, marks.harmful = marks.verdict == "right" and case["patchable"], marks.verdict == "harmful"

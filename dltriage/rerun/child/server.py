@@ -40,7 +40,7 @@ def serve(start: dict[str, Any]) -> None:
     try:
         install_protection()
         weights.install()
-        threads = _warm(requests, *start["imports"])
+        threads = _warm(requests, start["uses_torch"], *start["imports"])
         from dltriage.rerun.child.worker import work
 
         while name := _next_request(requests, kernel):
@@ -60,19 +60,20 @@ def serve(start: dict[str, Any]) -> None:
         _leave(start["scratch"])
 
 
-def _warm(requests: int, imports: list[str], spare: list[str]) -> int | None:
+def _warm(requests: int, uses_torch: bool, imports: list[str], spare: list[str]) -> int | None:
     """Returns how many threads torch would use. Until the fork it gets one, as OpenMP's pool does not survive it."""
     threads = None
     gc.disable()  # the imports make a million objects and no garbage
     with contextlib.suppress(ImportError):
-        torch = importlib.import_module("torch")
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
+        if uses_torch:
+            torch = importlib.import_module("torch")
+            threads = torch.get_num_threads()
+            torch.set_num_threads(1)
     for line in imports:
         with contextlib.suppress(Exception):  # the replay meets the same error, and reports it
             exec(line, {})
     importlib.import_module("dltriage.rules.catalogue").all_rules()
-    with contextlib.suppress(ImportError):
+    if threads is not None:
         importlib.import_module("dltriage.rerun.child.watch")
     for line in spare:
         if hasattr(os, "fork") and not select.select([requests], [], [], 0)[0]:

@@ -69,6 +69,9 @@ class Interpreter:
         self.namespace[_CUT] = self._cut
         for position, execution in enumerate(history.executions):
             name, text = replay_filename(position), execution.source.text
+            if execution.source.is_script:
+                self.namespace["__file__"] = execution.source.path
+                del self.namespace["get_ipython"], self.namespace["display"]
             linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
             if re.search(r"(?m)^from __future__ import .*annotations", text):
                 self._flags |= __future__.annotations.compiler_flag

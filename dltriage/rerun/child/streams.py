@@ -25,6 +25,8 @@ class Streams:
         wrap(random, "seed", functools.partial(self._seed, "random"))
         wrap_when_imported("numpy.random", "seed", functools.partial(self._seed, "numpy"))
         wrap_when_imported("torch", "manual_seed", functools.partial(self._seed, "torch"))
+        wrap_when_imported("paddle", "seed", functools.partial(self._seed, "paddle"))
+        wrap_when_imported("oneflow", "manual_seed", functools.partial(self._seed, "oneflow"))
 
     def _seed(self, stream: str, original: Any, *args: Any, **kwargs: Any) -> Any:
         seeded = any(value is not None for value in (*args, *kwargs.values()))

@@ -12,15 +12,15 @@ import re
 import sys
 import types
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.device_assert import chain_of
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.source import is_user_file
 from dltriage.messages import say
-from dltriage.probes.pytorch import reading_the_gpu
-from dltriage.probes.randomness import read_state
+from dltriage.probes.randomness import STREAMS, read_state
+from dltriage.probes.tensors import reading_the_gpu
 from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
@@ -30,17 +30,25 @@ from dltriage.rerun.protection.setup import notes_on_protection, protect
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.violation import violation_in
 
+if TYPE_CHECKING:
+    from dltriage.rerun.child.watch import Watch
+
 
 def work(folder: str, environment: dict[str, str], threads: int | None, send: Callable[..., None]) -> None:
     with open(os.path.join(folder, "job.pickle"), "rb") as file:
         job: Job = pickle.load(file)
     os.environ.update({**job.environment, **environment})
-    sys.path[:], sys.argv[:] = job.path, ["ipykernel_launcher.py"]
+    sys.path[:], sys.argv[:] = job.path, job.history.arguments or ["ipykernel_launcher.py"]
     os.chdir(job.folder)
-    if threads is None:
-        result = Result("not-possible", notes=[say("PyTorch could not be imported in a fresh process.")])
+    with contextlib.suppress(ImportError):  # only now: the threads of Paddle and OneFlow do not survive a fork
+        importlib.import_module(framework := job.incident.framework)
+    if framework not in sys.modules:
+        result = Result(
+            "not-possible", notes=[say("`{name}` could not be imported in a fresh process.", name=framework)]
+        )
     else:
-        sys.modules["torch"].set_num_threads(threads)
+        if threads is not None:
+            sys.modules["torch"].set_num_threads(threads)
         protect(folder, job.allowed)
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
@@ -63,15 +71,23 @@ def _is_quick_to_import(module: str) -> bool:
     return any(map(is_user_file, places))
 
 
-class Replay:
-    def __init__(self, job: Job, data: str, progress: Progress) -> None:
+def _watch_for(job: Job) -> type[Watch]:
+    if job.incident.framework == "torch":
         from dltriage.rerun.child.watch import Watch
 
+        return Watch
+    from dltriage.rerun.child.plain_watch import PlainWatch
+
+    return PlainWatch  # type: ignore[return-value]  # it has the same members, and cannot inherit from torch
+
+
+class Replay:
+    def __init__(self, job: Job, data: str, progress: Progress) -> None:
         self.job, self.progress = job, progress
         self.streams, self.interpreter = Streams(), Interpreter(job.history)
         with open(data, "rb") as file:
             self.handed: dict[str, Any] = pickle.load(file)
-        self.watch = Watch(job, self.streams, progress)
+        self.watch = _watch_for(job)(job, self.streams, progress)
         self.stumbles: list[tuple[Action, Result]] = []
         for path, text in job.files.items():
             with open(path, "w", encoding="utf-8") as patched:
@@ -100,6 +116,8 @@ class Replay:
             except Enough:
                 break
             except BaseException as error:
+                if isinstance(error, SystemExit) and not error.code and action is self.job.actions[-1]:
+                    break  # how a script ends well
                 if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
                     return Result("passed", needs_values=True)
                 result = self._judge(action, error)
@@ -133,7 +151,7 @@ class Replay:
         watch.loaders.start_statement(action.brief)
         if self.job.kept and action is self.job.actions[-1]:
             watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
-        unknown = {stream: read_state(stream) for stream in ("random", "numpy") if stream not in self.streams.exact}
+        unknown = {stream: read_state(stream) for stream in STREAMS if stream not in {"torch", *self.streams.exact}}
         self.streams.strayed, withheld, world.withheld = False, world.withheld, set()
         try:
             self.interpreter.run(action.position, action.index, action.brief)
@@ -154,7 +172,7 @@ class Replay:
 
     def _place(self, action: Action) -> str:
         source = self.job.history.executions[action.position].source
-        return say("In [{cell}] line {line}", cell=source.cell or " ", line=source.tree.body[action.index].lineno)
+        return say("{place} line {line}", place=source.name, line=source.tree.body[action.index].lineno)
 
     def _judge(self, action: Action, error: BaseException) -> Result:
         watch, progress = self.watch, self.progress

@@ -16,7 +16,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import is_a, own_attributes
-from dltriage.probes.pytorch import parameters_of
+from dltriage.probes.tensors import parameters_of
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.carried import carried_states

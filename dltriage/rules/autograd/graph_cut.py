@@ -14,7 +14,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import class_name
-from dltriage.probes.pytorch import output_size, parameters_of, submodules
+from dltriage.probes.tensors import output_size, parameters_of, submodules
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.computation import computation, is_layer_call, loss_trail

@@ -14,7 +14,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
-from dltriage.probes.pytorch import is_module, output_size, parameters_of, submodules
+from dltriage.probes.tensors import is_module, output_size, parameters_of, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.rules.autograd.graph_cut import NO_GRADIENT
 from dltriage.rules.inquiry import edits

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import own_attributes
-from dltriage.probes.pytorch import layout_of, parameters_of, quietly
+from dltriage.probes.tensors import layout_of, parameters_of, quietly
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.carried import carried_states
 from dltriage.rules.inquiry.computation import comes_before, computation, is_layer_call, loss_trail

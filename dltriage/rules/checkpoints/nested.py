@@ -7,7 +7,7 @@ the entry whose keys fit the model. A file may also hold a whole pickled model, 
 from dltriage.checkpoints.align import prefix_change, words_in
 from dltriage.messages import listing, say
 from dltriage.patch import changes
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.checkpoints.prefix import with_prefix_changed
 from dltriage.rules.inquiry import edits

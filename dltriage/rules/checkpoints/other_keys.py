@@ -10,16 +10,33 @@ from dltriage.rules.inquiry.loading import LOADING, key_table, loading_in
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
+BY_AUTOMATIC_NAME = "Skip loading by automatic name"
+
 
 class OtherKeys(SceneRule):
     name = "checkpoint-keys"
-    wording = LOADING
+    wording = f"{LOADING}|{BY_AUTOMATIC_NAME}"
     rank = 75
 
     def explain(self, scene: Scene) -> Finding | None:
         loading = loading_in(scene)
         if loading is None or not isinstance(loading.content, dict):
             return None
+        if BY_AUTOMATIC_NAME in scene.message:
+            return self.finding(
+                scene,
+                say("The automatic names of the weights are not those in the checkpoint"),
+                say(
+                    "With `use_structured_name=False`, Paddle matches names such as `linear_7.w_0`. They count up for "
+                    "the life of the process, so building a model again shifts them."
+                ),
+                say(
+                    "Load by the structured names, which is the default, or call `paddle.utils.unique_name.switch()` "
+                    "before you build the model."
+                ),
+                origins=loading.origins,
+                certain=False,
+            )
         file, model = layers_of(loading.file), layers_of(loading.model)
         missing, extra = (
             [key for key in loading.model if key not in loading.file],

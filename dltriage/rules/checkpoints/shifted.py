@@ -13,7 +13,7 @@ from dltriage.messages import listing, say
 from dltriage.origin import relatives
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.layer_context import context_of
@@ -133,5 +133,5 @@ def _renaming(loading: Loading, found: Alignment) -> list[Change]:
     ]
     state = f"{{new_names.get(layer, layer) + dot + name: value for layer, dot, name, value in entries{only}}}"
     site = loading.scene.site
-    skips_new = edits.with_keywords(site, strict="False") if found.new and site else []
+    skips_new = edits.with_keywords(site, strict="False") if found.new and site and not loading.only_warned else []
     return [changes.insert_before(given.source, given.node, *lines), edits.rewritten(given, state), *skips_new]

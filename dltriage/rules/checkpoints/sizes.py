@@ -13,8 +13,8 @@ from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
-from dltriage.probes.objects import attribute
-from dltriage.probes.pytorch import submodules
+from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.tensors import submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.limit import Limit
@@ -51,13 +51,14 @@ class Sizes(SceneRule):
         )
         axis = next((at for at, pair in enumerate(zip(saved, built, strict=False)) if pair[0] != pair[1]), 0)
         layer = next(found for path, found in submodules(loading.module) if ".".join(path) == name)
-        limit, size = _setting(scene, layer, axis, built[axis], saved[axis])
+        is_transposed = is_a(layer, "paddle.Linear") and len(built) == 2
+        limit, size = _setting(scene, layer, axis ^ is_transposed, built[axis], saved[axis])
         slots = {"layer": name, "saved": saved[axis], "built": built[axis], "setting": limit.setting if limit else name}
         rebuild = _rebuild(limit, size) if limit else None
         is_head = (
             resized == list(model)[-len(resized) :]
             and len(resized) < len(model)
-            and all(_differs_in_outputs(file, model, found) for found in resized)
+            and all(_differs_in_outputs(file, model, found, is_transposed) for found in resized)
         )
         if is_head:
             headline = say("The checkpoint's head `{layer}` has {saved} classes, and the model's has {built}", **slots)
@@ -67,6 +68,9 @@ class Sizes(SceneRule):
                 **slots,
             )
             patches = [_without(loading, resized)] if _goes_on_to_train(scene) else [rebuild]
+            if scene.failure.framework == "paddle":
+                why = say("Paddle leaves out a layer of another size, which then keeps its random initial weights.")
+                patches = [] if loading.only_warned and _goes_on_to_train(scene) else patches
         else:
             headline = say("`{layer}` has size {saved} in the checkpoint, and {built} in the model", **slots)
             why = say("The model is built with another `{setting}` than the one that was saved.", **slots)
@@ -91,8 +95,9 @@ class Sizes(SceneRule):
         )
 
 
-def _differs_in_outputs(file: Layers, model: Layers, name: str) -> bool:
-    return all(file[name][entry][1:] == shape[1:] for entry, shape in model[name].items())
+def _differs_in_outputs(file: Layers, model: Layers, name: str, is_transposed: bool) -> bool:
+    inputs = slice(None, -1) if is_transposed else slice(1, None)
+    return all(file[name][entry][inputs] == shape[inputs] for entry, shape in model[name].items())
 
 
 def _setting(scene: Scene, layer: Any, axis: int, built: int, saved: int) -> tuple[Limit | None, int]:

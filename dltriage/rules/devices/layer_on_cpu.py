@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import class_name, own_attributes
-from dltriage.probes.pytorch import is_module, parameters_of, submodules
+from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.gpu import device_text, is_on

@@ -17,7 +17,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.gpu_memory import Holder, allocated_bytes, holders_among
 from dltriage.probes.graph import has_graph
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.tensors import layout_of
 from dltriage.report import Evidence, Finding, Patch, Table
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.gpu import is_on

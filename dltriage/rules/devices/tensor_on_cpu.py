@@ -15,7 +15,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, ancestry, is_a
-from dltriage.probes.pytorch import is_module, is_tensor
+from dltriage.probes.tensors import is_module, is_tensor
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.gpu import device_text, is_on

@@ -15,7 +15,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import UNKNOWN, attribute
-from dltriage.probes.pytorch import is_tensor, layout_of
+from dltriage.probes.tensors import is_tensor, layout_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.gpu import is_on

@@ -14,7 +14,7 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.pytorch import parameters_of
+from dltriage.probes.tensors import parameters_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.scene import Operand, Scene

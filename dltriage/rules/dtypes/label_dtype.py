@@ -11,8 +11,8 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.objects import class_name, is_a
-from dltriage.probes.pytorch import is_tensor, layout_of
 from dltriage.probes.tally import FINITE, Bounds, tally_of
+from dltriage.probes.tensors import is_tensor, layout_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.census import stored_censuses

@@ -15,8 +15,8 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes import huggingface
 from dltriage.probes.objects import attribute, is_a
-from dltriage.probes.pytorch import submodules
 from dltriage.probes.tally import shape_of
+from dltriage.probes.tensors import submodules
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.inquiry import census
 from dltriage.rules.inquiry.limit import Limit, padding_row, table_limit

@@ -9,7 +9,7 @@ from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.patch import changes
 from dltriage.probes.objects import is_a
-from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.tensors import is_tensor
 from dltriage.report import Finding
 from dltriage.rules.inquiry.limit import Limit, counted_expression, variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule

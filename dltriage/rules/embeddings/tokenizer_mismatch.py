@@ -13,7 +13,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes import huggingface
 from dltriage.probes.objects import is_a, own_attributes
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.limit import variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule

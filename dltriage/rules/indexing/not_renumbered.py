@@ -10,8 +10,8 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.objects import is_a, length
-from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import as_array, shape_of
+from dltriage.probes.tensors import is_tensor
 from dltriage.report import Finding
 from dltriage.rules.inquiry.census import filters_rows
 from dltriage.rules.inquiry.range_rule import RangeRule

@@ -8,6 +8,7 @@ import re
 
 from dltriage.messages import say, shorten
 from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.paddle import BAD_ID
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.rule import CAUSE, Rule
@@ -24,6 +25,16 @@ class OperandGone(Rule):
     rank = 5
 
     def check(self, case: Case) -> Finding | None:
+        if (bad := BAD_ID.search(case.failure.message)) and case.site and case.site.callee_name != "embedding":
+            case.lack("operands")
+            return Finding(
+                self.name,
+                "likely",
+                say("Id {id} is out of range for an embedding of {rows} rows", **bad.groupdict()),
+                say("With a `padding_idx`, Paddle may notice that only in `backward`, when the ids are gone."),
+                say("An embedding needs the largest id + 1 rows."),
+                origins=origins_of([case.site]),
+            )
         failure = case.failure
         if failure.witness or failure.is_device_assert or not _TORCH_WORDING.search(failure.error.message):
             return None

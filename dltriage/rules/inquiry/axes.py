@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from dltriage.patch.changes import Change
-from dltriage.probes.pytorch import is_tensor
+from dltriage.probes.tensors import is_tensor
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Operand
 

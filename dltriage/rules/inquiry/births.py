@@ -7,8 +7,8 @@ import ast
 from dltriage.capture.failure import Birth
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import UNKNOWN, is_a
-from dltriage.probes.pytorch import is_module, layout_of
 from dltriage.probes.tally import FINITE, NOT_ZERO, fully_masked_rows, shape_of, tally_of
+from dltriage.probes.tensors import is_module, layout_of
 from dltriage.rules.inquiry.census import Census, stored_censuses
 from dltriage.rules.inquiry.violation import Violation
 

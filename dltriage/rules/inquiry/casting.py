@@ -10,7 +10,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, is_a
-from dltriage.probes.pytorch import is_module, layout_of
+from dltriage.probes.tensors import is_module, layout_of
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.census import alters_values

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,8 +14,8 @@ from dltriage.history import syntax
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, length
-from dltriage.probes.pytorch import is_module, is_tensor
 from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
+from dltriage.probes.tensors import is_module, is_tensor
 
 PASS_SECONDS = 10.0
 STORED_SECONDS = 1.0
@@ -171,7 +172,11 @@ def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) 
         ]
         if found:
             path, tensor = min(
-                found, key=lambda pair: (not _is_followed(pair[0], wanted, keys), abs(pair[1].numel() - failing.size))
+                found,
+                key=lambda pair: (
+                    not _is_followed(pair[0], wanted, keys),
+                    abs(math.prod(pair[1].shape) - failing.size),
+                ),
             )
             tally = Tally(failing.bounds)
             tally.add_rows(_by_row(tensor, len(batch.rows)))

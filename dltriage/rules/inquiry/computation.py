@@ -10,7 +10,7 @@ from dltriage.history.source import span_of
 from dltriage.origin.paths import Path
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import attribute, is_a
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 from dltriage.rules.inquiry.scene import Scene
 
 MOST_ROUNDS = 12

@@ -13,8 +13,9 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
+from dltriage.probes.frameworks import framework_among
 from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
-from dltriage.probes.pytorch import is_module, is_tensor
+from dltriage.probes.tensors import is_module, is_tensor
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import Limit, name_of
 
@@ -82,12 +83,15 @@ def same_argument_elsewhere(case: Case, step: Step) -> list[Step]:
 
 def library_name(step: Step, dotted: str) -> str:
     """How `torch.nn.ModuleList` is best written in the place of `step`."""
-    module, _, name = dotted.rpartition(".")
     known = {
         own_attributes(value).get("__name__"): alias
         for alias, value in step.scope.globals.items()
         if is_a(value, "builtins.module") and not alias.startswith("_")
     }
+    used = [str(name).partition(".")[0] for name in known]
+    if dotted.startswith("torch.") and "torch" not in used:
+        dotted = framework_among(used) + dotted.removeprefix("torch")
+    module, _, name = dotted.rpartition(".")
     while module and module not in known:
         module, _, outer = module.rpartition(".")
         name = f"{outer}.{name}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dltriage.history import syntax
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import is_a
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.tensors import layout_of
 
 
 def is_on(value: object, device: str) -> bool:

@@ -10,7 +10,7 @@ from dltriage.history import syntax
 from dltriage.origin.steps import Step
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN
-from dltriage.probes.pytorch import is_tensor, layout_of
+from dltriage.probes.tensors import is_tensor, layout_of
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Scene
 

@@ -9,7 +9,7 @@ from dltriage.history import syntax
 from dltriage.origin import relatives
 from dltriage.origin.steps import Trail
 from dltriage.probes.objects import attribute
-from dltriage.probes.pytorch import submodules
+from dltriage.probes.tensors import submodules
 from dltriage.rules.inquiry.scene import Scene
 
 

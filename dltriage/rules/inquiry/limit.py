@@ -15,7 +15,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes import huggingface
 from dltriage.probes.objects import UNKNOWN, attribute, class_name, is_a, is_trusted
 from dltriage.probes.operators import Check
-from dltriage.probes.pytorch import is_module, output_size, submodules
+from dltriage.probes.tensors import is_module, output_size, submodules
 
 _MIXES_COLUMNS = frozenset({"bmm", "cdist", "cosine_similarity", "einsum", "linear", "matmul", "mm"})
 _PASSES_ON = (ast.Name, ast.arg, ast.alias, ast.Attribute, ast.Subscript, ast.ClassDef, ast.Dict, ast.IfExp)

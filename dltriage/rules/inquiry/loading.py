@@ -13,12 +13,14 @@ from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import own_attributes
-from dltriage.probes.pytorch import is_module, layout_of
+from dltriage.probes.skipped_weights import METHODS
+from dltriage.probes.tally import shape_of
+from dltriage.probes.tensors import is_module, layout_of
 from dltriage.report import Evidence, Table
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.shapes import shape_in_words
 
-LOADING = r"in loading state_dict|Expected state_dict to be dict-like"
+LOADING = r"in loading state_dict|Expected state_dict to be dict-like|^Skip loading for"
 MOST_ROWS = 8
 
 
@@ -27,6 +29,11 @@ class Loading:
     scene: Scene
     module: Any
     content: Any  # what was passed
+
+    @property
+    def only_warned(self) -> bool:
+        """Paddle's `set_state_dict` went on without the weights, and has no `strict`."""
+        return isinstance(self.scene.failure.exception, Warning)
 
     @functools.cached_property
     def model(self) -> Shapes:
@@ -40,7 +47,7 @@ class Loading:
     def given(self) -> Step | None:
         """The user's expression for the state."""
         site = self.scene.site
-        if site is None or site.callee_name != "load_state_dict" or not isinstance(site.node, ast.Call):
+        if site is None or site.callee_name not in ("load_state_dict", *METHODS) or not isinstance(site.node, ast.Call):
             return None
         node = syntax.argument(site.node, 0, "state_dict")
         return Step(node, site.scope) if node else None
@@ -63,7 +70,7 @@ class Loading:
 
 
 def loading_in(scene: Scene) -> Loading | None:
-    frame = scene.frame_of("load_state_dict")
+    frame = scene.frame_of("load_state_dict") or scene.frame_of("set_state_dict", "dltriage")
     return (
         Loading(scene, frame.locals["self"], frame.locals.get("state_dict"))
         if frame and is_module(frame.locals.get("self"))
@@ -73,7 +80,7 @@ def loading_in(scene: Scene) -> Loading | None:
 
 def shapes_in(state: object) -> Shapes:
     items = dict.items(state) if isinstance(state, dict) else ()
-    return {key: layout.shape for key, value in items if type(key) is str and (layout := layout_of(value))}
+    return {key: shape for key, value in items if type(key) is str and (shape := shape_of(value)) is not None}
 
 
 def saved_entries(module: object, prefix: str = "") -> Iterator[tuple[str, tuple[int, ...]]]:

@@ -14,8 +14,8 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
-from dltriage.probes.pytorch import is_tensor
 from dltriage.probes.tally import tally_of
+from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
 from dltriage.rules.inquiry.census import data_at, filters_rows, holds_offenders, is_unaltered
 from dltriage.rules.inquiry.violation import Violation

@@ -13,10 +13,12 @@ from typing import Any, Literal
 from dltriage.history import syntax
 from dltriage.history.frames import Frame
 from dltriage.origin.steps import Step, Trail
-from dltriage.probes import graph
+from dltriage.probes import graph, paddle
+from dltriage.probes.frameworks import FRAMEWORKS, Layout
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
-from dltriage.probes.pytorch import Layout, cuda_in_use, is_module, is_tensor, layout_of, parameters_of, submodules
+from dltriage.probes.pytorch import cuda_in_use
+from dltriage.probes.tensors import is_module, is_tensor, layout_of, parameters_of, submodules
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.words import packs, spoken_name
@@ -28,7 +30,8 @@ _DEVICE = re.compile(
     r"on (cpu|cuda)|got \w+ cuda|CPU tensor"
 )
 _DTYPE = re.compile(
-    r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor",
+    r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor|"
+    r"the type of data|InferDataType",
     re.IGNORECASE,
 )
 _SIGNS = {"Add": "+", "Sub": "-", "Mult": "*", "Div": "/", "MatMult": "@", "BitAnd": "&", "BitOr": "|"}
@@ -118,8 +121,10 @@ class Scene:
         self.case, self.tracer, self.site = case, case.tracer, case.site
         self.failure, self.message = case.failure, case.failure.message[:20_000]
         frames = [frame for frame in case.failure.frames if frame.package != "dltriage"]
-        outside = max((at for at, frame in enumerate(frames) if frame.package != "torch"), default=-1)
-        self.caller: Frame | None = frames[outside] if outside >= 0 else None  # the last frame that is not torch's
+        outside = max((at for at, frame in enumerate(frames) if frame.package not in FRAMEWORKS), default=-1)
+        self.caller: Frame | None = (
+            frames[outside] if outside >= 0 else None
+        )  # the last frame that is not the framework's
         self._inside = frames[outside + 1 :]
         self._running = [
             frame for frame in self._inside if frame.name == "forward" and is_module(frame.locals.get("self"))
@@ -136,7 +141,9 @@ class Scene:
     @functools.cached_property
     def function(self) -> str:
         """The name of the torch function, method or operator."""
-        frames = [frame for frame in self._inside if frame.module == "torch.nn.functional"] or self._plain_functions
+        frames = [
+            frame for frame in self._inside if frame.module.startswith(("torch.nn.functional", "paddle.nn.functional"))
+        ] or self._plain_functions
         if frames or self.caller is None:
             return frames[0].name if frames else ""
         node = (self._inside or [self.caller])[-1].node
@@ -188,8 +195,8 @@ class Scene:
             found += children[:at] if is_a(outer.locals["self"], "torch.Sequential") else []
         return found
 
-    def frame_of(self, name: str, package: str = "torch") -> Frame | None:
-        frames = reversed(self.failure.frames)
+    def frame_of(self, name: str, package: str = "") -> Frame | None:
+        frames, package = reversed(self.failure.frames), package or self.failure.framework
         return next((frame for frame in frames if frame.name == name and frame.package == package), None)
 
     def _parameters(self, frame: Frame) -> Iterator[Operand]:
@@ -197,12 +204,13 @@ class Scene:
         declared = [*scope.function.args.posonlyargs, *scope.function.args.args] if scope and scope.function else []
         for at, node in enumerate(node for node in declared if node.arg != "self" or self.layer is None):
             value, behind = frame.locals.get(node.arg), self.layers_before and f"input of {self.name}"
+            parameter = node.arg if frame.package == "torch" else paddle.PARAMETERS.get(node.arg, node.arg)
             assert scope is not None
             if type(value) in (tuple, list) and value and is_tensor(value[0]) and self.topic != "type":
                 for part, item in enumerate(value[:4]):
                     yield Operand(self.case, node.arg, item, Step(node, scope, (part,)), f"{node.arg}[{part}]")
             elif is_tensor(value) or (at < 2 and type(value) not in (int, float, bool, type(None))):
-                yield Operand(self.case, node.arg, value, Step(node, scope), behind or "")
+                yield Operand(self.case, parameter, value, Step(node, scope), behind or "")
 
     def _written(self) -> Iterator[Operand]:
         scope = self.tracer.scope_of(self.caller) if self.caller else None

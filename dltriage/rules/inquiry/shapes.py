@@ -8,7 +8,7 @@ from typing import Any
 from dltriage.messages import say
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import own_attributes
-from dltriage.probes.pytorch import is_module, parameters_of, submodules
+from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Box, Evidence
 from dltriage.rules.inquiry.scene import Operand, Scene
 

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
+from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import attribute, is_a
-from dltriage.probes.pytorch import parameters_of, quietly
+from dltriage.probes.tensors import is_trained, parameters_of
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.axes import with_axes_changed
 from dltriage.rules.inquiry.scene import Operand, Scene
@@ -23,7 +24,6 @@ _SIZED = (
     ("torch.RNNBase", "input_size", -1),
     ("torch.RNNCellBase", "input_size", -1),
 )
-WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
 
 
 @dataclass
@@ -43,14 +43,15 @@ class SizedLayer:
     def is_first(self) -> bool:
         """Whether no layer with weights comes before it, so that its input is the data itself."""
         before = any(True for _ in parameters_of(self.scene.layers_before))
+        if self.scene.failure.framework != "torch" and has_graph(self.given.value):
+            return False  # its stages cannot be read
         return not before and not any(stage.weights for stage in self.given.stages)
 
     @property
     def is_trained(self) -> bool:
         """Whether the layer has already worked on other inputs, or holds loaded weights."""
         weight = self.scene.weight
-        with quietly():
-            return weight is not None and (weight.value.grad is not None or weight.value._version > WRITES_WHEN_NEW)
+        return weight is not None and is_trained(weight.value)
 
     def changed_input(self, suffix: str, layer: str = "") -> list[Change]:
         """Call `suffix` on the input. In the middle of a `Sequential`, put `layer` there instead."""

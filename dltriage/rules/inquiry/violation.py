@@ -10,10 +10,11 @@ from dltriage.capture.operation import Operation
 from dltriage.history import syntax
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes import huggingface
+from dltriage.probes.frameworks import FRAMEWORKS
 from dltriage.probes.objects import class_name, is_a
 from dltriage.probes.operators import Check
-from dltriage.probes.pytorch import is_module
 from dltriage.probes.tally import Tally, tally_of
+from dltriage.probes.tensors import is_module
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry import census, words
 from dltriage.rules.inquiry.census import Census, FailingBatch
@@ -94,7 +95,7 @@ class Violation:
     def is_called_by_user(self) -> bool:
         """Whether the user's own line calls the operator, or the torch layer or loss that does."""
         frame = self.operation.frame
-        while frame.caller and frame.package == "torch":
+        while frame.caller and frame.package in (*FRAMEWORKS, "dltriage"):
             frame = frame.caller
         return frame.is_users
 

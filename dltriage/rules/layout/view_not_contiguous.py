@@ -6,6 +6,7 @@ goes on to write through the view.
 """
 
 import ast
+import re
 from types import FunctionType
 
 from dltriage.history import syntax
@@ -16,7 +17,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.origin.writes import writes_in
 from dltriage.patch import changes
 from dltriage.probes.objects import UNKNOWN
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.tensors import layout_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry import edits
@@ -33,7 +34,7 @@ class ViewNotContiguous(Rule):
 
     def check(self, case: Case) -> Finding | None:
         operation = case.failure.operation
-        if "view size is not compatible" not in case.failure.message or operation is None:
+        if not re.search("view size is not compatible|can not be viewed", case.failure.message) or operation is None:
             return None
         trail = case.tracer.trace_in(operation.frame, operation.expression("input"))
         layout, cause, first = layout_of(operation.arguments.get("input")), _reordering(trail), trail.first

@@ -296,6 +296,9 @@ def device_assert(log: Logged, _: Match[str]) -> Reading:
         ),
         "sampling": (say("Sampling is given NaN, infinite or negative probabilities"), "logits.isnan().any()"),
     }.get(assertion.families[0] if assertion and assertion.families else "", ("", "CUDA_LAUNCH_BLOCKING=1"))
+    if assertion and assertion.families[:1] == ("embedding",):
+        usual = say("The usual causes are a token beyond the vocabulary, or a sequence beyond the last position.")
+        why = f"{why} {usual}"
     if not headline:
         headline = say("A GPU kernel failed a check, usually of an index, a label or a probability")
     if fault := MEMORY_FAULT.search(log.text):
@@ -312,8 +315,8 @@ def device_assert(log: Logged, _: Match[str]) -> Reading:
         headline,
         why,
         say(
-            "Run it on the CPU or with `CUDA_LAUNCH_BLOCKING=1` for the true line, or in a notebook with dltriage "
-            "loaded."
+            "The GPU is unusable until that process or kernel is restarted. For the true line and the value, run it "
+            "again with dltriage, or on the CPU, or with `CUDA_LAUNCH_BLOCKING=1`."
         ),
         check,
         evidence=[Evidence(say("Assertion"), said)] if said else [],

@@ -98,6 +98,19 @@ def reshaped(log: Logged, found: Match[str]) -> Reading:
 
 @reads(r"Expected input batch_size \((\d+)\) to match target batch_size \((\d+)\)")
 def batch_sizes(log: Logged, found: Match[str]) -> Reading:
+    outputs, targets = int(found[1]), int(found[2])
+    if "transformers" in log.stack and 0 < outputs < targets and targets % outputs == 0:
+        return Reading(
+            "loss-shapes",
+            say("The loss is given {outputs} predictions for {targets} targets", outputs=outputs, targets=targets),
+            say(
+                "The model flattens its labels, so each sample has {count}: one-hot or multi-label rows, or one label "
+                "for each token.",
+                count=targets // outputs,
+            ),
+            say("Give one class number for each sample, or choose the `problem_type` or the head that fits them."),
+            "labels.shape, model.config.num_labels",
+        )
     return Reading(
         "hard-coded-view",
         say("The loss is given {outputs} predictions for {targets} targets", outputs=found[1], targets=found[2]),

@@ -15,7 +15,7 @@ from dltriage.origin.writes import writes_in
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, is_a
-from dltriage.probes.pytorch import layout_of
+from dltriage.probes.tensors import layout_of
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Operand, Scene

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import attribute, is_a, length
-from dltriage.probes.pytorch import is_module, submodules
+from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import class_name
-from dltriage.probes.pytorch import is_module, submodules
+from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene

@@ -6,6 +6,7 @@ The card makes no guess. It shows the user's failing expression, with each opera
 import ast
 
 from dltriage.messages import say, shorten
+from dltriage.probes.frameworks import FRAMEWORKS
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import shapes
@@ -37,7 +38,9 @@ class FailedOperation(SceneRule):
         is_torchs = error.type == "RuntimeError" and any(
             word in error.message.lower() for word in ("tensor", "shape", "dim")
         )
-        takes_tensors = scene.layer is not None or scene.failure.frames[-1].package == "torch" or scene.topic != "type"
+        takes_tensors = (
+            scene.layer is not None or scene.failure.frames[-1].package in FRAMEWORKS or scene.topic != "type"
+        )
         if not (scene.tensors and takes_tensors) and not (is_torchs and not scene.is_complete):
             return None
         gone = [f"`{operand.name}`" for operand in scene.operands if operand.value is UNKNOWN]

@@ -18,7 +18,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, ancestry, attribute, package_of, version_of
-from dltriage.probes.pytorch import is_module
+from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Scene

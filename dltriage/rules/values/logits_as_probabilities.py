@@ -13,7 +13,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.probes.objects import class_name
-from dltriage.probes.pytorch import is_module, submodules
+from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry.limit import head_limit
 from dltriage.rules.inquiry.loss import loss_call

@@ -1,4 +1,4 @@
-"""`dltriage run`: execute a notebook in a real kernel, and print the card of its failure."""
+"""`dltriage run FILE.ipynb`: execute a notebook in a real kernel, and print the card of its failure."""
 
 from __future__ import annotations
 
@@ -7,47 +7,57 @@ import json
 import os
 import queue
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
+from dltriage.cli.output import print_report
+from dltriage.cli.request import RunRequest
+from dltriage.journal import store
+from dltriage.journal.watched import is_supported
 from dltriage.messages import UserError, say
 from dltriage.render.card import device_in_words
-from dltriage.render.text import render_text
 from dltriage.report import MIME_TYPE, Error, Report
 
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 
 
-def run_notebook(path: str, rerun: bool, as_json: bool, full: bool = False, guard: bool = False) -> int:
-    cells = _code_cells(path)
-    with _kernel(os.path.dirname(os.path.abspath(path))) as (manager, client):
-        run = _Run(manager, client, sys.stderr if as_json else sys.stdout)
-        run.execute(
-            f"%load_ext dltriage\n%config DLTriage.widgets = False\n%config DLTriage.guard = {guard}", silent=True
+def run_notebook(request: RunRequest) -> int:
+    if request.fix or request.arguments:
+        raise UserError(
+            say("`--fix` and arguments after `--` are for scripts, and {path} is a notebook.", path=request.file)
         )
+    cells = _code_cells(request.file)
+    with _kernel(os.path.dirname(os.path.abspath(request.file))) as (manager, client, journal):
+        run = _Run(manager, client, sys.stderr if request.as_json else sys.stdout)
+        settings = {"widgets": False, "guard": request.guard, "journal_folder": journal}
+        run.execute(f"get_ipython().config.DLTriage.update({settings!r})\n%load_ext dltriage", silent=True)
         failed = any(not run.execute(source, cell_id) for source, cell_id in cells)
-        if failed and rerun and run.report and run.report.suggested_rerun:
+        if failed and request.rerun and run.report and run.report.suggested_rerun:
             device = run.report.suggested_rerun
             print(say("Rerunning on the {device}…", device=device_in_words(device)), file=sys.stderr, flush=True)
-            run.execute(f"%dltriage rerun {device}{' --full' * full}")
+            run.execute(f"%dltriage rerun {device}{' --full' * request.full}")
+        if not manager.is_alive():
+            run.report = _crash(journal, manager) or run.report
     report = run.report or (Report(run.error) if run.error else None) if failed else None
-    if as_json:
-        print(json.dumps(report and report.to_dict(), indent=2))
-    elif report and report.findings:
-        report.restart_needed = False  # that kernel is gone
-        print("\n" + render_text(report, min(120, shutil.get_terminal_size((100, 24)).columns), with_commands=False))
+    print_report(report, request.as_json)
     return int(failed)
+
+
+def _crash(journal: str, manager: Any) -> Report | None:
+    from dltriage.explaining.crashes import explain_crash
+
+    status = manager.provisioner.process.returncode
+    entry = store.await_death(journal, [f"kernel:{manager.connection_file}"]) if status and is_supported() else None
+    return explain_crash(replace(entry, status=status)) if entry else None
 
 
 def _code_cells(path: str) -> list[tuple[str, str | None]]:
     import nbformat
 
-    if not path.lower().endswith(".ipynb"):
-        raise UserError(say("{path} is not a notebook: `dltriage run` takes an .ipynb file.", path=path))
     try:
         content = Path(path).read_bytes()
         notebook = nbformat.convert(nbformat.reader.reads(content.decode(json.detect_encoding(content))), 4)
@@ -63,8 +73,8 @@ def _code_cells(path: str) -> list[tuple[str, str | None]]:
 
 
 @contextlib.contextmanager
-def _kernel(folder: str) -> Iterator[tuple[Any, Any]]:
-    """A kernel of this very Python, whatever kernels are registered."""
+def _kernel(folder: str) -> Iterator[tuple[Any, Any, str]]:
+    """A kernel of this very Python, whatever kernels are registered, and a private folder."""
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
@@ -84,7 +94,7 @@ def _kernel(folder: str) -> Iterator[tuple[Any, Any]]:
         try:
             client.start_channels()
             client.wait_for_ready(timeout=120)
-            yield manager, client
+            yield manager, client, private
         finally:
             client.stop_channels()
             manager.shutdown_kernel(now=sys.exc_info()[0] is not None)

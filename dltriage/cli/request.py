@@ -1,0 +1,29 @@
+"""What `dltriage run` was asked to do."""
+
+from __future__ import annotations
+
+import tokenize
+from dataclasses import dataclass
+
+from dltriage.messages import UserError, say
+
+
+@dataclass
+class RunRequest:
+    file: str
+    arguments: list[str]
+    rerun: bool
+    full: bool
+    guard: bool
+    fix: bool
+    as_json: bool
+
+
+def script_text(path: str) -> str:
+    try:
+        with tokenize.open(path) as file:
+            return file.read()
+    except OSError as error:
+        raise UserError(say("{path} cannot be read: {reason}.", path=path, reason=error.strerror)) from None
+    except (SyntaxError, UnicodeError):
+        raise UserError(say("{path} is not a Python script: it is not text in a known encoding.", path=path)) from None

@@ -1,0 +1,93 @@
+"""`dltriage run train.py`: run the script in a process of its own, so that its death can be told too."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from dltriage.cli import ranks
+from dltriage.cli.fixing import write_patch
+from dltriage.cli.output import print_report
+from dltriage.cli.request import RunRequest, script_text
+from dltriage.journal import store
+from dltriage.journal.entry import Entry
+from dltriage.journal.watched import is_supported
+from dltriage.report import Report
+
+_BOOT = (
+    "import json, sys; start = json.loads(sys.argv[1]); sys.path[:] = start['path']; "
+    "import dltriage.cli.script_process as process; process.run(start['request'], start['folder'])"
+)
+
+
+def run_script(request: RunRequest) -> int:
+    script_text(request.file)  # unusable input is refused before anything starts
+    with tempfile.TemporaryDirectory(prefix="dltriage-", ignore_cleanup_errors=True) as folder:
+        start = {"request": asdict(request), "folder": folder, "path": _search_path()}
+        command = [sys.executable, *["-u"] * _is_unbuffered(), "-c", _BOOT, json.dumps(start)]
+        process = subprocess.Popen(command, stdout=sys.stderr if request.as_json else None)
+        with _passing_signals_to(process):
+            report = _wait_for_report(process, folder) or _crash(process, folder)
+            is_shown = report is not None and ranks.present(report)
+            if is_shown or ranks.own_rank() is None:
+                print_report(report, request.as_json)
+            if request.fix and report:
+                write_patch(report)
+            status = process.wait()
+    return 128 - status if status < 0 else status
+
+
+def _search_path() -> list[str]:
+    """Ours, without the first entry, which is the folder of the `dltriage` command."""
+    package = str(Path(__file__).resolve().parents[2])
+    return [*sys.path[not getattr(sys.flags, "safe_path", False) :], package]
+
+
+def _is_unbuffered() -> bool:
+    return bool(getattr(sys.stdout, "write_through", False))
+
+
+@contextlib.contextmanager
+def _passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Ctrl+C reaches the script by itself. A scheduler's or a launcher's signals may come to us alone."""
+    passed = [number for name in ("SIGTERM", "SIGUSR1", "SIGUSR2") if (number := getattr(signal, name, None))]
+    before = {number: signal.signal(number, lambda sent, _: process.send_signal(sent)) for number in passed}
+    before[signal.SIGINT] = signal.signal(signal.SIGINT, lambda *_: _interrupt_unless_heard(process))
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _interrupt_unless_heard(process: subprocess.Popen[bytes]) -> None:
+    if os.name == "posix" and not any(map(os.isatty, (0, 1, 2))) and ranks.own_rank() is None:
+        process.send_signal(signal.SIGINT)
+
+
+def _wait_for_report(process: subprocess.Popen[bytes], folder: str) -> Report | None:
+    """It is shown at once: a failed process can take long to end."""
+    file = Path(folder, "report.json")
+    while process.poll() is None and not file.exists():
+        time.sleep(0.05)
+    return Report.from_dict(json.loads(file.read_text())) if file.exists() else None
+
+
+def _crash(process: subprocess.Popen[bytes], folder: str) -> Report | None:
+    from dltriage.explaining.crashes import explain_crash
+
+    if not is_supported() or process.returncode >= 0 or -process.returncode in (signal.SIGTERM, signal.SIGINT):
+        return None
+    ranks.claim_first_failure()
+    entry = store.await_death(folder, [folder]) or Entry([], "", process.pid, 0.0)
+    entry.status = process.returncode
+    return explain_crash(entry, is_kernel=False)

@@ -1,0 +1,168 @@
+"""The process of `dltriage run train.py`. It runs the script as Python would, as one long cell."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import ctypes
+import functools
+import json
+import os
+import shutil
+import signal
+import sys
+import types
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from typing import Any
+
+from dltriage.cli import ranks
+from dltriage.cli.request import RunRequest, script_text
+from dltriage.history.frames import frames_of
+from dltriage.history.log import Execution, History
+from dltriage.history.source import Source
+from dltriage.journal.entry import Cell
+from dltriage.journal.watched import Journal, is_supported
+from dltriage.messages import UserError, harmless, say
+from dltriage.probes.imports import when_imported
+from dltriage.probes.randomness import STREAM_MODULES, read_state
+from dltriage.probes.skipped_weights import SkippedWeights
+from dltriage.report import Report
+
+RERUN_SECONDS = 300.0
+_PR_SET_PDEATHSIG = 1
+
+
+def run(options: dict[str, Any], folder: str) -> None:
+    request = RunRequest(**options)
+    path = os.path.abspath(request.file)
+    execution = Execution(Source(script_text(path), path=path, is_script=True), folder=os.getcwd())
+    journal = _start_journal(folder, execution.source.text, path)
+    for stream, module in STREAM_MODULES.items():  # an import draws nothing, so this is the state at the start
+        when_imported(module, functools.partial(_note_state, execution, stream))
+    if request.guard:
+        from dltriage.guarding.switch import switch
+
+        switch.set(True)
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main).update(__file__=path, __builtins__=builtins, __loader__=SourceFileLoader("__main__", path))
+    sys.argv[:] = [request.file, *request.arguments]
+    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    history, pid = History([execution], list(sys.argv)), os.getpid()
+    SkippedWeights(functools.partial(_tell_of_skipped_weights, history)).start()
+    try:
+        exec(compile(execution.source.text, path, "exec", dont_inherit=True), vars(main))
+    except Exception as error:
+        error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
+        if os.getpid() == pid:
+            with harmless():
+                _save(_Failed(request, history, vars(main), journal).examine(error), folder)
+        else:
+            _print_traceback(error)
+        sys.exit(1)
+
+
+def _start_journal(folder: str, text: str, path: str) -> Journal | None:
+    with contextlib.suppress(OSError, AttributeError):
+        if sys.platform == "linux":  # whoever kills `dltriage run` means the script
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if is_supported():
+            journal = Journal(folder, [folder], taps_stderr=True)
+            journal.begin(Cell(text, path))
+            return journal
+    return None
+
+
+def _note_state(execution: Execution, stream: str, _: object) -> None:
+    if (state := read_state(stream)) is not None:
+        execution.random_states[stream] = state
+
+
+def _print_traceback(error: BaseException) -> None:
+    sys.excepthook(type(error), error, error.__traceback__)
+
+
+def _save(report: Report, folder: str) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+    draft = Path(folder, "report.part")
+    draft.write_text(json.dumps(report.to_dict()))
+    draft.rename(draft.with_suffix(".json"))
+
+
+def _tell_of_skipped_weights(history: History, error: Exception) -> None:
+    from dltriage import workflow
+    from dltriage.cli.output import card_text
+
+    with harmless():
+        if found := workflow.investigate_warning(error, history, None):
+            print(card_text(found.report), file=sys.stderr)
+
+
+class _Failed:
+    def __init__(self, request: RunRequest, history: History, names: dict[str, Any], journal: Journal | None) -> None:
+        self._request, self._history, self._names, self._journal = request, history, names, journal
+
+    def examine(self, error: Exception) -> Report:
+        rank = ranks.own_rank()
+        if rank is not None:
+            signal.signal(signal.SIGTERM, signal.SIG_IGN)  # the launcher sends it as soon as another rank has ended
+            if echo := ranks.as_echo(error):
+                return echo
+            ranks.claim_first_failure()
+        _print_traceback(error)
+        if self._journal:
+            self._journal.output()  # it returns when the traceback has been passed on
+        return self._investigate(error, may_rerun=rank is None)
+
+    def _investigate(self, error: Exception, may_rerun: bool) -> Report:
+        from dltriage.capture.failure import capture
+        from dltriage.explaining.logs import explain_exception
+        from dltriage.probes.frameworks import is_any_in_use
+        from dltriage.rerun.ledger import Ledger, names_in_cell
+        from dltriage.workflow import Investigation
+
+        execution, ledger = self._history.executions[0], Ledger()
+        outermost = frames_of(error.__traceback__, self._history)[:1]
+        execution.stopped_at = outermost[0].span[:2] if outermost and outermost[0].span else (0, 0)
+        execution.streams_used = frozenset(
+            stream for stream, state in execution.random_states.items() if read_state(stream) != state
+        )
+        ledger.note(names_in_cell(execution.source.text), self._names, 1, first_seen=1)
+        failure = capture(error, self._history, self._names, self._journal.output() if self._journal else "")
+        if not is_any_in_use():
+            return Report(failure.error)
+        found = Investigation(failure, ledger, 0)
+        if not found.report.findings:
+            return explain_exception(error) or found.report
+        if may_rerun:
+            self._go_on(found)
+        elif found.report.suggested_rerun:
+            found.report.notes.append(say("A rank does not rerun by itself. For that, run the script as one process."))
+        return found.report
+
+    def _go_on(self, found: Any) -> None:
+        from dltriage.render.card import device_in_words
+        from dltriage.rerun.runner import Limits
+
+        report, limits = found.report, Limits(RERUN_SECONDS, full=self._request.full)
+        try:
+            if self._request.rerun and report.suggested_rerun:
+                device = device_in_words(report.suggested_rerun)
+                print(say("Rerunning on the {device}…", device=device), file=sys.stderr, flush=True)
+                found.rerun(None, limits, _show_progress, lambda: None)
+            if self._request.fix and report._patches and report._patches[0].verified is None:
+                print(say("Trying the patch…"), file=sys.stderr, flush=True)
+                found.verify(1, limits, _show_progress)
+        except UserError as obstacle:
+            report.notes.append(str(obstacle))
+        finally:
+            _show_progress("")
+        if self._journal:
+            self._journal.output()
+
+
+def _show_progress(doing: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{doing[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)

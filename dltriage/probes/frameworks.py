@@ -1,0 +1,31 @@
+"""The frameworks that are served. Rules speak PyTorch's names, and the others' probes translate into them."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+FRAMEWORKS = ("torch", "paddle", "oneflow")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A tensor without its values. It can be read even after the GPU has died."""
+
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: str
+    device: str
+    contiguous: bool
+
+
+def is_any_in_use() -> bool:
+    """Without one, an error has nothing to do with deep learning."""
+    return any(name in sys.modules for name in (*FRAMEWORKS, "transformers"))
+
+
+def framework_among(packages: Iterable[str]) -> str:
+    """The first that is one of `packages`, or else the first that has been imported."""
+    named = (*packages, *(name for name in FRAMEWORKS if name in sys.modules))
+    return next((name for name in named if name in FRAMEWORKS), "torch")
