@@ -77,7 +77,7 @@ def _skip_dispatch(frame: Frame) -> Frame:
         frame.name in ("__torch_function__", "handle_torch_function")
         or frame.module in ("torch.nn.functional", "torch._tensor", "torch.functional")
         or frame.package == "dltriage"
-        or frame.module.startswith(("paddle.utils", "paddle.base.wrapped", "decorator", *_PADDLE_FUNCTIONS))
+        or frame.module.startswith(("paddle.utils", "paddle.base", "decorator", *_PADDLE_FUNCTIONS))
     ):
         frame = frame.caller
     return frame

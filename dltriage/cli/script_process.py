@@ -118,7 +118,6 @@ class _Failed:
 
     def _investigate(self, error: Exception, may_rerun: bool) -> Report:
         from dltriage.capture.failure import capture
-        from dltriage.explaining.logs import explain_exception
         from dltriage.probes.frameworks import is_any_in_use
         from dltriage.rerun.ledger import Ledger, names_in_cell
         from dltriage.workflow import Investigation
@@ -134,8 +133,6 @@ class _Failed:
         if not is_any_in_use():
             return Report(failure.error)
         found = Investigation(failure, ledger, 0)
-        if not found.report.findings:
-            return explain_exception(error) or found.report
         if may_rerun:
             self._go_on(found)
         elif found.report.suggested_rerun:

@@ -7,16 +7,19 @@ import time
 
 from dltriage.capture.crash import failure_in, output_of, signal_of
 from dltriage.capture.logs.logged import Logged
-from dltriage.explaining.logs import reading_of
 from dltriage.journal.entry import Entry
 from dltriage.messages import say, shorten, size_in_words
 from dltriage.report import Error, Evidence, Finding, Report
+from dltriage.rules.catalogue import built_in_rules
 from dltriage.rules.logs.crash import signal_in_words
+from dltriage.rules.logs.reading import reading_of
 
 LOW_MEMORY = 0.1  # of the total
+_WARNING = re.compile(r"Warning: |warnings\.warn\(")
 
 
 def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
+    built_in_rules()  # importing them registers the readers
     failure, seen = failure_in(entry), signal_of(entry)
     slots = {"who": say("The kernel") if is_kernel else say("The process"), "signal": seen or "SIGKILL"}
     if seen == "SIGKILL" or (seen is None and entry.status is None):
@@ -110,7 +113,7 @@ def _memory(entry: Entry) -> list[Evidence]:
 
 
 def _output(entry: Entry, failure: Logged) -> list[Evidence]:
-    lines = [line for line in re.split(r"[\r\n]", output_of(entry)) if line.strip()]
+    lines = [line for line in re.split(r"[\r\n]", output_of(entry)) if line.strip() and not _WARNING.search(line)]
     if not lines or failure.type in ("CheckFailed", "Terminated") or failure.native:
         return []
     return [

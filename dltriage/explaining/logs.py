@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import re
-import traceback
 from collections.abc import Iterable
 
 from dltriage.capture.logs.decoding import PIECE, in_whole_lines
@@ -15,13 +14,13 @@ from dltriage.capture.logs.reader import LogReader
 from dltriage.messages import UserError, listing, say
 from dltriage.report import Error, Evidence, Report
 from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.reading import READERS, Reading
+from dltriage.rules.logs.reading import reading_of
 
-MOST_SEARCHED = 100_000
 _NOTEBOOK = re.compile(r'\ufeff?\s*\{\s*"(cells|metadata|nbformat|worksheets)')
 
 
 def explain_pieces(pieces: Iterable[str], name: str) -> Report:
+    built_in_rules()  # importing them registers the readers
     failures = _failures(pieces, name)
     in_order = candidates(failures)
     read = [(failure, reading) for failure in in_order if (reading := reading_of(failure))]
@@ -47,13 +46,6 @@ def explain_text(text: str) -> Report:
     return explain_pieces(pieces, say("The log"))
 
 
-def explain_exception(error: BaseException) -> Report | None:
-    """For what only the log rules know, such as a killed worker."""
-    report = explain_text("".join(traceback.format_exception(error)))
-    rules = ("lost-rank", "process-crash", "process-killed")
-    return report if report.findings and report.findings[0].rule in rules else None
-
-
 def _failures(pieces: Iterable[str], name: str) -> list[Logged]:
     pieces = iter(pieces)
     head = next(pieces, "")
@@ -64,15 +56,6 @@ def _failures(pieces: Iterable[str], name: str) -> list[Logged]:
     if not reader.has_text:
         raise UserError(say("{name} is empty.", name=name))
     return failures
-
-
-def reading_of(failure: Logged) -> Reading | None:
-    built_in_rules()  # importing them registers the readers
-    text = failure.text[:MOST_SEARCHED]
-    for _, wording, reader in sorted(READERS, key=lambda entry: -entry[0]):
-        if (found := wording.search(text)) and (reading := reader(failure, found)):
-            return reading
-    return None
 
 
 def _ranks(first: Logged, failures: list[Logged]) -> list[Evidence]:

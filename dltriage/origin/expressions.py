@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dltriage.history.source import file_source, is_user_file
 from dltriage.history.syntax import callee_name, names_in, string
-from dltriage.origin import calls, classes, names
+from dltriage.origin import calls, classes, feeds, names
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, last_field, same_field, without_field
 from dltriage.origin.steps import Scope, Step
 from dltriage.origin.writes import SAME_DATA, selector_of
@@ -50,6 +50,8 @@ def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
             yield _dictionary_comprehension(step, node)
         case ast.BinOp(op=ast.Mult()) if _is_sequence(node.left) or _is_sequence(node.right):
             yield step.to(node.left if _is_sequence(node.left) else node.right, _any_position(path))
+        case ast.BinOp() if feeds.joins_outputs_and_labels(step):
+            yield step.to(node.left) if path[0] == 0 else step.to(node.right, (0, *path[1:]))
         case ast.BinOp():
             yield from (step.to(side, _any_position(path)) for side in (node.left, node.right))
         case ast.UnaryOp() if step.number is None:

@@ -44,6 +44,26 @@ def sources_of_predictions(tracer: Tracer, step: Step, name: str) -> list[Step]:
     return list(calls.results(step, callee.enter(tracer, step, feed=inputs), step.path)) if callee else []
 
 
+def sources_in_paddle_model(tracer: Tracer, step: Step, name: str) -> list[Step]:
+    """`paddle.Model` cuts each batch into a list of inputs and a list of labels."""
+    frame = step.scope.frame
+    if frame is None or frame.module != "paddle.hapi.model" or name not in ("inputs", "labels"):
+        return []
+    entry, inputs = _entry(tracer, frame), frame.locals.get("inputs")
+    if entry is None or entry.callee_name not in ("fit", "evaluate", "predict") or type(inputs) is not list:
+        return []
+    is_second = entry.callee_name == "fit" and frame.name == "eval_batch"
+    given = _given(entry, int(is_second), "train_data" if frame.name == "train_batch" else "eval_data", "test_data")
+    column = (step.path[0] if step.path and isinstance(step.path[0], int) else 0) + len(inputs) * (name == "labels")
+    return [step.to(data, (ELEMENT, column, *step.path[1:]), entry.scope) for data in given]
+
+
+def joins_outputs_and_labels(step: Step) -> bool:
+    """`paddle.Model` calls its loss with the sum of two lists."""
+    frame = step.scope.frame
+    return bool(frame and frame.module == "paddle.hapi.model" and step.path[:1] in ((0,), (1,)))
+
+
 def may_be_batch(parameter: Step) -> bool:
     value = parameter.scope.locals.get(getattr(parameter.node, "arg", ""), UNKNOWN)
     return not is_module(value) and not is_a(value, "builtins.int", "ignite.Engine")

@@ -30,8 +30,8 @@ def sources_of_name(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
     if feeds.is_fed_variable(step, name):
         yield from feeds.sources_of_batch(tracer, step)
         return
-    if predictions := feeds.sources_of_predictions(tracer, step, name):
-        yield from predictions
+    if fed := feeds.sources_of_predictions(tracer, step, name) or feeds.sources_in_paddle_model(tracer, step, name):
+        yield from fed
         return
     while scope and scope.function:
         found, replaced = writes_reaching(tracer, step, name, scope, use)

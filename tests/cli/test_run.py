@@ -59,6 +59,7 @@ def test_a_kernel_that_dies(tmp_path):
     done = dltriage("run", write_notebook(tmp_path / "dies.ipynb", "import os; os._exit(3)"))
     assert done.returncode == 1
     assert "kernel died" in done.stderr
+    assert "exited with status 3" in done.stdout
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -68,7 +68,8 @@ def test_each_signal_gets_its_card(mortal, script, name, line, cause):
 
 def test_a_failed_check_just_before_the_abort_and_the_line_in_an_earlier_cell(mortal):
     text = b"F20261225 03:45:39.525537 77 gather.cpp:81] Check failed: indices[i] >= 0 (-1 vs. 0)\n"
-    mortal.cells(LIBC, f"\n\ndef 查找():\n    libc.write(2, {text}, {len(text)}); libc.abort()")
+    mortal.cells(LIBC)
+    mortal.run(f"\n\ndef 查找():\n    libc.write(2, {text}, {len(text)}); libc.abort()")
     finding = finding_on(mortal.crash("%%time\nx = 1\n查找()"))
     assert finding["rule"] == "negative-id"
     assert (
@@ -206,3 +207,12 @@ def test_old_and_damaged_files_are_pruned_and_passed_over(mortal):
     assert mortal.crash(ABORT).cards
     assert len(list(mortal.journal.iterdir())) == 20
     assert not old.exists()
+
+
+@pytest.mark.parametrize(
+    ("script", "says"),
+    [("torch_worker_killed", "worker was killed"), ("torch_worker_segv", "read-only"), ("torch_rlimit_memory", "RAM")],
+)
+def test_a_kernel_that_survives_gets_the_card_at_once(kernel, script, says):
+    finding = finding_on(kernel.run((SCRIPTS / f"{script}.py").read_text()))
+    assert says in finding["headline"] + finding["explanation"]

@@ -7,7 +7,7 @@ import tomllib
 
 import dltriage
 from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.reading import LogOnlyRule
+from dltriage.rules.logs.reading import ProcessRule
 from tests.logs.support import LOGS, finding_of, traceback
 from tests.support.scoring import missing_facts
 
@@ -200,7 +200,7 @@ def test_reading(rule, says, log):
 def test_logs_are_read_as_rules_of_the_catalogue():
     read = {rule for rule, _, _ in (*MESSAGES, *WHOLE_LOGS)}
     assert read <= {rule.name for rule in built_in_rules()}
-    assert read >= {rule.name for rule in built_in_rules() if issubclass(rule, LogOnlyRule)}
+    assert read >= {rule.name for rule in built_in_rules() if issubclass(rule, ProcessRule)}
 
 
 @pytest.mark.parametrize("path", LOGS, ids=lambda path: path.stem)

@@ -5,7 +5,7 @@ import pytest
 from dltriage import Report
 from dltriage.render.text import render_text
 from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.reading import LogOnlyRule
+from dltriage.rules.logs.reading import ProcessRule
 from tests.rules import (
     data_examples,
     device_examples,
@@ -77,7 +77,7 @@ def test_stays_quiet(example):
 
 
 def test_every_rule_has_both_kinds_of_example():
-    names = {rule.name for rule in built_in_rules() if not issubclass(rule, LogOnlyRule)}  # see tests/logs
+    names = {rule.name for rule in built_in_rules() if not issubclass(rule, ProcessRule)}  # see tests/logs
     assert {item.rule for item in EXAMPLES if isinstance(item, Quiet)} == names
     # A device-side assert needs a GPU, so that rule fires in tests/shell.
     assert {item.rule for item in EXAMPLES if isinstance(item, Fires)} == names - {"device-side-assert"}

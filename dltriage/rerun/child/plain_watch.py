@@ -64,7 +64,7 @@ class PlainWatch:
     def _look_up(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         """Raise the error of the real run where its id is looked up, and not only in `backward`."""
         bad, given = BAD_ID.search(self._message), operator_named("embedding").bind(args, kwargs)
-        ids, weight = given.get("input", given.get("x")), given["weight"]
+        ids, weight = given["input" if "input" in given else "x"], given["weight"]
         if bad and weight.shape[0] == int(bad["rows"]) and (ids.numpy() == int(bad["id"])).any():
             self.call, self.raised = ("embedding", (ids, weight), {}), ValueError(self._message)
             raise self.raised

@@ -197,7 +197,8 @@ def _is_better(violation: Violation, found: Alternative) -> bool:
     if found.is_unused:
         return True
     setter = violation.limit.setter
-    sized_by = _words([setter]) - {"len"} if setter else set()
+    named = _words([setter]) - {"len"} if setter else set()
+    sized_by = {name for name in named if setter and not is_a(setter.scope.globals.get(name), "builtins.module")}
     taken_words = _words(list(found.taken.upstream())[1:] if found.used_as else []) | set(found.taken_names)
     if sized_by & found.other_words - taken_words and len(found.tally.values) > 1:
         return True

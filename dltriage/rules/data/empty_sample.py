@@ -14,7 +14,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import length
+from dltriage.probes.objects import is_a, length
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
@@ -34,7 +34,8 @@ class EmptySample(SceneRule):
         if "has to be greater than 0" in scene.message and (lengths := scene.operand("lengths")):
             return self._sequence(scene, lengths, _measured(scene, lengths.trail))
         empty = next((operand for operand in scene.tensors if 0 in operand.shape), None)
-        if empty and scene.layer is not None:
+        is_embedded = empty and any(is_a(step.callee, "torch.Embedding") for step in empty.trail)
+        if empty and (scene.layer is not None or is_embedded):
             return self._sequence(scene, None, Trail(empty.ancestry))
         if empty or "non-empty" in scene.message:
             return self._targets(scene, empty or next(iter(scene.operands), None))
@@ -58,10 +59,14 @@ class EmptySample(SceneRule):
                 say("such a sample should stay in the data"),
             )
             mend = [edits.appended(lengths.given, ".clamp(min=1)")] if not isinstance(lengths.given.value, list) else []
-        why = say("Nothing is left of it after filtering or tokenizing, and a recurrent layer needs at least one step.")
+        why = say(
+            "Nothing is left of it after filtering or tokenizing, and `{name}` needs at least one step.",
+            name=scene.name,
+        )
         if encoder:
             why = say(
-                "`{code}` in {place} gives no tokens for it, and a recurrent layer needs at least one.",
+                "`{code}` in {place} gives no tokens for it, and `{name}` needs at least one.",
+                name=scene.name,
                 code=encoder.brief,
                 place=place_in_words(encoder),
             )

@@ -1,7 +1,8 @@
 """An operator refused an index or a label that no longer exists.
 
 A value that is computed in the failing line itself, or in a DataLoader's worker, is gone by the time the error arrives,
-and computing it again in the kernel could run the user's code. A rerun sees it, and replaces this finding by the cause.
+and computing it again in the kernel could run the user's code. Paddle may refuse an id only in `backward`.
+A rerun sees the value, and replaces this finding by the cause.
 """
 
 import re

@@ -64,7 +64,7 @@ def _joins_lists(node: ast.AST) -> bool:
         return _joins_lists(node.left) or _joins_lists(node.right)
     if isinstance(node, ast.IfExp):
         return _joins_lists(node.body) or _joins_lists(node.orelse)
-    return isinstance(node, (ast.List, ast.ListComp)) or syntax.callee_name(node) in ("list", "tolist")
+    return isinstance(node, (ast.List, ast.ListComp)) or syntax.callee_name(node) in ("list", "to_list", "tolist")
 
 
 def is_unaltered(step: Step) -> bool:

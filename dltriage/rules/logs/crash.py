@@ -1,7 +1,8 @@
 """The process died in native code, by a failed C++ check or a signal.
 
 There is no exception to catch. The card gives the check or the signal, the C++ and Python frames that the log shows,
-and a cause where an earlier warning or the stack points to one.
+and a cause where an earlier warning, the stack or the code points to one. In a notebook or under `dltriage run`, the
+crash journal takes the place of the log.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from re import Match
 from dltriage.capture.logs.logged import Logged
 from dltriage.messages import listing, say, shorten
 from dltriage.report import Evidence
-from dltriage.rules.logs.reading import LogOnlyRule, Reading, reads
+from dltriage.rules.logs.reading import ProcessRule, Reading, reads
 
 _PLUMBING = re.compile(
     r"google::|\(unknown\)|\?\?|^(raise|abort|clone|start_thread|__\w+|_start|std::|Py|_Py)|Matrix|MemoryHandle|::reset"
@@ -26,8 +27,9 @@ _SIGNALS = {
 }
 
 
-class ProcessCrash(LogOnlyRule):
+class ProcessCrash(ProcessRule):
     name = "process-crash"
+    wording = r"DataLoader worker .* is killed by signal"
 
 
 def _functions(log: Logged) -> list[str]:
@@ -104,15 +106,17 @@ def _changes_in_place(log: Logged) -> bool:
 
 def _cause(log: Logged, signal: str, headline: str, in_worker: bool) -> Reading:
     mapped = log.lines_with(r"""mmap_mode *= *["']r["']|memmap\(.*["']r["']|ACCESS_READ""")
-    if signal in ("SIGSEGV", "SIGBUS") and (log.clue("is not writ") or (mapped and _changes_in_place(log))):
+    if signal in ("SIGSEGV", "SIGBUS") and (
+        log.clue("is not writ") or (mapped and (in_worker or _changes_in_place(log)))
+    ):
         why = say(
             "An earlier warning says that a tensor shares a NumPy array that is not writable. Changing it in place "
             "writes to read-only memory."
         )
         if mapped:
             why = say(
-                "A file is mapped read-only, and this line changes a value in place. torch does not check that a "
-                "tensor made from such an array is not writable."
+                "A file is mapped read-only. torch does not check that an array is not writable, so changing a tensor "
+                "made from it in place writes to read-only memory."
             )
         return Reading(
             "process-crash",

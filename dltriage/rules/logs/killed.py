@@ -10,11 +10,12 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.messages import say, size_in_words
-from dltriage.rules.logs.reading import LogOnlyRule, Reading, reads
+from dltriage.rules.logs.reading import ProcessRule, Reading, reads
 
 
-class ProcessKilled(LogOnlyRule):
+class ProcessKilled(ProcessRule):
     name = "process-killed"
+    wording = r"DataLoader worker .* (is killed by signal|exited unexpectedly)|can't allocate memory"
 
 
 @reads(r"", 30)
@@ -45,6 +46,18 @@ def killed(log: Logged, _: Match[str]) -> Reading | None:
             say("The tensor is too large, or the process has a memory limit."),
             advice,
             "ulimit -v; free -g",
+        )
+    if re.search("DataLoader worker .* exited unexpectedly", log.error.message):
+        why = say(
+            "It was killed or it crashed, most often for want of RAM or shared memory. Without workers, the cause "
+            "shows itself."
+        )
+        return Reading(
+            "process-killed",
+            say("A DataLoader's worker died without a word"),
+            why,
+            check="num_workers=0",
+            is_guess=True,
         )
     in_worker = "signal: Killed" in log.error.message
     if not in_worker and not (

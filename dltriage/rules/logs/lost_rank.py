@@ -11,14 +11,17 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.messages import say
-from dltriage.rules.logs.reading import LogOnlyRule, Reading, reads
+from dltriage.rules.logs.reading import ProcessRule, Reading, reads
+
+_LOST = r"Watchdog caught collective|NCCL (communicator|error|timeout)|gloo.{0,200}(Connection|Timed out)"
 
 
-class LostRank(LogOnlyRule):
+class LostRank(ProcessRule):
     name = "lost-rank"
+    wording = _LOST
 
 
-@reads(r"Watchdog caught collective|NCCL (communicator|error|timeout)|gloo.{0,200}(Connection|Timed out)", 10)
+@reads(_LOST, 10)
 def lost(log: Logged, _: Match[str]) -> Reading:
     is_timeout = re.search("(?i)time(d )?out", log.text)
     return Reading(

@@ -6,13 +6,17 @@ import ast
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.history import syntax
 from dltriage.history.magics import parse_python
 from dltriage.messages import say, shorten
 from dltriage.report import Confidence, Evidence, Finding, Origin
-from dltriage.rules.rule import Rule
+from dltriage.rules.case import Case, origins_of
+from dltriage.rules.rule import CAUSE, Rule
+
+MOST_SEARCHED = 100_000
 
 
 @dataclass
@@ -52,11 +56,36 @@ def reads(wording: str, rank: int = 50) -> Callable[[Reader], Reader]:
     return register
 
 
-class LogOnlyRule(Rule):
-    """The catalogue page of a failure that leaves no live frames."""
+class ProcessRule(Rule):
+    """A failure of a whole process. Where another process lives to raise an error, only its text tells."""
 
-    def check(self, case: object) -> None:
-        return None
+    group = CAUSE
+    rank = 97
+    wording: ClassVar[str]
+
+    def check(self, case: Case) -> Finding | None:
+        failure = case.failure
+        if failure.is_device_assert or not re.search(self.wording, failure.error.message):
+            return None
+        log = Logged(type=failure.error.type, lines=[failure.error.message])
+        log.source = [
+            Origin(run.source.cell, run.source.cell_id, run.source.path, number, line)
+            for run in failure.history.executions[:-50:-1]
+            for number, line in enumerate(run.source.lines, 1)
+        ]
+        reading = reading_of(log)
+        finding = reading.finding(log) if reading and reading.rule == self.name else None
+        if finding:
+            finding.origins += origins_of([case.site])
+        return finding
+
+
+def reading_of(log: Logged) -> Reading | None:
+    text = log.text[:MOST_SEARCHED]
+    for _, wording, reader in sorted(READERS, key=lambda entry: -entry[0]):
+        if (found := wording.search(text)) and (reading := reader(log, found)):
+            return reading
+    return None
 
 
 def _where(log: Logged) -> list[Evidence]:

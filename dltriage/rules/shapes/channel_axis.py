@@ -8,11 +8,27 @@ embedding, have them last. Linear and recurrent layers read the last axis. The p
 from dltriage.messages import say
 from dltriage.patch import changes
 from dltriage.probes.objects import is_a
+from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.sized_layer import SizedLayer, sized_layer
+
+_KEEP_NO_ORDER = frozenset("einsum flatten movedim permute rearrange reshape swapaxes transpose view".split())
+
+
+def _is_in_order(found: SizedLayer) -> bool:
+    """What a convolution puts out has its channels first, whatever size its last axis happens to have."""
+    if found.axis != 1:
+        return False
+    steps = found.given.ancestry
+    layers = [
+        *found.scene.layers_before,
+        *(layer for step in steps if is_module(step.callee) for _, layer in submodules(step.callee)),
+    ]
+    is_reordered = any(step.callee_name in _KEEP_NO_ORDER for step in steps)
+    return not is_reordered and any(is_a(layer, "torch._ConvNd") for layer in layers)
 
 
 class ChannelAxis(SceneRule):
@@ -26,7 +42,7 @@ class ChannelAxis(SceneRule):
             return None
         shape, size = found.given.shape, found.size
         rank = found.spatial + 2 if found.spatial else len(shape)
-        if len(shape) == rank > 2 and shape[-1 if found.axis == 1 else 1] == size:
+        if len(shape) == rank > 2 and shape[-1 if found.axis == 1 else 1] == size and not _is_in_order(found):
             return self._wrong_axis(scene, found)
         if len(shape) == rank - 1 and size == 1:
             return self._missing_axis(scene, found, ".unsqueeze(1)")
