@@ -16,9 +16,10 @@ MOST_MESSAGE_LINES = 60
 MOST_RANKS = 4096
 # A piece of text without any of these is skipped unread.
 _TELLING = (
-    *("Error", "rror:", "Exception", "Traceback", "File ", "ssertion", "heck failed", "Warning", "fault", "Killed"),
+    *("Error", "rror:", "Exception", "Traceback", "File ", "ssertion", "heck failed", "fault", "Killed"),
     *("Abort", "signal", "CANCELLED", "oom", "Memory", "terminate", "exitcode", "core dumped", "Token indices"),
     *("tokens have been", "Bus error", "exception", "--> ", "] F", "instruction", ".cc:", ".cpp:"),
+    *("is not writ", "Skip loading", "shared memory"),
 )
 _START = re.compile(r"Traceback \(most recent call last\)")
 _EXCEPTION = re.compile(
