@@ -7,6 +7,7 @@ import os
 
 from dltriage.capture.failure import Failure
 from dltriage.messages import say
+from dltriage.probes.frameworks import versions_in_use
 from dltriage.probes.tensors import reading_the_gpu
 from dltriage.report import Report
 from dltriage.rules.case import Case
@@ -48,6 +49,8 @@ def _judge(failure: Failure, case: Case) -> Report:
             answered.add(rule.group)
             case.findings[:] = [finding] if rule.replaces_others else [*case.findings, finding]
     report.findings = sorted(case.findings, key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
+    if report.findings:
+        report.traceback, report.versions = failure.short_traceback(), versions_in_use()
     if case.lacks and report.findings and failure.history.executions:
         report.suggested_rerun = case.rerun_device
     return report

@@ -3,24 +3,78 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import json
+import locale
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+LANGUAGES = ("auto", "en", "zh")
+_WIDE = re.compile("[\u2e80-\uffef]")
+_chosen = "auto"
+
+
+def set_language(language: str) -> None:
+    global _chosen
+    _chosen = language
+
+
+def language() -> str:
+    """The chosen one, or else the locale's. Only Simplified Chinese is taken from a locale."""
+    return _locale_language() if _chosen == "auto" else _chosen
+
+
+@functools.cache
+def _locale_language() -> str:
+    named = (os.environ.get(name, "") for name in ("LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG"))
+    with contextlib.suppress(ValueError):
+        if re.match(
+            r"(?i)zh($|[:.]|[_-](cn|sg|hans))|chinese.*(simplified|china)",
+            next(filter(None, named), "") or locale.getlocale()[0] or "",
+        ):
+            return "zh"
+    return "en"
+
+
+@functools.cache
+def translations(language: str) -> dict[str, str]:
+    files = sorted(Path(__file__).with_name("translations").glob(f"{language}/*.json"))
+    return {key: text for file in files for key, text in json.loads(file.read_bytes()).items()}
+
+
+def translated(english: str) -> str:
+    return english if language() == "en" else translations(language()).get(english, english)
 
 
 def say(template: str, /, **slots: object) -> str:
     """Fill a message's named slots. The template is always a literal; code in it stands in backticks."""
+    if language() == "en":
+        return template.format_map(slots)
+    template = translated(template)
+    for name, value in slots.items():  # the space that sets off a Latin word is wrong beside a Chinese one
+        if isinstance(value, str) and _WIDE.match(value):
+            template = re.sub(rf"(?<={_WIDE.pattern}) (?=\{{{name}\}})", "", template)
+        if isinstance(value, str) and _WIDE.match(value[-1:]):
+            template = re.sub(rf"(?<=\{{{name}\}}) (?={_WIDE.pattern})", "", template)
     return template.format_map(slots)
+
+
+def sentences(*parts: str | None) -> str:
+    """One after the other. Chinese puts no space between them."""
+    return "".join(part + " " * (not part.endswith("。")) for part in parts if part).rstrip()
 
 
 def listing(items: Iterable[object], most: int = 6) -> str:
     """Items as prose: "3", "3 and 4", "3, 4, 5 and 7 more"."""
-    words = [str(item) for item in items]
+    words, comma = [str(item) for item in items], "、" if language() == "zh" else ", "
     if len(words) > most:
-        return say("{items} and {count} more", items=", ".join(words[:most]), count=len(words) - most)
+        return say("{items} and {count} more", items=comma.join(words[:most]), count=len(words) - most)
     if len(words) > 1:
-        return say("{items} and {last}", items=", ".join(words[:-1]), last=words[-1])
+        return say("{items} and {last}", items=comma.join(words[:-1]), last=words[-1])
     return "".join(words)
 
 

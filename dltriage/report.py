@@ -119,6 +119,8 @@ class Report:
     findings: list[Finding] = field(default_factory=list)
     reruns: list[Rerun] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    traceback: list[str] = field(default_factory=list)  # the user's frames and the innermost one, a line for each
+    versions: list[str] = field(default_factory=list)
 
     @property
     def _patches(self) -> list[Patch]:
@@ -140,6 +142,7 @@ class Report:
         return report
 
     def to_markdown(self) -> str:
+        """A bug report, without secrets and user names."""
         from dltriage.render.markdown import render_markdown
 
         return render_markdown(self)

@@ -6,7 +6,7 @@ import difflib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
@@ -22,6 +22,9 @@ from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
 from dltriage.rules.case import Case
 
+if TYPE_CHECKING:
+    from dltriage.repro.export import Exported, Wish
+
 MOST_EXTENSIONS = 5
 LEAST_VERIFY_SECONDS = 30.0
 
@@ -36,10 +39,10 @@ class Investigation:
         self._runner: Runner | None = None
         if position is None:
             self.report.suggested_rerun = None
-        elif self._device:
+        else:
             incident = _incident(failure, position)
             kept = find_kept_batch(failure) if failure.is_device_assert else None
-            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device, kept)
+            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device or "cuda", kept)
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
@@ -79,6 +82,23 @@ class Investigation:
                 self._verify(finding, patch, limits, progress)
         except KeyboardInterrupt:
             patch.verification = say("Not verified: the run was interrupted.")
+        finally:
+            self.close()
+
+    def export(self, wish: Wish, limits: Limits, progress: Progress) -> Exported:
+        from dltriage.repro.export import export
+
+        wish.chosen_path()
+        runner = self._runner or self._require_runner()
+        try:
+            if runner.milestone is None and self._device:
+                runner.move_to(self._device)
+                self._reproduce(limits, progress)
+                if self.report.reruns[-1].outcome == "cancelled":
+                    raise KeyboardInterrupt
+            return export(runner, self.report, wish, limits, progress)
+        except KeyboardInterrupt:
+            raise UserError(say("The export was interrupted, and nothing was written.")) from None
         finally:
             self.close()
 

@@ -14,6 +14,7 @@ from dltriage.capture.operation import Operation, find_operation
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
+from dltriage.messages import shorten
 from dltriage.probes.frameworks import framework_among
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import class_name
@@ -21,6 +22,8 @@ from dltriage.probes.operators import Refusal
 from dltriage.probes.tally import Tally
 from dltriage.probes.tensors import framework_of, is_module, is_tensor
 from dltriage.report import Error
+
+MOST_TRACEBACK_LINES = 6
 
 
 @dataclass
@@ -134,6 +137,15 @@ class Failure:
         return (
             (frames[-1].source.text, frames[-1].span[0]) if frames and frames[-1].source and frames[-1].span else None
         )
+
+    def short_traceback(self) -> list[str]:
+        lines = [
+            f"{source.name}:{frame.span[0]} in {frame.name}: {shorten(source.lines[frame.span[0] - 1], 120)}"
+            for frame in self.user_frames[-MOST_TRACEBACK_LINES:]
+            if (source := frame.source) and frame.span
+        ]
+        theirs = [frame for frame in self.frames if frame.package != "dltriage" and frame.name != "__torch_function__"]
+        return lines + [f"{frame.module} in {frame.name}" for frame in theirs[-1:] if not frame.is_users]
 
     @property
     def user_frames(self) -> list[Frame]:

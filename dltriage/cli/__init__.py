@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
+import re
 import sys
 
-from dltriage.messages import UserError, say
+from dltriage.messages import LANGUAGES, UserError, language, say, sentences, set_language
 
 UNUSABLE_INPUT, INTERRUPTED = 2, 130
 
@@ -14,8 +16,13 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="dltriage", description=say("Find the cause of a failed training run."))
     commands = parser.add_subparsers(dest="command", required=True)
     run = commands.add_parser("run", help=say("run a notebook or a script, and triage its failure"))
-    run.add_argument("file", metavar="FILE", help=say("an .ipynb, or a .py with its own arguments after --"))
+    run.add_argument("file", nargs="?", metavar="FILE", help=say("an .ipynb, or a .py with its own arguments after --"))
     run.add_argument("--fix", action="store_true", help=say("write the patch into the script, if it is verified"))
+    run.add_argument(
+        "--repro", nargs="?", const="", metavar="OUT.ipynb", help=say("write a notebook that reproduces it")
+    )
+    run.add_argument("--made-up-data", action="store_true", help=say("embed made-up rows in it, and not your own"))
+    run.add_argument("--overwrite", action="store_true", help=say("let it replace an existing file"))
     run.add_argument("--no-rerun", action="store_true", help=say("show the first card, without the suggested rerun"))
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
@@ -32,13 +39,24 @@ def _parser() -> argparse.ArgumentParser:
     form = rules.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help=say("print the pages as JSON"))
     form.add_argument("--markdown", action="store_true", help=say("print the pages as one Markdown document"))
+    for each in (parser, run, explain, checkpoint, rules):
+        each.add_argument(
+            "--language", choices=LANGUAGES, default=argparse.SUPPRESS, help=say("by default the locale's")
+        )
     return parser
 
 
 def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
     from dltriage.cli.request import RunRequest
 
-    request = RunRequest(asked.file, arguments, not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json)
+    if asked.file is None:  # in `--repro train.py`, the flag has taken it
+        asked.file, asked.repro = asked.repro, ""
+    if not asked.file:
+        raise UserError(say("Name the notebook or the script to run."))
+    flags = (not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json)
+    request = RunRequest(asked.file, arguments, *flags, language(), asked.repro, asked.made_up_data, asked.overwrite)
+    if request.repro is not None:
+        request.repro = os.path.abspath(request.wish.chosen_path())
     if asked.file.lower().endswith(".ipynb"):
         from dltriage.cli.notebook import run_notebook
 
@@ -54,7 +72,13 @@ def main(argv: list[str] | None = None) -> int:
     own, arguments = list(sys.argv[1:] if argv is None else argv), []
     if own[:1] == ["run"] and "--" in own:
         own, arguments = own[: own.index("--")], own[own.index("--") + 1 :]
-    request = _parser().parse_args(own)
+    if chosen := re.search(rf"--language[= ]({'|'.join(LANGUAGES)})\b", " ".join(own)):  # for the help too
+        set_language(chosen[1])
+    request, unknown = (parser := _parser()).parse_known_args(own)
+    if unknown:
+        hint = say("A script's own arguments go after `--`.") * (request.command == "run")
+        parser.error(sentences(say("Not understood: {arguments}.", arguments=" ".join(unknown)), hint))
+    set_language(getattr(request, "language", "auto"))
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

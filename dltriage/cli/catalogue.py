@@ -5,12 +5,12 @@ from __future__ import annotations
 import difflib
 import json
 
-from dltriage.messages import UserError, say
+from dltriage.messages import UserError, say, translated
 from dltriage.rules.catalogue import all_rules
 
 
 def print_rules(name: str | None, as_json: bool, as_markdown: bool) -> int:
-    pages = {rule.name: rule.page() for rule in sorted(all_rules(), key=lambda rule: rule.name)}
+    pages = {rule.name: _with_translated_title(rule.page()) for rule in sorted(all_rules(), key=lambda rule: rule.name)}
     if name is not None and name not in pages:
         if close := difflib.get_close_matches(name, pages, n=1):
             raise UserError(say("There is no rule {name}. The nearest is {other}.", name=name, other=close[0]))
@@ -25,6 +25,11 @@ def print_rules(name: str | None, as_json: bool, as_markdown: bool) -> int:
         width = max(map(len, pages))
         print("\n".join(f"{key:{width}}  {page.splitlines()[0]}" for key, page in pages.items()))
     return 0
+
+
+def _with_translated_title(page: str) -> str:
+    title, newline, rest = page.partition("\n")
+    return translated(title) + newline + rest
 
 
 def _document(pages: dict[str, str]) -> str:

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
-import shutil
 import sys
 
 from dltriage.capture.logs.decoding import pieces_of
 from dltriage.explaining.logs import explain_pieces
 from dltriage.messages import UserError, say
 from dltriage.render.card import printable
-from dltriage.render.text import render_text
+from dltriage.render.text import render_for_terminal
 
 
 def explain_file(path: str, as_json: bool) -> int:
@@ -24,5 +23,5 @@ def explain_file(path: str, as_json: bool) -> int:
     if as_json:
         print(json.dumps(report.to_dict(), indent=2))
     else:
-        print(render_text(report, min(120, shutil.get_terminal_size((100, 24)).columns), with_commands=False))
+        print(render_for_terminal(report))
     return 0

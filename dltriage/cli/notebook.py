@@ -7,6 +7,7 @@ import json
 import os
 import queue
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -33,13 +34,16 @@ def run_notebook(request: RunRequest) -> int:
     cells = _code_cells(request.file)
     with _kernel(os.path.dirname(os.path.abspath(request.file))) as (manager, client, journal):
         run = _Run(manager, client, sys.stderr if request.as_json else sys.stdout)
-        settings = {"widgets": False, "guard": request.guard, "journal_folder": journal}
+        settings = {"widgets": False, "guard": request.guard, "journal_folder": journal, "language": request.language}
         run.execute(f"get_ipython().config.DLTriage.update({settings!r})\n%load_ext dltriage", silent=True)
         failed = any(not run.execute(source, cell_id) for source, cell_id in cells)
         if failed and request.rerun and run.report and run.report.suggested_rerun:
             device = run.report.suggested_rerun
             print(say("Rerunning on the {device}…", device=device_in_words(device)), file=sys.stderr, flush=True)
             run.execute(f"%dltriage rerun {device}{' --full' * request.full}")
+        if failed and run.report and request.repro and manager.is_alive():
+            flags = " --made-up-data" * request.made_up_data + " --overwrite" * request.overwrite
+            run.execute(f"get_ipython().run_line_magic('dltriage', {f'repro {shlex.quote(request.repro)}{flags}'!r})")
         if not manager.is_alive():
             run.report = _crash(journal, manager) or run.report
     report = run.report or (Report(run.error) if run.error else None) if failed else None

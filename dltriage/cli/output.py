@@ -6,10 +6,9 @@ import copy
 import difflib
 import json
 import os
-import shutil
 
 from dltriage.render.card import printable
-from dltriage.render.text import render_text
+from dltriage.render.text import render_for_terminal
 from dltriage.report import Edit, Origin, Report
 
 
@@ -32,8 +31,7 @@ def card_text(report: Report) -> str:
     diffs = [_unified(edit) for edit in edits] if all(edit.path for edit in edits) else []
     if diffs:
         report._patches[0].edits = []
-    width = min(120, shutil.get_terminal_size((100, 24)).columns)
-    return "\n\n".join(filter(None, [render_text(report, width, with_commands=False), "\n".join(diffs)]))
+    return "\n\n".join(filter(None, [render_for_terminal(report), "\n".join(diffs)]))
 
 
 def short_path(path: str) -> str:

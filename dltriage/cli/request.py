@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import tokenize
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dltriage.messages import UserError, say
+
+if TYPE_CHECKING:
+    from dltriage.repro.export import Wish
 
 
 @dataclass
@@ -17,6 +21,16 @@ class RunRequest:
     guard: bool
     fix: bool
     as_json: bool
+    language: str
+    repro: str | None  # empty for the default name
+    made_up_data: bool
+    overwrite: bool
+
+    @property
+    def wish(self) -> Wish:
+        from dltriage.repro.export import Wish
+
+        return Wish(self.repro or None, self.made_up_data, self.overwrite)
 
 
 def script_text(path: str) -> str:

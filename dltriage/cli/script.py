@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
 from dltriage.cli import ranks
-from dltriage.cli.fixing import write_patch
-from dltriage.cli.output import print_report
+from dltriage.cli.output import print_report, short_path
 from dltriage.cli.request import RunRequest, script_text
+from dltriage.cli.signal_relay import passing_signals_to
 from dltriage.journal import store
 from dltriage.journal.entry import Entry
 from dltriage.journal.watched import is_supported
+from dltriage.messages import UserError, listing, say
+from dltriage.patch.files import write_edits
 from dltriage.report import Report
 
 _BOOT = (
@@ -33,17 +32,36 @@ def run_script(request: RunRequest) -> int:
     script_text(request.file)  # unusable input is refused before anything starts
     with tempfile.TemporaryDirectory(prefix="dltriage-", ignore_cleanup_errors=True) as folder:
         start = {"request": asdict(request), "folder": folder, "path": _search_path()}
-        command = [sys.executable, *["-u"] * _is_unbuffered(), "-c", _BOOT, json.dumps(start)]
+        flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
+        command = [sys.executable, *flags, *["-u"] * _is_unbuffered(), "-c", _BOOT, json.dumps(start)]
         process = subprocess.Popen(command, stdout=sys.stderr if request.as_json else None)
-        with _passing_signals_to(process):
+        with passing_signals_to(process):
             report = _wait_for_report(process, folder) or _crash(process, folder)
             is_shown = report is not None and ranks.present(report)
             if is_shown or ranks.own_rank() is None:
                 print_report(report, request.as_json)
             if request.fix and report:
-                write_patch(report)
+                _fix(report)
             status = process.wait()
     return 128 - status if status < 0 else status
+
+
+def _fix(report: Report) -> None:
+    patch = next(iter(report._patches), None)
+    line = (
+        say("No file was changed: the patch is not verified.")
+        if patch
+        else say("No file was changed: there is no patch.")
+    )
+    if patch and patch.verified:
+        try:
+            write_edits(patch.edits)
+            line = say(
+                "The patch was written to {files}.", files=listing(short_path(str(edit.path)) for edit in patch.edits)
+            )
+        except UserError as obstacle:
+            line = str(obstacle)
+    print(f"dltriage: {line}", file=sys.stderr)
 
 
 def _search_path() -> list[str]:
@@ -54,24 +72,6 @@ def _search_path() -> list[str]:
 
 def _is_unbuffered() -> bool:
     return bool(getattr(sys.stdout, "write_through", False))
-
-
-@contextlib.contextmanager
-def _passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Ctrl+C reaches the script by itself. A scheduler's or a launcher's signals may come to us alone."""
-    passed = [number for name in ("SIGTERM", "SIGUSR1", "SIGUSR2") if (number := getattr(signal, name, None))]
-    before = {number: signal.signal(number, lambda sent, _: process.send_signal(sent)) for number in passed}
-    before[signal.SIGINT] = signal.signal(signal.SIGINT, lambda *_: _interrupt_unless_heard(process))
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-
-
-def _interrupt_unless_heard(process: subprocess.Popen[bytes]) -> None:
-    if os.name == "posix" and not any(map(os.isatty, (0, 1, 2))) and ranks.own_rank() is None:
-        process.send_signal(signal.SIGINT)
 
 
 def _wait_for_report(process: subprocess.Popen[bytes], folder: str) -> Report | None:
@@ -85,7 +85,11 @@ def _wait_for_report(process: subprocess.Popen[bytes], folder: str) -> Report | 
 def _crash(process: subprocess.Popen[bytes], folder: str) -> Report | None:
     from dltriage.explaining.crashes import explain_crash
 
-    if not is_supported() or process.returncode >= 0 or -process.returncode in (signal.SIGTERM, signal.SIGINT):
+    if (
+        not is_supported()
+        or process.returncode >= 0
+        or -process.returncode in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
+    ):
         return None
     ranks.claim_first_failure()
     entry = store.await_death(folder, [folder]) or Entry([], "", process.pid, 0.0)

@@ -23,7 +23,7 @@ from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
 from dltriage.journal.entry import Cell
 from dltriage.journal.watched import Journal, is_supported
-from dltriage.messages import UserError, harmless, say
+from dltriage.messages import UserError, harmless, say, sentences, set_language
 from dltriage.probes.imports import when_imported
 from dltriage.probes.randomness import STREAM_MODULES, read_state
 from dltriage.probes.skipped_weights import SkippedWeights
@@ -35,6 +35,7 @@ _PR_SET_PDEATHSIG = 1
 
 def run(options: dict[str, Any], folder: str) -> None:
     request = RunRequest(**options)
+    set_language(request.language)
     path = os.path.abspath(request.file)
     execution = Execution(Source(script_text(path), path=path, is_script=True), folder=os.getcwd())
     journal = _start_journal(folder, execution.source.text, path)
@@ -60,6 +61,28 @@ def run(options: dict[str, Any], folder: str) -> None:
         else:
             _print_traceback(error)
         sys.exit(1)
+    except SystemExit as leaving:
+        if leaving.code and journal and os.getpid() == pid:  # it may have caught its error, and printed it
+            with harmless():
+                if report := _from_output(journal):
+                    _save(report, folder)
+        raise
+
+
+def _from_output(journal: Journal) -> Report | None:
+    _flush()
+    if "Traceback (most recent call last)" not in (output := journal.output()):
+        return None
+    from dltriage.explaining.logs import explain_text
+
+    report = explain_text(output)
+    return report if report.findings else None
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__):
+        with contextlib.suppress(Exception):  # the script may have put anything there
+            stream.flush()  # type: ignore[union-attr]
 
 
 def _start_journal(folder: str, text: str, path: str) -> Journal | None:
@@ -67,7 +90,8 @@ def _start_journal(folder: str, text: str, path: str) -> Journal | None:
         if sys.platform == "linux":  # whoever kills `dltriage run` means the script
             ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
         if is_supported():
-            journal = Journal(folder, [folder], taps_stderr=True)
+            is_shared = os.path.sameopenfile(1, 2)  # then both go by way of the keeper, to stay in order
+            journal = Journal(folder, [folder], (1, 2) if is_shared else (2,))
             journal.begin(Cell(text, path))
             return journal
     return None
@@ -83,9 +107,7 @@ def _print_traceback(error: BaseException) -> None:
 
 
 def _save(report: Report, folder: str) -> None:
-    for stream in (sys.stdout, sys.stderr):
-        with contextlib.suppress(OSError, ValueError):
-            stream.flush()
+    _flush()
     draft = Path(folder, "report.part")
     draft.write_text(json.dumps(report.to_dict()))
     draft.rename(draft.with_suffix(".json"))
@@ -111,6 +133,7 @@ class _Failed:
             if echo := ranks.as_echo(error):
                 return echo
             ranks.claim_first_failure()
+        _flush()
         _print_traceback(error)
         if self._journal:
             self._journal.output()  # it returns when the traceback has been passed on
@@ -133,6 +156,8 @@ class _Failed:
         if not is_any_in_use():
             return Report(failure.error)
         found = Investigation(failure, ledger, 0)
+        if not found.report.findings and "Traceback (most recent call last)" in failure.message and self._journal:
+            return _from_output(self._journal) or found.report  # another process failed, and this one only says so
         if may_rerun:
             self._go_on(found)
         elif found.report.suggested_rerun:
@@ -152,6 +177,11 @@ class _Failed:
             if self._request.fix and report._patches and report._patches[0].verified is None:
                 print(say("Trying the patch…"), file=sys.stderr, flush=True)
                 found.verify(1, limits, _show_progress)
+            if self._request.repro and report.findings:
+                exported = found.export(self._request.wish, limits, _show_progress)
+                report.notes.append(
+                    sentences(say("Wrote {path}. Read it before you share it.", path=exported.path), *exported.told)
+                )
         except UserError as obstacle:
             report.notes.append(str(obstacle))
         finally:

@@ -72,6 +72,7 @@ class Keeper:
                         pass
                     return
                 self._note_running_cell()
+                self._relay.follow_window()
 
     def _receive(self) -> bool:
         try:

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
 import select
+import termios
 
 MOST_KEPT = 32 * 2**10
 MOST_WAITING = 16 * 2**20
@@ -15,7 +18,6 @@ class Relay:
     def __init__(self, source: int | None, target: int) -> None:
         self._source, self._target = source, target
         self._waiting = bytearray()
-        self._is_heard = True
         self.kept = b""
 
     @property
@@ -29,7 +31,13 @@ class Relay:
     @property
     def is_needed(self) -> bool:
         """A program started in the background may go on writing after its parent has gone."""
-        return self._is_heard and (self._source is not None or bool(self._waiting))
+        return self._source is not None or bool(self._waiting)
+
+    def follow_window(self) -> None:
+        """A terminal that is resized tells only its own foreground."""
+        if self._source is not None and os.isatty(self._target):
+            with contextlib.suppress(OSError):
+                fcntl.ioctl(self._source, termios.TIOCSWINSZ, fcntl.ioctl(self._target, termios.TIOCGWINSZ, bytes(8)))
 
     def pump(self) -> None:
         """Move what can be moved now."""
@@ -57,5 +65,7 @@ class Relay:
         except BlockingIOError:
             pass
         except OSError as error:
-            self._is_heard = not isinstance(error, BrokenPipeError)
             self._waiting.clear()
+            if isinstance(error, BrokenPipeError) and self._source is not None:  # the writer is to learn of it too
+                os.close(self._source)
+                self._source = None

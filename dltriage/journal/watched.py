@@ -20,6 +20,8 @@ from dltriage.journal.entry import Cell
 from dltriage.journal.signals import StackDumps
 
 PATIENCE_SECONDS = 0.25
+# A scheduler warns every process of a job with these, and the job must still be able to print while it saves.
+_DETACHED = 'trap "" HUP INT QUIT TERM USR1 USR2; "$@" &'
 _BOOT = (
     "import json, sys; start = json.loads(sys.argv[1]); sys.path[:] = start['path']; "
     "import dltriage.journal.keeper as keeper; keeper.keep(start)"
@@ -31,8 +33,11 @@ def is_supported() -> bool:
 
 
 class Journal:
-    def __init__(self, folder: str, owners: list[str], taps_stderr: bool) -> None:
-        """Raises OSError, with nothing changed, if the keeper cannot be started."""
+    def __init__(self, folder: str, owners: list[str], tapped: tuple[int, ...]) -> None:
+        """`tapped` is nothing, or descriptor 2 and whichever leads to the same place.
+
+        Raises OSError, with nothing changed, if the keeper cannot be started.
+        """
         self._owed, self._received, self._is_on = 1, b"", True  # the keeper's first answer says that it is up
         with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
             self._line, line = socket.socketpair()
@@ -43,14 +48,14 @@ class Journal:
             ours.callback(os.close, dumps)
             self._stderr = os.dup(2)
             ours.callback(os.close, self._stderr)
-            tap = _stand_in_for(2) if taps_stderr else ()
+            tap = _stand_in_for(2) if tapped else ()
             for end in tap:
                 theirs.callback(os.close, end)
             passed = {"line": line.fileno(), "stacks": stacks, "stderr": self._stderr, "tap": tap[0] if tap else None}
             _start_keeper(folder, owners, passed)
-            self._tap = os.fstat(tap[1]) if tap else None
-            if tap:
-                os.dup2(tap[1], 2)
+            self._tapped = {descriptor: os.fstat(tap[1]) for descriptor in tapped}
+            for descriptor in tapped:
+                os.dup2(tap[1], descriptor)
             self._close = ours.pop_all().close
         self._dumps = StackDumps(dumps)
         self._dumps.start()
@@ -59,6 +64,8 @@ class Journal:
         os.register_at_fork(after_in_child=functools.partial(_leave_to_parent, weakref.ref(self)))
 
     def begin(self, cell: Cell) -> None:
+        with contextlib.suppress(ValueError):  # only the main thread may set a handler
+            self._dumps.refresh()
         self._send(begin=asdict(cell))
 
     def end(self) -> None:
@@ -74,7 +81,7 @@ class Journal:
         self._send(leave=True)
 
     def stop(self) -> None:
-        self._ask("end", waits=False)
+        self._ask("end", waits=True)
         self.announce_shutdown()
         self._release()
 
@@ -86,8 +93,9 @@ class Journal:
         with contextlib.suppress(OSError, ValueError):
             self._dumps.stop()
         with contextlib.suppress(OSError):
-            if self._tap and not in_child and os.path.samestat(os.fstat(2), self._tap):
-                os.dup2(self._stderr, 2)
+            for descriptor, tap in self._tapped.items():
+                if not in_child and os.path.samestat(os.fstat(descriptor), tap):
+                    os.dup2(self._stderr, descriptor)
             self._close()
 
     def _send(self, **request: object) -> None:
@@ -158,7 +166,7 @@ def _start_keeper(folder: str, owners: list[str], descriptors: dict[str, int | N
     if any(number and number > 1000 for number in descriptors.values()):
         raise OSError("too many files are open")
     # Through a shell that ends at once, so that it is no child for the user's code or the host to wait for or kill.
-    command = ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-I", "-S", "-c", _BOOT, json.dumps(start)]
+    command = ["/bin/sh", "-c", _DETACHED, "sh", sys.executable, "-I", "-S", "-c", _BOOT, json.dumps(start)]
     subprocess.run(
         command,
         cwd="/",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,6 +24,12 @@ class Layout:
 def is_any_in_use() -> bool:
     """Without one, an error has nothing to do with deep learning."""
     return any(name in sys.modules for name in (*FRAMEWORKS, "transformers"))
+
+
+def versions_in_use() -> list[str]:
+    names = (*FRAMEWORKS, "transformers", "accelerate", "datasets", "peft", "lightning", "ignite", "numpy")
+    found = ((name, vars(sys.modules[name]).get("__version__")) for name in names if sys.modules.get(name))
+    return [f"Python {platform.python_version()}", *(f"{name} {version}" for name, version in found if version)]
 
 
 def framework_among(packages: Iterable[str]) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dltriage.messages import say
+from dltriage.render.terminal import columns, cut
 from dltriage.report import Confidence, Edit, Origin, Patch, Report, Rerun
 
 SHOWN_ORIGINS = 3
@@ -53,15 +54,17 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
     text, start = origin.source, origin.column or 0
     end = len(text) if origin.end_column is None else origin.end_column
     before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
-    marked = _head(marked, width - min(12, len(before) + len(after)))
-    room = width - len(marked)
-    before = _head(before[::-1], max(room * 2 // 3, room - len(after)))[::-1]
-    after = _head(after, room - len(before))
-    return printable(before), printable(marked), printable(after)
+    before, marked, after = (
+        printable(part[:1000] if at else part[-1000:]) for at, part in enumerate((before, marked, after))
+    )
+    marked = _head(marked, width - min(12, columns(before + after)))
+    room = width - columns(marked)
+    before = _head(before[::-1], max(room * 2 // 3, room - columns(after)))[::-1]
+    return before, marked, _head(after, room - columns(before))
 
 
 def _head(text: str, width: int) -> str:
-    return text if len(text) <= width else text[: width - 1] + "…"
+    return text if columns(text) <= width else (cut(text, width - 1) if width > 2 else "") + "…" * (width > 0)
 
 
 def diff_of(edit: Edit) -> list[DiffLine]:

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from html import escape
 
-from dltriage.messages import say
+from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
-from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Table
+from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Rerun, Table
 
 _RED, _GREEN, _AMBER, _GREY = "229,83,75", "46,160,67", "210,153,34", "128,128,128"
 _MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:12px"
@@ -22,26 +22,44 @@ MOST_OPEN_DIFF_LINES = 10
 
 def render_html(report: Report, with_commands: bool = True) -> str:
     numbers = iter(range(1, 1000)) if len(report._patches) > 1 else None
-    parts = [part for finding in report.findings for part in _finding(finding, numbers)]
+    parts = [part for at, finding in enumerate(report.findings) for part in _finding(finding, at, numbers)]
     if not report.findings:
         parts.append(_heading(card.no_finding_in_words(report), ""))
-    for rerun in report.reruns[-1:]:
-        parts.append(_row(say("Rerun"), _prose(" ".join([card.rerun_in_words(rerun), *rerun.notes]))))
+    parts += [_row(say("Rerun"), _rerun(rerun)) for rerun in report.reruns[-1:]]
     parts += [_row(say("Note"), _prose(note)) for note in report.notes]
-    if steps := " ".join(
-        filter(None, (card.restart_in_words(report), card.commands_for(report) if with_commands else ""))
-    ):
-        parts.append(_row(say("Next"), _prose(steps)))
+    restart, commands = card.restart_in_words(report), card.commands_for(report) if with_commands else ""
+    parts += [_row(say("Next"), _prose(restart))] * bool(restart)
+    parts += [f'<div class="dltriage-commands">{_row("" if restart else say("Next"), _prose(commands))}</div>'] * bool(
+        commands
+    )
     return _frame(parts, _TINTS.get(report.findings[0].confidence, _GREY) if report.findings else _GREY)
 
 
 def render_patched_cells(patch: Patch) -> str:
-    parts = []
-    for edit in patch.edits:
-        title = say("{place}, patched. Click it to select all, and put it in that place.", place=card.place_of(edit))
-        style = f"{_BLOCK};user-select:all;margin:4px 0 8px;padding:8px;border-radius:4px;background:rgba({_GREY},.1)"
-        parts.append(f'<div>{_prose(title)}</div><pre style="{style}">{escape(edit.after)}</pre>')
-    return _frame(parts, _GREY)
+    places = (card.place_of(edit) for edit in patch.edits)
+    titles = (say("{place}, patched. Click it to select all, and put it in that place.", place=name) for name in places)
+    return _frame([_copyable(title, edit.after) for title, edit in zip(titles, patch.edits, strict=True)], _GREY)
+
+
+def render_for_copying(title: str, text: str) -> str:
+    return _frame([_copyable(title, text)], _GREY)
+
+
+def _copyable(title: str, text: str) -> str:
+    style = f"{_BLOCK};user-select:all;margin:4px 0 8px;padding:8px;border-radius:4px;background:rgba({_GREY},.1)"
+    return f'<div>{_prose(title)}</div><pre style="{style}">{escape(text)}</pre>'
+
+
+def _folded(summary: str, body: str, is_open: bool = False) -> str:
+    return f'<details{" open" * is_open}><summary style="cursor:pointer">{summary}</summary>{body}</details>'
+
+
+def _rerun(rerun: Rerun) -> str:
+    """How a rerun that reproduced the error differed from the real run is a detail. Why one did not is the news."""
+    summary, notes = card.rerun_in_words(rerun), sentences(*rerun.notes)
+    if notes and rerun.outcome == "reproduced":
+        return _folded(_prose(summary), _prose(notes))
+    return _prose(sentences(summary, notes))
 
 
 def _frame(parts: list[str], tint: str) -> str:
@@ -80,14 +98,16 @@ def _row(label: str, body: str) -> str:
     return _tag("div", "display:flex;flex-wrap:wrap;margin-top:3px", name + content)
 
 
-def _finding(finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
+def _finding(finding: Finding, position: int, numbers: Iterator[int] | None) -> Iterator[str]:
     yield _heading(
         finding.headline, _badge(card.confidence_in_words(finding.confidence), _TINTS.get(finding.confidence, _GREY))
     )
     yield f'<div style="margin:2px 0 6px">{_prose(finding.explanation)}</div>'
     yield from map(_evidence, finding.evidence)
-    if shown := finding.origins[: card.SHOWN_ORIGINS]:
-        yield _row(say("Origin"), "".join(_origin(origin, at == 0) for at, origin in enumerate(shown)))
+    if lines := [_origin(origin, position, at) for at, origin in enumerate(finding.origins)]:
+        shown, more = lines[: card.SHOWN_ORIGINS], lines[card.SHOWN_ORIGINS :]
+        summary = _tag("span", "opacity:.7", escape(say("{count} more", count=len(more))))
+        yield _row(say("Origin"), "".join(shown) + _folded(summary, "".join(more)) * bool(more))
     if finding.advice:
         yield _row(say("Fix"), _prose(finding.advice))
     for patch in finding.patches:
@@ -125,9 +145,11 @@ def _histogram(histogram: Histogram) -> str:
     return _tag("div", style, "".join(columns))
 
 
-def _origin(origin: Origin, is_first: bool) -> str:
+def _origin(origin: Origin, finding: int, position: int) -> str:
     before, marked, after = map(escape, card.excerpt(origin, 110))
-    place = _tag("span", "opacity:.7", escape(card.printable(card.line_of(origin))))
+    name, is_first = escape(card.printable(card.line_of(origin))), position == 0
+    # The extension makes a link of it. A class is all that an untrusted notebook keeps.
+    place = f'<span class="dltriage-origin-{finding}-{position}" style="opacity:.7">{name}</span>'
     line = (
         f"font-weight:600;border-bottom:2px solid rgb({_RED})" if is_first else f"border-bottom:1px solid rgb({_GREY})"
     )
@@ -139,9 +161,9 @@ def _patch(patch: Patch, is_open: bool) -> str:
     tint = _GREY if patch.verified is None else _GREEN if patch.verified else _RED
     title = f"<b>{_prose(patch.title)}</b>{_badge(card.verdict_in_words(patch), tint)}"
     is_open = is_open and sum(len(card.diff_of(edit)) for edit in patch.edits) <= MOST_OPEN_DIFF_LINES
-    notes = _prose(" ".join(filter(None, (card.safety_in_words(patch), patch.verification))))
+    notes = _prose(sentences(card.safety_in_words(patch), patch.verification))
     body = f'{"".join(map(_diff, patch.edits))}<div style="opacity:.85">{notes}</div>'
-    return f'<details{" open" * is_open}><summary style="cursor:pointer">{title}</summary>{body}</details>'
+    return _folded(title, body, is_open)
 
 
 def _diff(edit: Edit) -> str:

@@ -4,38 +4,55 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
-from dltriage.messages import say
+from dltriage.messages import listing, say, sentences
 from dltriage.render import card
+from dltriage.render.privacy import scrubbed
 from dltriage.render.text import drawn_lines
-from dltriage.report import Finding, Report
+from dltriage.report import Finding, Patch, Report, build_from_json
 
 
 def render_markdown(report: Report) -> str:
-    blocks = [_fenced(f"{report.error.type}: {report.error.message}", "text")]
+    report = build_from_json(Report, _cleaned(report.to_dict()), "")
+    blocks = [_fenced("\n".join([*report.traceback, f"{report.error.type}: {report.error.message}"]), "text")]
     blocks += [block for finding in report.findings for block in _finding(finding)]
-    blocks += [_prose(" ".join([card.rerun_in_words(rerun), *rerun.notes])) for rerun in report.reruns[-1:]]
-    blocks += map(_prose, (*report.notes, card.restart_in_words(report)))
+    blocks += [prose(sentences(card.rerun_in_words(rerun), *rerun.notes)) for rerun in report.reruns[-1:]]
+    blocks += map(prose, (*report.notes, card.restart_in_words(report)))
+    blocks += [prose(say("Versions: {versions}.", versions=listing(report.versions, 20)))] * bool(report.versions)
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def _cleaned(data: Any) -> Any:
+    """Before Markdown's escapes, which would hide a secret's form."""
+    if isinstance(data, dict):
+        return {
+            key: value if key in ("confidence", "outcome", "safety") else _cleaned(value) for key, value in data.items()
+        }
+    return list(map(_cleaned, data)) if isinstance(data, list) else scrubbed(data) if isinstance(data, str) else data
+
+
 def _finding(finding: Finding) -> Iterator[str]:
-    yield f"### {_prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
-    yield _prose(finding.explanation)
-    yield "\n".join(f"- **{_prose(evidence.label)}:** {_prose(evidence.value)}" for evidence in finding.evidence)
+    yield f"### {prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
+    yield prose(finding.explanation)
+    yield "\n".join(f"- **{prose(evidence.label)}:** {prose(evidence.value)}" for evidence in finding.evidence)
     yield from (_fenced("\n".join(drawn), "text") for row in finding.evidence if (drawn := drawn_lines(row)))
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
-        yield f"{_prose(card.line_of(origin))}:\n{_fenced(origin.source.strip(), 'python')}"
-    yield _prose(finding.advice)
+        yield f"{prose(card.line_of(origin))}:\n{_fenced(origin.source.strip(), 'python')}"
+    yield prose(finding.advice)
     for patch in finding.patches:
-        yield f"**{_prose(say('Patch: {title}', title=patch.title))}** ({card.verdict_in_words(patch)})"
-        for edit in patch.edits:
-            lines = (f"{line.sign} {line.text}" for line in card.diff_of(edit))
-            yield _fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
-        yield _prose(" ".join(filter(None, (card.safety_in_words(patch), patch.verification))))
+        yield from patch_blocks(patch)
 
 
-def _prose(text: str) -> str:
+def patch_blocks(patch: Patch) -> Iterator[str]:
+    yield f"**{prose(say('Patch: {title}', title=patch.title))}** ({card.verdict_in_words(patch)})"
+    for edit in patch.edits:
+        lines = (f"{line.sign} {line.text}" for line in card.diff_of(edit))
+        yield _fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
+    yield prose(sentences(card.safety_in_words(patch), patch.verification))
+
+
+def prose(text: str) -> str:
     pieces = card.split_code(" ".join(text.split()))
     return "".join(
         f"`{piece}`" if is_code else re.sub(r"([\\`*_\[\]<>&#|$~@!])", r"\\\1", piece) for piece, is_code in pieces

@@ -6,6 +6,7 @@ from html import escape
 
 from dltriage.messages import say, shorten
 from dltriage.render.card import printable
+from dltriage.render.terminal import columns, padded
 from dltriage.report import Box
 
 _CHARACTER, _ROW, _HEIGHT = 7.3, 26, 21
@@ -13,16 +14,16 @@ _FITS, _CLASHES = "128,128,128", "229,83,75"
 
 
 def draw_text(boxes: list[Box]) -> list[str]:
-    width, lines = max(len(_name(box)) for box in boxes), []
+    width, lines = max(columns(_name(box)) for box in boxes), []
     for box in boxes:
         cells = (f"[>{size}<]" if at in box.clash else f"[ {size} ]" for at, size in enumerate(box.shape))
-        lines.append(f"{_name(box):{width}}  {''.join(cells) or say('scalar')}  {_kind(box)}")
+        lines.append(f"{padded(_name(box), width)}  {''.join(cells) or say('scalar')}  {_kind(box)}")
     return lines
 
 
 def draw_svg(boxes: list[Box]) -> str:
     """Axes of the same number line up. A notebook that is not trusted drops the drawing, and keeps its words."""
-    left = max(len(_name(box)) for box in boxes) * _CHARACTER + 10
+    left = max(columns(_name(box)) for box in boxes) * _CHARACTER + 10
     axes = range(max(len(box.shape) for box in boxes))
     widths = [max(len(str(box.shape[at])) for box in boxes if at < len(box.shape)) * _CHARACTER + 18 for at in axes]
     right, parts = left + sum(widths) + 8, []

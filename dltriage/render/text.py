@@ -1,38 +1,28 @@
-"""The card as plain text: the whole diagnosis, for terminals and logs."""
+"""The card as text: the whole diagnosis, for terminals and logs. Colour only repeats what the text says."""
 
 from __future__ import annotations
 
-import textwrap
+import itertools
 from collections.abc import Iterator
 
-from dltriage.messages import say
+from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
-from dltriage.report import Evidence, Finding, Histogram, Patch, Report
+from dltriage.render.terminal import columns, padded, painted, terminal_width, wants_colour, wrapped
+from dltriage.report import Evidence, Finding, Histogram, Origin, Patch, Report
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
+LEAST_CODE = 36  # columns; with fewer beside its place, a source line goes below it
 _BARS = "▁▂▃▄▅▆▇█"
+_INDENT = " " * MARGIN
 
 
-def render_text(report: Report, width: int = 100, with_commands: bool = True) -> str:
-    width, numbers = max(width, 40), iter(range(1, 1000))
-    lines: list[str] = []
-    for finding in report.findings:
-        lines += _finding(finding, width, numbers if len(report._patches) > 1 else None)
-    if not report.findings:
-        lines += _row(
-            "dltriage",
-            card.no_finding_in_words(report),
-            width,
-        )
-    for rerun in report.reruns[-1:]:
-        lines += _row(say("Rerun"), " ".join([card.rerun_in_words(rerun), *rerun.notes]), width)
-    for note in report.notes:
-        lines += _row(say("Note"), note, width)
-    steps = [card.restart_in_words(report), card.commands_for(report) if with_commands else ""]
-    for at, step in enumerate(filter(None, steps)):
-        lines += _row("" if at else say("Next"), step, width)
-    return "\n".join(line.rstrip() for line in lines)
+def render_text(report: Report, width: int = 100, with_commands: bool = True, colour: bool = False) -> str:
+    return "\n".join(line.rstrip() for line in _Card(max(width, 40), colour).lines(report, with_commands))
+
+
+def render_for_terminal(report: Report, with_commands: bool = False) -> str:
+    return render_text(report, terminal_width(), with_commands, wants_colour())
 
 
 def render_patched_cells(patch: Patch) -> str:
@@ -47,58 +37,105 @@ def drawn_lines(evidence: Evidence) -> list[str]:
     lines = shapes.draw_text(evidence.boxes) if evidence.boxes else []
     if table := evidence.table:
         rows = [list(map(card.printable, row)) for row in (table.columns, *table.rows)]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=False)]
-        lines += ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        widths = [max(map(columns, column)) for column in zip(*rows, strict=False)]
+        lines += ["  ".join(map(padded, row, widths)).rstrip() for row in rows]
     return lines
 
 
-def _row(label: str, text: str, width: int) -> list[str]:
-    first = f"{card.printable(label)} ".ljust(MARGIN)
-    return textwrap.wrap(
-        card.printable(text), width, initial_indent=first, subsequent_indent=" " * MARGIN, break_on_hyphens=False
-    )
+class _Card:
+    def __init__(self, width: int, colour: bool) -> None:
+        self._room, self._colour = width - MARGIN, colour
 
+    def lines(self, report: Report, with_commands: bool) -> Iterator[str]:
+        numbers = itertools.count(1) if len(report._patches) > 1 else None
+        for finding in report.findings:
+            yield from self._finding(finding, numbers)
+        if not report.findings:
+            yield from self._row("dltriage", card.no_finding_in_words(report))
+        for rerun in report.reruns[-1:]:
+            yield from self._row(say("Rerun"), sentences(card.rerun_in_words(rerun), *rerun.notes))
+        for note in report.notes:
+            yield from self._row(say("Note"), note)
+        steps = [card.restart_in_words(report), card.commands_for(report) if with_commands else ""]
+        for at, step in enumerate(filter(None, steps)):
+            yield from self._row("" if at else say("Next"), step)
 
-def _finding(finding: Finding, width: int, numbers: Iterator[int] | None) -> Iterator[str]:
-    yield from _row("dltriage", f"{finding.headline}  [{card.confidence_in_words(finding.confidence)}]", width)
-    yield from _row("", finding.explanation, width)
-    for evidence in finding.evidence:
-        drawn = drawn_lines(evidence)
-        if evidence.boxes:  # they say what the sentence does
-            yield f"{card.printable(evidence.label)} ".ljust(MARGIN) + drawn.pop(0)
-        else:
-            yield from _row(evidence.label, evidence.value, width)
-        if evidence.histogram:
-            yield from _row("", _histogram(evidence.histogram), width)
-        yield from (" " * MARGIN + line for line in drawn)
-    for at, origin in enumerate(finding.origins[: card.SHOWN_ORIGINS]):
+    def _paint(self, text: str, style: str) -> str:
+        return painted(text, style) if self._colour and style else text
+
+    def _labelled(self, label: str, lines: list[str]) -> Iterator[str]:
+        label = card.printable(label)
+        if columns(label) >= MARGIN and lines:
+            yield self._paint(label, "dim")
+            label = ""
+        for at, line in enumerate(lines):
+            yield (_INDENT if at else self._paint(label, "dim") + " " * (MARGIN - columns(label))) + line
+
+    def _row(self, label: str, text: str, style: str = "", badge: tuple[str, str] | None = None) -> Iterator[str]:
+        lines, is_code = [], False
+        plain = list(wrapped(card.printable(text), self._room))
+        for line in plain:
+            parts = line.split("`")
+            styles = [style or "code" * ((at + is_code) % 2) for at in range(len(parts))]
+            lines.append(self._paint("`", "dim").join(map(self._paint, parts, styles)))
+            is_code ^= len(parts) % 2 == 0
+        if badge:
+            shown = self._paint(f"[{badge[0]}]", badge[1])
+            fits = plain and columns(plain[-1] + badge[0]) + 4 <= self._room
+            lines[len(lines) - bool(fits) :] = [f"{lines[-1]}  {shown}" if fits else shown]
+        return self._labelled(label, lines)
+
+    def _finding(self, finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
+        tint = {"confirmed": "green", "likely": "yellow"}.get(finding.confidence, "dim")
+        yield from self._row("dltriage", finding.headline, "bold", (card.confidence_in_words(finding.confidence), tint))
+        yield from self._row("", finding.explanation)
+        for evidence in finding.evidence:
+            drawn = [part for line in drawn_lines(evidence) for part in self._folded(line)]
+            if not evidence.boxes:  # they say what the sentence does
+                yield from self._row(evidence.label, evidence.value)
+            if evidence.histogram:
+                yield from self._row("", _histogram(evidence.histogram))
+            yield from self._labelled(evidence.label if evidence.boxes else "", drawn)
+        shown = finding.origins[: card.SHOWN_ORIGINS]
+        yield from self._labelled(say("Origin"), [line for origin in shown for line in self._origin(origin)])
+        yield from self._row(say("Fix"), finding.advice)
+        for patch in finding.patches:
+            label = say("Patch {number}", number=next(numbers)) if numbers else say("Patch")
+            yield from self._patch(patch, label, patch is finding.patches[0])
+
+    def _folded(self, line: str) -> list[str]:
+        return [line] if columns(line) <= self._room else list(wrapped(line, self._room))
+
+    def _origin(self, origin: Origin) -> list[str]:
         place = card.printable(card.line_of(origin))
-        code = "".join(card.excerpt(origin, max(30, width - MARGIN - len(place) - 2)))
-        yield f"{'' if at else say('Origin'):{MARGIN}}{place}  {code}"
-    yield from _row(say("Fix"), finding.advice, width)
-    for patch in finding.patches:
-        yield from _patch(
-            patch,
-            say("Patch {number}", number=next(numbers)) if numbers else say("Patch"),
-            width,
-            patch is finding.patches[0],
-        )
+        is_beside = self._room - columns(place) - 2 >= LEAST_CODE
+        before, marked, after = card.excerpt(origin, self._room - 2 - columns(place) * is_beside)
+        code = before + self._paint(marked, "marked" * bool(before or after)) + after
+        return [f"{self._paint(place, 'dim')}  {code}"] if is_beside else [*self._folded(place), f"  {code}"]
 
+    def _patch(self, patch: Patch, label: str, in_full: bool) -> Iterator[str]:
+        tint = "dim" if patch.verified is None else "green" if patch.verified else "red"
+        yield from self._row(label, patch.title, "bold", (card.verdict_in_words(patch), tint))
+        if not in_full:
+            return
+        left = MOST_DIFF_LINES
+        for edit in patch.edits:
+            lines = card.diff_of(edit)
+            if left > 0:
+                yield from self._row("", card.place_of(edit), "dim")
+            for line in lines[: max(left, 0)]:
+                yield from self._diff_line(line)
+            left -= len(lines)
+        if left < 0:
+            yield from self._row("", say("And {count} more lines.", count=-left))
+        yield from self._row("", sentences(card.safety_in_words(patch), patch.verification))
 
-def _patch(patch: Patch, label: str, width: int, in_full: bool) -> Iterator[str]:
-    yield from _row(label, f"{patch.title}  [{card.verdict_in_words(patch)}]", width)
-    if not in_full:
-        return
-    left = MOST_DIFF_LINES
-    for edit in patch.edits:
-        lines = card.diff_of(edit)
-        if left > 0:
-            yield f"{'':{MARGIN}}{card.printable(card.place_of(edit))}"
-        yield from (f"{'':{MARGIN}}{line.number:>3} {line.sign} {line.text}" for line in lines[: max(left, 0)])
-        left -= len(lines)
-    if left < 0:
-        yield from _row("", say("And {count} more lines.", count=-left), width)
-    yield from _row("", " ".join(filter(None, (card.safety_in_words(patch), patch.verification))), width)
+    def _diff_line(self, line: card.DiffLine) -> Iterator[str]:
+        """One that is too long goes on in the next line: a patch is not shortened."""
+        head, text, tint = f"{line.number:>3} {line.sign} ", line.text, "red" if line.sign == "-" else "green"
+        for part in [text] if columns(head + text) <= self._room else wrapped(text, self._room - len(head)):
+            yield _INDENT + self._paint(head + part, tint)
+            head = " " * len(head)
 
 
 def _histogram(histogram: Histogram) -> str:

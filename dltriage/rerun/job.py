@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dltriage.history.log import History
+from dltriage.messages import language
 from dltriage.probes.operators import Family
 from dltriage.report import Error
 
@@ -97,6 +98,9 @@ class Job:
     kept: KeptBatch | None = None
     files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
     must_pass: Milestone | None = None
+    starts_empty: bool = False  # in a new folder, from which none of the user's modules can be imported
+    notes_files: bool = False
+    language: str = field(default_factory=language)
 
 
 @dataclass
@@ -111,3 +115,5 @@ class Result:
     left_out: int = 0  # the elements that a scan did not compute with
     needs_values: bool = False  # a scan could not tell
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised
+    first_error: Error | None = None  # of those
+    files_read: list[str] = field(default_factory=list)  # of the user's

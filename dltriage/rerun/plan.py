@@ -111,6 +111,13 @@ class Planner:
             weights,
         )
 
+    def from_source_alone(self, roots: list[Statement]) -> set[Statement]:
+        """What `roots` need if nothing is handed over."""
+        return slice_for(self.flow, roots, lambda *_: False, self._is_trained).statements
+
+    def _is_trained(self, value: Value) -> bool:
+        return is_a(self.namespace.get(value.name), *_TRAINED)
+
     def _cell(self, position: int) -> list[Statement]:
         return [statement for statement in self.flow.statements if statement.position == position]
 
@@ -128,9 +135,7 @@ class Planner:
         return computes and ("cuda" in text or bool(statement.calls & {"cuda", "to"}) or any(map(_is_on_gpu, live)))
 
     def _slice(self, roots: list[Statement]) -> Slice:
-        return slice_for(
-            self.flow, roots, self._is_intact, lambda value: is_a(self.namespace.get(value.name), *_TRAINED)
-        )
+        return slice_for(self.flow, roots, self._is_intact, self._is_trained)
 
     def _is_intact(self, value: Value, user: Statement) -> bool:
         if not self._is_current(value) or value in self.dirty or value.imported_from is not None:

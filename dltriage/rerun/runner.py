@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from dltriage.history.flow import Statement
 from dltriage.history.log import History, first_position
 from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
-from dltriage.report import Edit, Report, Rerun
-from dltriage.rerun.job import KEPT_BATCH, Incident, KeptBatch, Method, Milestone, Result
+from dltriage.report import Edit, Error, Report, Rerun
+from dltriage.rerun.handover import Handover
+from dltriage.rerun.job import KEPT_BATCH, Incident, Job, KeptBatch, Method, Milestone, Result
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.patched import apply_edits
 from dltriage.rerun.plan import Plan, Planner
@@ -45,21 +47,46 @@ class Runner:
         device: str,
         kept: tuple[KeptBatch, Any] | None = None,
     ) -> None:
-        self._incident, self._history, self._namespace, self._ledger = incident, history, namespace, ledger
-        self._device, self._kept = device, kept
+        self.incident, self.history, self._namespace, self._ledger = incident, history, namespace, ledger
+        self.device, self._kept = device, kept
         self._left_out = 0
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
+        self.error: Error | None = None  # as the rerun words it
+
+    @property
+    def is_heavy(self) -> bool:
+        return self._left_out > QUICK_ELEMENTS
+
+    def planner(self) -> Planner:
+        return Planner(self.incident, self.history, self._namespace, self._ledger)
+
+    def failing_statement(self, planner: Planner) -> Statement:
+        """Where a rerun saw it fail, or else the last that ran."""
+        if self.milestone is None:
+            return next(planner.suspects())[-1]
+        return next(
+            found for found in planner.flow.statements if (found.position, found.index) == self.milestone.action
+        )
+
+    def run_job(self, job: Job, limits: Limits, seconds: float | None, progress: Progress) -> Result:
+        """One that needs nothing from the kernel. Raises as `RerunProcess.run` does."""
+        deadline = time.monotonic() + min(limits.seconds, seconds or limits.seconds)
+        try:
+            return self._run(Plan(job, []), Handover({}), limits, deadline, progress)
+        except BaseException:
+            self.close()
+            raise
 
     def move_to(self, device: str) -> None:
-        if device != self._device:
+        if device != self.device:
             self.close()
-            self._device, self.milestone = device, None
+            self.device, self.milestone = device, None
 
     def warm(self, allowed: frozenset[str]) -> RerunProcess:
         if self._process is None or not self._process.is_alive or self._process.allowed != allowed:
             self.close()
-            self._process = RerunProcess(self._history, allowed, self._device)
+            self._process = RerunProcess(self.history, allowed, self.device)
         return self._process
 
     def close(self) -> None:
@@ -68,23 +95,23 @@ class Runner:
         self._process = None
 
     def reproduce(self, limits: Limits, progress: Progress) -> tuple[Rerun, Report | None]:
-        start, record, report = time.monotonic(), Rerun(self._device, "passed", 0.0), None
+        start, record, report = time.monotonic(), Rerun(self.device, "passed", 0.0), None
         try:
             result, notes = self._search(limits, start + limits.seconds, progress)
             record.outcome, record.notes = (
                 result.verdict,
-                [*_verdict_notes(result, self._device), *notes, *result.notes],
+                [*_verdict_notes(result, self.device), *notes, *result.notes],
             )
             if result.verdict == "reproduced" and result.report:
                 self.milestone, report = result.milestone, Report.from_dict(result.report)
-                self._left_out, record.scanned = result.left_out, result.left_out > 0
+                self._left_out, record.scanned, self.error = result.left_out, result.left_out > 0, result.error
         except UserError as obstacle:
             record.outcome, record.notes = "not-possible", [str(obstacle)]
         except TimeoutError as stopped:
             note = say(
                 "It had got as far as: {doing}. Allow more time with `%dltriage rerun {device} --timeout SECONDS`.",
                 doing=stopped,
-                device=self._device,
+                device=self.device,
             )
             record.outcome, record.notes = "timeout", [note]
         except KeyboardInterrupt:
@@ -97,7 +124,7 @@ class Runner:
     def _search(self, limits: Limits, deadline: float, progress: Progress) -> tuple[Result, list[str]]:
         """From the quickest method to the most exact, until one has the answer."""
         search = functools.partial(self._search_by, limits=limits, deadline=deadline, progress=progress)
-        if limits.full or self._device != "cpu" or not self._incident.can_be_scanned:
+        if limits.full or self.device != "cpu" or not self.incident.can_be_scanned:
             return search("full")
         if self._kept and _is_answer((found := search("kept"))[0]):
             return found
@@ -124,14 +151,14 @@ class Runner:
         kept = self._kept if method == "kept" else None
         namespace = ChainMap({KEPT_BATCH: kept[1]}, self._namespace) if kept else self._namespace  # type: ignore[arg-type]
         for _ in range(MOST_REPLANS):
-            planner = Planner(self._incident, self._history, namespace, self._ledger)
+            planner = Planner(self.incident, self.history, namespace, self._ledger)
             if kept and not planner.handover.accepts(KEPT_BATCH):
                 return Result("passed"), []
             for roots in planner.suspects():
                 plan = planner.plan(roots, limits.allowed)
                 plan.job.method, plan.job.kept = method, kept[0] if kept else None
                 plan.handed += [KEPT_BATCH] if kept else []
-                result = self._run(plan, planner, limits, deadline, progress)
+                result = self._run(plan, planner.handover, limits, deadline, progress)
                 if result.verdict == "reproduced" or result.needs_values or kept:
                     return result, plan.notes
                 if self._learn_failed_cells(result):
@@ -146,8 +173,8 @@ class Runner:
     def _learn_failed_cells(self, result: Result) -> bool:
         """After a late load it is unknown which cells failed. One that raises now is taken to have raised then."""
         for position, index in result.stumbled[:1] if result.verdict != "passed" else ():
-            execution = self._history.executions[position]
-            if not execution.observed and position != self._incident.position and len(execution.statements()) > index:
+            execution = self.history.executions[position]
+            if not execution.observed and position != self.incident.position and len(execution.statements()) > index:
                 stop = first_position(execution.source.tree.body[index])
                 if execution.stopped_at != stop:
                     execution.stopped_at = stop
@@ -157,8 +184,8 @@ class Runner:
     def try_edits(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result:
         """Replay the statement that failed, with the edits made. Raises as `RerunProcess.run` does."""
         assert self.milestone is not None
-        patched = apply_edits(self._history, edits)
-        planner = Planner(self._incident, patched.history, self._namespace, self._ledger)
+        patched = apply_edits(self.history, edits)
+        planner = Planner(self.incident, patched.history, self._namespace, self._ledger)
         position, index = self.milestone.action
         index = patched.new_index.get((position, index), index)
         statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
@@ -173,29 +200,29 @@ class Runner:
         try:
             if self._left_out and (self._left_out > QUICK_ELEMENTS or plan.weight_bytes > QUICK_BYTES):
                 plan.job.method = "scan"
-                result = self._run(plan, planner, limits, deadline, progress)
+                result = self._run(plan, planner.handover, limits, deadline, progress)
                 if not result.needs_values and (result.verdict == "passed" or result.got_past or _is_answer(result)):
                     return result
                 plan.job.method = "full"
-            return self._run(plan, planner, limits, deadline, progress)
+            return self._run(plan, planner.handover, limits, deadline, progress)
         except BaseException:
             self.close()
             raise
 
-    def _run(self, plan: Plan, planner: Planner, limits: Limits, deadline: float, progress: Progress) -> Result:
+    def _run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:
         try:
             process = self.warm(limits.allowed)
         except OSError as error:
             raise UserError(
                 say("Its process could not be started: {reason}.", reason=error.strerror or error)
             ) from None
-        plan.job.device = self._device
+        plan.job.device = self.device
         try:
-            if self._device == "cuda":
+            if self.device == "cuda":
                 _check_gpu_memory(plan)
-            return process.run(plan, planner.handover, deadline, limits.most_bytes, progress)
+            return process.run(plan, handover, deadline, limits.most_bytes, progress)
         finally:
-            if self._device == "cuda":  # that process does one job, and holds GPU memory until it ends
+            if self.device == "cuda":  # that process does one job, and holds GPU memory until it ends
                 self.close()
 
 

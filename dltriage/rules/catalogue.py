@@ -12,7 +12,7 @@ import dltriage.rules
 from dltriage.rules.rule import Rule
 
 log = logging.getLogger("dltriage")
-_ONLY_FOR_TORCH = ("autograd", "cuda", "devices", "dtypes", "recurrent", "transformers", "values")
+_ONLY_FOR_TORCH = ("autograd", "cuda", "devices", "recurrent", "transformers", "values")
 
 
 @functools.cache

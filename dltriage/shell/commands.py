@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 MOST_KEPT = 2_000_000
 _COMMAND = re.compile(r"(?m)^\s*(!.*|%%(bash|sh|script)\b.*)")
 _PROGRAM = re.compile(r"python|torchrun|accelerate|deepspeed|srun|mpirun|(^[\s!]*|\bsh |bash |/)\S*\.(py|sh)\b")
+_SHOWS_A_FILE = re.compile(r"(?m)^[\s!]*(cat|grep|head|less|tail)\b")
+_LAST_WORDS = re.compile(r"Error\b|^={20}|core dumped|Killed|fault|CUDA|\[Hint: |mismatch|key\(s\)|^ +@ ")
 _SIGNALS = {
     "SIGABRT": "Aborted",
     "SIGFPE": "Floating point exception",
@@ -59,9 +61,13 @@ class CommandListener:
         commands = [found[0] for found in _COMMAND.findall(self._cell)]
         is_magic = commands[0].startswith("%%")
         status = status if type(status) is int and not is_magic else 0
-        hides_status = is_magic or len(commands) > 1 or re.search(r"[|;\\]", commands[0])
-        if not (status or (raised and is_magic) or (hides_status and _PROGRAM.search(self._cell))):
-            return None
+        hides_status = is_magic or len(commands) > 1 or re.search(r"[|;]", self._cell)
+        if not status and not (raised and is_magic):
+            # A program that has caught its error goes on printing.
+            last = "".join(self._pieces).rstrip().rpartition("\n")[2]
+            runs = _PROGRAM.search(self._cell) and not _SHOWS_A_FILE.search(self._cell)
+            if not (hides_status and runs and _LAST_WORDS.search(last)):
+                return None
         # The shell that would have named the signal has replaced itself by the program.
         names = (known.name for known in signal.Signals if known in (-status, status - 128))
         text = "".join(self._pieces) + "\n" + _SIGNALS.get(next(names, ""), "")

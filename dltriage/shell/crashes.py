@@ -24,7 +24,7 @@ class CrashWatch:
         with contextlib.suppress(OSError):
             if is_supported():
                 # In a terminal, the user has the output before their eyes.
-                self._journal = Journal(_chosen(folder), self._owners(), taps_stderr=self._kernel is not None)
+                self._journal = Journal(_chosen(folder), self._owners(), () if self._kernel is None else (2,))
         if self._journal and self._kernel is not None and "do_shutdown" not in vars(self._kernel):
             self._kernel.do_shutdown = self._shut_down
 
@@ -53,13 +53,15 @@ class CrashWatch:
     def output(self) -> str:
         return self._journal.output() if self._journal else ""
 
-    def last_crash(self, folder: str, only_news: bool) -> Report | None:
+    def last_crash(self, folder: str, only_news: bool) -> tuple[Report, str | None] | None:
+        """With the id of the cell that was running."""
         found = store.latest_death(_chosen(folder), self._owners()) if is_supported() else None
         if found is None or (only_news and not found[1]):
             return None
         from dltriage.explaining.crashes import explain_crash
 
-        return explain_crash(found[0])
+        entry = found[0]
+        return explain_crash(entry), entry.cells[-1].cell_id if entry.cells else None
 
     def _owners(self) -> list[str]:
         if self._kernel is None:

@@ -5,11 +5,12 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from dltriage.messages import UserError, harmless, say
+from dltriage.messages import UserError, harmless, say, sentences, set_language
 from dltriage.probes.frameworks import is_any_in_use
 from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.shell.commands import CommandListener
@@ -20,7 +21,9 @@ from dltriage.shell.stderr import AssertionListener
 
 if TYPE_CHECKING:
     from dltriage.report import Report
+    from dltriage.repro.export import Wish
     from dltriage.rerun.runner import Limits
+    from dltriage.shell.buttons import Actions
     from dltriage.shell.view import View
     from dltriage.workflow import Investigation
 
@@ -31,6 +34,7 @@ class Extension:
     def __init__(self, shell: Any) -> None:
         self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), Recorder(shell)
         self.current: Investigation | None = None
+        self.card_id = ""  # by which the JupyterLab extension names it
         self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
         self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
         self._commands: CommandListener | None = None
@@ -49,12 +53,12 @@ class Extension:
         self.shell.events.register("pre_run_cell", self._before_cell)
         self.shell.events.register("post_run_cell", self._after_cell)
         self.settings.observe(lambda change: self.set_guard(change["new"]), "guard")
+        self.settings.observe(lambda change: set_language(change["new"]), "language")
+        set_language(self.settings.language)
         self.settings.observe(self._set_journal, ["journal", "journal_folder"])
         error = getattr(sys, "last_value", None)
         with harmless():
             self._set_journal()
-            if self.settings.journal:
-                self.show_crash(only_news=True)
         with harmless():
             self._listener.attach()
             self._skipped_weights.start()
@@ -79,16 +83,22 @@ class Extension:
             self._crashes.stop()
             return
         self._crashes.start(self.settings.journal_folder)
+        self.show_crash(only_news=True)
+        earlier = [run.source for run in self.recorder.history.executions[-50:-1] if "def " in run.source.text]
+        for source in earlier:
+            self._crashes.begin(source.text, source.cell_id, source.cell or 0)
+        if earlier:
+            self._crashes.end()
         is_silent = (getattr(self.shell, "parent_header", None) or {}).get("content", {}).get("silent")
         if self.recorder.history.executions and not is_silent:  # the rest of the cell that is running can crash too
             running = self.recorder.history.executions[-1].source
             self._crashes.begin(running.text, running.cell_id, running.cell or _next_count(self.shell) - 1)
 
     def show_crash(self, only_news: bool) -> bool:
-        if report := self._crashes.last_crash(self.settings.journal_folder, only_news):
-            self._explained = report
+        if found := self._crashes.last_crash(self.settings.journal_folder, only_news):
+            self._explained = found[0]
             self.show_latest()
-        return report is not None
+        return found is not None
 
     def _stop_listening_to_commands(self) -> CommandListener | None:
         listener, self._commands = self._commands, None
@@ -160,6 +170,8 @@ class Extension:
         with harmless():
             from dltriage.workflow import investigate_warning
 
+            for running in self.recorder.history.executions[-1:]:
+                running.source.cell = running.source.cell or _next_count(self.shell) - 1
             self._warned = self._warned or investigate_warning(warning, self.recorder.history, self.shell.user_ns)
 
     def _get_ready(self) -> None:
@@ -209,6 +221,7 @@ class Extension:
         for view in self._views:
             view.retire()
         self.current, self._views, self._explained = investigation, [], None
+        self.card_id = os.urandom(16).hex()
 
     @property
     def latest(self) -> Report | None:
@@ -224,7 +237,8 @@ class Extension:
         from dltriage.shell.view import View
 
         if self._explained:
-            View(self.shell, self._explained, None).show()
+            actions: Actions = {"markdown": View.show_markdown} if self.settings.widgets else {}
+            View(self.shell, self._explained, None, actions).show()
         else:
             self.show()
 
@@ -239,19 +253,22 @@ class Extension:
         most_bytes = int(self.settings.rerun_memory * 2**30) or None
         return Limits(seconds or self.settings.rerun_timeout, most_bytes, frozenset(self.settings.rerun_allow), full)
 
-    def new_view(self) -> View:
-        from dltriage.shell.view import View
-
-        actions: dict[str, Callable[[View], None]] = {
+    @property
+    def actions(self) -> Actions:
+        return {
             "rerun": self.rerun,
             "verify": self.verify,
             "apply": lambda view: view.show_patched_cells(self._investigation().patch(1)),
+            "repro": self.export,
+            "markdown": lambda view: view.show_markdown(),
         }
-        buttons: dict[str, Callable[[View], None]] = {
-            name: functools.partial(self._clicked, action) for name, action in actions.items()
-        }
-        self._explained = None
-        self._views.append(View(self.shell, self._investigation().report, buttons if self.settings.widgets else None))
+
+    def new_view(self) -> View:
+        from dltriage.shell.view import View
+
+        buttons: Actions = {name: functools.partial(self._clicked, action) for name, action in self.actions.items()}
+        report, self._explained = self._investigation().report, None
+        self._views.append(View(self.shell, report, self.card_id, buttons if self.settings.widgets else None))
         return self._views[-1]
 
     def show(self) -> View:
@@ -265,7 +282,7 @@ class Extension:
             try:
                 action(view)
             except UserError as error:
-                view.done(str(error))
+                view.tell(str(error))
 
     def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
         with self._working(view):
@@ -274,6 +291,19 @@ class Extension:
     def verify(self, view: View, number: int = 1) -> None:
         with self._working(view):
             self._investigation().verify(number, self._limits(), view.progress)
+
+    def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
+        from dltriage.repro.export import Wish
+
+        try:
+            exported = self._investigation().export(wish or Wish(), self._limits(seconds), view.progress)
+        finally:
+            view.done()
+        for other in self._views:
+            other.refresh()
+        view.tell(sentences(say("Wrote {path}. Read it before you share it.", path=exported.path), *exported.told))
+        if colab := sys.modules.get("google.colab"):
+            importlib.import_module(f"{colab.__name__}.files").download(exported.path)
 
     @contextlib.contextmanager
     def _working(self, view: View) -> Iterator[None]:

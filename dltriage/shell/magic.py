@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import argparse
 import math
+import shlex
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
+from IPython.core.magic import no_var_expand
 
 from dltriage.messages import UserError, harmless, say
 from dltriage.shell.extension import Extension
@@ -20,7 +22,8 @@ class _Parser(argparse.ArgumentParser):
         raise UserError(
             say(
                 "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
-                "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage crash` or `%dltriage guard on|off`.",
+                "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage repro [FILE.ipynb]`, `%dltriage markdown`, "
+                "`%dltriage crash` or `%dltriage guard on|off`.",
                 problem=message,
             )
         )
@@ -42,6 +45,12 @@ def _parser() -> _Parser:
     rerun.add_argument("--full", action="store_true")
     commands.add_parser("explain", add_help=False)
     commands.add_parser("crash", add_help=False)
+    commands.add_parser("markdown", add_help=False)
+    repro = commands.add_parser("repro", add_help=False)
+    repro.add_argument("path", nargs="?")
+    repro.add_argument("--made-up-data", action="store_true")
+    repro.add_argument("--overwrite", action="store_true")
+    repro.add_argument("--timeout", type=seconds)
     commands.add_parser("guard", add_help=False).add_argument("state", choices=["on", "off"], nargs="?")
     for name in ("verify", "apply"):
         commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
@@ -53,6 +62,7 @@ def load(shell: Any) -> None:
         return
     extension = _active[id(shell)] = Extension(shell)
 
+    @no_var_expand  # type: ignore[untyped-decorator]
     def dltriage(line: str, cell: str | None = None) -> None:
         """Show the latest card again, or act on it.
 
@@ -64,11 +74,14 @@ def load(shell: Any) -> None:
         %dltriage guard on|off              check indices before they reach the GPU
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied
+        %dltriage repro [FILE.ipynb]        write a notebook that reproduces the error on another machine
+                        [--made-up-data] [--overwrite] [--timeout S]
+        %dltriage markdown                  print the card as a bug report
         """
         problem = None
         with harmless():
             try:
-                _run(extension, _parser().parse_args(line.partition("#")[0].split()), cell)
+                _run(extension, _parser().parse_args(_words_in(line)), cell)
             except UserError as error:
                 problem = str(error)
         if problem:
@@ -76,6 +89,15 @@ def load(shell: Any) -> None:
 
     shell.register_magic_function(dltriage, "line_cell", "dltriage")
     extension.start()
+
+
+def _words_in(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.escape = True, ""  # a backslash belongs to a Windows path
+    try:
+        return list(lexer)
+    except ValueError:
+        raise UserError(say("A quotation mark is not closed.")) from None
 
 
 def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
@@ -89,6 +111,13 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         extension.verify(extension.new_view(), request.number)
     elif request.command == "apply":
         extension.apply(request.number)
+    elif request.command == "repro":
+        from dltriage.repro.export import Wish
+
+        wish = Wish(request.path, request.made_up_data, request.overwrite)
+        extension.export(extension.new_view(), wish, request.timeout)
+    elif request.command == "markdown":
+        print((extension.latest or extension._investigation().report).to_markdown(), end="")
     elif request.command == "crash":
         if not extension.show_crash(only_news=False):
             print(

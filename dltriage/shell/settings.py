@@ -5,10 +5,15 @@ from __future__ import annotations
 from traitlets import Bool, Enum, Float, List, Unicode
 from traitlets.config import Configurable
 
+from dltriage.messages import LANGUAGES
+
 
 class DLTriage(Configurable):
     auto_rerun = Bool(False, help="Run the suggested rerun at once, without a click.").tag(config=True)
     guard = Bool(False, help="Check indices before they reach the GPU, so that it survives a bad one.").tag(config=True)
+    language = Enum(LANGUAGES, "auto", help='"en", "zh" for Simplified Chinese, or "auto" for the locale\'s.').tag(
+        config=True
+    )
     journal = Bool(True, help="Keep a crash journal, so that a dead kernel can be explained.").tag(config=True)
     journal_folder = Unicode("", help="Where the journal is kept. Empty means your state folder.").tag(config=True)
     rerun_timeout = Float(300.0, min=0.001, help="Seconds after which a rerun is stopped.").tag(config=True)

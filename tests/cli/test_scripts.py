@@ -9,6 +9,7 @@ import sys
 import textwrap
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.support.command import dltriage, user_environment
@@ -151,6 +152,46 @@ def test_a_signal_reaches_the_script_and_is_no_crash(tmp_path, sent, status):
         process.stdout.readline()
         process.send_signal(sent)
         assert (process.communicate(timeout=60)[0], process.returncode) == (b"", status)
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("to_all", [False, True])
+def test_a_warning_signal_arrives_once_and_the_script_can_still_save(tmp_path, sent, to_all):
+    text = f"""
+    import signal, sys, time
+    heard = []
+    signal.signal({int(sent)}, lambda *_: heard.append(1))
+    print("up", flush=True)
+    while not heard:
+        time.sleep(0.05)
+    time.sleep(0.7)
+    print("saved", len(heard), file=sys.stderr)
+    """
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-m", "dltriage", "run", script(tmp_path, text)]
+    with subprocess.Popen(command, env={**os.environ, "JOB": str(tmp_path)}, **pipes) as process:
+        process.stdout.readline()
+        job = [
+            found
+            for found in psutil.process_iter(["environ"])
+            if (found.info["environ"] or {}).get("JOB") == str(tmp_path)
+        ]
+        for member in job if to_all else [process]:
+            member.send_signal(sent)
+        assert (process.communicate(timeout=60)[1], process.returncode) == (b"saved 1\n", 0)
+
+
+def test_output_that_shares_a_file_stays_in_order(tmp_path):
+    text = "import sys\nfor n in range(200):\n    print(n, file=(sys.stdout, sys.stderr)[n % 2], flush=True)"
+    with open(tmp_path / "log", "w") as log:
+        subprocess.run([sys.executable, "-m", "dltriage", "run", script(tmp_path, text)], stdout=log, stderr=log)
+    assert (tmp_path / "log").read_text().split() == list(map(str, range(200)))
+
+
+def test_an_error_that_the_script_prints_itself(tmp_path):
+    text = f"import traceback\ntry: exec({WRONG_SIZE!r})\nexcept Exception: traceback.print_exc(); exit(3)"
+    done = dltriage("run", script(tmp_path, text), "--json")
+    assert (done.returncode, json.loads(done.stdout)["findings"][0]["rule"]) == (3, "layer-size")
 
 
 @pytest.mark.parametrize(

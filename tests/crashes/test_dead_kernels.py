@@ -118,7 +118,7 @@ def test_a_kill_that_takes_the_keeper_too(mortal):
     ids=["idle", "idle and forced", "busy", "stuck with the GIL"],
 )
 def test_a_restart_is_no_crash(mortal, cell, now):
-    mortal.cells(LIBC)
+    mortal.cells(LIBC, "signal.signal(signal.SIGTERM, print)")
     if cell:
         mortal.start_cell(cell)
         time.sleep(0.3)
@@ -183,13 +183,27 @@ def test_a_bad_disk_costs_the_journal_and_nothing_else(tmp_path, obstacle):
 
 @pytest.mark.parametrize("off", ["%config DLTriage.journal = False", "%unload_ext dltriage"])
 def test_turning_it_off_restores_everything(tmp_path, off):
-    state = "[os.fstat(2).st_ino, faulthandler.is_enabled(), len(sys.meta_path), list(vars(get_ipython().kernel))]"
+    state = "[os.fstat(2).st_ino, faulthandler.is_enabled(), id(faulthandler.enable), list(vars(get_ipython().kernel))]"
     with Restartable(tmp_path) as kernel:
         kernel.cells("import faulthandler, os, sys")
         before = kernel.value(state)
         kernel.cells("%load_ext dltriage", off)
         assert kernel.value(state) == before
         assert kernel.crash(ABORT).cards == []
+
+
+def test_the_users_own_faulthandler_stays_theirs(mortal):
+    mortal.cells("import faulthandler, os\nfaulthandler.enable(log := open('own.log', 'w'))", "%unload_ext dltriage")
+    assert mortal.crash(ABORT).cards == []
+    assert "Fatal Python error" in (mortal.folder / "own.log").read_text()
+
+
+def test_a_function_from_before_the_loading_and_a_folder_that_is_set_after_it(tmp_path):
+    choose = f"%config DLTriage.journal_folder = {str(tmp_path / 'own')!r}"
+    with Restartable(tmp_path) as kernel:
+        kernel.cells("import os\ndef stop():\n    os.abort()", "%load_ext dltriage", choose)
+        assert kernel.crash("stop()").cards == []
+        assert [(line["cell"], line["line"]) for line in finding_on(kernel.run(choose))["origins"]] == [(1, 3), (4, 1)]
 
 
 def test_the_kernel_outlives_its_keeper(mortal):

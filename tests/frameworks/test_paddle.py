@@ -46,6 +46,7 @@ def test_the_warning_of_skipped_weights_gets_a_card_each_time(kernel):
         assert (shown.error, len(shown.cards)) == (None, 1)
     finding = kernel.report()["findings"][0]
     assert (finding["rule"], "`2` → `1`" in finding["explanation"]) == ("checkpoint-shifted", True)
+    assert finding["origins"][0]["cell"] == 6
     assert "only warned" in shown.cards[0]["text/plain"]
     assert kernel.run(finding["patches"][0]["edits"][0]["after"]).cards == []
     assert kernel.value("bool((new[1].weight == old[2].weight).all())")
@@ -68,6 +69,7 @@ def test_first_cards(kernel):
         ("F.cross_entropy(scores, label=ids)", "sees 3 classes"),
         ("F.one_hot(ids, 3)", "holds 3 in 1 of 4"),
         ("paddle.gather(scores, ids[0])", "holds 3 in 1 of 2"),
+        ("x = paddle.to_tensor(np.ones((2, 3)))\nnn.Linear(3, 1)(x)", "Patch"),
         ("nn.LSTM(3, 4)(scores[:0])", "empty"),
         ("nn.BatchNorm1D(5)(scores)", "`num_features` = 5, but its input has 2"),
         ("nn.Conv1D(2, 4, 1, data_format='NLC')(scores)", "No known cause fits"),

@@ -59,8 +59,16 @@ def test_a_cudnn_error_is_an_assert_only_when_the_device_says_so(kernel):
     fail(kernel, f"loss = {FAULT}\n{mask}")
 
 
+def test_the_journal_hears_the_assertion_where_the_kernel_does_not():
+    with Kernel(arguments=["--IPKernelApp.capture_fd_output=False"]) as kernel:
+        fail(kernel, "%load_ext dltriage", IMPORTS, DATA, MODEL, FAILING)
+        assert "class label" in kernel.report()["findings"][0]["headline"]
+
+
 def test_without_the_assertion_text_the_rerun_still_finds_the_cause():
-    with Kernel(arguments=["--IPKernelApp.capture_fd_output=False"]) as kernel:  # as in Colab
+    with Kernel(
+        arguments=["--IPKernelApp.capture_fd_output=False", "--DLTriage.journal=False"]
+    ) as kernel:  # as in Colab
         fail(kernel, "%load_ext dltriage", IMPORTS, DATA, MODEL, FAILING)
         assert kernel.report()["findings"][0]["confidence"] == "possible"
         assert cause(kernel.rerun())["patches"][0]["verified"] is True

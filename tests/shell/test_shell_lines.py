@@ -33,6 +33,15 @@ def test_a_failed_program_gets_the_card(loaded, cell):
     assert loaded.run("!true").cards == []
 
 
+@pytest.mark.parametrize("ending", ["", " | tee log", " \\\n  --flag"])
+def test_a_program_that_recovered_gets_none(loaded, ending):
+    caught = (
+        f"import traceback\ntry:\n    exec({FAILS!r})\nexcept Exception:\n    traceback.print_exc()\nprint('saved')"
+    )
+    (loaded.folder / "train.py").write_text(caught)
+    assert loaded.run(f"!{PYTHON} train.py{ending}").cards == []
+
+
 def test_a_silent_segfault(loaded):
     [card] = loaded.run(f"!{PYTHON} -c 'import ctypes; ctypes.string_at(0)'").cards
     assert "SIGSEGV" in card["text/plain"]
@@ -40,5 +49,11 @@ def test_a_silent_segfault(loaded):
 
 def test_other_errors_and_old_logs_get_none(loaded):
     loaded.cells(f"!{PYTHON} train.py 2> old.log")
-    for cell in ("!cat old.log", f"!{PYTHON} -c '1 / 0'", "!false", "print(open('old.log').read())"):
+    for cell in (
+        "!cat old.log",
+        f"!{PYTHON} -V\n!cat old.log",
+        f"!{PYTHON} -c '1 / 0'",
+        "!false",
+        "print(open('old.log').read())",
+    ):
         assert loaded.run(cell).cards == [], cell

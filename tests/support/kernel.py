@@ -174,14 +174,16 @@ class Kernel:
             assert result.error is None, f"{result.error}: {result.message}"
 
     def click(self, shown, label):
-        """Press one of the buttons that came with the result `shown`."""
+        """Press one of the buttons that came with the result `shown`, or with a click on them."""
         opened = [message["content"] for message in shown.messages if message["msg_type"] == "comm_open"]
         [button] = [comm["comm_id"] for comm in opened if comm["data"]["state"].get("description") == label]
         request = self._client.session.msg(
             "comm_msg", {"comm_id": button, "data": {"method": "custom", "content": {"event": "click"}}}
         )
         self._client.shell_channel.send(request)
-        return self.collect(request)
+        result = self.collect(request)
+        shown.messages += [message for message in result.messages if message["msg_type"] == "comm_open"]
+        return result
 
     def interrupt(self):
         os.kill(self.pid, signal.SIGINT)

@@ -7,6 +7,7 @@ import ast
 import asyncio
 import builtins
 import copy
+import importlib
 import inspect
 import itertools
 import linecache
@@ -42,6 +43,13 @@ class _Shell:
         if name == "run" and (scripts := [word for word in shlex.split(line) if word.endswith(".py")]):
             names = runpy.run_path(scripts[0], self.user_ns, "__main__")
             self.user_ns.update({key: value for key, value in names.items() if not key.startswith("__")})
+
+    def run_cell_magic(self, name: str, line: str, body: str) -> None:
+        if name == "writefile":
+            *flags, path = shlex.split(line)
+            with open(path, "a" if flags else "w", encoding="utf-8") as file:
+                file.write(body)
+            importlib.invalidate_caches()
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):

@@ -18,7 +18,7 @@ from dltriage.capture.device_assert import chain_of
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.source import is_user_file
-from dltriage.messages import say
+from dltriage.messages import say, set_language
 from dltriage.probes.randomness import STREAMS, read_state
 from dltriage.probes.tensors import reading_the_gpu
 from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
@@ -26,6 +26,7 @@ from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import world
+from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.setup import notes_on_protection, protect
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.violation import violation_in
@@ -39,6 +40,12 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         job: Job = pickle.load(file)
     os.environ.update({**job.environment, **environment})
     sys.path[:], sys.argv[:] = job.path, job.history.arguments or ["ipykernel_launcher.py"]
+    set_language(job.language)
+    if job.starts_empty:
+        os.mkdir(empty := os.path.join(folder, "empty"))
+        given = job.environment.get("PYTHONPATH", "").split(os.pathsep)
+        libraries = (at for at in job.path if at and (at in given or not is_user_file(os.path.join(at, "any.py"))))
+        job.folder, sys.path[:] = empty, [empty, *libraries]
     os.chdir(job.folder)
     with contextlib.suppress(ImportError):  # only now: the threads of Paddle and OneFlow do not survive a fork
         importlib.import_module(framework := job.incident.framework)
@@ -50,9 +57,27 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         if threads is not None:
             sys.modules["torch"].set_num_threads(threads)
         protect(folder, job.allowed)
+        overlay.read = set() if job.notes_files else None
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
+        result.files_read = sorted(filter(_is_users_data, list(overlay.read or ())))
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
+
+
+def _is_users_data(path: str) -> bool:
+    shared = (
+        sys.prefix,
+        sys.base_prefix,
+        os.environ.get("HF_HOME") or "/sys",
+        "/etc",
+        "/lib",
+        "/sys",
+        "/usr/lib",
+        "/usr/share",
+    )
+    is_shared = path.startswith(tuple(os.path.join(os.path.realpath(folder), "") for folder in shared))
+    is_hidden = re.search(r"[/\\](\.cache|\.config|\.local|__pycache__|models--[^/]+)[/\\]|\.py$", path)
+    return not is_shared and not is_hidden and os.path.isfile(path) and is_user_file(f"{path}.py")
 
 
 def _is_quick_to_import(module: str) -> bool:
@@ -104,6 +129,7 @@ class Replay:
             )
         result.notes += notes_on_protection()
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
+        result.first_error = self.stumbles[0][1].error if self.stumbles else None
         return result
 
     def _run_all(self) -> Result:

@@ -16,6 +16,7 @@ class Overlay:
         self.upper = ""  # empty until a job starts
         self.scratch = ""
         self.touched: set[str] = set()
+        self.read: set[str] | None = None  # the real files that were opened, where a job asks for them
         self._deleted: set[str] = set()
         self._thread = threading.local()
 
@@ -115,11 +116,14 @@ class Overlay:
     def redirect(self, path: Any, mode: str, dir_fd: int | None = None) -> Any:
         """The path to use in place of `path`, for an `open` mode."""
         reads_only = not set(mode) & set("wax+")
-        name = self.name_of(path, dir_fd) if self.is_on and (self.touched or not reads_only) else None
+        is_watched = self.touched or not reads_only or self.read is not None
+        name = self.name_of(path, dir_fd) if self.is_on and is_watched else None
         if name is None:
             return path
         if reads_only:
-            return path if (found := self.for_reading(name)) == name else found
+            if (found := self.for_reading(name)) == name and self.read is not None:
+                self.read.add(name)
+            return path if found == name else found
         return self.for_writing(name, keep="w" not in mode)
 
 

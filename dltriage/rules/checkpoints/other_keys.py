@@ -58,7 +58,9 @@ class OtherKeys(SceneRule):
                 missing=listing((f"`{key}`" for key in missing), 3) or none,
                 extra=listing((f"`{key}`" for key in extra), 3) or none,
             ),
-            say(
+            say("If the missing layers are new and are going to be trained, all is well.")
+            if loading.only_warned
+            else say(
                 "Only you can decide: build the model as it was saved, or pass `strict=False` and train the missing "
                 "layers."
             ),

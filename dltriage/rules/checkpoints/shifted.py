@@ -62,6 +62,8 @@ class Shifted(SceneRule):
                 options=listing(f"`{name}`" for name in next(iter(found.doubtful.values()))),
             )
             if found.doubtful
+            else say("Rename the keys.")
+            if loading.only_warned
             else say("Rename the keys. `strict=False` would leave these layers untrained, or load the wrong weights."),
             origins=[scene.site, *built[:1], *loading.origins],
             patches=[

@@ -70,7 +70,14 @@ class Sizes(SceneRule):
             patches = [_without(loading, resized)] if _goes_on_to_train(scene) else [rebuild]
             if scene.failure.framework == "paddle":
                 why = say("Paddle leaves out a layer of another size, which then keeps its random initial weights.")
-                patches = [] if loading.only_warned and _goes_on_to_train(scene) else patches
+                if loading.only_warned:
+                    advice, patches = (
+                        say(
+                            "To fine-tune, that is what you want. To predict, build the model with {saved} classes.",
+                            **slots,
+                        ),
+                        [],
+                    )
         else:
             headline = say("`{layer}` has size {saved} in the checkpoint, and {built} in the model", **slots)
             why = say("The model is built with another `{setting}` than the one that was saved.", **slots)

@@ -1,4 +1,4 @@
-"""An operator refused an index or a label that no longer exists.
+"""An operator refused an index or a label, and that value is now gone.
 
 A value that is computed in the failing line itself, or in a DataLoader's worker, is gone by the time the error arrives,
 and computing it again in the kernel could run the user's code. Paddle may refuse an id only in `backward`.

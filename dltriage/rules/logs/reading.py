@@ -115,7 +115,7 @@ def argument_of(log: Logged, position: int, fallback: str, callee: str = "") -> 
         [call for call in calls if re.search(callee, syntax.callee_name(call))] if callee else calls * (len(calls) == 1)
     )
     text = ast.unparse(calls[0].args[position]) if calls else fallback
-    return text if re.fullmatch(r"[\w.\[\]']{1,40}", text) else fallback
+    return text if re.fullmatch(r"[^\W\d][\w.\[\]']{0,40}", text) else fallback
 
 
 def layer_of(log: Logged, fallback: str) -> str:

@@ -42,7 +42,11 @@ def width(log: Logged, found: Match[str]) -> Reading | None:
     have, want = [part for part in found.groups() if part][:: -1 if found["want"] else 1]
     if found[9] and "matmul" not in log.stack:
         return None
-    slots = {"layer": layer_of(log, "Linear" if "linear" in log.stack else "the layer"), "have": have, "want": want}
+    slots = {
+        "layer": layer_of(log, "Linear" if "linear" in log.stack else say("the layer")),
+        "have": have,
+        "want": want,
+    }
     if "linear" not in log.stack and not found["want"] and log.frames:
         return Reading(
             "tensor-operation",

@@ -1,0 +1,45 @@
+"""A signal meant for `dltriage run` has to reach the script, and reach it once."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator
+
+PATIENCE_SECONDS = 0.2
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+
+
+@contextlib.contextmanager
+def passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Ctrl+C and schedulers signal every process of the job. An idle shell beside the script tells, by dying of it."""
+    bystanders = [_bystander()] if os.name == "posix" else []
+
+    def pass_on(sent: int, _: object) -> None:
+        if not bystanders:
+            return
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            bystanders[-1].wait(PATIENCE_SECONDS)
+        if bystanders[-1].returncode is None:
+            process.send_signal(sent)
+        else:
+            bystanders.append(_bystander())
+
+    numbers = [number for name in _NAMES if (number := getattr(signal, name, None))]
+    before = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    for number in before:
+        signal.signal(number, pass_on)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for bystander in bystanders:
+            bystander.communicate()
+
+
+def _bystander() -> subprocess.Popen[bytes]:
+    nothing = subprocess.DEVNULL
+    return subprocess.Popen(["/bin/sh", "-c", "read line"], stdin=subprocess.PIPE, stdout=nothing, stderr=nothing)

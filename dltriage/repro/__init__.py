@@ -1,0 +1,1 @@
+"""Reproduction notebooks. `docs/repro.md` describes them."""

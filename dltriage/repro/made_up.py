@@ -1,0 +1,56 @@
+"""Values of the same form as the user's. Equal values stay equal, and different ones different."""
+
+from __future__ import annotations
+
+import math
+import random
+import re
+from dataclasses import replace
+from typing import Any
+
+from dltriage.repro.data import DataFile
+
+_PART = re.compile(r"(?P<fraction>\d*\.\d+)|(?P<whole>\d+)|(?P<word>[^\W\d_]+)")
+_MEANINGFUL = frozenset({"e", "false", "inf", "na", "nan", "none", "null", "true"})
+LARGEST_CODE = 255  # up to here a whole number may be a class or a marker, which tells nothing about a person
+
+
+class Inventor:
+    def __init__(self, code: str) -> None:
+        """Words that stand in the code stay, as it may look for them."""
+        self._kept = _MEANINGFUL | {found["word"].lower() for found in _PART.finditer(code) if found["word"]}
+        self._draw = random.Random(0)
+        self._known: dict[str, str] = {}
+        self._used: set[str] = set()
+
+    def in_column(self, file: DataFile, column: Any, keeps_codes: bool) -> DataFile:
+        rows = [{**row, column: self._like(row[column], keeps_codes)} if column in row else row for row in file.rows]
+        return replace(file, rows=rows, made_up=file.made_up | {column})
+
+    def _like(self, value: Any, keeps_codes: bool) -> Any:
+        if isinstance(value, list):
+            return [self._like(item, keeps_codes) for item in value]
+        if isinstance(value, dict):
+            return {key: self._like(item, keeps_codes) for key, item in value.items()}
+        if type(value) is float:
+            return round(math.copysign(self._draw.random(), value), 3) if math.isfinite(value) else value
+        if type(value) not in (int, str):
+            return value
+        return type(value)(_PART.sub(lambda found: self._part(found, keeps_codes), str(value)))
+
+    def _part(self, found: re.Match[str], keeps_codes: bool) -> str:
+        text = found[0]
+        if found["fraction"]:
+            return f"{self._draw.random():.3f}"
+        is_code = keeps_codes and found["whole"] and len(text) < 4 and int(text) <= LARGEST_CODE
+        if is_code or text.lower() in self._kept:
+            return text
+        size, attempts = len(text), 0
+        while text not in self._known:
+            letters = ("123456789",) if found["whole"] else ("bdfgklmnprstvz", "aeiou")
+            new = "".join(self._draw.choice(letters[at % len(letters)]) for at in range(size + attempts // 50))
+            attempts += 1
+            if new != text and new not in self._used and new not in self._kept:
+                self._known[text] = new
+                self._used.add(new)
+        return self._known[text]

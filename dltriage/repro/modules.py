@@ -1,0 +1,58 @@
+"""What the code imports: the user's own files, which are inlined, and packages, which are installed."""
+
+from __future__ import annotations
+
+import ast
+import importlib.metadata
+import importlib.util
+import sys
+from collections.abc import Iterator
+
+from dltriage.history.source import Source, file_source, is_user_file
+from dltriage.probes.objects import own_attributes, version_of
+
+# What a host has built its other packages on. They are installed only where they are missing.
+KEPT_AS_FOUND = frozenset(
+    "numpy oneflow paddlepaddle pandas pillow scikit-learn scipy torch torchaudio torchvision".split()
+)
+_NOT_NEEDED = frozenset({"dltriage", "google", "IPython"})
+
+
+def own_modules(code: list[str]) -> dict[str, str]:
+    """Their text, by the path that makes them importable from an empty folder."""
+    found: dict[str, str] = {}
+    waiting = [name for text in code for name in _imported(Source(text), "")]
+    for name in waiting:
+        names = own_attributes(sys.modules.get(name))
+        file = str(names.get("__file__"))
+        path = name.replace(".", "/") + ("/__init__.py" if "__path__" in names else ".py")
+        if path not in found and name != "__main__" and is_user_file(file):
+            source = file_source(file) or Source("", path=file)
+            found[path] = source.text
+            waiting += _imported(source, str(names.get("__package__") or ""))
+    return found
+
+
+def packages_for(code: list[str]) -> dict[str, str]:
+    """The installed versions, by the names that pip knows."""
+    tops = {name.partition(".")[0] for text in code for name in _imported(Source(text), "")}
+    if "transformers" in tops:
+        tops |= {"torch", *["accelerate"] * any("Trainer" in text or "device_map" in text for text in code)}
+    tops -= {*sys.stdlib_module_names, *_NOT_NEEDED}
+    owners = importlib.metadata.packages_distributions()
+    names = sorted({owners[top][0].lower() for top in tops if top in owners})
+    return {name: version_of(name).partition("+")[0] for name in names}
+
+
+def _imported(source: Source, package: str) -> Iterator[str]:
+    """Every module that its imports may load, with the packages above each."""
+    for node in ast.walk(source.tree):
+        names = [item.name for item in node.names] if isinstance(node, (ast.Import, ast.ImportFrom)) else []
+        if isinstance(node, ast.ImportFrom):
+            try:
+                base = importlib.util.resolve_name("." * node.level + (node.module or ""), package)
+            except ImportError:
+                continue
+            names = [f"{base}.{name}" for name in names]
+        for parts in (name.split(".") for name in names):
+            yield from (".".join(parts[:count]) for count in range(1, len(parts) + 1))

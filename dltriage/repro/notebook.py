@@ -1,0 +1,70 @@
+"""The notebook around a draft's cells: what it shows, what it installs, and its patch."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+
+from dltriage.messages import listing, say
+from dltriage.render.markdown import patch_blocks, prose, render_markdown
+from dltriage.render.privacy import scrubbed
+from dltriage.report import Report
+from dltriage.repro.draft import Draft
+from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
+
+_INSTALL = """\
+import importlib.metadata, subprocess, sys
+
+PINNED = {pinned}
+ANY_VERSION = {loose}  # never replaced
+
+def installed(name):
+    try:
+        return importlib.metadata.version(name).partition("+")[0]
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+needed = [f"{{name}}=={{version}}" for name, version in PINNED.items() if installed(name) != version]
+needed += [name for name in ANY_VERSION if not installed(name)]
+if needed:
+    kept = [f"{{name}}=={{installed(name)}}" for name in ANY_VERSION if installed(name)]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *needed, *kept], check=True)"""
+
+
+def notebook_text(
+    draft: Draft, name: str, original: Report, own: Report | None, told: list[str], uses_gpu: bool
+) -> str:
+    """`own` is the report on this notebook's own run, which holds no values but those that are embedded."""
+    import nbformat
+    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+    code = draft.cells()
+    packages = packages_for([*code, *draft.modules.values()])
+    pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND}
+    install = _INSTALL.format(pinned=json.dumps(pinned), loose=json.dumps(sorted(packages.keys() & KEPT_AS_FOUND)))
+    cells = [new_markdown_cell(scrubbed(_head(original, own, told))), *map(new_code_cell, [install, *code])]
+    if patches := own._patches[:1] if own else []:
+        text = "\n\n".join([say("## The patch"), *patch_blocks(patches[0])])
+        cells.append(new_markdown_cell(scrubbed(text)))
+    for number, cell in enumerate(cells):
+        cell["id"] = f"cell-{number}"
+    metadata = {
+        "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+        "language_info": {"name": "python"},
+        "colab": {"name": scrubbed(name), "provenance": [], **({"gpuType": "T4"} if uses_gpu else {})},
+        **({"accelerator": "GPU"} if uses_gpu else {}),
+    }
+    return f"{nbformat.writes(new_notebook(cells=cells, metadata=metadata))}\n"
+
+
+def _head(original: Report, own: Report | None, told: list[str]) -> str:
+    findings = [replace(found, patches=[]) for found in own.findings[:1]] if own else []
+    findings = findings or [replace(found, evidence=[], origins=[], patches=[]) for found in original.findings[:1]]
+    blocks = [say("# A reproduction"), render_markdown(Report(original.error, findings=findings))]
+    if own and own.error != original.error:
+        blocks.append(
+            prose(say("On the CPU it reads: {type}: {message}", type=own.error.type, message=own.error.message))
+        )
+    blocks.append("\n".join(f"- {prose(line)}" for line in told))
+    blocks.append(prose(say("Versions: {versions}.", versions=listing(original.versions, 20))))
+    return "\n\n".join(block.strip() for block in blocks)

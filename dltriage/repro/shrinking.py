@@ -1,0 +1,128 @@
+"""Cut a draft down by trial. A cut stays only if the same finding comes back."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import replace
+
+from dltriage.messages import say
+from dltriage.repro.code import Piece
+from dltriage.repro.data import DataFile
+from dltriage.repro.draft import Draft
+from dltriage.repro.made_up import Inventor
+from dltriage.repro.trial import Outcome, Trials
+
+FEW_ROWS = 8
+MOST_ROWS = 64
+
+
+class Shrinker:
+    def __init__(self, draft: Draft, outcome: Outcome, trials: Trials, seconds: float) -> None:
+        self.draft, self.outcome, self._trials, self._seconds = draft, outcome, trials, seconds
+        self._deadline = 0.0
+
+    def shrink(self, makes_up_data: bool) -> None:
+        """The data comes first, since only that is private."""
+        self._allow(self._seconds)
+        for count in {len(file.rows) for file in self.draft.data}:
+            self._cut_rows(count, is_strict=True)
+        self._allow(self._seconds / 2)
+        for count in {len(file.rows) for file in self.draft.data if len(file.rows) > MOST_ROWS}:
+            self._cut_rows(count, is_strict=False)
+        self._cut_statements()
+        self._allow(self._seconds)
+        for at in range(len(self.draft.data)):
+            self._cut_columns(at)
+        for file in (*self.draft.data, *self.draft.stand_ins) if len(self.draft.stand_ins) < 10 else ():
+            data, stand_ins = ([found for found in group if found is not file] for group in self._files())
+            self._try(replace(self.draft, data=data, stand_ins=stand_ins), say("Leaving out files"))  # type: ignore[arg-type]
+        if makes_up_data:
+            self._deadline = float("inf")
+            self._make_up_data()
+
+    def _files(self) -> tuple[list[object], list[object]]:
+        return list(self.draft.data), list(self.draft.stand_ins)
+
+    def _allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def _try(self, draft: Draft, doing: str, is_strict: bool = True) -> bool:
+        if time.monotonic() > self._deadline:
+            return False
+        outcome = self._trials.run(draft, doing, seconds=10 + 3 * self._trials.slowest)
+        if not outcome.is_same_error or (is_strict and outcome.rule != self.outcome.rule):
+            return False
+        self.draft, self.outcome = draft, outcome
+        return True
+
+    def _cut_rows(self, count: int, is_strict: bool) -> None:
+        """Files of the same length, such as features and labels, lose the same rows."""
+        whole = {at: file for at, file in enumerate(self.draft.data) if len(file.rows) == count}
+
+        def holds(rows: list[int]) -> bool:
+            data = [whole[at].with_rows(rows) if at in whole else file for at, file in enumerate(self.draft.data)]
+            return self._try(replace(self.draft, data=data), say("Trying {count} rows", count=len(rows)), is_strict)
+
+        _fewest(list(range(count)), holds, lambda: time.monotonic() < self._deadline)
+
+    def _with_file(self, at: int, file: DataFile) -> Draft:
+        return replace(self.draft, data=[file if place == at else other for place, other in enumerate(self.draft.data)])
+
+    def _cut_columns(self, at: int) -> None:
+        code, columns = "\n".join([*self.draft.code, *self.draft.modules.values()]), self.draft.data[at].columns
+        unnamed = [column for column in columns if isinstance(column, str) and not _mentions(code, column)]
+        for group in (unnamed, *([column] for column in unnamed if len(unnamed) > 1)):
+            file = self.draft.data[at]
+            if group and set(group) < set(file.columns):
+                self._try(self._with_file(at, file.without(set(group))), say("Leaving out columns"))
+
+    def _cut_statements(self) -> None:
+        tried: set[int] = set()
+        while time.monotonic() < self._deadline:
+            loose = [piece for piece in self._loose() if id(piece) not in tried]
+            if not loose:
+                return
+            if len(loose) == 1 or not self._without(loose):
+                for piece in reversed(loose):
+                    tried.add(id(piece))
+                    self._without([piece])
+
+    def _loose(self) -> list[Piece]:
+        """Those that bind no name which another mentions."""
+        *earlier, _ = pieces = self.draft.pieces
+        return [
+            piece
+            for piece in earlier
+            if not piece.is_fixed
+            and not any(_mentions(other.text, name) for name in piece.binds for other in pieces if other is not piece)
+        ]
+
+    def _without(self, pieces: list[Piece]) -> bool:
+        left = [piece for piece in self.draft.pieces if not any(piece is gone for gone in pieces)]
+        return self._try(replace(self.draft, pieces=left), say("Trying {count} statements", count=len(left)))
+
+    def _make_up_data(self) -> None:
+        inventor, doing = Inventor("\n".join([*self.draft.code, *self.draft.modules.values()])), say("Making up data")
+        for keeps_codes in (False, True):
+            for at, file in enumerate(self.draft.data):
+                for column in (column for column in file.columns if column not in file.made_up):
+                    self._try(self._with_file(at, inventor.in_column(self.draft.data[at], column, keeps_codes)), doing)
+
+
+def _mentions(code: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
+
+
+def _fewest(items: list[int], holds: Callable[[list[int]], bool], has_time: Callable[[], bool]) -> None:
+    """Take out ever smaller runs of items, as long as it still holds."""
+    size = (len(items) + 1) // 2
+    while size and len(items) > FEW_ROWS and has_time():
+        start = (len(items) - 1) // size * size
+        while start >= 0 and len(items) > FEW_ROWS and has_time():
+            rest = items[:start] + items[start + size :]
+            if len(rest) >= FEW_ROWS // 2 and holds(rest):
+                items = rest
+            start -= size
+        size //= 2

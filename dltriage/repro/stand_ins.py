@@ -1,0 +1,102 @@
+"""Files that are not cut into rows: rebuilt without their values, copied if they are small settings, or missing."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from dltriage.checkpoints.reading import read_checkpoint
+from dltriage.messages import UserError, say
+from dltriage.repro.data import writing_cell
+
+MOST_COPIED = 30_000
+_SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py")
+_PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_TOKENIZER_FILES = ("vocab.txt", "merges.txt", "chat_template.jinja")
+
+
+@dataclass(frozen=True)
+class StandIn:
+    name: str
+    cell: str
+    told: str  # what the user reads about it
+    is_model: bool = False
+
+
+def is_part_of_a_model(path: str) -> bool:
+    folder, name = os.path.split(path)
+    is_its_own = name == "config.json" or name.startswith(("model", "pytorch_model", "generation_config"))
+    return is_its_own and _model_config(folder) is not None
+
+
+def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
+    suffix = Path(path).suffix.lower()
+    with contextlib.suppress(OSError, ValueError, ImportError, UserError):
+        if is_part_of_a_model(path):
+            return _model(os.path.dirname(path), os.path.dirname(name))
+        if suffix in _PICTURES:
+            return _picture(path, name)
+        if suffix in (".bin", ".ckpt", ".pt", ".pth"):
+            return _checkpoint(path, name)
+        is_vocabulary = is_tokenizer_file(path)
+        if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
+            if may_copy or is_vocabulary or suffix != ".json" or os.path.getsize(path) < 2000:
+                cell = writing_cell(name, Path(path).read_text(encoding="utf-8"))
+                return StandIn(name, cell, say("`{name}` is embedded whole.", name=name))
+    return None
+
+
+def is_tokenizer_file(path: str) -> bool:
+    folder, name = os.path.split(path)
+    is_named = name in _TOKENIZER_FILES or name.startswith(("tokenizer", "vocab.", "special_tokens", "added_tokens"))
+    return is_named and os.path.exists(os.path.join(folder, "tokenizer_config.json"))
+
+
+def _model_config(folder: str) -> dict[str, object] | None:
+    with contextlib.suppress(OSError, ValueError):
+        config = json.loads(Path(folder, "config.json").read_text(encoding="utf-8"))
+        if isinstance(config, dict) and "model_type" in config:
+            return config
+    return None
+
+
+def _model(folder: str, name: str) -> StandIn:
+    config = {key: value for key, value in (_model_config(folder) or {}).items() if key != "_name_or_path"}
+    kinds = config.get("architectures")
+    kind = kinds[0] if isinstance(kinds, list) and kinds and str(kinds[0]).isidentifier() else None
+    settings = "".join(f"    {key!r}: {value!r},\n" for key, value in config.items())
+    made = f"transformers.{kind}" if kind else "transformers.AutoModel.from_config"
+    cell = (
+        f"import transformers\n\nsaved_config = transformers.AutoConfig.for_model(**{{\n{settings}}})\n"
+        f"{made}(saved_config).save_pretrained({name or '.'!r})"
+    )
+    return StandIn(
+        name, cell, say("The model `{name}` is rebuilt from its config, with random weights.", name=name), True
+    )
+
+
+def _picture(path: str, name: str) -> StandIn:
+    from PIL import Image
+
+    with Image.open(path) as picture:
+        cell = f"from PIL import Image\nImage.new({picture.mode!r}, {picture.size}).save({name!r})"
+    return StandIn(name, cell, say("Pictures are replaced by blank ones of the same size and mode."))
+
+
+def _checkpoint(path: str, name: str) -> StandIn | None:
+    lines = ["import torch", "", "saved = {}"]
+    for place, tensors in read_checkpoint(path).parts.items():
+        if not all(isinstance(key, str) for key in place) or "optim" in "".join(map(str, place)):
+            continue
+        entries = "".join(
+            f"    {key!r}: torch.zeros({list(tensor.shape)}, dtype=torch.{tensor.dtype or 'float32'}),\n"
+            for key, tensor in tensors.items()
+        )
+        lines.append("saved" + "".join(f".setdefault({key!r}, {{}})" for key in place) + f".update({{\n{entries}}})")
+    cell = "\n".join([*lines, f"torch.save(saved, {name!r})"])
+    return StandIn(
+        name, cell, say("`{name}` is rebuilt with its names and shapes, and zeros for its values.", name=name)
+    )

@@ -1,0 +1,96 @@
+"""Run a draft in a fresh process, under the rerun's protection, and see whether it fails in the same way."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from dataclasses import dataclass, replace
+
+from dltriage.history.log import Execution, History
+from dltriage.history.source import Source
+from dltriage.messages import UserError, say
+from dltriage.probes.pytorch import cuda_in_use
+from dltriage.report import Report
+from dltriage.repro.draft import Draft
+from dltriage.rerun.job import Action, Job, Result
+from dltriage.rerun.process import Progress
+from dltriage.rerun.runner import Limits, Runner
+
+FIRST_CELL = 2  # after the one that installs
+
+
+@dataclass
+class Outcome:
+    is_same_error: bool
+    report: Report | None = None
+    files_read: tuple[str, ...] = ()  # of the user's
+    problem: str = ""
+    is_scanned: bool = False
+    ran_clean: bool = False
+    timed_out: bool = False
+
+    @property
+    def rule(self) -> str | None:
+        return self.report.findings[0].rule if self.report and self.report.findings else None
+
+
+class Trials:
+    def __init__(self, runner: Runner, limits: Limits, progress: Progress) -> None:
+        self._runner, self._limits, self._progress = runner, limits, progress
+        self.slowest = 0.0  # of those that reproduced
+
+    def run(self, draft: Draft, doing: str, in_place: bool = False, seconds: float | None = None) -> Outcome:
+        """`in_place` is in the user's own folder, to learn which of their files it reads."""
+        job, start = self._job(draft, in_place), time.monotonic()
+        try:
+            result = self._runner.run_job(job, self._limits, seconds, lambda _: self._progress(doing))
+            if result.needs_values:
+                result = self._runner.run_job(
+                    replace(job, method="full"), self._limits, seconds, lambda _: self._progress(doing)
+                )
+        except TimeoutError:
+            return Outcome(False, problem=say("It did not reach the error in time."), timed_out=True)
+        except UserError as obstacle:
+            return Outcome(False, problem=str(obstacle))
+        outcome = self._judge(result)
+        self.slowest = max(self.slowest, (time.monotonic() - start) * outcome.is_same_error)
+        return outcome
+
+    def _judge(self, result: Result) -> Outcome:
+        wanted, read = self._runner.milestone, tuple(result.files_read)
+        if result.verdict == "passed" and not result.stumbled:
+            return Outcome(False, None, read, say("It ran without an error."), ran_clean=True)
+        is_same = result.verdict == "reproduced" and not result.stumbled and result.milestone is not None
+        if not is_same or not result.milestone or (wanted and wanted.operation != result.milestone.operation):
+            error = result.first_error or result.error
+            slots = {"type": error.type, "message": error.message[:200]} if error else {"type": "", "message": ""}
+            return Outcome(False, None, read, say("It ended in another error: {type}: {message}", **slots))
+        report = Report.from_dict(result.report) if result.report else None
+        return Outcome(not read, report, read, say("It still reads files of yours.") * bool(read), result.left_out > 0)
+
+    def _job(self, draft: Draft, in_place: bool) -> Job:
+        sources = [Source(text, cell=count) for count, text in enumerate(draft.cells(in_place), FIRST_CELL)]
+        actions = [
+            Action(position, index, [], [], is_suspect=position == len(sources) - 1)
+            for position, source in enumerate(sources)
+            for index in range(len(source.tree.body))
+        ]
+        incident = self._runner.incident
+        history = History([Execution(source, observed=False) for source in sources], self._runner.history.arguments)
+        is_heavy = self._runner.is_heavy and not any(found.is_model for found in draft.stand_ins)
+        return Job(
+            replace(incident, error=self._runner.error or incident.error, position=len(sources) - 1, place=None),
+            history,
+            actions[: -1 if draft.waits_for_gpu and not in_place else None],
+            [],
+            os.getcwd(),
+            list(sys.path),
+            dict(os.environ),
+            gpus=int(cuda_in_use()),
+            keeps_autocast=incident.may_be_nan or not incident.is_device_assert,
+            allowed=self._limits.allowed,
+            method="scan" if is_heavy else "full",
+            starts_empty=not in_place,
+            notes_files=True,
+        )

@@ -1,0 +1,67 @@
+"""A card's buttons as widgets, for hosts without the JupyterLab extension."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from html import escape
+from typing import Any
+
+from IPython.display import display
+
+from dltriage.messages import say
+from dltriage.report import Report
+from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for
+
+Actions = dict[str, Callable[[Any], None]]  # each is given the view
+
+
+class Buttons:
+    """A separate output, as a bundle with a widget in it shows nothing once the notebook is reopened."""
+
+    def __init__(self, view: object, actions: Actions) -> None:
+        self._view, self._actions = view, actions
+        self._buttons: dict[str, Any] = {}
+        self._line: Any = None
+        self._row: Any = None
+
+    @property
+    def is_shown(self) -> bool:
+        return self._line is not None
+
+    def offer(self, report: Report) -> None:
+        import ipywidgets
+
+        labels = {name: label for name, label in labels_for(report).items() if name in self._actions}
+        is_new = not self.is_shown
+        if is_new:  # the layout and the style are shared, as each is a widget to send
+            self._looks = {"layout": ipywidgets.Layout(width="auto"), "style": ipywidgets.ButtonStyle()}
+            self._line = ipywidgets.HTML(layout=self._looks["layout"])
+        for name, label in labels.items():
+            if name not in self._buttons:
+                kind = "primary" if name in ("rerun", "apply") else ""
+                self._buttons[name] = ipywidgets.Button(description=label, button_style=kind, **self._looks)
+                self._buttons[name].on_click(functools.partial(self._click, name))
+            self._buttons[name].description = label
+        children = [*(self._buttons[name] for name in labels), self._line]
+        if not is_new:
+            self._row.children = children
+            return
+        self._row = ipywidgets.HBox(children, layout={"flex_flow": "row wrap"})
+        widget = {"version_major": 2, "version_minor": 0, "model_id": self._row.model_id}
+        display({"application/vnd.jupyter.widget-view+json": widget, WIDGETS_MIME_TYPE: {}, "text/plain": ""}, raw=True)
+
+    def _click(self, name: str, _: object) -> None:
+        if name in self._actions:
+            self._actions[name](self._view)
+
+    def tell(self, line: str, busy: bool) -> None:
+        if self.is_shown:
+            style = "margin-left:8px;line-height:1.5;display:inline-block"
+            self._line.value = f'<span style="{style}">{escape(line)}</span>' if line else ""
+            for button in self._buttons.values():
+                button.disabled = busy
+
+    def retire(self) -> None:
+        self.tell(say("A later error has replaced this one."), busy=True)
+        self._actions = {}

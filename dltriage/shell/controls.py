@@ -1,0 +1,66 @@
+"""The buttons of a card, and the words that the JupyterLab extension shows around them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dltriage.messages import say
+from dltriage.report import Report
+
+# On the output that holds the widgets, so that the extension can show nothing in their place.
+WIDGETS_MIME_TYPE = "application/vnd.dltriage.buttons+json"
+
+
+def labels_for(report: Report) -> dict[str, str]:
+    """Those that apply to this report, by the name of their action."""
+    patches, is_warning = report._patches, report.error.type.endswith("Warning")
+    labels = {
+        "rerun": (say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU"))
+        * bool(report.suggested_rerun),
+        "apply": say("Apply") * bool(patches),
+        "verify": say("Verify") * (bool(patches) and patches[0].verified is None and not is_warning),
+        "repro": say("Export notebook") * (not is_warning),
+        "markdown": say("Copy as Markdown"),
+    }
+    return {name: label for name, label in labels.items() if label}
+
+
+def controls_for(report: Report, identity: str, has_failure: bool) -> dict[str, Any]:
+    """A card's metadata. `has_failure` is false for a log or a crash, with which the kernel can do nothing more."""
+    labels = labels_for(report) if has_failure else {}
+    actions = [{"name": name, "label": labels[name]} for name in ("rerun", "verify", "repro") if name in labels]
+    return {"id": identity, "actions": actions, "words": _words()}
+
+
+def _words() -> dict[str, str]:
+    """The extension fills the slots."""
+    place, places = {"place": "{place}"}, {"places": "{places}"}
+    return {
+        "apply": say("Apply"),
+        "apply_numbered": say("Apply patch {number}", number="{number}"),
+        "revert": say("Revert"),
+        "recover": say("Apply, restart and run to here"),
+        "restart": say("Restart and run to here"),
+        "question": say(
+            "This restarts the kernel: every variable is lost, and so is any training that you have not saved. It "
+            "then runs the {count} code cells from the top to this one, with the patch, and they write their files "
+            "again.",
+            count="{count}",
+        ),
+        "confirm": say("Restart and run"),
+        "cancel": say("Cancel"),
+        "stop": say("Stop"),
+        "markdown": say("Copy as Markdown"),
+        "copied": say("Copied, without secrets and user names. Read it before you post it."),
+        "applied": say("Patched {places}. Run that again, and the cells after it.", **places),
+        "applied_restart": say("Patched {places}. It takes effect after a restart.", **places),
+        "reverted": say("Reverted {places}.", **places),
+        "stale": say("Nothing was changed: {place} has been edited since it ran.", **place),
+        "missing": say("{place} is no longer in this notebook.", **place),
+        "locked": say("Nothing was changed: {place} is read-only.", **place),
+        "untrusted": say("Nothing was changed: a notebook has to be trusted before its patch may write to files."),
+        "gone": say("The dashed buttons need the kernel that had this error. Run the cell again to use them."),
+        "waiting": say("Waiting for the kernel…"),
+        "no_kernel": say("This needs a running kernel."),
+        "no_package": say("dltriage is not installed in this kernel."),
+    }

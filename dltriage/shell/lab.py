@@ -1,0 +1,73 @@
+"""Answers the JupyterLab extension, which calls `serve` in a silent execution."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from IPython import get_ipython
+from IPython.display import display
+
+from dltriage.messages import UserError, harmless, say, set_language
+from dltriage.report import Edit, Report, build_from_json
+from dltriage.shell import magic
+from dltriage.shell.crashes import CrashWatch
+from dltriage.shell.settings import DLTriage
+from dltriage.shell.view import View
+
+REPLY_MIME_TYPE = "application/vnd.dltriage.reply+json"
+
+
+def serve(request: str) -> None:
+    reply: dict[str, Any] = {"problem": say("It was interrupted, or dltriage could not finish.")}
+    with harmless():
+        try:
+            reply = _answer(get_ipython(), json.loads(request))
+        except (UserError, ValueError) as error:
+            reply = {"problem": str(error)}
+    _send(**reply)
+
+
+def _send(**reply: object) -> None:
+    display({REPLY_MIME_TYPE: reply}, raw=True)
+
+
+def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
+    extension, wish = magic.active(), request["do"]
+    settings = extension.settings if extension else DLTriage(parent=shell)
+    set_language(settings.language)
+    if wish == "load":
+        shell.extension_manager.load_extension("dltriage")
+    elif wish == "status":
+        return {"live": extension.card_id if extension and extension.current else None}
+    elif wish == "markdown":
+        return {"markdown": Report.from_dict(request["report"]).to_markdown()}
+    elif wish == "write":
+        from dltriage.patch.files import write_edits
+
+        write_edits(build_from_json(list[Edit], request["edits"], "edits"))
+    elif wish == "crash":
+        found = CrashWatch(shell).last_crash(settings.journal_folder, request["only_news"])
+        return {"card": View(shell, found[0]).bundle(), "cell_id": found[1]} if found else {}
+    elif extension and extension.current and request["card"] == extension.card_id:
+        view = _Replying(shell, extension.current.report, extension.card_id)
+        extension.actions[wish](view)
+        return {"message": view.message}
+    else:
+        raise UserError(say("The kernel no longer holds this error. Run the cell again."))
+    return {}
+
+
+class _Replying(View):
+    """It has no output of its own: the extension shows what it says on the card that was clicked."""
+
+    message = ""
+
+    def show(self) -> None:
+        _send(card=self.bundle())
+
+    def _show_progress(self, line: str) -> None:
+        _send(progress=line)
+
+    def tell(self, message: str) -> None:
+        self.message = message

@@ -1,0 +1,72 @@
+/** Finding, showing and running a notebook's cells. */
+
+import type { Cell } from '@jupyterlab/cells';
+import { NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
+
+import type { Edit, Origin, Place } from './report';
+
+export function textOf(cell: Cell): string {
+  return cell.model.sharedModel.getSource();
+}
+
+export function codeCells(panel: NotebookPanel): Cell[] {
+  return panel.content.widgets.filter(cell => cell.model.type === 'code');
+}
+
+/** By its id. A cell that ran before dltriage was loaded has none, and is taken only if just one fits. */
+export function cellAt(panel: NotebookPanel, place: Place, fits: (text: string) => boolean): Cell | undefined {
+  const cells = codeCells(panel);
+  const alike = cells.filter(cell => fits(textOf(cell)));
+  return cells.find(cell => cell.model.id === place.cell_id) ?? (alike.length === 1 ? alike[0] : undefined);
+}
+
+export function cellOf(panel: NotebookPanel, edit: Edit): Cell | undefined {
+  return cellAt(panel, edit, text => text === edit.before || text === edit.after);
+}
+
+/** As one change of only the part that differs, so that Ctrl+Z in the cell undoes it. */
+export function rewrite(cell: Cell, text: string): void {
+  const [old, now] = [[...textOf(cell)], [...text]];
+  let [start, end] = [0, 0];
+  while (start < Math.min(old.length, now.length) && old[start] === now[start]) {
+    start++;
+  }
+  while (end < Math.min(old.length, now.length) - start && old.at(-1 - end) === now.at(-1 - end)) {
+    end++;
+  }
+  const offset = (count: number) => old.slice(0, count).join('').length;
+  cell.model.sharedModel.updateSource(offset(start), offset(old.length - end), now.slice(start, now.length - end).join(''));
+}
+
+/** Scroll to the origin and select its line, which may have moved since. */
+export async function reveal(panel: NotebookPanel, origin: Origin): Promise<boolean> {
+  const cell = cellAt(panel, origin, text => text.split('\n')[origin.line - 1] === origin.source);
+  if (!cell) {
+    return false;
+  }
+  const notebook = panel.content;
+  cell.inputHidden = false;
+  notebook.deselectAll();
+  notebook.activeCellIndex = notebook.widgets.indexOf(cell);
+  await notebook.scrollToItem(notebook.activeCellIndex, 'center');
+  await cell.ready;
+  const lines = textOf(cell).split('\n');
+  const moved = lines[origin.line - 1] === origin.source ? -1 : lines.indexOf(origin.source);
+  const line = moved >= 0 ? moved : Math.min(origin.line, lines.length) - 1;
+  const [start, end] = [0, lines[line]?.length ?? 0].map(column => ({ line, column }));
+  notebook.mode = 'edit';
+  cell.editor?.focus();
+  cell.editor?.setSelection({ start: start!, end: end! });
+  cell.editor?.revealPosition(start!);
+  return true;
+}
+
+export async function runThrough(panel: NotebookPanel, last: Cell): Promise<void> {
+  const notebook = panel.content;
+  notebook.deselectAll();
+  notebook.activeCellIndex = 0;
+  notebook.extendContiguousSelectionTo(notebook.widgets.indexOf(last));
+  const running = NotebookActions.run(notebook, panel.sessionContext);
+  notebook.deselectAll();
+  await running;
+}

@@ -1,0 +1,62 @@
+/** The command palette's entries. Each acts on the active cell's card, or else on the notebook's newest. */
+
+import type { JupyterFrontEnd } from '@jupyterlab/application';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
+import type { CodeCell } from '@jupyterlab/cells';
+
+import { Card } from './card';
+import { codeCells } from './cells';
+import { REPORT } from './report';
+import type { Session } from './session';
+
+const offers = (name: string) => (card: Card) => card.isLive && card.controls.actions.some(found => found.name === name);
+const hasPatch = (card: Card) => card.patches.length > 0;
+
+const ON_A_CARD: [string, string, (card: Card) => boolean, (card: Card) => unknown][] = [
+  ['rerun', 'Rerun on CPU', offers('rerun'), card => card.act('rerun')],
+  ['verify', 'Verify the Patch', offers('verify'), card => card.act('verify')],
+  ['apply', 'Apply the Patch', card => hasPatch(card) && card.applied < 0, card => card.apply(0)],
+  ['revert', 'Revert the Patch', card => card.applied >= 0, card => card.revert()],
+  ['recover', 'Apply, Restart and Run to Here…', hasPatch, card => card.askToRecover()],
+  ['repro', 'Export a Reproduction Notebook', offers('repro'), card => card.act('repro')],
+  ['markdown', 'Copy the Report as Markdown', () => true, card => card.copyMarkdown()]
+];
+
+export function addCommands(app: JupyterFrontEnd, palette: ICommandPalette | null, current: () => Session | undefined): void {
+  const add = (name: string, label: string | (() => string), isEnabled: () => boolean, execute: () => unknown) => {
+    app.commands.addCommand(`dltriage:${name}`, { label, isEnabled, execute });
+    palette?.addItem({ command: `dltriage:${name}`, category: 'dltriage' });
+  };
+  for (const [name, label, fits, run] of ON_A_CARD) {
+    const fitting = () => [chosenCard(current())].find(card => card && fits(card));
+    const own = () => (name === 'rerun' && fitting()?.controls.actions[0]?.label) || label; // it may be the GPU's turn
+    add(name, own, () => Boolean(fitting()), async () => {
+      const card = fitting();
+      if (card) {
+        await card.panel.content.scrollToItem(card.panel.content.widgets.indexOf(card.cell), 'end');
+        await run(card);
+      }
+    });
+  }
+  const hasKernel = () => Boolean(current()?.kernel);
+  add('load', 'Load dltriage into This Kernel', hasKernel, () => current()?.load());
+  add('crash', 'Explain Why the Kernel Died', hasKernel, async () => {
+    if (!(await current()?.showCrash(false))) {
+      Notification.info('The journal holds no crash of this notebook.', { autoClose: 4000 });
+    }
+  });
+}
+
+function chosenCard(session: Session | undefined): Card | undefined {
+  const cards = (session ? (codeCells(session.panel) as CodeCell[]) : []).flatMap(cell =>
+    Array.from({ length: cell.model.outputs.length }, (_, at) => cell.model.outputs.get(at))
+      .filter(output => REPORT in output.data)
+      .map(output => new Card(session!, cell, output))
+  );
+  const last = (fits: (card: Card) => boolean) => cards.filter(fits).at(-1);
+  return (
+    last(card => card.cell === card.panel.content.activeCell) ??
+    last(card => card.controls.id === card.session.liveCard) ??
+    cards.at(-1)
+  );
+}

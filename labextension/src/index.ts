@@ -1,0 +1,92 @@
+/** Shows dltriage's reports and applies their edits. It diagnoses nothing. */
+
+import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette } from '@jupyterlab/apputils';
+import { Cell } from '@jupyterlab/cells';
+import { PageConfig } from '@jupyterlab/coreutils';
+import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
+import { ISettingRegistry } from '@jupyterlab/settingregistry';
+import type { Widget } from '@lumino/widgets';
+
+import { Card } from './card';
+import { reveal } from './cells';
+import { addCommands } from './commands';
+import { CardRenderer, Host, NothingRenderer } from './renderer';
+import { nameOf, REPORT, WIDGETS } from './report';
+import { Session, Settings } from './session';
+
+const ID = 'dltriage-labextension:plugin';
+/** The lowest rank wins, and a widget has -10. */
+const RANK = -20;
+
+async function activate(
+  app: JupyterFrontEnd,
+  renderers: IRenderMimeRegistry,
+  notebooks: INotebookTracker,
+  palette: ICommandPalette | null,
+  registry: ISettingRegistry | null
+): Promise<void> {
+  const settings: Settings = { loadIntoEveryKernel: false };
+  const sessions = new WeakMap<NotebookPanel, Session>();
+  const sessionOf = (panel: NotebookPanel) =>
+    sessions.get(panel) ?? sessions.set(panel, new Session(panel, settings)).get(panel)!;
+
+  const host: Host = {
+    cardFor(widget, model) {
+      const [panel, cell] = [around(widget, NotebookPanel), around(widget, Cell)];
+      return panel && cell && new Card(sessionOf(panel), cell, model);
+    },
+    opener(card, origin) {
+      if (!origin.path) {
+        return async () => (await reveal(card.panel, origin)) || card.tell(card.say('missing', { place: nameOf(origin) }));
+      }
+      const path = servedPath(origin.path);
+      return path === undefined
+        ? undefined
+        : async () => {
+            const opened = await app.commands.execute('docmanager:open', { path });
+            await opened?.context.ready;
+            const [start, end] = [0, origin.source.length].map(column => ({ line: origin.line - 1, column }));
+            opened?.content.editor?.setSelection({ start, end });
+            opened?.content.editor?.revealPosition(start);
+          };
+    }
+  };
+  // Both are safe: untrusted HTML is sanitised, and no button acts without a click.
+  renderers.addFactory(
+    { safe: true, mimeTypes: [REPORT], createRenderer: ({ sanitizer }) => new CardRenderer(host, sanitizer) },
+    RANK
+  );
+  renderers.addFactory({ safe: true, mimeTypes: [WIDGETS], createRenderer: () => new NothingRenderer() }, RANK);
+  addCommands(app, palette, () => (notebooks.currentWidget ? sessionOf(notebooks.currentWidget) : undefined));
+
+  const stored = await registry?.load(ID).catch(() => undefined);
+  const read = () => (settings.loadIntoEveryKernel = stored?.get('loadIntoEveryKernel').composite === true);
+  read();
+  stored?.changed.connect(() => read() && notebooks.forEach(panel => void sessionOf(panel).load()));
+  notebooks.forEach(sessionOf);
+  notebooks.widgetAdded.connect((_, panel) => sessionOf(panel));
+}
+
+function around<T>(widget: Widget | null, kind: abstract new (...args: any[]) => T): T | undefined {
+  return widget === null ? undefined : widget instanceof kind ? (widget as T) : around(widget.parent, kind);
+}
+
+/** A file's path within the server's folder, whose name may start with a tilde. */
+function servedPath(path: string): string | undefined {
+  const root = PageConfig.getOption('serverRoot').replace(/\/?$/, '/');
+  const own = root.startsWith('~') ? path.replace(/^(\/root|\/(home|Users)\/[^/]+)/, '~') : path;
+  return own.startsWith(root) ? own.slice(root.length) : undefined;
+}
+
+const plugin: JupyterFrontEndPlugin<void> = {
+  id: ID,
+  description: "Shows dltriage's cards and applies their patches.",
+  autoStart: true,
+  requires: [IRenderMimeRegistry, INotebookTracker],
+  optional: [ICommandPalette, ISettingRegistry],
+  activate
+};
+
+export default plugin;
