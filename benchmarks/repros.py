@@ -62,9 +62,8 @@ def main():
             rows.append(row)
     same, checked, own, whole, _ = zip(*rows, strict=True)
     print(f"reproduced {sum(same)}/{len(rows)}; wrongly said to {sum(map(bool.__gt__, checked, map(bool, same)))}")
-    print(
-        f"median lines against the original: {statistics.median(own):.2f}, or {statistics.median(whole):.2f} with the install and switch cells"
-    )
+    print(f"median lines against the original: {statistics.median(own):.2f}")
+    print(f"the same with the install and switch cells: {statistics.median(whole):.2f}")
 
 
 if __name__ == "__main__":

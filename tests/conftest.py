@@ -8,8 +8,9 @@ from tests.support.notebook import IMPORTS
 
 @pytest.fixture(scope="session", autouse=True)
 def private_state_folder(tmp_path_factory):
-    """So that the crashes that tests cause stay out of the developer's own journal."""
+    """So that the crashes that tests cause stay out of the developer's journal, whatever their locale."""
     os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+    os.environ["LANGUAGE"] = "en"
 
 
 @pytest.fixture

@@ -28,7 +28,7 @@ def is_any_in_use() -> bool:
 
 def versions_in_use() -> list[str]:
     names = (*FRAMEWORKS, "transformers", "accelerate", "datasets", "peft", "lightning", "ignite", "numpy")
-    found = ((name, vars(sys.modules[name]).get("__version__")) for name in names if sys.modules.get(name))
+    found = ((name, getattr(sys.modules[name], "__version__", None)) for name in names if sys.modules.get(name))
     return [f"Python {platform.python_version()}", *(f"{name} {version}" for name, version in found if version)]
 
 

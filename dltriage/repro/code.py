@@ -24,7 +24,7 @@ class Piece:
 
     cell: int  # pieces with the same number share a cell
     text: str
-    binds: frozenset[str]
+    binds: frozenset[str]  # names that it makes from others; it stays while any of them is mentioned
     is_fixed: bool  # a trial on the CPU cannot show that it is needless
 
 
@@ -55,10 +55,10 @@ def _piece(statement: Statement, is_root: bool) -> Piece:
         body = "\n".join(f"    {line}" for line in text.split("\n"))
         text = f"try:\n{body}\nexcept Exception:\n    pass"
     effects = effects_of(node)
-    is_fixed = is_root or re.search(rf"seed|cuda|\.to\(|{DEVICE}|\.cpu\(", text) is not None
+    is_fixed = re.search(rf"seed|cuda|\.to\(|{DEVICE}|\.cpu\(", text) is not None
     is_plain_binding = not isinstance(node, (ast.For, ast.While, ast.With, ast.If, ast.Try))
-    binds = frozenset(effects.binds | effects.may_bind) if is_plain_binding else frozenset()
-    return Piece(statement.position, text, binds - effects.reads, is_fixed and not (binds and not is_root))
+    binds = frozenset((effects.binds | effects.may_bind) - effects.reads if is_plain_binding else ())
+    return Piece(statement.position, text, binds, is_root or (is_fixed and not binds))
 
 
 def _as_typed(source: Source, node: ast.stmt) -> str:

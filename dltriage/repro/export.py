@@ -68,7 +68,7 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     if withheld:
         data = [file for file in draft.data if all(file is not other for other in withheld)]
         draft = replace(draft, data=data, missing=[*draft.missing, *(file.name for file in withheld)])
-    if withheld or outcome.is_same_error:
+    if outcome.is_same_error:
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
     told = [_verdict(outcome, runner.device), *_contents(draft, outcome)]
     own = outcome.report if outcome.is_same_error else None

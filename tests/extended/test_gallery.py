@@ -136,8 +136,6 @@ def test_the_tour(gpu):
     assert f"### {finding['headline']}" in markdown.text
     check(report_on(log), Card("tensor-to-numpy", "logits.numpy()", "likely"))
     assert "矩阵" in check(report_on(chinese), Card("tensor-operation", "self.head(features)", "likely"))["headline"]
-    if not gpu and "another error: IndexError: Target 5 is out of bounds" in repro.text:
-        pytest.xfail("without a GPU, repro takes the same error for another one")
     assert "Checked: it reproduces the error" in repro.text
 
 

@@ -28,7 +28,7 @@ def git_url(folder):
     """A repository of the test's own, as the checkout may have changes or no history."""
     git = ("git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.com")
     run(*git, "init", "--quiet")
-    run(*git, "--work-tree", ROOT, "add", "dltriage", "pyproject.toml", "README.md", "LICENSE")
+    run(*git, "--work-tree", ROOT, "add", "dltriage", "labextension/bundle", "pyproject.toml", "README.md", "LICENSE")
     run(*git, "commit", "--quiet", "--message", "A copy")
     return f"git+{folder.as_uri()}"
 
@@ -40,6 +40,8 @@ def test_the_main_job(tmp_path, source):
     python, command = environment / "bin" / "python", [environment / "bin" / "dltriage"]
     run(python, "-m", "pip", "install", "--quiet", source(tmp_path / "source"))
     assert "label-offset" in dltriage("rules", command=command, cwd=tmp_path).stdout, "this needs no framework"
+    assert "标签" in dltriage("rules", "--language", "zh", command=command, cwd=tmp_path).stdout
+    assert list(environment.glob("share/jupyter/labextensions/dltriage-labextension/static/remoteEntry.*.js"))
 
     packages = Path(run(python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))").strip())
     (packages / "frameworks.pth").write_text(sysconfig.get_path("purelib"))  # spares installing torch again

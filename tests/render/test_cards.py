@@ -1,3 +1,4 @@
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -83,6 +84,22 @@ def test_the_text_card_fits_a_terminal():
     lines = text.render_text(Report.from_dict(stored_report()), width=100).splitlines()
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 100
+
+
+@pytest.mark.parametrize("width", [40, 60, 120])
+def test_colour_adds_nothing_but_colour_and_the_width_holds(width):
+    plain, coloured = (text.render_text(Report.from_dict(stored_report()), width, colour=on) for on in (False, True))
+    assert "\x1b[1;4m-1\x1b[0m" in coloured
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured) == plain
+    assert max(map(len, plain.split("\n"))) <= width
+
+
+@pytest.mark.parametrize(("no_color", "is_coloured"), [("", True), ("1", False)])
+def test_no_color(monkeypatch, no_color, is_coloured):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("NO_COLOR", no_color)
+    assert ("\x1b[" in text.render_for_terminal(Report.from_dict(stored_report()))) == is_coloured
 
 
 def test_boxes_mark_the_axes_that_clash():

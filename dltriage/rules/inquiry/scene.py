@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from dltriage.history import syntax
 from dltriage.history.frames import Frame
+from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes import graph, paddle
 from dltriage.probes.frameworks import FRAMEWORKS, Layout
@@ -203,7 +204,7 @@ class Scene:
         scope = self.tracer.scope_of(frame)
         declared = [*scope.function.args.posonlyargs, *scope.function.args.args] if scope and scope.function else []
         for at, node in enumerate(node for node in declared if node.arg != "self" or self.layer is None):
-            value, behind = frame.locals.get(node.arg), self.layers_before and f"input of {self.name}"
+            value, behind = frame.locals.get(node.arg), self.layers_before and say("input of {layer}", layer=self.name)
             parameter = node.arg if frame.package == "torch" else paddle.PARAMETERS.get(node.arg, node.arg)
             assert scope is not None
             if type(value) in (tuple, list) and value and is_tensor(value[0]) and self.topic != "type":

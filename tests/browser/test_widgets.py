@@ -1,0 +1,52 @@
+"""With the extension turned off, as in Colab: widgets do the work, and edit no cell."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.browser.support import PANEL
+from tests.support.command import ROOT
+from tests.support.kernel import REPORT
+
+pytestmark = pytest.mark.extended
+NOTEBOOK = "padded_labels.ipynb"
+CAUSE = "Label -1 is not a class, and the loss only ignores -100"
+
+
+def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(front_for):
+    lab = front_for(has_extension=False)
+    shutil.copy(ROOT / "notebooks" / NOTEBOOK, lab.folder)
+    lab.open(NOTEBOOK)
+    lab.command("notebook:run-all-cells")
+    card = lab.show_card("widgets-1-assert")
+    assert "class label outside its range" in card.inner_text()
+    assert lab.page.locator(".dltriage-buttons").count() == 0
+
+    lab.button("Rerun on CPU").click()
+    lab.page.get_by_text("Interrupt to stop").wait_for()
+    card.get_by_text("verified", exact=True).wait_for()
+    lab.button("Apply").wait_for()
+    shown = lab.show_card("widgets-2-cause").inner_text()
+    assert lab.cards.count() == 1
+    for part in (CAUSE, "confirmed", "In [4] line 6", "dataset rows 4, 5 and 6", "row + [-100] * (width"):
+        assert part in shown
+    assert card.bounding_box()["height"] < 560, "it must fit the notebook area of a laptop's screen"
+
+    lab.button("Apply").click()
+    assert "def collate(rows):" in lab.page.locator(".dltriage-card pre").inner_text()
+    lab.button("Copy as Markdown").click()
+    lab.page.locator(".dltriage-card pre", has_text=f"### {CAUSE}").wait_for()
+    lab.command("docmanager:save")
+    saved = json.loads((lab.folder / NOTEBOOK).read_text())
+    assert "[-100]" not in json.dumps([cell["source"] for cell in saved["cells"] if cell["cell_type"] == "code"])
+    [report] = [output["data"][REPORT] for output in saved["cells"][-1]["outputs"] if REPORT in output.get("data", {})]
+    assert report["findings"][0]["headline"] == CAUSE
+
+    # As a colleague gets it: with no kernel state, and not trusted.
+    saved["metadata"]["sent_to"] = "a colleague"
+    (lab.folder / "received.ipynb").write_text(json.dumps(saved))
+    lab.open("received.ipynb")
+    reopened = lab.show_card("widgets-3-reopened").inner_text()
+    assert lab.page.evaluate(f"{PANEL}.content.widgets.at(-1).model.trusted") is False
+    assert (CAUSE in reopened, "row + [-100] * (width" in reopened) == (True, True)
