@@ -27,7 +27,10 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     elif seen and (reading := reading_of(failure)):
         finding = reading.finding(failure)
         finding.evidence = [row for row in finding.evidence if "faulthandler" not in row.value]  # it was on
+        if failure.site and failure.site.function == "<module>":  # its origin says as much
+            finding.evidence = [row for row in finding.evidence if row.label != say("Where")]
         if failure.type == "Signal":
+            finding.confidence = "likely"  # the signal is certain, though its cause is not
             finding.headline = say("{who} died of {signal} ({text})", text=signal_in_words(seen), **slots)
         else:
             text = say("{who} died of {signal}, after `{check}`.", check=_check(failure), **slots)

@@ -94,7 +94,7 @@ def _heading(headline: str, badge: str) -> str:
 
 def _row(label: str, body: str) -> str:
     name = _tag("div", "flex:none;width:84px;opacity:.7", escape(card.printable(label)))
-    content = _tag("div", "flex:1 1 240px;min-width:0", body)
+    content = _tag("div", "flex:1 1 340px;min-width:0", body)
     return _tag("div", "display:flex;flex-wrap:wrap;margin-top:3px", name + content)
 
 
@@ -173,5 +173,5 @@ def _diff(edit: Edit) -> str:
         changed = _tag("span", f"background:rgba({tint},.35)", escape(line.text[start:end]))
         number = _tag("span", "opacity:.6", f"{line.number:>3}")
         text = f"{number} {line.sign} {escape(line.text[:start])}{changed}{escape(line.text[end:])}"
-        rows.append(_tag("div", f"padding:0 6px;background:rgba({tint},.13)", text))
+        rows.append(_tag("div", f"padding:0 6px 0 50px;text-indent:-44px;background:rgba({tint},.13)", text))
     return _tag("div", f"{_BLOCK};margin:4px 0;border:1px solid rgba({_GREY},.3);border-radius:4px", "".join(rows))

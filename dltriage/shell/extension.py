@@ -83,7 +83,8 @@ class Extension:
             self._crashes.stop()
             return
         self._crashes.start(self.settings.journal_folder)
-        self.show_crash(only_news=True)
+        if self.recorder.history.executions:  # at start-up there is no cell to show it in, and it stays news
+            self.show_crash(only_news=True)
         earlier = [run.source for run in self.recorder.history.executions[-50:-1] if "def " in run.source.text]
         for source in earlier:
             self._crashes.begin(source.text, source.cell_id, source.cell or 0)

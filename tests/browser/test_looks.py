@@ -10,6 +10,7 @@ from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL
 
 pytestmark = pytest.mark.extended
 LOG = (ROOT / "tests" / "logs" / "fresh1" / "segv_readonly_mmap.log").read_text()
+JOURNAL = (ROOT / "tests" / "stored" / "journal-v1.json").read_text()
 SHOWING = """
 import json
 for card in json.load(open("cards.json")):
@@ -22,6 +23,10 @@ CELLS = (
     f"%%dltriage explain\n{LOG}",
     f"{DATA}\n{MODEL}\n{FAILING}",
     "%dltriage rerun cpu",
+    f"""
+import json, dltriage.explaining.crashes as crashes, dltriage.shell.view as view
+view.View(get_ipython(), crashes.explain_crash(crashes.Entry.from_dict(json.loads({JOURNAL!r})))).show()
+""",
 )
 
 
@@ -33,15 +38,15 @@ def test_the_cards_fit(lab, language, word):
     cards = [[part for part in parts if REPORT in part.get("data", {})][-1] for parts in shown]
     bundles = [{key: card[key] for key in ("data", "metadata")} for card in cards]
     (lab.folder / "cards.json").write_text(json.dumps(bundles))
-    lab.page.set_viewport_size({"width": 1000, "height": 2100})
+    lab.page.set_viewport_size({"width": 1000, "height": 2300})
     lab.run_new(SHOWING)
     lab.cards.nth(len(CELLS) - 1).wait_for()
-    assert word in lab.cards.last.inner_text()
+    assert word in lab.cards.first.inner_text()
     assert lab.cards.first.locator("svg text").all_text_contents()[1:3] == ["4", "7200"]
     for looks, width in (("light", 1000), ("dark", 1000), ("narrow", 520)):
         if looks == "dark":
             lab.darken()
-        lab.page.set_viewport_size({"width": width, "height": 2100})
+        lab.page.set_viewport_size({"width": width, "height": 2300})
         lab.page.wait_for_timeout(500)
         lab.page.screenshot(path=ROOT / "build" / "screenshots" / f"cards-{language}-{looks}.png")
         assert lab.cards.evaluate_all("cards => cards.every(card => card.scrollWidth <= card.clientWidth)")
