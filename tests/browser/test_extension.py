@@ -4,13 +4,13 @@ import json
 import shutil
 
 import pytest
-from playwright.sync_api import expect
 
 from tests.browser.support import EXTENSION, PANEL
 from tests.support.command import ROOT, write_notebook
 from tests.support.kernel import REPORT
 
 pytestmark = pytest.mark.extended
+expect = pytest.importorskip("playwright.sync_api", reason="only scripts/test-extended installs it").expect
 expect.set_options(timeout=60_000)
 APPS = pytest.mark.parametrize("app", ["lab", "notebook"])
 LOAD = "%load_ext dltriage"

@@ -1,5 +1,6 @@
 """`dltriage run train.py`."""
 
+import contextlib
 import json
 import os
 import pty
@@ -44,6 +45,21 @@ WRONG_SIZE = "import torch\nmodel = torch.nn.Linear(5, 2)\nmodel(torch.ones(3, 4
 def script(folder, text, name="train.py"):
     (folder / name).write_text(textwrap.dedent(text))
     return folder / name
+
+
+@contextlib.contextmanager
+def started(file, **variables):
+    def heed_signals():  # tests that run in the background, or under nohup, inherit them as ignored
+        for number in (signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    command = [sys.executable, "-m", "dltriage", "run", file]
+    with subprocess.Popen(command, env=os.environ | variables, preexec_fn=heed_signals, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 @pytest.fixture
@@ -147,8 +163,7 @@ def test_a_crash_in_a_terminal_keeps_its_terminal_and_its_last_words(tmp_path):
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGTERM, 143), (signal.SIGINT, 130)])
 def test_a_signal_reaches_the_script_and_is_no_crash(tmp_path, sent, status):
     file = script(tmp_path, "import time\nprint('up', flush=True)\ntime.sleep(600)")
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([sys.executable, "-m", "dltriage", "run", file], **pipes) as process:
+    with started(file) as process:
         process.stdout.readline()
         process.send_signal(sent)
         assert (process.communicate(timeout=60)[0], process.returncode) == (b"", status)
@@ -167,9 +182,7 @@ def test_a_warning_signal_arrives_once_and_the_script_can_still_save(tmp_path, s
     time.sleep(0.7)
     print("saved", len(heard), file=sys.stderr)
     """
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    command = [sys.executable, "-m", "dltriage", "run", script(tmp_path, text)]
-    with subprocess.Popen(command, env={**os.environ, "JOB": str(tmp_path)}, **pipes) as process:
+    with started(script(tmp_path, text), JOB=str(tmp_path)) as process:
         process.stdout.readline()
         job = [
             found

@@ -38,9 +38,9 @@ def test_the_rerun_names_the_row(kernel):
 
 @pytest.mark.parametrize("off", ["%dltriage guard off", "%config DLTriage.guard = False", "%unload_ext dltriage"])
 def test_turning_it_off_restores_everything(kernel, off):
-    kernel.cells(DATA, MODEL)
+    kernel.cells(DATA, MODEL, *["%unload_ext dltriage"] * ("unload" in off))
     before = kernel.value(DISPATCHER)
-    kernel.cells("%config DLTriage.guard = True", "%dltriage guard on")
+    kernel.cells("%load_ext dltriage", "%config DLTriage.guard = True", "%dltriage guard on")
     assert kernel.value(DISPATCHER) != before
     kernel.cells(off)
     assert kernel.value(DISPATCHER) == before
