@@ -15,6 +15,7 @@ import { addCommands } from './commands';
 import { CardRenderer, Host, NothingRenderer } from './renderer';
 import { nameOf, REPORT, WIDGETS } from './report';
 import { Session, Settings } from './session';
+import { addStyle } from './style';
 
 const ID = 'dltriage-labextension:plugin';
 /** The lowest rank wins, and a widget has -10. */
@@ -27,6 +28,7 @@ async function activate(
   palette: ICommandPalette | null,
   registry: ISettingRegistry | null
 ): Promise<void> {
+  addStyle();
   const settings: Settings = { loadIntoEveryKernel: false };
   const sessions = new WeakMap<NotebookPanel, Session>();
   const sessionOf = (panel: NotebookPanel) =>

@@ -1,3 +1,6 @@
+/** Not a CSS file: the builder's loader for those makes the bundle depend on the folder that it is built in. */
+
+const STYLE = `
 .dltriage-output { max-width: 920px; color: var(--jp-content-font-color1); font-family: var(--jp-ui-font-family); }
 /* The buttons take the place of the magics that the card names. */
 .dltriage-has-buttons .dltriage-commands { display: none !important; }
@@ -23,3 +26,8 @@
 .dltriage-status:not(:empty) { margin: 6px 0; }
 .dltriage-link { color: var(--jp-content-link-color); text-decoration: underline; cursor: pointer; opacity: 1 !important; }
 .dltriage-patched .jp-InputArea-editor { border-left: 4px double var(--jp-success-color1); }
+`;
+
+export function addStyle(): void {
+  document.head.append(Object.assign(document.createElement('style'), { textContent: STYLE }));
+}
