@@ -1,4 +1,4 @@
-/** Not a CSS file: the builder's loader for those makes the bundle depend on the folder that it is built in. */
+/** The look of the links and buttons. The card itself has its styles inline. */
 
 const STYLE = `
 .dltriage-output { max-width: 920px; color: var(--jp-content-font-color1); font-family: var(--jp-ui-font-family); }
