@@ -67,6 +67,7 @@ def round_trips(setup, cell, blocks, repeats):
         kernel.run(cell)
         for loaded in itertools.islice(itertools.cycle((True, False, False, True)), blocks):
             kernel.cells("%load_ext dltriage" if loaded else "%unload_ext dltriage")
+            time.sleep(0.2)  # the journal's process starts once, and is not what is measured
             seconds[loaded] += [kernel.run(cell).seconds for _ in range(repeats)]
     return statistics.median(seconds[True]), statistics.median(seconds[False])
 

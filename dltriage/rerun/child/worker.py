@@ -276,7 +276,8 @@ class Replay:
             same_place = failure.place == incident.place and failure.error.type != "NameError"
             refused = failure.refusal is not None and failure.refusal.operator.family in incident.families
             if self.job.notes_files and operation and operation.operator.family in incident.families:
-                alike = same_type = operation.operator.is_range_error(failure.message)  # a scan words it differently
+                refused |= operation.operator.is_range_error(failure.message)  # a scan words it differently
+                same_place |= refused
             return action.is_suspect and ((same_type and alike) or ((same_type or refused) and same_place))
         if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
             return False
