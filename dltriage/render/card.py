@@ -51,7 +51,8 @@ def line_of(origin: Origin) -> str:
 
 def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
     """The origin's line without its indentation: before, in and after the part that matters."""
-    text, start = origin.source, origin.column or 0
+    text = origin.source
+    start = origin.column or len(text) - len(text.lstrip())
     end = len(text) if origin.end_column is None else origin.end_column
     before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
     before, marked, after = (
