@@ -20,6 +20,8 @@ ABORT = "import os\nos.abort()"
 BUSY = "import time\nprint('busy', flush=True)\ntime.sleep(600)"
 # Through PyDLL, C code keeps the GIL, as much of a framework's does.
 LIBC = "import ctypes, os, signal\nlibc = ctypes.PyDLL(None)"
+# The thread that sends the output needs the GIL for a moment.
+STUCK = "import time\nprint('busy', flush=True)\ntime.sleep(1.5)\nlibc.sleep(600)"
 
 
 @pytest.fixture
@@ -113,7 +115,7 @@ def test_a_kill_that_takes_the_keeper_too(mortal):
         (None, False),
         (None, True),
         ("signal.signal(signal.SIGINT, signal.SIG_IGN)\n" + BUSY, False),
-        ("signal.signal(signal.SIGINT, signal.SIG_IGN)\nprint('busy', flush=True)\nlibc.sleep(600)", False),
+        ("signal.signal(signal.SIGINT, signal.SIG_IGN)\n" + STUCK, False),
     ],
     ids=["idle", "idle and forced", "busy", "stuck with the GIL"],
 )
@@ -121,7 +123,7 @@ def test_a_restart_is_no_crash(mortal, cell, now):
     mortal.cells(LIBC, "signal.signal(signal.SIGTERM, print)")
     if cell:
         mortal.start_cell(cell)
-        time.sleep(0.3)
+        time.sleep(2)
     keeper = keeper_of(mortal)
     mortal.restart(now)
     assert mortal.run("%load_ext dltriage").cards == []
