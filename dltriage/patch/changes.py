@@ -113,11 +113,14 @@ def insert_before(source: Source, node: ast.AST, *lines: str) -> Change:
     return Change(source, start, start, text, _starts_its_line(source, statement))
 
 
-def nest(source: Source, statement: ast.stmt, head: str) -> Change:
-    """Put a statement into a new block, such as `with torch.no_grad():`."""
-    lines = f"\n{indentation(source, statement)}{source.segment(statement)}".replace("\n", "\n    ")
-    change = replace(source, statement, head + lines)
-    return change if _starts_its_line(source, statement) and not _has_long_string(statement) else _impossible(source)
+def nest(source: Source, head: str, *statements: ast.stmt) -> Change:
+    """Put neighbouring statements into a new block, such as `with torch.no_grad():`."""
+    first = statements[0]
+    if not _starts_its_line(source, first) or any(map(_has_long_string, statements)):
+        return _impossible(source)
+    start, end = source.offsets(first)[0], source.offsets(statements[-1])[1]
+    lines = f"\n{indentation(source, first)}{source.text[start:end]}".replace("\n", "\n    ")
+    return Change(source, start, end, head + lines, _is_as_typed(source, first))
 
 
 def unnest(source: Source, block: ast.With) -> Change:

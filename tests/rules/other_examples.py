@@ -286,7 +286,7 @@ EXAMPLES = [
         "zero-probabilities",
         "every choice is masked",
         "allowed = torch.tensor([[1, 0], [0, 0]])\nweights = torch.ones(2, 2) * allowed\ntorch.multinomial(weights, 1)",
-        "1 of 2 rows hold only zeros: 1",
+        "1 of 2 rows: row 1",
         "weights = ",
         None,
     ),

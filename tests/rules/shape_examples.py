@@ -150,7 +150,7 @@ EXAMPLES = [
         "hard-coded-view",
         "a short last batch",
         "BATCH, m = 4, nn.Linear(8, 1)\n---\nfor x in torch.ones(6, 2, 4).split(BATCH):\n    m(x.view(BATCH, -1))",
-        "this one has 2 samples",
+        "this one has 2",
         "view(BATCH",
         "x.view(x.size(0), -1)",
     ),

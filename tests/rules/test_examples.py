@@ -7,6 +7,7 @@ from dltriage.render.text import render_text
 from dltriage.rules.catalogue import built_in_rules
 from dltriage.rules.logs.reading import ProcessRule
 from tests.rules import (
+    call_examples,
     data_examples,
     device_examples,
     embedding_examples,
@@ -24,6 +25,7 @@ TOPICS = (
     other_examples,
     shape_examples,
     device_examples,
+    call_examples,
     data_examples,
     transformers_examples,
 )

@@ -50,6 +50,12 @@ class ArgumentsSwapped(RangeRule):
             function=_callee(parameter),
             names=listing([f"`{name}`" for name in names[: max(len(call.args), 2) + 1]]),
         )
+        slots = {"given": given.brief, "received": received, "meant": meant[received]}
+        why = say(
+            "The call puts `{given}` in the position of `{received}`, although it is meant for `{meant}`.", **slots
+        )
+        if spoken_name(given.node) == meant[received]:
+            why = say("An argument goes by its position or its keyword, and never by the name of its variable.")
         return self.finding(
             violation,
             say(
@@ -57,12 +63,7 @@ class ArgumentsSwapped(RangeRule):
                 given=spoken_name(given.node),
                 received=received,
             ),
-            say(
-                "The call puts `{given}` in the position of `{received}`, although it is meant for `{meant}`.",
-                given=given.brief,
-                received=received,
-                meant=meant[received],
-            ),
+            why,
             say("Pass each tensor by its keyword, so that the order does not matter."),
             origins=[given],
             patches=[patch],

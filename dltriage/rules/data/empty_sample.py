@@ -6,6 +6,7 @@ Skipping whole batches is never offered, because it loses the good samples in th
 """
 
 import ast
+import re
 from typing import Any
 
 from dltriage.history import syntax
@@ -22,12 +23,18 @@ from dltriage.rules.inquiry.census import data_at
 from dltriage.rules.inquiry.samples import row_being_read
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
+from dltriage.rules.inquiry.words import names_on, place_in_words, rows_in_words
+
+_TARGETS = re.compile("box|target|label|keypoint|annot", re.IGNORECASE)
 
 
 class EmptySample(SceneRule):
     name = "empty-sample"
     topic = "shape"
+    wording = (
+        r"empty|non-?zero size|numel\(\) == 0|too many indices|(length to be larger|has to be greater) than 0|"
+        r"size:? 0\b|\b0 elements|[\[(x]0[\]),x ]|[,x] 0[\]),]"
+    )
     rank = 56
 
     def explain(self, scene: Scene) -> Finding | None:
@@ -37,9 +44,24 @@ class EmptySample(SceneRule):
         is_embedded = empty and any(is_a(step.callee, "torch.Embedding") for step in empty.trail)
         if empty and (scene.layer is not None or is_embedded):
             return self._sequence(scene, None, Trail(empty.ancestry))
-        if empty or "non-empty" in scene.message:
-            return self._targets(scene, empty or next(iter(scene.operands), None))
-        return None
+        if "non-empty" in scene.message:
+            empty = empty or next(
+                (item for item in scene.operands if type(item.value) is list and not item.value), None
+            )
+        if empty is None:
+            return None
+        are_targets = row_being_read(scene) is not None or any(map(_TARGETS.search, names_on(empty.trail)))
+        return self._targets(scene, empty) if are_targets else self._unexplained(scene, empty)
+
+    def _unexplained(self, scene: Scene, empty: Operand) -> Finding:
+        return self.finding(
+            scene,
+            say("`{name}` is empty, and `{operation}` refuses that", name=empty.name, operation=scene.name),
+            say("A filter, a mask, a slice or a loop may have left nothing in it."),
+            origins=[*[step for step in empty.trail if step.write][:2], empty.given],
+            evidence=[_empty_axes(empty)],
+            certain=False,
+        )
 
     def _sequence(self, scene: Scene, lengths: Operand | None, trail: Trail) -> Finding:
         encoder = next((step for step in reversed(list(trail)) if _encodes_tokens(step)), None)
@@ -81,14 +103,10 @@ class EmptySample(SceneRule):
             evidence=[_rows(scene, lengths, trail)],
         )
 
-    def _targets(self, scene: Scene, empty: Operand | None) -> Finding | None:
-        made = (
-            next(iter(empty.trail.calls("tensor", "as_tensor", "array", "FloatTensor", "Tensor", "from_numpy")), None)
-            if empty
-            else None
+    def _targets(self, scene: Scene, empty: Operand) -> Finding:
+        made = next(
+            iter(empty.trail.calls("tensor", "as_tensor", "array", "FloatTensor", "Tensor", "from_numpy")), None
         )
-        if empty is None or (empty.layout is None and empty.value != []):
-            return None
         mend: list[Change] = []
         if made and scene.site and empty.shape == (0,) and "too many indices" in scene.message:
             mend = [edits.appended(made, f".reshape(-1, {_columns(scene.site, empty)})")]
@@ -110,9 +128,13 @@ class EmptySample(SceneRule):
                 Evidence(say("When"), say("While reading dataset row {row}.", row=row))
                 if row is not None
                 else _rows(scene, None, empty.trail),
-                shapes.operands_row((empty, [at for at, size in enumerate(empty.shape) if not size])),
+                _empty_axes(empty),
             ],
         )
+
+
+def _empty_axes(empty: Operand) -> Evidence | None:
+    return shapes.operands_row((empty, [at for at, size in enumerate(empty.shape) if not size]))
 
 
 def _measured(scene: Scene, lengths: Trail) -> Trail:
@@ -160,10 +182,10 @@ def _rows(scene: Scene, lengths: Operand | None, trail: Trail) -> Evidence | Non
         return Evidence(
             say("Samples"),
             say(
-                "{count} of {total} rows are empty: {rows}.",
+                "Empty in {count} of {total} samples: {rows}.",
                 count=len(empty[0]),
                 total=len(max(stored, key=len)),
-                rows=listing(empty[0]),
+                rows=rows_in_words(empty[0]),
             ),
         )
     batches, tally = (
@@ -181,9 +203,10 @@ def _rows(scene: Scene, lengths: Operand | None, trail: Trail) -> Evidence | Non
         and "sort" not in " ".join(step.origin.source for step in trail).replace("enforce_sorted", "")
         else rows
     )
-    return Evidence(
-        say("Samples"), say("In batch {step}, among dataset rows {rows}.", step=batches[-1].number, rows=listing(rows))
-    )
+    slots = {"step": batches[-1].number, "rows": listing(rows)}
+    if len(rows) == 1:
+        return Evidence(say("Samples"), say("In batch {step}, from dataset row {rows}.", **slots))
+    return Evidence(say("Samples"), say("In batch {step}, among dataset rows {rows}.", **slots))
 
 
 def _columns(site: Step, empty: Operand) -> int:

@@ -174,7 +174,7 @@ def _needless_graph(scene: Scene, rest: int, holders: list[Holder]) -> Cause | N
     mend = (
         changes.insert_before(site.source, unit, f"@{no_grad}")
         if site.scope.function
-        else changes.nest(site.source, outermost, f"with {no_grad}:")
+        else changes.nest(site.source, f"with {no_grad}:", outermost)
     )
     return (
         say("This evaluation records gradients, and so keeps every activation in memory"),

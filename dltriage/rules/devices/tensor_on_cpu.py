@@ -38,6 +38,8 @@ class TensorOnCpu(SceneRule):
         tensors = [operand for operand in (*scene.tensors, scene.weight) if operand and operand.shape]
         on_gpu = next((operand for operand in tensors if operand.device == "cuda"), None)
         stray = next((operand for operand in tensors if operand.device == "cpu"), None)
+        if on_gpu is None and "cuda" not in scene.message:
+            return None  # another device, such as `meta`
         if "lengths" in scene.message or (
             stray and on_gpu and "indices should be" in scene.message and not _is_attribute(stray)
         ):

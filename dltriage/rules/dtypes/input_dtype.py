@@ -22,6 +22,7 @@ from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import place_in_words
 
 _HALF = ("float16", "bfloat16")
+_WANTS_ONE_DTYPE = re.compile(r"(?i)same|equal|match|mixed|cast|expected (object of )?scalar type|but expected|!=")
 
 
 class InputDtype(SceneRule):
@@ -66,7 +67,7 @@ class InputDtype(SceneRule):
         return self.finding(
             scene,
             say("`{name}` is {have}, but `{other}` is {want}", **slots),
-            _why(have, want, maker, source),
+            _why(have, want, maker or source, is_batched=any(... in step.path for step in trail)),
             say("Convert the data with `{code}`.", code=casting.cast_suffix(want)),
             origins=[maker, source, odd.given] if maker else [odd.given, odd.packed, source],
             patches=[changes.make_patch(title, mend, assumption)],
@@ -87,8 +88,10 @@ def _odd_one(scene: Scene) -> tuple[Operand, Operand] | None:
     if weight := scene.weight:
         odd = next((operand for operand in scene.tensors if operand.dtype not in (weight.dtype, "bool")), None)
         return (odd, weight) if odd and odd.parameter not in ("target", "offsets") else None
-    first, second = [*scene.tensors, None, None][:2]
-    if first is None or second is None or first.dtype == second.dtype:
+    index = scene.failure.operation.expression("index") if scene.failure.operation else None
+    values = [item for item in scene.tensors if item.dtype != "bool" and not (item.start and item.start.node is index)]
+    first, second = [*values, None, None][:2]
+    if first is None or second is None or first.dtype == second.dtype or not _WANTS_ONE_DTYPE.search(scene.message):
         return None
     order = ("float32", *_HALF, "float64")
     ranked = sorted((first, second), key=lambda operand: order.index(operand.dtype) if operand.dtype in order else 9)
@@ -119,10 +122,9 @@ def _picture_places(scene: Scene, odd: Operand, maker: Step | None) -> list[Step
     return [odd.given, *edits.same_argument_elsewhere(scene.case, odd.given)] if odd.given else []
 
 
-def _why(have: str, want: str, maker: Step | None, source: Step | None) -> str:
+def _why(have: str, want: str, place: Step | None, is_batched: bool) -> str:
     if have in _HALF or want in _HALF:
         return say("One side is in half precision and the other is not, and no autocast reconciles them here.")
-    place = maker or source
     slots = {"code": place.brief if place else "", "place": place_in_words(place) if place else "", "have": have}
     if have == "float64" and place and re.search("float64|[dD]ouble", place.text):
         return say("`{code}` in {place} asks for float64 (double).", **slots)
@@ -131,8 +133,10 @@ def _why(have: str, want: str, maker: Step | None, source: Step | None) -> str:
             "NumPy, pandas and scikit-learn compute in float64 (double), and `{code}` in {place} keeps that dtype.",
             **slots,
         )
-    if have == "float64":
+    if have == "float64" and is_batched:
         return say("NumPy arrays and Python floats become float64 (double) tensors when they are batched.")
+    if "float" in have:
+        return say("Nothing on its way from the data converts it.")
     if place:
         return say(
             "`{code}` in {place} keeps the integer dtype {have} of its data, and nothing converts it to float.", **slots

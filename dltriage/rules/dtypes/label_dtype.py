@@ -17,11 +17,11 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.census import stored_censuses
 from dltriage.rules.inquiry.computation import computation, loss_trail
+from dltriage.rules.inquiry.loss import CLASS_LOSSES, is_elementwise
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import names_on, place_in_words, role_of
 
-_TAKE_CLASSES = ("cross_entropy", "nll_loss")
 _TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
 
 
@@ -116,7 +116,10 @@ def _refused(scene: Scene) -> tuple[Operand, str, str] | None:
     if scores and scene.function in _TAKE_IDS and scores.dtype != "int64":
         return scores, "int64", scene.name
     if scores and target and "float" in scores.dtype:
-        want = "int64" if scene.function in _TAKE_CLASSES and target.shape != scores.shape else scores.dtype
+        takes_classes = scene.function in (*CLASS_LOSSES, "multi_margin_loss")
+        if not takes_classes and not is_elementwise(scene.function):
+            return None
+        want = "int64" if takes_classes and target.shape != scores.shape else scores.dtype
         return (target, want, scene.name) if target.dtype != want else None
     if "ind" in scene.failure.error.message:
         indices = scene.tensors if scene.function == "one_hot" else scene.tensors[1:]

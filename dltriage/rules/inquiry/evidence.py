@@ -32,7 +32,8 @@ def offenders_in_words(tally: Tally) -> str:
     if tally.nans or tally.infinities:
         return "NaN" if tally.nans else "inf"
     if tally.fractional:
-        return say("values from {span}", span=span_in_words(tally.low, tally.high))
+        span = span_in_words(tally.low, tally.high)
+        return span if tally.low == tally.high else say("values from {span}", span=span)
     offenders = tally.offenders
     if len(offenders) > 5:
         return say(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 
 from dltriage.history import syntax
 from dltriage.messages import say
@@ -12,6 +13,14 @@ from dltriage.patch import changes
 from dltriage.probes.objects import class_name, is_a
 from dltriage.report import Patch
 from dltriage.rules.inquiry.violation import Violation
+
+CLASS_LOSSES = ("cross_entropy", "nll_loss")
+_ELEMENTWISE = re.compile("binary_cross|mse|l1|huber|soft_margin|kl_div|poisson|gaussian|hinge|square_error|log_loss")
+
+
+def is_elementwise(function: str) -> bool:
+    """Whether a loss sets each prediction against one target, so that both have the same shape and dtype."""
+    return _ELEMENTWISE.search(function) is not None
 
 
 def loss_call(violation: Violation) -> Step | None:

@@ -24,7 +24,7 @@ from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.words import packs, spoken_name
 
-Topic = Literal["device", "dtype", "shape", "type"]
+Topic = Literal["device", "dtype", "shape", "type", "other"]
 
 _DEVICE = re.compile(
     r"same device|\.cuda\.\w+\).*\(torch\.\w+Tensor|\(torch\.\w+Tensor\).*\.cuda\.|"
@@ -33,6 +33,10 @@ _DEVICE = re.compile(
 _DTYPE = re.compile(
     r"dtype|scalar types?|(Input|result) type|point type|LongTensor|indices must be|not implemented for '|bool tensor|"
     r"the type of data|InferDataType",
+    re.IGNORECASE,
+)
+_SHAPE = re.compile(
+    r"(?<!kernel_)size|shape|dim|ax[ie]s|rank|channel|feature|element|length|empty|ind(ex|ices)|broadcast|unpack|\b\d+-?D\b",
     re.IGNORECASE,
 )
 _SIGNS = {"Add": "+", "Sub": "-", "Mult": "*", "Div": "/", "MatMult": "@", "BitAnd": "&", "BitOr": "|"}
@@ -137,7 +141,9 @@ class Scene:
         line = self.failure.error.message
         if isinstance(self.failure.exception, (TypeError, AttributeError)):
             return "type"
-        return "device" if _DEVICE.search(line) else "dtype" if _DTYPE.search(line) else "shape"
+        if _DEVICE.search(line):
+            return "device"
+        return "dtype" if _DTYPE.search(line) else "shape" if _SHAPE.search(self.message) else "other"
 
     @functools.cached_property
     def function(self) -> str:
@@ -146,7 +152,7 @@ class Scene:
             frame for frame in self._inside if frame.module.startswith(("torch.nn.functional", "paddle.nn.functional"))
         ] or self._plain_functions
         if frames or self.caller is None:
-            return frames[0].name if frames else ""
+            return frames[0].name.lstrip("_") if frames else ""
         node = (self._inside or [self.caller])[-1].node
         sign = _SIGNS.get(class_name(getattr(node, "op", None)), "")
         return syntax.callee_name(node) or sign + "=" * (bool(sign) and isinstance(node, ast.AugAssign))
@@ -235,7 +241,7 @@ def _written_operands(step: Step, seen: tuple[str, Any, Any] | None) -> Iterator
             owner = function.value if isinstance(function, ast.Attribute) else None
             is_method = owner is not None and not is_a(step.scope.evaluate(owner), "builtins.module")
             nodes = [owner, *arguments] if owner and is_method else arguments
-            tensors = (item for item in named if item.arg not in (None, "dim", "dtype", "device"))
+            tensors = (item for item in named if item.arg not in (None, "dim", "dtype", "device", "out"))
             named_operands = [(item.value, keywords.get(item.arg, UNKNOWN)) for item in tensors]
             yield from _paired(nodes, values)
             yield from named_operands

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from dltriage.history import syntax
-from dltriage.messages import say
+from dltriage.messages import listing, say
 from dltriage.origin.libraries import FILL_KEYWORDS, FILLERS
 from dltriage.origin.steps import Step
 
@@ -136,6 +136,10 @@ def place_in_words(step: Step) -> str:
     holder = step.source.parent(function)
     name = f"{holder.name}.{function.name}" if isinstance(holder, ast.ClassDef) else function.name
     return say("`{function}` ({place})", function=name, place=where)
+
+
+def rows_in_words(rows: Sequence[object]) -> str:
+    return say("row {rows}", rows=rows[0]) if len(rows) == 1 else say("rows {rows}", rows=listing(rows))
 
 
 def span_in_words(low: float, high: float) -> str:

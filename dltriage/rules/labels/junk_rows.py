@@ -10,6 +10,7 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recoding_point
 from dltriage.rules.inquiry.violation import Violation
+from dltriage.rules.inquiry.words import rows_in_words
 
 MOST_SHARE = 0.05
 
@@ -38,22 +39,20 @@ class JunkRows(RangeRule):
         continues = data.offenders == list(range(size, size + len(data.offenders)))
         if continues and data.bad >= min(data.counts[value] for value in data.accepted) / 2:
             return None  # as common as a real class
+        slots = {"count": data.bad_row_count, "rows": data.rows, "values": listing(data.offenders)}
         return self.finding(
             violation,
+            say("1 of {rows} rows holds {values}, unlike all the others", **slots)
+            if data.bad_row_count == 1
+            else say("{count} of {rows} rows hold {values}, unlike all the others", **slots),
             say(
-                "{count} of {rows} rows hold {values}, unlike all the others",
-                count=data.bad_row_count,
-                rows=data.rows,
-                values=listing(data.offenders),
-            ),
-            say(
-                "The other {good} rows are in range, so the model is sized correctly and these rows are most likely "
+                "The other {good} rows are in range, so the model is sized correctly and this is most likely "
                 "junk or a code for a missing value.",
                 good=data.rows - data.bad_row_count,
             ),
             say(
-                "Only you can decide: correct rows {rows} at their source, or leave them out on purpose.",
-                rows=listing(data.bad_rows),
+                "Only you can decide: correct the data at its source, or leave out {rows} on purpose.",
+                rows=rows_in_words(data.bad_rows),
             ),
             origins=[recoding_point(violation), *violation.data_origins],
         )

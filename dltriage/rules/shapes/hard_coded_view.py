@@ -45,7 +45,7 @@ class HardCodedView(SceneRule):
                 if first.number == -1 or first.equals(view.before[0]) or _is_measured(first):
                     return self._wrong_width(scene, view)
             if type(first.value) is int and first.value > view.before[0] and not _is_measured(first):
-                return self._wrong_batch(scene, view)
+                return self._wrong_batch(scene, view) if _fits_one_sample(view.sizes[1:], features) else None
         return None
 
     def _wrong_width(self, scene: Scene, view: View) -> Finding:
@@ -97,7 +97,7 @@ class HardCodedView(SceneRule):
             mend = [edits.rewritten(view.step, flat)] if len(view.sizes) == 2 else []
         return self.finding(
             scene,
-            say("`{code}` assumes a batch of {written}, but this one has {batch} samples", **slots),
+            say("`{code}` assumes a batch of {written} samples, but this one has {batch}", **slots),
             say("The batch size `{name}` is hard-coded, and the last batch of a dataset is usually smaller.", **slots),
             say("Take the batch size from the tensor. Dropping the last batch would lose its samples."),
             origins=[view.step],
@@ -113,6 +113,11 @@ def _evidence(scene: Scene, view: View) -> list[Evidence | None]:
         shapes.operands_row(*((operand, [0]) for operand in scene.tensors[:2])),
         shapes.layers_row(scene, view.operand),
     ]
+
+
+def _fits_one_sample(sizes: list[Step], features: int) -> bool:
+    known = [size.value for size in sizes if type(size.value) is int and size.value > 0]
+    return math.prod(known) == features if len(known) == len(sizes) else features % math.prod(known) == 0
 
 
 def _is_measured(size: Step) -> bool:

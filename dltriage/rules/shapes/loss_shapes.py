@@ -10,10 +10,12 @@ from dataclasses import dataclass
 
 from dltriage.messages import say
 from dltriage.patch import changes
+from dltriage.probes.evaluate import MOST_ELEMENTS
 from dltriage.probes.tally import as_array
 from dltriage.report import Finding
 from dltriage.rules.inquiry import shapes
 from dltriage.rules.inquiry.axes import with_axes_changed
+from dltriage.rules.inquiry.loss import CLASS_LOSSES, is_elementwise
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -36,9 +38,10 @@ class LossShapes(SceneRule):
         scores, target = scene.operand("input"), scene.operand("target")
         if not scores or not target or scene.topic not in ("shape", "dtype"):
             return None
-        takes_classes = scene.function in ("cross_entropy", "nll_loss")
-        misfit = _for_classes(scores, target) if takes_classes else _for_equal_shapes(scores, target)
-        if misfit is None or (scene.topic == "dtype" and not takes_classes):
+        misfit = _for_classes(scores, target) if scene.function in CLASS_LOSSES else None
+        if is_elementwise(scene.function) and scene.topic == "shape":
+            misfit = _for_equal_shapes(scores, target)
+        if misfit is None:
             return None
         operand, other = misfit.operand, target if misfit.operand is scores else scores
         mend = with_axes_changed(operand, misfit.suffix) if misfit.suffix else []
@@ -95,14 +98,15 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             ".squeeze(1)" + ".long()" * (target.dtype != "int64"),
             None if target.dtype == "int64" else say("the targets are whole class numbers"),
         )
-    if want == have and "float" not in target.dtype and not _is_one_hot(target):
+    marks = _marks_per_sample(target) if want == have and "float" not in target.dtype else set()
+    if marks - {1}:
         return Misfit(
             say("The targets mark several classes or none for a sample, but this loss takes exactly one"),
             say("For such multi-label targets, use `BCEWithLogitsLoss` and convert them with `.float()`."),
             target,
             [1],
         )
-    if want == have and "float" not in target.dtype:
+    if marks:
         return Misfit(
             say("The targets are one-hot integers, but the loss takes class numbers"),
             say("With the shape of the logits they are read as probabilities, which have to be floats."),
@@ -131,10 +135,12 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
     return None
 
 
-def _is_one_hot(target: Operand) -> bool:
-    """True also where its values cannot be read: the patch states it as an assumption."""
-    values = as_array(target.value)
-    return values is None or bool(((values != 0).sum(axis=1) == 1).all())
+def _marks_per_sample(target: Operand) -> set[int]:
+    """How many classes the samples mark with a 1. Unreadable targets count as one-hot, which the patch assumes."""
+    values = as_array(target.value) if math.prod(target.shape) <= MOST_ELEMENTS else None
+    if values is None:
+        return {1}
+    return set(values.sum(axis=1).ravel().tolist()) if ((values == 0) | (values == 1)).all() else set()
 
 
 def _for_equal_shapes(scores: Operand, target: Operand) -> Misfit | None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from dltriage.capture.failure import Birth
 from dltriage.history import syntax
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.tally import shape_of
@@ -21,7 +21,7 @@ from dltriage.rules.inquiry.census import alters_values
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import module_alias
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import place_in_words
+from dltriage.rules.inquiry.words import place_in_words, rows_in_words
 
 
 @dataclass
@@ -84,8 +84,8 @@ def _in_data(violation: Violation) -> Cause | None:
             name=found.step.brief,
         ),
         say(
-            "Rows {rows} hold missing or infinite values, which spread through the model to `{checker}`.",
-            rows=listing(tally.bad_rows),
+            "The missing or infinite values in {rows} spread through the model to `{checker}`.",
+            rows=rows_in_words(tally.bad_rows),
             checker=violation.checker,
         ),
         say("Only you can decide: fill in or leave out the missing values, or mend the step that makes them."),
@@ -139,8 +139,8 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
     return Cause(
         say("A softmax over a fully masked row gives NaN"),
         say(
-            "In {count} rows every score is masked with -inf, so the softmax in {place} divides 0 by 0. An empty or "
-            "all-padding sample does this.",
+            "In {count} of the rows every score is masked with -inf, so the softmax in {place} divides 0 by 0. An "
+            "empty or all-padding sample does this.",
             count=birth.masked_rows,
             place=place_in_words(step),
         ),

@@ -27,7 +27,7 @@ class ProbabilityOutOfRange(RangeRule):
         return self.finding(
             violation,
             say(
-                "`{name}` holds {values}, which are not probabilities",
+                "`{name}` holds {values}, out of range for a probability",
                 name=violation.name,
                 values=offenders_in_words(violation.tally),
             ),

@@ -4,10 +4,11 @@ A mask or a filter has usually removed every choice, or small numbers have under
 skip the row or to loosen the filter is for a person to decide, so there is no patch.
 """
 
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.probes.tally import as_array
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
+from dltriage.rules.inquiry.words import rows_in_words
 from dltriage.rules.rule import CAUSE, Rule
 
 
@@ -27,12 +28,15 @@ class ZeroProbabilities(Rule):
             or not operation.operator.is_range_error(case.failure.message)
         ):
             return None
-        rows = values.reshape(-1, values.shape[-1])
-        if not (empty := (~rows.any(axis=1)).nonzero()[0].tolist()):
+        rows = values.any(axis=-1).ravel()
+        if not (empty := (~rows).nonzero()[0].tolist()):
             return None
         trail = case.tracer.trace_in(operation.frame, operation.expression("input"))
         found = say(
-            "{count} of {rows} rows hold only zeros: {which}.", count=len(empty), rows=len(rows), which=listing(empty)
+            "Only zeros in {count} of {rows} rows: {which}.",
+            count=len(empty),
+            rows=len(rows),
+            which=rows_in_words(empty),
         )
         return Finding(
             self.name,
