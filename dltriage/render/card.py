@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from dltriage.messages import say
 from dltriage.render.terminal import columns, cut
-from dltriage.report import Confidence, Edit, Origin, Patch, Report, Rerun
+from dltriage.report import Confidence, Edit, Histogram, Origin, Patch, Report, Rerun, Table
 
 SHOWN_ORIGINS = 3
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+LONGEST_PROSE, LONGEST_NAME = 3000, 1100
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -23,14 +24,33 @@ class DiffLine:
     changed: tuple[int, int]  # the columns in which it differs from its counterpart
 
 
+@dataclass(frozen=True)
+class Bar:
+    low: int
+    high: int
+    count: int
+    height: int
+    is_accepted: bool
+    follows_limit: bool
+
+
 def printable(text: str) -> str:
-    """Control characters in the user's data must not steer a terminal or reorder a page."""
+    """Control characters in the user's data must not steer a terminal or reorder a page. Surrogates have no UTF-8."""
     return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def clipped(text: str, most: int = LONGEST_PROSE) -> str:
+    return text if len(text) <= most else f"{text[: most * 3 // 4]}…{text[-most // 4 :]}"
+
+
+def one_line(name: str) -> str:
+    """A name, a path or a table's cell, which must not start a line of its own."""
+    return printable(clipped(name, LONGEST_NAME)).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def split_code(text: str) -> Iterator[tuple[str, bool]]:
     """A message in pieces, each with whether it stood in backticks."""
-    for at, piece in enumerate(re.split(r"`([^`]+)`", printable(text))):
+    for at, piece in enumerate(re.split(r"`([^`]+)`", printable(clipped(text)))):
         if piece:
             yield piece, at % 2 == 1
 
@@ -42,7 +62,7 @@ def confidence_in_words(confidence: Confidence) -> str:
 
 
 def place_of(where: Origin | Edit) -> str:
-    return where.path or say("In [{cell}]", cell=where.cell or " ")
+    return one_line(where.path or "") or say("In [{cell}]", cell=where.cell or " ")
 
 
 def line_of(origin: Origin) -> str:
@@ -55,9 +75,7 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
     start = origin.column or len(text) - len(text.lstrip())
     end = len(text) if origin.end_column is None else origin.end_column
     before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
-    before, marked, after = (
-        printable(part[:1000] if at else part[-1000:]) for at, part in enumerate((before, marked, after))
-    )
+    before, marked, after = (one_line(part.replace("\t", " ")) for part in (before, marked, after))
     marked = _head(marked, width - min(12, columns(before + after)))
     room = width - columns(marked)
     before = _head(before[::-1], max(room * 2 // 3, room - columns(after)))[::-1]
@@ -66,6 +84,19 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
 
 def _head(text: str, width: int) -> str:
     return text if columns(text) <= width else (cut(text, width - 1) if width > 2 else "") + "…" * (width > 0)
+
+
+def bars_of(histogram: Histogram, steps: int) -> Iterator[Bar]:
+    bins = [found for found in histogram.bins if len(found) == 4 and found[2] >= 0]
+    tallest = max((count for _, _, count, _ in bins), default=0) or 1
+    for at, (low, high, count, accepted) in enumerate(bins):
+        yield Bar(low, high, count, count * steps // tallest, bool(accepted), at > 0 and bins[at - 1][3] != accepted)
+
+
+def cells_of(table: Table) -> list[list[str]]:
+    """The heads and the rows, all of one length."""
+    rows = [table.columns, *table.rows]
+    return [[*map(one_line, row), *[""] * (max(map(len, rows)) - len(row))] for row in rows]
 
 
 def diff_of(edit: Edit) -> list[DiffLine]:

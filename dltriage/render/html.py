@@ -6,6 +6,7 @@ translucent, so that one card suits light and dark themes.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from html import escape
 
@@ -21,7 +22,7 @@ MOST_OPEN_DIFF_LINES = 10
 
 
 def render_html(report: Report, with_commands: bool = True) -> str:
-    numbers = iter(range(1, 1000)) if len(report._patches) > 1 else None
+    numbers = itertools.count(1) if len(report._patches) > 1 else None
     parts = [part for at, finding in enumerate(report.findings) for part in _finding(finding, at, numbers)]
     if not report.findings:
         parts.append(_heading(card.no_finding_in_words(report), ""))
@@ -47,7 +48,9 @@ def render_for_copying(title: str, text: str) -> str:
 
 def _copyable(title: str, text: str) -> str:
     style = f"{_BLOCK};user-select:all;margin:4px 0 8px;padding:8px;border-radius:4px;background:rgba({_GREY},.1)"
-    return f'<div>{_prose(title)}</div><pre style="{style}">{escape(text)}</pre>'
+    shown = escape(text).encode(errors="backslashreplace").decode()
+    shown = "\n" * text.startswith("\n") + shown  # a browser drops the first one
+    return f'<div>{_prose(title)}</div><pre style="{style}">{shown}</pre>'
 
 
 def _folded(summary: str, body: str, is_open: bool = False) -> str:
@@ -93,7 +96,7 @@ def _heading(headline: str, badge: str) -> str:
 
 
 def _row(label: str, body: str) -> str:
-    name = _tag("div", "flex:none;width:84px;opacity:.7", escape(card.printable(label)))
+    name = _tag("div", "flex:none;width:84px;opacity:.7", escape(card.one_line(label)))
     content = _tag("div", "flex:1 1 340px;min-width:0", body)
     return _tag("div", "display:flex;flex-wrap:wrap;margin-top:3px", name + content)
 
@@ -123,31 +126,30 @@ def _evidence(evidence: Evidence) -> str:
 
 def _table(table: Table) -> str:
     """A grid and not a `<table>`, which every notebook styles in its own way."""
-    heads = (_tag("div", "opacity:.7", escape(card.printable(text))) for text in table.columns)
-    cells = (_tag("div", "", escape(card.printable(text))) for row in table.rows for text in row)
-    style = f"{_BLOCK};display:grid;grid-template-columns:repeat({len(table.columns)},auto);column-gap:18px"
-    return _tag("div", f"{style};justify-content:start;margin:3px 0", "".join((*heads, *cells)))
+    heads, *rows = card.cells_of(table)
+    cells = [_tag("div", "opacity:.7", escape(text)) for text in heads]
+    cells += [_tag("div", "", escape(text)) for row in rows for text in row]
+    style = f"{_BLOCK};display:grid;grid-template-columns:repeat({len(heads)},auto);column-gap:18px"
+    return _tag("div", f"{style};justify-content:start;margin:3px 0", "".join(cells))
 
 
 def _histogram(histogram: Histogram) -> str:
-    tallest, columns, before = max(int(count) for _, _, count, _ in histogram.bins), [], None
-    for low, high, count, accepted in histogram.bins:
-        if before is not None and before != accepted:
+    columns = []
+    for bar in card.bars_of(histogram, 22):
+        if bar.follows_limit:
             line = f"height:38px;margin:0 4px;padding-left:3px;border-left:2px dashed rgb({_RED})"
             columns.append(_tag("div", line, escape(say("limit"))))
-        height, tint = max(2, int(count) * 22 // tallest), _GREY if accepted else _RED
-        bar = _tag("div", f"height:{height}px;background:rgba({tint},.75)")
-        label = escape(str(low) if low == high else f"{low}–{high}")
+        drawn = _tag("div", f"height:{max(2, bar.height)}px;background:rgba({_GREY if bar.is_accepted else _RED},.75)")
+        label = escape(str(bar.low) if bar.low == bar.high else f"{bar.low}–{bar.high}")
         style = "min-width:22px;margin-right:3px;padding:0 2px;text-align:center"
-        columns.append(f'<div title="{int(count)}" style="{style}">{bar}{label}</div>')
-        before = accepted
+        columns.append(f'<div title="{bar.count}" style="{style}">{drawn}{label}</div>')
     style = "display:flex;flex-wrap:wrap;align-items:flex-end;margin-top:3px;font-size:10px"
     return _tag("div", style, "".join(columns))
 
 
 def _origin(origin: Origin, finding: int, position: int) -> str:
     before, marked, after = map(escape, card.excerpt(origin, 110))
-    name, is_first = escape(card.printable(card.line_of(origin))), position == 0
+    name, is_first = escape(card.line_of(origin)), position == 0
     # The extension makes a link of it. A class is all that an untrusted notebook keeps.
     place = f'<span class="dltriage-origin-{finding}-{position}" style="opacity:.7">{name}</span>'
     line = (
@@ -167,7 +169,7 @@ def _patch(patch: Patch, is_open: bool) -> str:
 
 
 def _diff(edit: Edit) -> str:
-    rows = [_tag("div", "padding:0 6px;opacity:.7", escape(card.printable(card.place_of(edit))))]
+    rows = [_tag("div", "padding:0 6px;opacity:.7", escape(card.place_of(edit)))]
     for line in card.diff_of(edit):
         tint, (start, end) = _RED if line.sign == "-" else _GREEN, line.changed
         changed = _tag("span", f"background:rgba({tint},.35)", escape(line.text[start:end]))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 from dltriage.messages import listing, say, sentences
@@ -12,10 +14,14 @@ from dltriage.render.privacy import scrubbed
 from dltriage.render.text import drawn_lines
 from dltriage.report import Finding, Patch, Report, build_from_json
 
+# No escape keeps MathJax from a dollar sign, or GitHub from notifying `@name`. Both leave code alone.
+_LIVE_WORD = re.compile(r"(?<![!-_a-~])((?=[!-_a-~]*?(?:[$\\@]|://|www\.|#\d))[!-_a-~]+)")
+
 
 def render_markdown(report: Report) -> str:
-    report = build_from_json(Report, _cleaned(report.to_dict()), "")
-    blocks = [_fenced("\n".join([*report.traceback, f"{report.error.type}: {report.error.message}"]), "text")]
+    report = without_secrets(report)
+    lines = [*report.traceback, f"{report.error.type}: {report.error.message}"]
+    blocks = [_fenced("\n".join(map(card.clipped, lines)), "text")]
     blocks += [block for finding in report.findings for block in _finding(finding)]
     blocks += [prose(sentences(card.rerun_in_words(rerun), *rerun.notes)) for rerun in report.reruns[-1:]]
     blocks += map(prose, (*report.notes, card.restart_in_words(report)))
@@ -23,8 +29,13 @@ def render_markdown(report: Report) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
+def without_secrets(report: Report) -> Report:
+    """This comes before Markdown's escapes, which would hide a secret's form."""
+    cleaned: Report = build_from_json(Report, _cleaned(report.to_dict()), "")
+    return cleaned
+
+
 def _cleaned(data: Any) -> Any:
-    """Before Markdown's escapes, which would hide a secret's form."""
     if isinstance(data, dict):
         return {
             key: value if key in ("confidence", "outcome", "safety") else _cleaned(value) for key, value in data.items()
@@ -38,7 +49,7 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield "\n".join(f"- **{prose(evidence.label)}:** {prose(evidence.value)}" for evidence in finding.evidence)
     yield from (_fenced("\n".join(drawn), "text") for row in finding.evidence if (drawn := drawn_lines(row)))
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
-        yield f"{prose(card.line_of(origin))}:\n{_fenced(origin.source.strip(), 'python')}"
+        yield f"{prose(card.line_of(origin))}:\n{_fenced(card.clipped(origin.source.strip()), 'python')}"
     yield prose(finding.advice)
     for patch in finding.patches:
         yield from patch_blocks(patch)
@@ -53,10 +64,16 @@ def patch_blocks(patch: Patch) -> Iterator[str]:
 
 
 def prose(text: str) -> str:
-    pieces = card.split_code(" ".join(text.split()))
-    return "".join(
-        f"`{piece}`" if is_code else re.sub(r"([\\`*_\[\]<>&#|$~@!])", r"\\\1", piece) for piece, is_code in pieces
-    )
+    """One paragraph, in which only backticks mean anything."""
+    pieces = [
+        (part, is_code or at % 2 == 1)
+        for piece, is_code in card.split_code(re.sub(r"[ \t\n]+", " ", text).strip())
+        for at, part in enumerate([piece] if is_code else _LIVE_WORD.split(piece))
+        if part
+    ]
+    runs = ((is_code, "".join(part for part, _ in run)) for is_code, run in itertools.groupby(pieces, itemgetter(1)))
+    line = "".join(f"`{run}`" if is_code else re.sub(r"([`*_\[\]<>&#|~!])", r"\\\1", run) for is_code, run in runs)
+    return re.sub(r"^(?=[-+=])|^\d+(?=[.)](?: |$))", r"\g<0>\\", line)  # or it would start a list or be a rule
 
 
 def _fenced(text: str, language: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html import escape
 
 from dltriage.messages import say, shorten
-from dltriage.render.card import printable
+from dltriage.render.card import one_line
 from dltriage.render.terminal import columns, padded
 from dltriage.report import Box
 
@@ -49,8 +49,8 @@ def _text(x: float, top: int, text: str, more: str = "") -> str:
 
 
 def _name(box: Box) -> str:
-    return shorten(printable(box.name), 32)
+    return shorten(one_line(box.name), 32)
 
 
 def _kind(box: Box) -> str:
-    return printable(f"{box.dtype}, {box.device}")
+    return shorten(one_line(f"{box.dtype}, {box.device}"))

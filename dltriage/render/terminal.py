@@ -35,23 +35,35 @@ def padded(text: str, width: int) -> str:
     return text + " " * (width - columns(text))
 
 
+def aligned(rows: list[list[str]], widest: int = 70) -> list[str]:
+    """A table's lines. One long cell does not widen its column."""
+    widths = [min(widest, max(map(columns, column))) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(padded, row, widths)).rstrip() for row in rows]
+
+
 def wrapped(text: str, width: int) -> Iterator[str]:
     line = ""
-    for piece in _PIECE.findall(re.sub(r"[\t\n]", " ", text.strip())):
+    words = _PIECE.findall(re.sub(r"[\t\n]", " ", text.strip()))
+    for piece in (part for word in words for part in _broken(word, width)):
         if line and columns(line + piece) > width:
             yield line.rstrip()
             line, piece = "", piece.lstrip()
-        while columns(piece) > width:
-            head = cut(piece, width)
-            yield head
-            piece = piece[len(head) :]
         line += piece
     if line:
         yield line
 
 
+def _broken(word: str, width: int) -> Iterator[str]:
+    at = 0
+    while at < len(word):
+        yield (part := cut(word[at : at + 2 * width], width))
+        at += len(part)
+
+
 def cut(text: str, width: int) -> str:
     """As much of its start as fits."""
+    if text.isascii():
+        return text[: max(width, 1)]
     used = 0
     for at, character in enumerate(text):
         if (used := used + columns(character)) > width:

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
-from dltriage.render.terminal import columns, padded, painted, terminal_width, wants_colour, wrapped
+from dltriage.render.terminal import aligned, columns, cut, painted, terminal_width, wants_colour, wrapped
 from dltriage.report import Evidence, Finding, Histogram, Origin, Patch, Report
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
 LEAST_CODE = 36  # columns; with fewer beside its place, a source line goes below it
 _BARS = "▁▂▃▄▅▆▇█"
+_TINTS = {"-": "red", "+": "green"}
 _INDENT = " " * MARGIN
 
 
@@ -35,11 +36,7 @@ def render_patched_cells(patch: Patch) -> str:
 def drawn_lines(evidence: Evidence) -> list[str]:
     """The boxes or the table of a row, for a fixed-width font."""
     lines = shapes.draw_text(evidence.boxes) if evidence.boxes else []
-    if table := evidence.table:
-        rows = [list(map(card.printable, row)) for row in (table.columns, *table.rows)]
-        widths = [max(map(columns, column)) for column in zip(*rows, strict=False)]
-        lines += ["  ".join(map(padded, row, widths)).rstrip() for row in rows]
-    return lines
+    return lines + (aligned(card.cells_of(evidence.table)) if evidence.table else [])
 
 
 class _Card:
@@ -64,16 +61,16 @@ class _Card:
         return painted(text, style) if self._colour and style else text
 
     def _labelled(self, label: str, lines: list[str]) -> Iterator[str]:
-        label = card.printable(label)
+        label = card.one_line(label)
         if columns(label) >= MARGIN and lines:
-            yield self._paint(label, "dim")
+            yield self._paint(cut(label, self._room), "dim")
             label = ""
         for at, line in enumerate(lines):
             yield (_INDENT if at else self._paint(label, "dim") + " " * (MARGIN - columns(label))) + line
 
     def _row(self, label: str, text: str, style: str = "", badge: tuple[str, str] | None = None) -> Iterator[str]:
         lines, is_code = [], False
-        plain = list(wrapped(card.printable(text), self._room))
+        plain = list(wrapped(card.printable(card.clipped(text)), self._room))
         for line in plain:
             parts = line.split("`")
             styles = [style or "code" * ((at + is_code) % 2) for at in range(len(parts))]
@@ -107,7 +104,7 @@ class _Card:
         return [line] if columns(line) <= self._room else list(wrapped(line, self._room))
 
     def _origin(self, origin: Origin) -> list[str]:
-        place = card.printable(card.line_of(origin))
+        place = card.line_of(origin)
         is_beside = self._room - columns(place) - 2 >= LEAST_CODE
         before, marked, after = card.excerpt(origin, self._room - 2 - columns(place) * is_beside)
         code = before + self._paint(marked, "marked" * bool(before or after)) + after
@@ -132,17 +129,15 @@ class _Card:
 
     def _diff_line(self, line: card.DiffLine) -> Iterator[str]:
         """One that is too long goes on in the next line: a patch is not shortened."""
-        head, text, tint = f"{line.number:>3} {line.sign} ", line.text, "red" if line.sign == "-" else "green"
+        head, text, tint = f"{line.number:>3} {line.sign} ", line.text.expandtabs(4), _TINTS[line.sign]
         for part in [text] if columns(head + text) <= self._room else wrapped(text, self._room - len(head)):
             yield _INDENT + self._paint(head + part, tint)
             head = " " * len(head)
 
 
 def _histogram(histogram: Histogram) -> str:
-    tallest, parts, before = max(count for _, _, count, _ in histogram.bins), [], None
-    for low, high, count, accepted in histogram.bins:
-        if before is not None and before != accepted:
-            parts.append(say("|limit|"))
-        parts.append(f"{low if low == high else f'{low}..{high}'}:{_BARS[count * (len(_BARS) - 1) // tallest]}")
-        before = accepted
+    parts = []
+    for bar in card.bars_of(histogram, len(_BARS) - 1):
+        parts += [say("|limit|")] * bar.follows_limit
+        parts.append(f"{bar.low if bar.low == bar.high else f'{bar.low}..{bar.high}'}:{_BARS[bar.height]}")
     return " ".join(parts)

@@ -1,38 +1,13 @@
 import re
-from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
 
 from dltriage import Report
 from dltriage.render import html, text
-from dltriage.report import Box, Edit, Error, Evidence, Finding, Origin, Patch, Rerun, Table
+from dltriage.report import Box, Edit, Error, Evidence, Finding
+from tests.render.support import Page
 from tests.support.stored import stored_report
-
-MARKUP = '<img src=x onerror="go()"> [a](b) ``` **c** </pre> \x1b[2J \u202e'
-
-
-class Page(HTMLParser):
-    def __init__(self, source):
-        super().__init__()
-        self.tags, self.attributes, self.text = set(), set(), ""
-        self.feed(source)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes.update(name for name, _ in attributes)
-
-    def handle_data(self, data):
-        self.text += data
-
-
-def report_full_of(words):
-    patch = Patch(words, [Edit(1, None, words, words, f"{words} + 1")], "review", words, False, words)
-    origin = Origin(None, None, words, 1, words)
-    drawn = {"boxes": [Box(words, [2], words, words, [0])]}, {"table": Table([words], [[words]])}, {}
-    rows = [Evidence(words, words, **typed) for typed in drawn]
-    finding = Finding(words, "likely", words, words, words, rows, [origin], [patch])
-    return Report(Error(words, words), findings=[finding], reruns=[Rerun("cpu", "passed", 1, [words])], notes=[words])
 
 
 def as_html(report):
@@ -56,28 +31,6 @@ def test_every_form_holds_the_whole_diagnosis(render):
     parts += [finding["origins"][0]["source"].strip(), finding["patches"][0]["verification"]]
     parts += ["In [4] line 6", "+ labels = torch.tensor([row + [-100] *", "restart the kernel"]
     assert [part for part in parts if part.replace("`", "") not in shown] == []
-
-
-def test_the_users_text_stays_text_in_html():
-    report = report_full_of(MARKUP)
-    for source in (html.render_html(report), html.render_patched_cells(report.findings[0].patches[0])):
-        page = Page(source)
-        assert page.tags <= {"b", "details", "div", "pre", "span", "summary", "svg", "rect", "text"}
-        assert not [name for name in page.attributes if name.startswith(("on", "src", "href"))]
-        assert '<img src=x onerror="go()">' in page.text
-
-
-def test_the_users_text_stays_text_in_markdown():
-    page = Page(MarkdownIt().render(report_full_of(MARKUP).to_markdown()))
-    assert page.tags == Page(MarkdownIt().render(report_full_of("plain").to_markdown())).tags
-    assert "[a](b)" in page.text
-
-
-@pytest.mark.parametrize("render", [as_html, as_markdown, as_text])
-def test_control_characters_are_shown_and_not_obeyed(render):
-    shown = render(report_full_of(MARKUP))
-    assert not {"\x1b", "\u202e"} & set(shown)
-    assert "\\x1b[2J" in shown
 
 
 def test_the_text_card_fits_a_terminal():
