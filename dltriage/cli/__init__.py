@@ -7,6 +7,7 @@ import os
 import re
 import sys
 
+from dltriage.cli.streams import tell, tolerate_any_text
 from dltriage.messages import LANGUAGES, UserError, language, say, sentences, set_language
 
 UNUSABLE_INPUT, INTERRUPTED = 2, 130
@@ -70,7 +71,8 @@ def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
 
 def main(argv: list[str] | None = None) -> int:
     own, arguments = list(sys.argv[1:] if argv is None else argv), []
-    if own[:1] == ["run"] and "--" in own:
+    tolerate_any_text()
+    if "--" in own and "run" in own[: min(3, own.index("--"))]:  # `--language` may come first
         own, arguments = own[: own.index("--")], own[own.index("--") + 1 :]
     if chosen := re.search(rf"--language[= ]({'|'.join(LANGUAGES)})\b", " ".join(own)):  # for the help too
         set_language(chosen[1])
@@ -79,9 +81,6 @@ def main(argv: list[str] | None = None) -> int:
         hint = say("A script's own arguments go after `--`.") * (request.command == "run")
         parser.error(sentences(say("Not understood: {arguments}.", arguments=" ".join(unknown)), hint))
     set_language(getattr(request, "language", "auto"))
-    for stream in (sys.stdout, sys.stderr):
-        if reconfigure := getattr(stream, "reconfigure", None):
-            reconfigure(errors="backslashreplace")
     try:
         if request.command == "rules":
             from dltriage.cli.catalogue import print_rules
@@ -97,7 +96,7 @@ def main(argv: list[str] | None = None) -> int:
             return print_checkpoint(request.saved, request.wanted, request.json)
         return _run(request, arguments)
     except UserError as error:
-        print(f"dltriage: {error}", file=sys.stderr)
+        tell(str(error))
         return UNUSABLE_INPUT
     except KeyboardInterrupt:
         return INTERRUPTED

@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 
+from dltriage.cli.streams import print_result
 from dltriage.messages import UserError, say, translated
 from dltriage.rules.catalogue import all_rules
 
@@ -16,14 +17,16 @@ def print_rules(name: str | None, as_json: bool, as_markdown: bool) -> int:
             raise UserError(say("There is no rule {name}. The nearest is {other}.", name=name, other=close[0]))
         raise UserError(say("There is no rule {name}. `dltriage rules` lists them.", name=name))
     if as_json:
-        print(json.dumps([{"rule": key, "page": page} for key, page in pages.items() if name in (None, key)], indent=2))
+        print_result(
+            json.dumps([{"rule": key, "page": page} for key, page in pages.items() if name in (None, key)], indent=2)
+        )
     elif as_markdown:
-        print(_document({key: page for key, page in pages.items() if name in (None, key)}))
+        print_result(_document({key: page for key, page in pages.items() if name in (None, key)}))
     elif name is not None:
-        print(f"{name}\n\n{pages[name]}")
+        print_result(f"{name}\n\n{pages[name]}")
     else:
         width = max(map(len, pages))
-        print("\n".join(f"{key:{width}}  {page.splitlines()[0]}" for key, page in pages.items()))
+        print_result("\n".join(f"{key:{width}}  {page.splitlines()[0]}" for key, page in pages.items()))
     return 0
 
 

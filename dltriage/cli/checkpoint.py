@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import json
 import math
-import os
-import sys
 from collections.abc import Iterator
 
 from dltriage.checkpoints.advice import advice
 from dltriage.checkpoints.comparison import Change, Difference, Entry, compare
 from dltriage.checkpoints.contents import Checkpoint, place_in_words
 from dltriage.checkpoints.reading import read_checkpoint
-from dltriage.messages import UserError, say
-from dltriage.render.card import printable
+from dltriage.cli.streams import print_result
+from dltriage.messages import say
+from dltriage.render.card import one_line, printable
+from dltriage.render.terminal import aligned
 
-MOST_ROWS, WIDEST_COLUMN = 40, 70
+MOST_ROWS = 40
 
 
 def print_checkpoint(saved: str, wanted: str | None, as_json: bool) -> int:
     paths = [saved] if wanted is None else [saved, wanted]
-    try:
-        found = [read_checkpoint(path) for path in paths]
-    except UserError as error:
-        raise UserError(_plain(str(error))) from None
+    found = [read_checkpoint(path) for path in paths]
     differences = None if wanted is None else compare(found[0], found[1])
     notes = found[0].notes if differences is None else _notes(found) + advice(found[0], found[1], differences)
     if as_json:
@@ -36,10 +33,7 @@ def print_checkpoint(saved: str, wanted: str | None, as_json: bool) -> int:
             [printable(note) for note in notes],
         ]
         text = "\n\n".join("\n".join(lines) for lines in blocks if lines)
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print_result(text)
     return 0
 
 
@@ -74,15 +68,11 @@ def _entries(found: Checkpoint) -> list[Entry]:
     return [Entry(place, name, tensor) for place, part in found.parts.items() for name, tensor in part.items()]
 
 
-def _plain(text: str) -> str:
-    return printable(text).replace("\n", "\\n").replace("\t", "\\t")
-
-
 def _summary(path: str, found: Checkpoint) -> str:
     sizes = [math.prod(entry.tensor.shape) for entry in _entries(found)]
     return say(
         "{path}  (format: {format}, tensors: {count:,}, values: {values:,})",
-        path=_plain(path),
+        path=one_line(path),
         format=found.format,
         count=len(sizes),
         values=sum(sizes),
@@ -92,7 +82,7 @@ def _summary(path: str, found: Checkpoint) -> str:
 def _listing(found: Checkpoint) -> Iterator[str]:
     for place, part in found.parts.items():
         if place:
-            yield say("Under {place}:", place=_plain(place_in_words(place)))
+            yield say("Under {place}:", place=one_line(place_in_words(place)))
         rows = [[name or "–", str(tensor.shape), tensor.dtype or "?"] for name, tensor in part.items()]
         yield from ("  " * bool(place) + line for line in _table(rows))
 
@@ -133,8 +123,5 @@ def _is_only_prefix(change: Change, difference: Difference) -> bool:
     return is_alike and new + change.a.name.removeprefix(old) == change.b.name
 
 
-def _table(rows: list[list[str]]) -> Iterator[str]:
-    rows = [[_plain(cell) for cell in row] for row in rows]
-    widths = [min(WIDEST_COLUMN, max(map(len, column))) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+def _table(rows: list[list[str]]) -> list[str]:
+    return aligned([list(map(one_line, row)) for row in rows])

@@ -7,21 +7,19 @@ import json
 import sys
 
 from dltriage.capture.logs.decoding import pieces_of
+from dltriage.cli.request import unreadable
+from dltriage.cli.streams import print_result
 from dltriage.explaining.logs import explain_pieces
-from dltriage.messages import UserError, say
-from dltriage.render.card import printable
+from dltriage.messages import say
 from dltriage.render.text import render_for_terminal
 
 
 def explain_file(path: str, as_json: bool) -> int:
-    name = say("The input") if path == "-" else printable(path)
+    name = say("The input") if path == "-" else path
     try:
         with contextlib.nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as file:
             report = explain_pieces(pieces_of(file, name), name)
     except OSError as error:
-        raise UserError(say("{path} cannot be read: {reason}.", path=name, reason=error.strerror)) from None
-    if as_json:
-        print(json.dumps(report.to_dict(), indent=2))
-    else:
-        print(render_for_terminal(report))
+        raise unreadable(name, error) from None
+    print_result(json.dumps(report.to_dict(), indent=2) if as_json else render_for_terminal(report))
     return 0

@@ -7,6 +7,7 @@ import difflib
 import json
 import os
 
+from dltriage.cli.streams import print_result
 from dltriage.render.card import printable
 from dltriage.render.text import render_for_terminal
 from dltriage.report import Edit, Origin, Report
@@ -14,9 +15,9 @@ from dltriage.report import Edit, Origin, Report
 
 def print_report(report: Report | None, as_json: bool) -> None:
     if as_json:
-        print(json.dumps(report and report.to_dict(), indent=2), flush=True)
+        print_result(json.dumps(report and report.to_dict(), indent=2))
     elif report and report.findings:
-        print("\n" + card_text(report), flush=True)
+        print_result("\n" + card_text(report))
 
 
 def card_text(report: Report) -> str:
@@ -40,8 +41,15 @@ def short_path(path: str) -> str:
 
 def _unified(edit: Edit) -> str:
     before, after = (_lines(text) for text in (edit.before, edit.after))
-    name = str(edit.path).lstrip("/") + "\t" * (" " in str(edit.path))  # the tab ends a name that has spaces
-    return printable("\n".join(difflib.unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm="")))
+    old, new = (_as_git_writes(f"{side}/{str(edit.path).lstrip('/')}") for side in "ab")
+    return printable("\n".join(difflib.unified_diff(before, after, old, new, lineterm="")))
+
+
+def _as_git_writes(name: str) -> str:
+    if name.isprintable():
+        return name + "\t" * (" " in name)  # the tab ends a name that has spaces
+    spelled = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in os.fsencode(name))
+    return f'"{"".join(spelled)}"'
 
 
 def _lines(text: str) -> list[str]:

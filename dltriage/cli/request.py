@@ -33,11 +33,15 @@ class RunRequest:
         return Wish(self.repro or None, self.made_up_data, self.overwrite)
 
 
+def unreadable(path: str, error: OSError) -> UserError:
+    return UserError(say("{path} cannot be read: {reason}.", path=path, reason=error.strerror))
+
+
 def script_text(path: str) -> str:
     try:
         with tokenize.open(path) as file:
             return file.read()
     except OSError as error:
-        raise UserError(say("{path} cannot be read: {reason}.", path=path, reason=error.strerror)) from None
+        raise unreadable(path, error) from None
     except (SyntaxError, UnicodeError):
         raise UserError(say("{path} is not a Python script: it is not text in a known encoding.", path=path)) from None

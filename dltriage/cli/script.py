@@ -15,6 +15,7 @@ from dltriage.cli import ranks
 from dltriage.cli.output import print_report, short_path
 from dltriage.cli.request import RunRequest, script_text
 from dltriage.cli.signal_relay import passing_signals_to
+from dltriage.cli.streams import tell
 from dltriage.journal import store
 from dltriage.journal.entry import Entry
 from dltriage.journal.watched import is_supported
@@ -23,17 +24,17 @@ from dltriage.patch.files import write_edits
 from dltriage.report import Report
 
 _BOOT = (
-    "import json, sys; start = json.loads(sys.argv[1]); sys.path[:] = start['path']; "
-    "import dltriage.cli.script_process as process; process.run(start['request'], start['folder'])"
+    "import sys; preloaded = set(sys.modules); sys.path[:] = sys.argv[3:]; "
+    "import dltriage.cli.script_process as process; process.run(*sys.argv[1:3], preloaded)"
 )
 
 
 def run_script(request: RunRequest) -> int:
     script_text(request.file)  # unusable input is refused before anything starts
     with tempfile.TemporaryDirectory(prefix="dltriage-", ignore_cleanup_errors=True) as folder:
-        start = {"request": asdict(request), "folder": folder, "path": _search_path()}
+        start = [json.dumps(asdict(request)), folder, *_search_path()]
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
-        command = [sys.executable, *flags, *["-u"] * _is_unbuffered(), "-c", _BOOT, json.dumps(start)]
+        command = [sys.executable, *flags, *["-u"] * _is_unbuffered(), "-c", _BOOT, *start]
         process = subprocess.Popen(command, stdout=sys.stderr if request.as_json else None)
         with passing_signals_to(process):
             report = _wait_for_report(process, folder) or _crash(process, folder)
@@ -61,7 +62,7 @@ def _fix(report: Report) -> None:
             )
         except UserError as obstacle:
             line = str(obstacle)
-    print(f"dltriage: {line}", file=sys.stderr)
+    tell(line)
 
 
 def _search_path() -> list[str]:

@@ -8,11 +8,11 @@ import ctypes
 import functools
 import json
 import os
-import shutil
 import signal
 import sys
 import types
-from importlib.machinery import SourceFileLoader
+from collections.abc import Iterator
+from importlib.machinery import PathFinder, SourceFileLoader
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +33,9 @@ RERUN_SECONDS = 300.0
 _PR_SET_PDEATHSIG = 1
 
 
-def run(options: dict[str, Any], folder: str) -> None:
-    request = RunRequest(**options)
+def run(options: str, folder: str, preloaded: set[str]) -> None:
+    """`preloaded` are the modules that Python itself starts with."""
+    request = RunRequest(**json.loads(options))
     set_language(request.language)
     path = os.path.abspath(request.file)
     execution = Execution(Source(script_text(path), path=path, is_script=True), folder=os.getcwd())
@@ -52,7 +53,8 @@ def run(options: dict[str, Any], folder: str) -> None:
     history, pid = History([execution], list(sys.argv)), os.getpid()
     SkippedWeights(functools.partial(_tell_of_skipped_weights, history)).start()
     try:
-        exec(compile(execution.source.text, path, "exec", dont_inherit=True), vars(main))
+        with _giving_way_to(sys.path[0], preloaded):
+            exec(compile(execution.source.text, path, "exec", dont_inherit=True), vars(main))
     except Exception as error:
         error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
         if os.getpid() == pid:
@@ -66,6 +68,19 @@ def run(options: dict[str, Any], folder: str) -> None:
             with harmless():
                 if report := _from_output(journal):
                     _save(report, folder)
+        raise
+
+
+@contextlib.contextmanager
+def _giving_way_to(folder: str, preloaded: set[str]) -> Iterator[None]:
+    """A file beside the script hides the standard module of its name, although we have already imported that."""
+    imported = (sys.stdlib_module_names & sys.modules.keys()) - preloaded
+    hidden = {name for name in imported if (found := PathFinder.find_spec(name, [folder])) and found.has_location}
+    ours = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in hidden}
+    try:
+        yield
+    except BaseException:
+        sys.modules.update(ours)
         raise
 
 
@@ -192,4 +207,7 @@ class _Failed:
 
 def _show_progress(doing: str) -> None:
     if sys.stderr.isatty():
-        print(f"\r\x1b[K{doing[: shutil.get_terminal_size().columns - 1]}", end="", file=sys.stderr, flush=True)
+        from dltriage.render.card import one_line
+        from dltriage.render.terminal import cut, terminal_width
+
+        print(f"\r\x1b[K{cut(one_line(doing), terminal_width() - 1)}", end="", file=sys.stderr, flush=True)

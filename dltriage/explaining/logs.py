@@ -6,10 +6,11 @@ import itertools
 import re
 from collections.abc import Iterable
 
+from dltriage.capture.logs.cells import read_notebook
 from dltriage.capture.logs.decoding import PIECE, in_whole_lines
 from dltriage.capture.logs.first_failure import candidates, is_echo
 from dltriage.capture.logs.logged import Logged
-from dltriage.capture.logs.notebook import failures_in_notebook
+from dltriage.capture.logs.notebook import failures_in_cells
 from dltriage.capture.logs.reader import LogReader
 from dltriage.messages import UserError, listing, say
 from dltriage.report import Error, Evidence, Report
@@ -50,7 +51,7 @@ def _failures(pieces: Iterable[str], name: str) -> list[Logged]:
     pieces = iter(pieces)
     head = next(pieces, "")
     if _NOTEBOOK.match(head):
-        return failures_in_notebook(head + "".join(pieces), name)
+        return failures_in_cells(read_notebook(head + "".join(pieces), name).cells)
     reader = LogReader()
     failures = reader.read(itertools.chain([head], pieces))
     if not reader.has_text:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from collections.abc import Iterator
 
 from dltriage.messages import say, sentences
@@ -23,7 +24,7 @@ def render_text(report: Report, width: int = 100, with_commands: bool = True, co
 
 
 def render_for_terminal(report: Report, with_commands: bool = False) -> str:
-    return render_text(report, terminal_width(), with_commands, wants_colour())
+    return render_text(report, terminal_width(), with_commands, wants_colour(sys.stdout))
 
 
 def render_patched_cells(patch: Patch) -> str:

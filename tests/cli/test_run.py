@@ -1,5 +1,7 @@
 import json
+import textwrap
 
+import nbformat
 import pytest
 
 from tests.support.command import dltriage, write_notebook
@@ -77,6 +79,7 @@ def test_a_notebook_as_windows_saves_it(tmp_path, encoding):
         ("empty.ipynb", b"", "not a valid notebook"),
         ("cut.ipynb", b'{"cells": [', "not a valid notebook"),
         ("list.ipynb", b"[]", "not a valid notebook"),
+        ("r.ipynb", b'{"cells": [], "metadata": {"kernelspec": {"language": "R"}}}', "not Python"),
         ("binary.ipynb", b"\x80\x81\x82\x83", "not a valid notebook"),
     ],
 )
@@ -88,6 +91,35 @@ def test_unusable_input_gets_one_line(tmp_path, name, content, message):
     assert (done.returncode, done.stdout) == (2, "")
     assert name in line
     assert message in line
+
+
+def tagged(path, *cells):
+    """Each cell is its source, and then its tags."""
+    made = [nbformat.v4.new_code_cell(source, metadata={"tags": tags}) for source, *tags in cells]
+    nbformat.write(nbformat.v4.new_notebook(cells=made), path)
+    return path
+
+
+def test_tags_count_as_under_nbconvert_and_an_allowed_error_explains_no_other(tmp_path):
+    allowed = "import torch; torch.nn.Linear(5, 2)(torch.ones(3, 4))"
+    cells = [("print('not me')", "skip-execution"), (allowed, "raises-exception"), ("print('on'); input()",)]
+    done = dltriage("run", "--json", tagged(tmp_path / "tags.ipynb", *cells))
+    report = json.loads(done.stdout)
+    assert (done.returncode, report["error"]["type"], report["findings"]) == (1, "StdinNotImplementedError", [])
+    assert ("not me" in done.stderr, "\non\n" in done.stderr) == (False, True)
+
+
+def test_displays_and_the_last_words_of_a_kernel_are_printed(tmp_path):
+    displays = """
+    import IPython.display as shown, ipywidgets
+    display([1, 2], display_id=True).update([3])
+    display(shown.HTML("<b>a</b>"), ipywidgets.IntProgress())
+    shown.clear_output()
+    """
+    dying = "import os, time\nfor n in range(300): display(n)\ntime.sleep(0.3); os._exit(3)"
+    done = dltriage("run", tagged(tmp_path / "a.ipynb", (textwrap.dedent(displays),), (dying, "raises-exception")))
+    assert done.stdout.split("\n")[:301] == ["[1, 2]", *map(str, range(300))]
+    assert (done.returncode, "exited with status 3" in done.stdout) == (1, True)
 
 
 def test_the_guard_and_full_flags(broken):

@@ -126,6 +126,19 @@ def test_a_healthy_script_runs_as_under_python(tmp_path):
     assert (ours.returncode, ours.stdout, ours.stderr) == (7, theirs.stdout, theirs.stderr)
 
 
+def test_a_file_beside_the_script_hides_the_standard_module_as_under_python(tmp_path):
+    for name in ("json", "argparse", "os"):
+        script(tmp_path, "OWN = True", f"{name}.py")
+    (tmp_path / "logging").mkdir()
+    text = (
+        "import argparse, json, logging, os\nprint([hasattr(m, 'OWN') for m in (argparse, json, logging, os)])\n1 / 0"
+    )
+    command = [sys.executable, "-c", "import sys; del sys.path[0]; import dltriage.__main__"]  # as the installed one
+    ours = dltriage("--language", "en", "run", script(tmp_path, text), "--", "-x", command=command, cwd=tmp_path)
+    theirs = dltriage(tmp_path / "train.py", command=[sys.executable])
+    assert (ours.stdout, ours.stderr) == ("[True, True, False, False]\n", theirs.stderr)
+
+
 @pytest.mark.parametrize("text", ["def f():\n    1 / 0\nf()", "x = (1"])
 def test_another_kind_of_error_is_shown_as_python_shows_it(tmp_path, text):
     file = script(tmp_path, text)

@@ -21,7 +21,7 @@ AWKWARD = {
     "NUL": "a\0b",
     "surrogates": "a\ud800b\udcff",
     "long": "x" * 20_000,
-    "Chinese": "标签 类别，" * 40,
+    "Chinese": "标签 类别。" * 40,
 }
 UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -1,0 +1,37 @@
+"""Standard output as it is found: in any encoding, and perhaps with nobody reading."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import sys
+
+# Our own marks, for an encoding that lacks them.
+_SIMPLER = {"…": "...", "–": "-", "→": "->", **dict(zip("▁▂▃▄▅▆▇█", "_.,:-=+#", strict=True))}
+
+
+def tolerate_any_text() -> None:
+    codecs.register_error("dltriage", _simplified)
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="dltriage")
+
+
+def _simplified(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start : error.end]
+    return "".join(_SIMPLER.get(character) or ascii(character)[1:-1] for character in lacking), error.end
+
+
+def print_result(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def tell(message: str) -> None:
+    """One line of our own on standard error."""
+    from dltriage.render.card import one_line
+
+    print(f"dltriage: {one_line(message)}", file=sys.stderr, flush=True)
