@@ -52,13 +52,19 @@ def _piece(statement: Statement, is_root: bool) -> Piece:
     is_long = not is_root and statement.trains and statement.execution.seconds > SLOW_CELL_SECONDS
     text = portable(_as_typed(source, node), cuts_loops=is_long or (statement.execution.interrupted and not is_root))
     if not statement.finished and not is_root:
-        body = "\n".join(f"    {line}" for line in text.split("\n"))
-        text = f"try:\n{body}\nexcept Exception:\n    pass"
+        text = f"try:\n{_indented(text)}\nexcept Exception:\n    pass"
     effects = effects_of(node)
     is_fixed = re.search(rf"seed|cuda|\.to\(|{DEVICE}|\.cpu\(", text) is not None
     is_plain_binding = not isinstance(node, (ast.For, ast.While, ast.With, ast.If, ast.Try))
     binds = frozenset((effects.binds | effects.may_bind) - effects.reads if is_plain_binding else ())
     return Piece(statement.position, text, binds, is_root or (is_fixed and not binds))
+
+
+def _indented(text: str) -> str:
+    """The later lines of a string are its content."""
+    strings = (node for node in ast.walk(Source(text).tree) if isinstance(node, (ast.Constant, ast.JoinedStr)))
+    inside = {line for node in strings for line in range(node.lineno, node.end_lineno or 0)}
+    return "\n".join("    " * (at not in inside) + line for at, line in enumerate(text.split("\n")))
 
 
 def _as_typed(source: Source, node: ast.stmt) -> str:

@@ -8,6 +8,7 @@ import json
 import math
 import os
 import pprint
+import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -15,6 +16,7 @@ from typing import Any, Literal
 MOST_BYTES = 30 * 2**20
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
+_TABLES = (".csv", ".tsv")
 
 Kind = Literal["csv", "lines", "jsonl", "json", "parquet", "npy", "npz"]
 
@@ -52,13 +54,15 @@ class DataFile:
     def _text(self) -> str:
         if self.kind == "csv":
             text, columns = io.StringIO(), self.columns
-            writer = csv.writer(text, delimiter=self.details["delimiter"], lineterminator="\n")
+            has_returns = any("\r" in value for row in self.rows for value in row.values())
+            writer = csv.writer(text, delimiter=self.details["delimiter"], lineterminator="\r" * has_returns + "\n")
             writer.writerows([columns] * self.details["has_header"])
             writer.writerows([row.get(column, "") for column in columns] for row in self.rows)
             return text.getvalue()
         if self.kind == "lines":
             return "".join(f"{row['line']}\n" for row in self.rows)
         lines = [json.dumps(row.get(None, row), ensure_ascii=False) for row in self.rows]
+        lines = list(map(encodable_json, lines))
         return "".join(f"{line}\n" for line in lines) if self.kind == "jsonl" else "[\n" + ",\n".join(lines) + "\n]\n"
 
     def _arrays(self) -> str:
@@ -74,8 +78,15 @@ class DataFile:
         return f"import numpy as np\nnp.savez({self.name!r}, **{{\n{entries}}})"
 
 
+def encodable_json(text: str) -> str:
+    """UTF-8 has no lone surrogates, and JSON spells them as Python does."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def writing_cell(name: str, text: str) -> str:
-    if text.strip() and text.isascii() and name.replace("/", "").replace(".", "").replace("_", "").isalnum():
+    """`%%writefile` reads best, but IPython takes prompts off a cell, ends it with a newline and splits the name."""
+    is_kept = text.strip() and text.endswith("\n") and not re.search(r"[^\t\n -~]|(?m:^\s*(>>>|In \[))", text)
+    if is_kept and re.fullmatch(r"[\w./][\w./-]*", name):
         return f"%%writefile {name}\n{text}"
     lines = "".join(f"    {line!r}\n" for line in text.splitlines(keepends=True)) or '    ""\n'
     return f'from pathlib import Path\nPath({name!r}).write_text(\n{lines}    , encoding="utf-8")'
@@ -94,7 +105,8 @@ def read_data(path: str, name: str) -> DataFile | None:
 
             rows = json.loads(pandas.read_parquet(path).to_json(orient="records", date_format="iso"))
             return DataFile(name, "parquet", rows, len(rows))
-        return _from_text(Path(path).read_text(encoding="utf-8-sig"), name, suffix)
+        with open(path, encoding="utf-8-sig", newline="" if suffix in _TABLES else None) as file:
+            return _from_text(file.read(), name, suffix)
     except (OSError, ValueError, ImportError, csv.Error, RecursionError):
         return None
 
@@ -102,10 +114,10 @@ def read_data(path: str, name: str) -> DataFile | None:
 def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
     if "\0" in text or suffix in (".yaml", ".yml", ".toml", ".ini", ".cfg", ".env") or not text.strip():
         return None
-    if suffix in (".csv", ".tsv"):
+    if suffix in _TABLES:
         delimiter = max(",\t;|", key=text.partition("\n")[0].count)
-        first, *rest = table = [row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if row]
-        has_header = len(set(first)) == len(first) and not any(map(is_number, first))
+        first, *rest = table = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if row]
+        has_header = len(set(first)) == len(first) and not any(map(_is_number, first))
         columns, body = (first, rest) if has_header else (range(max(map(len, table))), table)
         rows = [dict(zip(columns, row, strict=False)) for row in body]
         return DataFile(name, "csv", rows, len(rows), {"delimiter": delimiter, "has_header": has_header})
@@ -145,7 +157,7 @@ def _arrays(path: str, name: str) -> DataFile | None:
     return DataFile(name, "npy" if isinstance(loaded, numpy.ndarray) else "npz", rows, count, details)
 
 
-def is_number(text: str) -> bool:
+def _is_number(text: str) -> bool:
     try:
         float(text)
     except ValueError:

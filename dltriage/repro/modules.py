@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import importlib.metadata
 import importlib.util
+import re
 import sys
 from collections.abc import Iterator
 
@@ -15,6 +16,7 @@ from dltriage.probes.objects import own_attributes, version_of
 KEPT_AS_FOUND = frozenset(
     "numpy oneflow paddlepaddle pandas pillow scikit-learn scipy torch torchaudio torchvision".split()
 )
+_ENCODING = re.compile(r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 _NOT_NEEDED = frozenset({"dltriage", "google", "IPython"})
 
 
@@ -28,7 +30,7 @@ def own_modules(code: list[str]) -> dict[str, str]:
         path = name.replace(".", "/") + ("/__init__.py" if "__path__" in names else ".py")
         if path not in found and name != "__main__" and is_user_file(file):
             source = file_source(file) or Source("", path=file)
-            found[path] = source.text
+            found[path] = _ENCODING.sub(r"\1utf-8", source.text, 1)  # as it will be written
             waiting += _imported(source, str(names.get("__package__") or ""))
     return found
 

@@ -6,9 +6,10 @@ import json
 from dataclasses import replace
 
 from dltriage.messages import listing, say
-from dltriage.render.markdown import patch_blocks, prose, render_markdown
+from dltriage.render.markdown import patch_blocks, prose, render_markdown, without_secrets
 from dltriage.render.privacy import scrubbed
 from dltriage.report import Report
+from dltriage.repro.data import encodable_json
 from dltriage.repro.draft import Draft
 from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
 
@@ -38,14 +39,15 @@ def notebook_text(
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+    original, own, told = without_secrets(original), own and without_secrets(own), list(map(scrubbed, told))
     code = draft.cells()
     packages = packages_for([*code, *draft.modules.values()])
     pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND}
     install = _INSTALL.format(pinned=json.dumps(pinned), loose=json.dumps(sorted(packages.keys() & KEPT_AS_FOUND)))
-    cells = [new_markdown_cell(scrubbed(_head(original, own, told))), *map(new_code_cell, [install, *code])]
+    cells = [new_markdown_cell(_head(original, own, told)), *map(new_code_cell, [install, *code])]
     if patches := own._patches[:1] if own else []:
         text = "\n\n".join([say("## The patch"), *patch_blocks(patches[0])])
-        cells.append(new_markdown_cell(scrubbed(text)))
+        cells.append(new_markdown_cell(text))
     for number, cell in enumerate(cells):
         cell["id"] = f"cell-{number}"
     metadata = {
@@ -54,7 +56,7 @@ def notebook_text(
         "colab": {"name": scrubbed(name), "provenance": [], **({"gpuType": "T4"} if uses_gpu else {})},
         **({"accelerator": "GPU"} if uses_gpu else {}),
     }
-    return f"{nbformat.writes(new_notebook(cells=cells, metadata=metadata))}\n"
+    return encodable_json(nbformat.writes(new_notebook(cells=cells, metadata=metadata))) + "\n"
 
 
 def _head(original: Report, own: Report | None, told: list[str]) -> str:

@@ -10,6 +10,7 @@ from dltriage.history import syntax
 from dltriage.history.source import Source
 
 _OUTSIDE = re.compile(r"(/|~[/\\]|\.\.[/\\]|[A-Za-z]:[/\\]).")
+_NOT_IN_A_LITERAL = re.compile(r"""['"\\{}\0-\x1f\ud800-\udfff]""")
 _SYSTEM = ("/dev/", "/proc/", "/sys/")
 
 
@@ -22,7 +23,7 @@ class Paths:
             parent = os.path.dirname(_real(text))
             is_there = os.path.exists(_real(text)) or (os.path.isdir(parent) and parent != os.path.dirname(parent))
             if _OUTSIDE.match(text) and is_there and not text.startswith(_SYSTEM):
-                name = f"data/{os.path.basename(_real(text))}"
+                name = "data/" + _NOT_IN_A_LITERAL.sub("_", os.path.basename(_real(text)))
                 taken = {moved.rstrip("/") for other, moved in self._moved.items() if _real(other) != _real(text)}
                 name = name.replace("/", f"/{len(self._moved)}/", name in taken)
                 self._moved[text] = name + "/" * text.endswith(("/", "\\"))
@@ -30,7 +31,7 @@ class Paths:
     def rewritten(self, code: str) -> str:
         for text, moved in self._moved.items():
             for spelled in (text, text.replace("\\", "\\\\")):
-                code = re.sub(rf"""(?<=["']){re.escape(spelled)}(?=["'{{])""", moved.replace("\\", "/"), code)
+                code = re.sub(rf"""(?<=["']){re.escape(spelled)}(?=["'{{])""", moved, code)
         return code
 
     @property
@@ -61,7 +62,7 @@ class Paths:
 
 
 def _may_be_path(text: str) -> bool:
-    return len(text) < 500 and not re.search(r"[\0\n]|://", text) and text.strip("./ ") != ""
+    return len(text) < 500 and not re.search(r"[\0\n\ud800-\udc7f\udd00-\udfff]|://", text) and text.strip("./ ") != ""
 
 
 def _real(text: str) -> str:

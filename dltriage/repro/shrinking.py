@@ -16,6 +16,7 @@ from dltriage.repro.trial import Outcome, Trials
 
 FEW_ROWS = 8
 MOST_ROWS = 64
+MANY_FILES = 10
 
 
 class Shrinker:
@@ -35,15 +36,11 @@ class Shrinker:
         self._allow(self._seconds)
         for at in range(len(self.draft.data)):
             self._cut_columns(at)
-        for file in (*self.draft.data, *self.draft.stand_ins) if len(self.draft.stand_ins) < 10 else ():
-            data, stand_ins = ([found for found in group if found is not file] for group in self._files())
-            self._try(replace(self.draft, data=data, stand_ins=stand_ins), say("Leaving out files"))  # type: ignore[arg-type]
+        if len(self.draft.stand_ins) < MANY_FILES:
+            self._cut_files()
         if makes_up_data:
             self._deadline = float("inf")
             self._make_up_data()
-
-    def _files(self) -> tuple[list[object], list[object]]:
-        return list(self.draft.data), list(self.draft.stand_ins)
 
     def _allow(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -77,6 +74,12 @@ class Shrinker:
             file = self.draft.data[at]
             if group and set(group) < set(file.columns):
                 self._try(self._with_file(at, file.without(set(group))), say("Leaving out columns"))
+
+    def _cut_files(self) -> None:
+        for file in (*self.draft.data, *self.draft.stand_ins):
+            data = [found for found in self.draft.data if found is not file]
+            stand_ins = [found for found in self.draft.stand_ins if found is not file]
+            self._try(replace(self.draft, data=data, stand_ins=stand_ins), say("Leaving out files"))
 
     def _cut_statements(self) -> None:
         tried: set[int] = set()

@@ -5,9 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
 from dltriage.messages import UserError, say
 from dltriage.repro.data import writing_cell
@@ -44,7 +46,7 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
         is_vocabulary = is_tokenizer_file(path)
         if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
             if may_copy or is_vocabulary or suffix != ".json" or os.path.getsize(path) < 2000:
-                cell = writing_cell(name, Path(path).read_text(encoding="utf-8"))
+                cell = writing_cell(name, Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n")
                 return StandIn(name, cell, say("`{name}` is embedded whole.", name=name))
     return None
 
@@ -69,8 +71,9 @@ def _model(folder: str, name: str) -> StandIn:
     kind = kinds[0] if isinstance(kinds, list) and kinds and str(kinds[0]).isidentifier() else None
     settings = "".join(f"    {key!r}: {value!r},\n" for key, value in config.items())
     made = f"transformers.{kind}" if kind else "transformers.AutoModel.from_config"
+    constants = "from math import inf, nan\n" * bool(re.search(r"\b(inf|nan)\b", settings))
     cell = (
-        f"import transformers\n\nsaved_config = transformers.AutoConfig.for_model(**{{\n{settings}}})\n"
+        f"{constants}import transformers\n\nsaved_config = transformers.AutoConfig.for_model(**{{\n{settings}}})\n"
         f"{made}(saved_config).save_pretrained({name or '.'!r})"
     )
     return StandIn(
@@ -86,15 +89,20 @@ def _picture(path: str, name: str) -> StandIn:
     return StandIn(name, cell, say("Pictures are replaced by blank ones of the same size and mode."))
 
 
-def _checkpoint(path: str, name: str) -> StandIn | None:
+def _zeros(tensor: Tensor) -> str:
+    dtype = tensor.dtype if tensor.dtype and tensor.dtype.isidentifier() else "float32"  # the file chose that word
+    return f"torch.zeros({list(tensor.shape)}, dtype=torch.{dtype})"
+
+
+def _checkpoint(path: str, name: str) -> StandIn:
     lines = ["import torch", "", "saved = {}"]
     for place, tensors in read_checkpoint(path).parts.items():
         if not all(isinstance(key, str) for key in place) or "optim" in "".join(map(str, place)):
             continue
-        entries = "".join(
-            f"    {key!r}: torch.zeros({list(tensor.shape)}, dtype=torch.{tensor.dtype or 'float32'}),\n"
-            for key, tensor in tensors.items()
-        )
+        if not place and list(tensors) == [""]:
+            lines[-1] = f"saved = {_zeros(tensors[''])}"
+            break
+        entries = "".join(f"    {key!r}: {_zeros(tensor)},\n" for key, tensor in tensors.items())
         lines.append("saved" + "".join(f".setdefault({key!r}, {{}})" for key in place) + f".update({{\n{entries}}})")
     cell = "\n".join([*lines, f"torch.save(saved, {name!r})"])
     return StandIn(
