@@ -11,6 +11,7 @@ from dltriage.messages import say, shorten, size_in_words
 
 LONGEST_JSON = 32 * 2**20
 _KINDS = {"F": "float", "BF": "bfloat", "I": "int", "U": "uint", "C": "complex"}
+_ENDINGS = {"F8_E4M3": "fn", "F8_E8M0": "fnu"}
 
 
 def read_safetensors(source: Source) -> Checkpoint:
@@ -24,7 +25,7 @@ def read_safetensors(source: Source) -> Checkpoint:
         check_room(name, len(header))
         match entry:
             case {"dtype": str(dtype), "shape": shape, "data_offsets": [int(), int(end)]} if end < 2**64:
-                tensors[name], length = Tensor(checked_shape(shape), _dtype(dtype[:40])), max(length, end)
+                tensors[name], length = _as_torch_has_it(checked_shape(shape), dtype[:40]), max(length, end)
             case _:
                 raise damaged(say("its header does not describe `{name}` as a tensor", name=shorten(name)))
     source.require(length)
@@ -55,8 +56,10 @@ def _json(source: Source, length: int) -> object:
         return None
 
 
-def _dtype(code: str) -> str:
-    """In torch's words, so that the two formats compare."""
+def _as_torch_has_it(shape: tuple[int, ...], code: str) -> Tensor:
+    """So that the two formats compare."""
+    if code == "F4" and shape and shape[-1] % 2 == 0:  # torch counts pairs of them
+        return Tensor((*shape[:-1], shape[-1] // 2), "float4_e2m1fn_x2")
     if found := re.fullmatch(r"(BF|[FIUC])([0-9].*)", code):
-        return re.sub(r"^float8_e4m3$", r"\g<0>fn", _KINDS[found[1]] + found[2].lower())
-    return code.lower()
+        return Tensor(shape, _KINDS[found[1]] + found[2].lower() + _ENDINGS.get(code, ""))
+    return Tensor(shape, code.lower())

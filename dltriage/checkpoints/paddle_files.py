@@ -26,6 +26,8 @@ _FLUID_TYPES = {
     20: ("uint8", 1),
     21: ("int8", 1),
     22: ("bfloat16", 2),
+    23: ("complex64", 8),
+    24: ("complex128", 16),
 }
 _PARAMETER_NAME = re.compile(r"\.(w[0-9]*|wbias|[wb]_[0-9]+)$")
 

@@ -3,52 +3,26 @@
 from __future__ import annotations
 
 import zipfile
-from typing import IO, cast
 
-from dltriage.checkpoints.contents import Checkpoint
+from dltriage.checkpoints.contents import Checkpoint, Tensor
 from dltriage.checkpoints.inert import Machine
 from dltriage.checkpoints.pickled_tensors import storage_of
-from dltriage.checkpoints.source import Inflated, Source, Unreadable, damaged
+from dltriage.checkpoints.source import Source, Unreadable
 from dltriage.checkpoints.state_dicts import checkpoint_in
+from dltriage.checkpoints.zips import member
 from dltriage.messages import listing, say, shorten
 
 _LEGACY_MAGIC = 0x1950A86A20F9469CFC6C
-_LOCAL_HEADER, _AT_LENGTHS = b"PK\x03\x04", 26
 
 
-def read_zip(source: Source) -> Checkpoint:
-    try:
-        archive = zipfile.ZipFile(cast(IO[bytes], source))
-    except (zipfile.BadZipFile, ValueError, NotImplementedError, OSError, OverflowError):
-        raise Unreadable(
-            say("It is truncated or damaged: the directory at the end of the zip archive is missing or broken.")
-        ) from None
+def read_torch_zip(source: Source, archive: zipfile.ZipFile) -> Checkpoint:
     entry = next((item for item in archive.infolist() if item.filename.partition("/")[2] == "data.pkl"), None)
     if entry is None:
         names = listing((f"`{shorten(name)}`" for name in archive.namelist()), 3) or say("nothing")
         raise Unreadable(say("It is a zip archive, but not from `torch.save`: it holds {names}.", names=names))
-    if not 0 <= entry.header_offset < source.size:
-        raise damaged(say("its zip directory points outside the file"))
-    if entry.compress_type == zipfile.ZIP_STORED:
-        root = Machine(_stored(source, entry)).run()
-    elif entry.compress_type == zipfile.ZIP_DEFLATED and not entry.flag_bits & 1:
-        try:
-            with archive.open(entry) as file:
-                root = Machine(Inflated(file, min(entry.compress_size, source.size), source.budget)).run()
-        except (zipfile.BadZipFile, ValueError, NotImplementedError):
-            raise damaged(say("its pickle cannot be unpacked")) from None
-    else:
-        raise Unreadable(say("It is a zip archive that is encrypted, or compressed in a way that torch cannot read."))
+    with member(source, archive, entry) as pickled:
+        root = Machine(pickled).run()
     return checkpoint_in(root, "torch", source.budget)
-
-
-def _stored(source: Source, entry: zipfile.ZipInfo) -> Source:
-    """Straight from the file, as `zipfile` reads all that it is asked to seek over."""
-    source.seek(entry.header_offset)
-    if not source.take(_AT_LENGTHS).startswith(_LOCAL_HEADER):
-        raise damaged(say("its zip directory does not match its content"))
-    source.skip(source.number(2) + source.number(2))
-    return source
 
 
 def read_pickle(source: Source) -> Checkpoint:
@@ -58,6 +32,8 @@ def read_pickle(source: Source) -> Checkpoint:
     found = checkpoint_in(first, "pickle", source.budget)
     if found.auto_names:
         found.format = "pdparams"
+        for part in found.parts.values():  # NumPy has no bfloat16, so Paddle saves its bits
+            part |= {name: Tensor(one.shape, "bfloat16") for name, one in part.items() if one.dtype == "uint16"}
     return found
 
 

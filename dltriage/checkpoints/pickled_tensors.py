@@ -6,6 +6,7 @@ import re
 
 from dltriage.checkpoints.contents import Tensor, checked_shape
 from dltriage.checkpoints.inert import PERSISTENT, Name, Node, call_of
+from dltriage.checkpoints.numpy_files import numpy_dtype
 
 # Each kind of torch storage, with its dtype and the bytes in one value.
 STORAGES = {
@@ -23,16 +24,20 @@ STORAGES = {
     "ComplexDouble": ("complex128", 16),
     "QInt8": ("qint8", 1),
     "QUInt8": ("quint8", 1),
+    "QUInt4x2": ("quint4x2", 1),
+    "QUInt2x4": ("quint2x4", 1),
     "QInt32": ("qint32", 4),
 }
-_NUMPY_KINDS = {"f": "float", "i": "int", "u": "uint", "c": "complex"}
+_SHAPELESS = re.compile(r"torch\.(nested\.|_utils\._rebuild_nested|nn\.parameter\.Uninitialized)")
 _MOST_WRAPPERS = 8
 
 
 def tensor_of(value: object) -> Tensor | None:
     for _ in range(_MOST_WRAPPERS):
         match value:
-            case Node(maker="builtins.tuple", args=((str(), Node() as array),)):  # Paddle's (name, array)
+            case Node(maker="builtins.tuple", args=((str(), array),)):  # Paddle's (name, array)
+                value = array
+            case Node(maker="builtins.eval", args=("data", Node(items=["data", array]))):  # Paddle's static tensors
                 value = array
             case Node(maker=maker, args=args, state=state) if maker.startswith("numpy."):
                 return _array(maker.rpartition(".")[2], args, state)
@@ -47,6 +52,13 @@ def tensor_of(value: object) -> Tensor | None:
             case _:
                 break
     return None
+
+
+def is_shapeless(value: object) -> bool:
+    """A nested tensor, or a lazy layer's parameter before its first input."""
+    if isinstance(value, Node) and value.maker == "torch._tensor._rebuild_from_type_v2" and value.args:
+        value = call_of(value.args[0], ())
+    return isinstance(value, Node) and _SHAPELESS.match(value.maker) is not None
 
 
 def storage_of(value: object) -> tuple[str | None, int]:
@@ -86,8 +98,6 @@ def _array(kind: str, args: tuple[object, ...], state: object) -> Tensor | None:
             (_, Node(args=(str(code), *_)), size, *_),
             _,
         ):
-            if code == "b1":
-                return Tensor(_shape(size), "bool")
-            if re.fullmatch(r"[fiuc][0-9]{1,2}", code):
-                return Tensor(_shape(size), f"{_NUMPY_KINDS[code[0]]}{int(code[1:]) * 8}")
+            if dtype := numpy_dtype(code):
+                return Tensor(_shape(size), dtype)
     return None

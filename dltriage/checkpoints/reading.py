@@ -15,9 +15,11 @@ from dltriage.checkpoints import paddle_files, tars
 from dltriage.checkpoints.contents import Checkpoint, Tensors, by_name
 from dltriage.checkpoints.foreign import what_it_is
 from dltriage.checkpoints.json_headers import read_index, read_safetensors
+from dltriage.checkpoints.numpy_files import is_npz, read_npz
 from dltriage.checkpoints.paddle_files import HEAD, Parameters
-from dltriage.checkpoints.pickle_files import read_pickle, read_zip
+from dltriage.checkpoints.pickle_files import read_pickle, read_torch_zip
 from dltriage.checkpoints.source import Budget, Inflated, Source, Unreadable, damaged
+from dltriage.checkpoints.zips import LOCAL_HEADER, open_zip
 from dltriage.messages import UserError, listing, say, shorten
 
 # What Hugging Face's libraries and PaddleNLP load from a folder, by preference.
@@ -29,7 +31,7 @@ _USUAL = [
     ).split()
     for index in ("", ".index.json")
 ]
-_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".pdparams", ".tar", ".tar.gz", ".tgz")
+_SUFFIXES = (".safetensors", ".pt", ".pth", ".bin", ".ckpt", ".pdparams", ".npz", ".tar", ".tar.gz", ".tgz")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|\(dp[0-9]|\}q|ccollections\n|ccopy_reg\n|L119547037146038801333356L")
 
 
@@ -78,8 +80,9 @@ def _file(path: Path, budget: Budget, is_shard: bool = False) -> Checkpoint:
             return read_safetensors(source)
         if tars.is_tar(head):
             return _tar(source)
-        if head.startswith(b"PK\x03\x04"):
-            return read_zip(source)
+        if head.startswith(LOCAL_HEADER):
+            archive = open_zip(source)
+            return read_npz(source, archive) if is_npz(archive) else read_torch_zip(source, archive)
         if _PICKLE.match(head):
             return read_pickle(source)
         if head.startswith(b"\x1f\x8b"):

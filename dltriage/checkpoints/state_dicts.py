@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from dltriage.checkpoints.contents import Checkpoint, Place, Tensor, Tensors, check_room, checked_shape, place_in_words
 from dltriage.checkpoints.inert import SET, Node
-from dltriage.checkpoints.pickled_tensors import tensor_of
+from dltriage.checkpoints.pickled_tensors import is_shapeless, tensor_of
 from dltriage.checkpoints.source import Budget
 from dltriage.messages import listing, say, shorten
 
@@ -34,6 +34,9 @@ def checkpoint_in(root: object, format: str, budget: Budget) -> Checkpoint:
     if search.optimizers:
         places = listing(f"`{shorten(place_in_words(place))}`" for place in search.optimizers[:20])
         found.notes.append(say("The optimizer's state under {places} is left out.", places=places))
+    if search.shapeless:
+        names = listing(f"`{name}`" for name in search.shapeless)
+        found.notes.append(say("Left out, as they have no fixed shape: {names}.", names=names))
     if search.is_cut:
         found.notes.append(say("Whatever is nested more than {most} levels deep is left out.", most=DEEPEST))
     return found
@@ -46,11 +49,11 @@ class _Search:
         self.auto_names: dict[str, str] = {}
         self.models: list[str] = []
         self.optimizers: list[Place] = []
+        self.shapeless: list[str] = []
         self.is_cut = False
 
     def walk(self, root: object) -> None:
-        if tensor := tensor_of(root):
-            self._add((), "", tensor)
+        if self._take((), "", root):
             return
         queue: deque[tuple[Place, object]] = deque([((), root)])
         seen = {id(root)}
@@ -64,14 +67,23 @@ class _Search:
                 self.optimizers.append(place)
             else:
                 for key, value in self._without_paddle_tables(place, entries).items():
-                    if tensor := tensor_of(value):
-                        self._add(place, str(key), tensor)
-                    elif isinstance(value, (Node, tuple)) and id(value) not in seen:
+                    is_tensor = self._take(place, str(key), value)
+                    if not is_tensor and isinstance(value, (Node, tuple)) and id(value) not in seen:
                         self.is_cut |= len(place) == DEEPEST
                         if len(place) < DEEPEST:
                             self._budget.step(len(place))
                             seen.add(id(value))
                             queue.append(((*place, key), value))
+
+    def _take(self, place: Place, name: str, value: object) -> bool:
+        """Whether it is a tensor."""
+        if tensor := tensor_of(value):
+            self._add(place, name, tensor)
+        elif is_shapeless(value):
+            self.shapeless.append(shorten(name))
+        else:
+            return False
+        return True
 
     def _add(self, place: Place, name: str, tensor: Tensor) -> None:
         self._count += 1
@@ -92,9 +104,7 @@ class _Search:
             members = self._entries(own.get("_parameters")) | self._entries(own.get("_buffers"))
             own = {key: value for key, value in members.items() if key not in unsaved} | self._entries(own["_modules"])
         for key, value in own.items():
-            if tensor := tensor_of(value):
-                self._add(place, f"{prefix}{key}", tensor)
-            elif isinstance(value, Node):
+            if not self._take(place, f"{prefix}{key}", value) and isinstance(value, Node):
                 self._model(place, f"{prefix}{key}.", value, (*owners, model))
 
     def _names_in(self, value: object) -> set[str]:

@@ -1,6 +1,7 @@
 """A real file of each kind, and ways to damage one."""
 
 import gzip
+import io
 import json
 import pickle
 import pickletools
@@ -9,6 +10,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import numpy
 import safetensors.torch
 import torch
 from torch import nn
@@ -63,6 +65,10 @@ def write_samples(folder):
     (folder / "index").write_text(json.dumps({"weight_map": dict.fromkeys(state, "shard")}))
     shutil.copy(folder / "safetensors", folder / "shard")
     (folder / "text-pickle").write_bytes(pickle.dumps({key: value.numpy() for key, value in state.items()}, 0))
+    arrays = {key: io.BytesIO() for key in state}
+    for key, file in arrays.items():
+        numpy.save(file, state[key].numpy())
+    zipped(folder / "npz", {f"{key}.npy": file.getvalue() for key, file in arrays.items()}, zipfile.ZIP_DEFLATED)
     shutil.copy(PADDLE / "before.pdparams", folder / "pdparams")
     shutil.copy(V2 / "before.tar", folder / "tar")
     (folder / "gzip").write_bytes(gzip.compress((V2 / "before.tar").read_bytes(), mtime=0))

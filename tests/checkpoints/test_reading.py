@@ -1,10 +1,12 @@
 import contextlib
+import functools
 import gzip
 import io
 import json
 import pickle
 import tarfile
 import warnings
+import zipfile
 
 import numpy
 import pytest
@@ -15,7 +17,7 @@ from torch import nn
 from dltriage.checkpoints.reading import read_checkpoint
 from dltriage.checkpoints.source import Source
 from dltriage.messages import UserError
-from tests.checkpoints.samples import FLUID, PADDLE, TORCH, V2, described, listed, network, saved
+from tests.checkpoints.samples import FLUID, PADDLE, TORCH, V2, described, listed, network, saved, zipped
 
 LEGACY = {"_use_new_zipfile_serialization": False}
 
@@ -49,6 +51,57 @@ def test_unusual_tensors(tmp_path):
         assert listed(saved(tmp_path / "w.pt", state)) == described(state)
         torch.jit.trace(network().eval(), torch.zeros(2, 3)).save(tmp_path / "traced.pt")
     assert listed(tmp_path / "traced.pt") == described(network().state_dict())
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("save", [torch.save, functools.partial(torch.save, **LEGACY), safetensors.torch.save_file])
+def test_every_dtype_that_can_be_saved(tmp_path, save):
+    found, expected = {}, {}
+    for dtype in {value for value in vars(torch).values() if isinstance(value, torch.dtype)}:
+        make = torch._empty_affine_quantized if str(dtype).startswith("torch.q") else torch.empty
+        with contextlib.suppress(KeyError, RuntimeError, TypeError):
+            save(state := {str(dtype): make((2, 4), dtype=dtype)}, tmp_path / "w")
+            expected |= described(state)
+            found |= listed(tmp_path / "w")
+    assert found == expected
+    assert len(found) > 10
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_tensors_without_a_fixed_shape_are_named(tmp_path):
+    rows = [torch.ones(2), torch.ones(3)]
+    state = {"plain": rows[0], "lazy": nn.parameter.UninitializedParameter()}
+    state |= {
+        layout: torch.nested.nested_tensor(rows, layout=getattr(torch, layout)) for layout in ("strided", "jagged")
+    }
+    found = read_checkpoint(saved(tmp_path / "w.pt", state))
+    assert (list(found.parts), list(found.parts[()])) == ([()], ["plain"])
+    assert found.notes == ["Left out, as they have no fixed shape: `lazy`, `strided` and `jagged`."]
+
+
+def test_zip64(tmp_path, monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 10)
+    with zipfile.ZipFile(saved(tmp_path / "w.pt", state := network().state_dict())) as archive:
+        path = zipped(tmp_path / "large.pt", {name: archive.read(name) for name in archive.namelist()[::-1]})
+    assert b"PK\x06\x06" in path.read_bytes()
+    assert listed(path) == described(state)
+
+
+@pytest.mark.parametrize("save", [numpy.savez, numpy.savez_compressed])
+def test_npz(tmp_path, save):
+    state = {"block/层": numpy.ones((4, 3), "float16").T, "step": numpy.array(1, "int64"), "mask": numpy.ones(0, bool)}
+    save(tmp_path / "w.npz", **state, swapped=numpy.ones(2, ">f4"), objects=numpy.array([None]))
+    assert listed(tmp_path / "w.npz") == described(state) | {"swapped": ((2,), "float32"), "objects": ((1,), None)}
+
+
+def test_paddles_bfloat16_and_static_tensors(tmp_path):
+    class Static:
+        def __reduce__(self):
+            return eval, ("data", {"data": numpy.ones(3, "float32")})
+
+    state = {"w": numpy.ones(2, "uint16"), "s": Static(), "StructuredToParameterName@@": {"w": "linear_0.w_0"}}
+    (tmp_path / "w.pdparams").write_bytes(pickle.dumps(state, 4))
+    assert listed(tmp_path / "w.pdparams") == {"w": ((2,), "bfloat16"), "s": ((3,), "float32")}
 
 
 def test_a_training_checkpoint_is_listed_without_its_optimizer():

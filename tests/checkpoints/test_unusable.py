@@ -52,8 +52,8 @@ def test_the_cause_is_named(tmp_path, data, cause):
 
 
 def test_other_archives_say_what_they_hold(tmp_path):
-    with pytest.raises(UserError, match=r"not from `torch\.save`: it holds `arr_0\.npy`"):
-        read_checkpoint(zipped(tmp_path / "w.npz", {"arr_0.npy": b""}))
+    with pytest.raises(UserError, match=r"not from `torch\.save`: it holds `a\.csv`"):
+        read_checkpoint(zipped(tmp_path / "w.zip", {"a.csv": b""}))
     with tarfile.open(tmp_path / "model.tar.gz", "w:gz") as archive:
         archive.add(saved(tmp_path / "w.pt", torch.zeros(1)), "w.pt")
     with pytest.raises(UserError, match=r"it holds `w\.pt`\. Unpack it first"):
