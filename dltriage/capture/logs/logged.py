@@ -68,6 +68,10 @@ class Logged:
         """What was running, to search in: files, functions and the running lines, without their context."""
         return "\n".join([*(f"{frame.path} {frame.function} {frame.code}" for frame in self.frames), *self.native])
 
+    def was_raised_in(self, pattern: str) -> bool:
+        """Whether the innermost frame's file, function or line matches."""
+        return any(re.search(pattern, f"{frame.path} {frame.function} {frame.code}") for frame in self.frames[-1:])
+
     def clue(self, pattern: str) -> re.Match[str] | None:
         return next(filter(None, (re.search(pattern, line) for line in self.clues)), None)
 

@@ -57,7 +57,7 @@ def _nested(missing: list[str], extra: list[str]) -> Reading | None:
         say('The weights are nested in the checkpoint, under "{key}"', key=entries[0]),
         say("It is a dict that wraps the model's `state_dict`, so its own keys are taken for layer names."),
         say("Pass that entry. `strict=False` would load nothing, in silence."),
-        "checkpoint.keys()",
+        "$checkpoint.keys()",
     )
 
 
@@ -85,7 +85,7 @@ def _prefix(missing: list[str], extra: list[str]) -> Reading | None:
                         "Remove or add the prefix as the keys are loaded. `strict=False` would load nothing, in "
                         "silence."
                     ),
-                    "list(checkpoint)[:3], list(model.state_dict())[:3]",
+                    "list($checkpoint)[:3], list($model.state_dict())[:3]",
                 )
     return None
 
@@ -182,6 +182,17 @@ def optimizer_names(_: Logged, found: Match[str]) -> Reading:
     )
 
 
+@reads(r"Weights only load failed.*Unsupported operand", 65)
+def no_plain_pickle(_: Logged, __: Match[str]) -> Reading:
+    return Reading(
+        "weights-only",
+        say("`torch.load` cannot read the file as weights"),
+        say("It is damaged or not from `torch.save`, or it was saved with another `pickle_protocol`."),
+        say("Find out what it is before you try `weights_only=False`, which runs the code in it."),
+        "dltriage checkpoint FILE",
+    )
+
+
 @reads(r"Weights only load failed|Unsupported global: GLOBAL", 60)
 def weights_only(log: Logged, _: Match[str]) -> Reading:
     named = re.search(r"GLOBAL ([\w.]+)", log.text)
@@ -195,5 +206,5 @@ def weights_only(log: Logged, _: Match[str]) -> Reading:
             "If you trust the file, allow that class with `torch.serialization.add_safe_globals`, before "
             "`weights_only=False`."
         ),
-        "torch.serialization.get_unsafe_globals_in_checkpoint(path)",
+        "torch.serialization.get_unsafe_globals_in_checkpoint($path)",
     )

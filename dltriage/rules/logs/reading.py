@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import ast
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 from dltriage.capture.logs.logged import Logged
-from dltriage.history import syntax
-from dltriage.history.magics import parse_python
 from dltriage.messages import say, shorten
 from dltriage.report import Confidence, Evidence, Finding, Origin
 from dltriage.rules.case import Case, origins_of
+from dltriage.rules.logs.names import with_names
 from dltriage.rules.rule import CAUSE, Rule
 
 MOST_SEARCHED = 100_000
@@ -25,7 +23,7 @@ class Reading:
     headline: str
     explanation: str
     advice: str = ""
-    check: str = ""  # one line of code that would settle it
+    check: str = ""  # one line of code that would settle it; `$x` is the user's name for the role x
     origins: Sequence[Origin] = ()  # beside the frames
     evidence: Sequence[Evidence] = ()
     is_guess: bool = False
@@ -34,8 +32,8 @@ class Reading:
         """Nothing is confirmed without live values."""
         frames = [frame.origin for frame in reversed(log.frames) if frame.is_users]
         origins = {(line.cell, line.path, line.line): line for line in (*self.origins, *frames)}
-        evidence = [*self.evidence, *_where(log)]
-        evidence += [Evidence(say("Check"), say("To settle it: `{code}`", code=self.check))] if self.check else []
+        evidence, check = [*self.evidence, *_where(log)], with_names(self.check, log)
+        evidence += [Evidence(say("Check"), say("To settle it: `{code}`", code=check))] if check else []
         confidence: Confidence = "possible" if self.is_guess else "likely"
         return Finding(
             self.rule, confidence, self.headline, self.explanation, self.advice, evidence, list(origins.values())[:5]
@@ -98,32 +96,3 @@ def _where(log: Logged) -> list[Evidence]:
     if not site.code:
         return [Evidence(say("Where"), say("In `{function}`, {place} line {line}.", **slots))]
     return [Evidence(say("Where"), say("`{code}`, in `{function}`, {place} line {line}.", **slots))]
-
-
-def calls_in(code: str) -> list[ast.Call]:
-    """The calls of a line, which may be the head of a block or the first line of a long call."""
-    for ending in ("", " pass", ")", "))", "])", ")))"):
-        if tree := parse_python(code.strip() + ending):
-            return [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    return []
-
-
-def argument_of(log: Logged, position: int, fallback: str, callee: str = "") -> str:
-    """How the user's failing line names an argument of its call, where that is clear."""
-    calls = [call for call in calls_in(log.site.code if log.site else "") if len(call.args) > position]
-    calls = (
-        [call for call in calls if re.search(callee, syntax.callee_name(call))] if callee else calls * (len(calls) == 1)
-    )
-    text = ast.unparse(calls[0].args[position]) if calls else fallback
-    return text if re.fullmatch(r"[^\W\d][\w.\[\]']{0,40}", text) else fallback
-
-
-def layer_of(log: Logged, fallback: str) -> str:
-    """The layer that the last line outside the framework's own layers calls, where it calls just one."""
-    frames = (
-        frame
-        for frame in reversed(log.frames)
-        if not re.search(r"(torch|paddle|oneflow)[/\\]", frame.path or "") or frame.is_users
-    )
-    named = set(re.findall(r"\bself\.([\w.]+)\(", next((frame.code for frame in frames), "")))
-    return named.pop() if len(named) == 1 else fallback
