@@ -1,4 +1,4 @@
-"""What the extension costs. Run it from the project's root: `python -m benchmarks.overhead`."""
+"""What the extension costs."""
 
 import itertools
 import statistics
@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from benchmarks.run import duration, paragraph, row, table
 from tests.support.kernel import Kernel
 
 LOAD = """
@@ -38,8 +39,6 @@ for epoch in range(5):
         torch.nn.functional.cross_entropy(model(x), y).backward()
         optimizer.step()
 """
-
-
 MISTAKE = """
 class Net(torch.nn.Module):
     def __init__(self):
@@ -51,11 +50,12 @@ class Net(torch.nn.Module):
 
 net, pictures = Net(), torch.rand(16, 3, 32, 32)
 """
+TRIVIAL, FAILING = "x = 1", "net(pictures)"
 
 
-def in_a_fresh_shell(cell):
+def in_a_fresh_shell(cell, repeats):
     code = LOAD.format(cell=cell, heavy=HEAVY)
-    runs = [subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in range(7)]
+    runs = [subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in range(repeats)]
     return statistics.median(float(run[0]) for run in runs), runs[0][1:]
 
 
@@ -72,10 +72,10 @@ def round_trips(setup, cell, blocks, repeats):
     return statistics.median(seconds[True]), statistics.median(seconds[False])
 
 
-def first_failures(setup, cell):
+def first_failures(setup, cell, repeats):
     """The same for the first error of a kernel, which also pays for importing the rules and the widgets."""
     seconds = {True: [], False: []}
-    for loaded in (True, False) * 5:
+    for loaded in (True, False) * repeats:
         with Kernel(gpu=False, preloaded=()) as kernel:
             kernel.cells(*["%load_ext dltriage"] * loaded, setup)
             time.sleep(1)  # nobody runs the next cell sooner
@@ -85,19 +85,25 @@ def first_failures(setup, cell):
     return statistics.median(seconds[True]), statistics.median(seconds[False])
 
 
-def show(name, ours, base, target):
-    print(f"{name:32} {ours * 1000:8.2f} ms / {base * 1000:8.2f} ms = {ours / base:.3f}  (target: under {target})")
+def show(what, ours, base, target, against=""):
+    row(what, duration(ours), duration(base) + against, f"{ours / base:.2f}", f"under {target}")
 
 
-def main():
-    loading, imported = in_a_fresh_shell("%load_ext dltriage")
-    show("Loading / import torch", loading, in_a_fresh_shell("import torch")[0], 0.1)
-    print("Loading imports:", ", ".join(imported) or f"none of {', '.join(HEAVY)}")
-    show("Trivial cell, with / without", *round_trips(VARIABLES, "x = 1", 40, 50), 1.25)
-    show("Training loop, with / without", *round_trips(MODEL, TRAINING, 120, 1), 1.02)
-    show("Failing cell, with / without", *round_trips(MODEL + MISTAKE, "net(pictures)", 20, 3), 1.5)
-    show("First failure, with / without", *first_failures(MODEL + MISTAKE, "net(pictures)"), 1.5)
-
-
-if __name__ == "__main__":
-    main()
+def section(run):
+    paragraph("""
+        On the CPU, with no GPU of either kind. Times are medians. Cells are timed as round trips through one real
+        kernel, in which the extension is loaded and unloaded in turn. Loading and the first failure take new processes.
+    """)
+    table("What", "With dltriage", "Against", "Ratio", "Target")
+    repeats = run.size(5, quick=1, long=7)
+    loading, imported = in_a_fresh_shell("%load_ext dltriage", repeats)
+    what = f"`%load_ext dltriage`, which imports {', '.join(imported) or 'no framework'}"
+    show(what, loading, in_a_fresh_shell("import torch", repeats)[0], 0.1, " for `import torch`")
+    trivial = round_trips(VARIABLES, TRIVIAL, run.size(40, quick=2), 50)
+    show(f"`{TRIVIAL}`, with 5,000 variables defined", *trivial, 1.25)
+    training = round_trips(MODEL, TRAINING, run.size(100, quick=2, long=200), 1)
+    show("500 training steps of a small network", *training, 1.02)
+    show(
+        "A failing cell, with its card", *round_trips(MODEL + MISTAKE, FAILING, run.size(12, quick=2, long=20), 3), 1.5
+    )
+    show("A kernel's first failing cell", *first_failures(MODEL + MISTAKE, FAILING, run.size(3, quick=1, long=7)), 1.5)

@@ -1,6 +1,5 @@
-"""How fast and how small reruns are, and what the guard costs. Run it from the root: `python -m benchmarks.reruns`."""
+"""How fast and how small reruns are, and what the guard costs."""
 
-import argparse
 import contextlib
 import itertools
 import statistics
@@ -12,6 +11,7 @@ import time
 
 import psutil
 
+from benchmarks.run import duration, figure, paragraph, row, table
 from tests.support.gpu import gpu_in_words, has_real_gpu
 from tests.support.kernel import REPORT, SHORT_TRACEBACKS, Kernel
 
@@ -59,13 +59,14 @@ except IndexError:
 ROBERTA, DISTILBERT = "FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"
 SMALL = "model = torch.nn.Linear(4, 2).cuda()\ndef step(ids, labels):\n"
 SMALL += "    torch.nn.functional.cross_entropy(model(ids.float()), labels).item()"
-LLAMA = "LlamaConfig(hidden_size=2048, intermediate_size=5632, num_hidden_layers=18, num_attention_heads=16)"
+LLAMA = "LlamaConfig(hidden_size={}, intermediate_size={}, num_hidden_layers={}, num_attention_heads=16)"
+AS_A_USER = {"DLTRIAGE_DEBUG": "", "OMP_NUM_THREADS": "2"}
 
 
 @contextlib.contextmanager
 def failed(*cells, warm=True):
     """A kernel whose last cell has just died of an assert."""
-    with Kernel(environment={"DLTRIAGE_DEBUG": "", "OMP_NUM_THREADS": "2"}, arguments=SHORT_TRACEBACKS) as kernel:
+    with Kernel(environment=AS_A_USER, arguments=SHORT_TRACEBACKS) as kernel:
         kernel.cells("%load_ext dltriage", KERNEL, *cells[:-1])
         kernel.run(cells[-1])
         assert kernel.report()["restart_needed"]
@@ -113,58 +114,72 @@ def plain_run(name, **sizes):
     return time.monotonic() - start, [float(word) for word in printed.split()]
 
 
-def show(name, ours, base, target, unit="s"):
-    ratio = base / ours if target.startswith("at least") else ours / base
-    print(f"{name:44} {ours:9.4f} {unit} against {base:9.4f} {unit}: {ratio:8.3f}x ({target})", flush=True)
+def faster(what, ours, base, against, target):
+    row(what, duration(ours), f"{duration(base)} {against}", f"{figure(base / ours)}× faster", f"at least {target}×")
 
 
-def scanned_step():
-    full = statistics.median(plain_run(ROBERTA, steps=5, batch=16, length=128)[1][1:])
-    times = []
-    for steps in (20, 220):
-        cells = IMPORTS, TRAINING.format(name=ROBERTA), DATA.format(steps=steps, batch=16, length=128), LOOP
-        with failed(*cells) as kernel:
-            times.append(seconds_to_cause(kernel, f"dataset row {steps * 16 - 1}"))
-    show("roberta-base: scanned step, full step", (times[1] - times[0]) / 200, full, "at least 200")
+def scanned_step(run):
+    sizes = {"batch": run.size(16, quick=2), "length": run.size(128, quick=8)}
+    # The first step also makes the optimizer's state, and the last one fails.
+    full = statistics.median(plain_run(ROBERTA, steps=run.size(4, quick=3, long=7), **sizes)[1][1:])
+    times, more = [], 200
+    for steps in (20, 20 + more):
+        with failed(IMPORTS, TRAINING.format(name=ROBERTA), DATA.format(steps=steps, **sizes), LOOP) as kernel:
+            times.append(seconds_to_cause(kernel, f"dataset row {steps * sizes['batch'] - 1}"))
+    what = "A scanned step of roberta-base, batch {batch} × {length}".format(**sizes)
+    faster(what, (times[1] - times[0]) / more, full, "for a full step", 200)
 
 
-def late_label():
-    sizes = {"steps": 150, "batch": 8, "length": 64}
-    plain = plain_run(DISTILBERT, **sizes)[0]
-    for warm in (True, False):
-        with failed(IMPORTS, TRAINING.format(name=DISTILBERT), DATA.format(**sizes), LOOP, warm=warm) as kernel:
-            seconds = seconds_to_cause(kernel, "dataset row 1199")
-        show(f"distilbert: {'warm' if warm else 'cold'} scan, plain run", seconds, plain, "at least 30")
+def late_label(run):
+    steps, sizes = run.size(150, quick=6), {"batch": 8, "length": run.size(64, quick=8)}
+    timed = run.size(30, quick=3, long=steps)
+    plain, each = plain_run(DISTILBERT, steps=timed, **sizes)
+    plain += (steps - timed) * statistics.median(each)
+    against = "for a plain CPU run" + f", estimated from one of {timed} steps" * (timed < steps)
+    cells = IMPORTS, TRAINING.format(name=DISTILBERT), DATA.format(steps=steps, **sizes), LOOP
+    rows = {True: f"A bad label {steps} distilbert steps in, to the card, with a warm process"}
+    for warm, what in (rows | {False: "The same with a cold one"}).items():
+        with failed(*cells, warm=warm) as kernel:
+            seconds = seconds_to_cause(kernel, f"dataset row {steps * sizes['batch'] - 1}")
+        faster(what, seconds, plain, against, 30)
 
 
-def click():
+def click(run):
     cold, clicks = [], []
-    for _ in range(5):
+    for _ in range(run.size(3, quick=1, long=5)):
         start = time.monotonic()
         subprocess.run([sys.executable, "-c", "import torch; from transformers import BertModel"], check=True)
         cold.append(time.monotonic() - start)
         with failed(IMPORTS, SMALL, DATA.format(steps=5, batch=8, length=4), LOOP) as kernel:
             clicks.append(seconds_to_cause(kernel, "dataset row 39"))
-    show("Click to cause, cold import", statistics.median(clicks), statistics.median(cold), "under 0.1")
+    ours, base = statistics.median(clicks), statistics.median(cold)
+    against = f"{duration(base)} to import torch and a transformers model"
+    row("From the click to the cause, in a small notebook", duration(ours), against, f"{ours / base:.2f}", "under 0.1")
 
 
-def large_model():
+def large_model(run):
     imports = "import torch\nfrom transformers import AutoModelForCausalLM, LlamaConfig"
     fault = "model(torch.tensor([[1, 32000]]).cuda()).logits.sum().item()"
+    config = LLAMA.format(*run.size((2048, 5632, 18), quick=(128, 256, 2)))
     with tempfile.TemporaryDirectory() as folder:
-        saving = f"{imports}\nAutoModelForCausalLM.from_config({LLAMA}).save_pretrained({folder!r})"
+        saving = f"{imports}\nAutoModelForCausalLM.from_config({config}).save_pretrained({folder!r})"
         subprocess.run([sys.executable, "-c", saving], check=True, capture_output=True)
-        for load in (f"from_config({LLAMA})", f"from_pretrained({folder!r})"):
+        for load in (f"from_config({config})", f"from_pretrained({folder!r})"):
             with failed(imports, f"model = AutoModelForCausalLM.{load}.cuda()", fault, warm=False) as kernel:
                 with peak_memory(kernel) as peak:
                     seconds_to_cause(kernel, "holds 32000")
                 weights = kernel.value("model.num_parameters() * 4 / 1e9")
-            print(f"{load.partition('(')[0]:44} {peak[0]:.2f} GB for {weights:.2f} GB of weights (under 1.5 GB)")
+            what, ratio = f"Peak memory for a model made by `{load.partition('(')[0]}`", f"{peak[0] / weights:.2f}"
+            row(what, f"{peak[0]:.2f} GB", f"{weights:.2f} GB of weights", ratio, "under 1.5 GB")
 
 
-def growth():
+def growth(run):
     chain = "all_labels = all_labels + offset.cpu()\noffset = offset * 1"
-    for what, sizes in (("steps", ((2000, 1), (20_000, 1))), ("cells", ((5, 100), (5, 1000)))):
+    few_steps, few_cells = run.size(2000, quick=20), run.size(100, quick=2)
+    for what, sizes in (
+        (f"steps, from {few_steps:,}", ((few_steps, 1), (few_steps * 10, 1))),
+        (f"cells, from {few_cells:,}", ((5, few_cells), (5, few_cells * 10))),
+    ):
         results = []
         for steps, cells in sizes:
             data = DATA.format(steps=steps, batch=8, length=4) + "offset = torch.zeros(1).long().cuda()"
@@ -172,37 +187,41 @@ def growth():
             loader = "loader = DataLoader(TensorDataset(all_ids, all_labels), 8)"
             with failed(IMPORTS, SMALL, data, *chained, loader, LOOP) as kernel, peak_memory(kernel) as peak:
                 results.append((seconds_to_cause(kernel, f"dataset row {steps * 8 - 1}"), peak[0]))
-        show(f"Ten times the {what}: time", results[1][0], results[0][0], "at most 10")
-        show(f"Ten times the {what}: memory", results[1][1], results[0][1], "only the data more", "GB")
+        few, many = (f"{duration(seconds)}, {memory:.2f} GB" for seconds, memory in results)
+        row(f"Ten times the {what}", many, few, f"{results[1][0] / results[0][0]:.1f}", "at most 10")
 
 
-def guard():
-    seconds, syncs = {"on": [], "off": []}, {}
+def guard(run):
+    seconds, syncs, steps = {"on": [], "off": []}, {}, run.size(24, quick=2, long=60)
     step = "step(all_ids[:8].to(device), all_labels[:8].to(device))"
-    with Kernel() as kernel:
-        setup = IMPORTS, KERNEL, TRAINING.format(name=DISTILBERT), DATA.format(steps=2, batch=8, length=64)
-        kernel.cells("%load_ext dltriage", *setup, step, step)
-        for state in itertools.islice(itertools.cycle(("on", "off", "off", "on")), 60):
+    with Kernel(environment=AS_A_USER) as kernel:
+        data = DATA.format(steps=2, batch=8, length=run.size(64, quick=8))
+        kernel.cells("%load_ext dltriage", IMPORTS, KERNEL, TRAINING.format(name=DISTILBERT), data, step, step)
+        for state in itertools.islice(itertools.cycle(("on", "off", "off", "on")), steps):
             kernel.cells(f"%dltriage guard {state}")
             count = "0" if has_real_gpu() else "__import__('simcuda').stats()['syncs']"
             before = kernel.value(count)
-            seconds[state].append(kernel.run(step).seconds)
+            result = kernel.run(step)
+            assert result.error is None, f"{result.error}: {result.message}"
+            seconds[state].append(result.seconds)
             syncs[state] = kernel.value(count) - before
-    show("distilbert step: guard on, off", *map(statistics.median, seconds.values()), "at most 1.03")
+    on, off = map(statistics.median, seconds.values())
+    what = f"A distilbert step under the guard, median of {steps // 2}"
+    row(what, duration(on), f"{duration(off)} without it", f"{on / off:.2f}", "at most 1.03")
     if not has_real_gpu():
-        print(f"{'Its 3 guarded calls':44} {syncs['on'] - syncs['off']} more synchronisations (at most 3)")
+        row("That step's synchronisations", syncs["on"], f"{syncs['off']} without it", "", "at most 3 more")
 
 
 PARTS = {part.__name__: part for part in (scanned_step, late_label, click, large_model, growth, guard)}
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"some of: {', '.join(PARTS)}")
-    print(f"On {gpu_in_words()}")
-    for name in parser.parse_args().parts:
-        PARTS[name]()
-
-
-if __name__ == "__main__":
-    main()
+def section(run, *parts):
+    caveat = "It computes on the CPU, so the guard's rows do not show what a synchronisation costs on a real one."
+    paragraph(f"""
+        Every kernel here uses **{gpu_in_words()}**. {"" if has_real_gpu() else caveat} The reruns and what they are
+        set against use the CPU. Both sides of a row are measured in this run.
+    """)
+    table("What", "dltriage", "Against", "Ratio", "Target")
+    for name in parts or PARTS:
+        with run.attempt(name):
+            PARTS[name](run)
