@@ -10,7 +10,18 @@ from importlib.metadata import version
 
 from benchmarks.overhead import FAILING, MISTAKE, MODEL, TRAINING, TRIVIAL, VARIABLES
 from benchmarks.run import duration, paragraph, row, table
-from benchmarks.tools import COLUMNS, DEFAULT, SENSOR, TOOLS, has_blame, has_facts, has_picture, lines_in, text_of
+from benchmarks.tools import (
+    COLUMNS,
+    DEFAULT,
+    MARKING,
+    SENSOR,
+    TOOLS,
+    has_blame,
+    has_facts,
+    has_picture,
+    lines_in,
+    text_of,
+)
 from tests.support.kernel import PRELOADED, Kernel
 from tests.support.scoring import CASES, answers_to, cells_of
 
@@ -92,7 +103,7 @@ def show_costs(run, tools, new_kernel):
 def failure(tool, path, new_kernel):
     *early, last = cells_of(path.with_suffix(".py").read_text())
     with new_kernel(preloaded=FOR_CASES) as kernel:
-        kernel.cells(tool.turn_on, "import torch")
+        kernel.cells(tool.turn_on, MARKING, "import torch")
         tool.fail(kernel, WARM_UP)
         kernel.cells(*early)
         result = tool.fail(kernel, last)
@@ -108,7 +119,8 @@ def show_failures(run, tools, new_kernel):
     paragraph(f"""
         The second table takes {"all" if step == 1 else f"one in {step}, by name,"} of the {len(on_cpu)} `everyday`
         cases that fail without a GPU. Each tool gets a new kernel for each case, and first shows one other error, which
-        pays for its imports. Lines are those of the plain text that are not blank, wrapped at {COLUMNS} columns.
+        pays for its imports. Lines are those of the plain text after the cell's own output, wrapped at {COLUMNS}
+        columns, less the blank ones.
         The last two columns search all of that text, so a chance match counts. **They favour dltriage:** the cases are
         the project's own and model-labelled, its rules were written against them, and their `facts` and `blame`
         describe a root cause, which the peers do not claim to find.

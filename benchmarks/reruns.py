@@ -70,23 +70,27 @@ def failed(*cells, warm=True):
         kernel.cells("%load_ext dltriage", KERNEL, *cells[:-1])
         kernel.run(cells[-1])
         assert kernel.report()["restart_needed"]
-        while warm and kernel.children()[0].cpu_percent(0.5) > 2:
+        while warm and any(child.cpu_percent(0.5) > 2 for child in kernel.children()):
             pass
         yield kernel
 
 
-def seconds_to_cause(kernel, says):
-    """Until the card shows it. The patch is tried after that."""
-    start, times = time.monotonic(), []
+def seconds_to_cause(kernel, says, try_patch=False):
+    """Until the card shows it. The trial of the patch comes after that, and is interrupted unless it is asked for."""
+    start, seen = time.monotonic(), []
 
     def note(message):
         card = message["content"].get("data", {})
-        if REPORT in card and says in " ".join(card["text/plain"].split()):
-            times.append(time.monotonic() - start)
+        if not seen and REPORT in card and says in " ".join(card["text/plain"].split()):
+            seen.append((time.monotonic() - start, card[REPORT]))
+            if not try_patch:
+                kernel.interrupt()
 
     kernel.run("%dltriage rerun cpu", on_message=note, timeout=900)
-    assert times and kernel.report()["reruns"][-1]["scanned"], kernel.report()
-    return times[0]
+    assert seen, f"no card said {says!r}: {kernel.report()}"
+    [(seconds, report)] = seen
+    assert report["reruns"][-1]["scanned"], report
+    return seconds
 
 
 @contextlib.contextmanager
@@ -135,7 +139,7 @@ def late_label(run):
     timed = run.size(30, quick=3, long=steps)
     plain, each = plain_run(DISTILBERT, steps=timed, **sizes)
     plain += (steps - timed) * statistics.median(each)
-    against = "for a plain CPU run" + f", estimated from one of {timed} steps" * (timed < steps)
+    against = "for a plain CPU run" + f", extrapolated from a run of {timed} steps" * (timed < steps)
     cells = IMPORTS, TRAINING.format(name=DISTILBERT), DATA.format(steps=steps, **sizes), LOOP
     rows = {True: f"A bad label {steps} distilbert steps in, to the card, with a warm process"}
     for warm, what in (rows | {False: "The same with a cold one"}).items():
@@ -167,7 +171,7 @@ def large_model(run):
         for load in (f"from_config({config})", f"from_pretrained({folder!r})"):
             with failed(imports, f"model = AutoModelForCausalLM.{load}.cuda()", fault, warm=False) as kernel:
                 with peak_memory(kernel) as peak:
-                    seconds_to_cause(kernel, "holds 32000")
+                    seconds_to_cause(kernel, "holds 32000", try_patch=True)
                 weights = kernel.value("model.num_parameters() * 4 / 1e9")
             what, ratio = f"Peak memory for a model made by `{load.partition('(')[0]}`", f"{peak[0] / weights:.2f}"
             row(what, f"{peak[0]:.2f} GB", f"{weights:.2f} GB of weights", ratio, "under 1.5 GB")
@@ -219,7 +223,8 @@ def section(run, *parts):
     caveat = "It computes on the CPU, so the guard's rows do not show what a synchronisation costs on a real one."
     paragraph(f"""
         Every kernel here uses **{gpu_in_words()}**. {"" if has_real_gpu() else caveat} The reruns and what they are
-        set against use the CPU. Both sides of a row are measured in this run.
+        set against use the CPU. Both sides of a row are measured in this run. Reruns are followed until the card
+        shows the cause, and for the model's peak memory through the trial of the patch too.
     """)
     table("What", "dltriage", "Against", "Ratio", "Target")
     for name in parts or PARTS:

@@ -10,8 +10,15 @@ from tests.support.kernel import REPORT
 
 COLUMNS = 100  # the width at which both the card and rich wrap themselves
 COLOURS = re.compile(r"\x1b\[[0-9;]*m")
-PLACEHOLDER = re.compile(r"<IPython\.[\w.]+ object>\s*")
+PLACEHOLDER = re.compile(r"<IPython\.[\w.]+ object>")
 WIDGET = "application/vnd.jupyter.widget-view+json"
+# A cell's own output, such as a progress bar, is no tool's. This shows where it ends, alike for every tool.
+MARK = "application/x-end-of-the-cell"
+MARKING = f"""
+get_ipython().showtraceback = (
+    lambda show: lambda *args, **kwargs: (display({{{MARK!r}: ""}}, raw=True), show(*args, **kwargs))
+)(get_ipython().showtraceback)
+"""
 
 
 def everything(bundle):
@@ -75,12 +82,19 @@ TOOLS = (
 )
 
 
+def bundle_of(message):
+    content = message["content"]
+    if message["msg_type"] in ("display_data", "update_display_data"):
+        return content["data"]
+    return {"text/plain": "\n".join(content.get("traceback", [])) + content.get("text", "")}
+
+
 def text_of(result, is_shown):
-    """Tracebacks and displays, as plain text. What is printed is left out: that is the cell's own output."""
-    tracebacks = [message["content"]["traceback"] for message in result.messages if message["msg_type"] == "error"]
-    bundles = [{"text/plain": "\n".join(lines)} for lines in tracebacks] + result.bundles
+    """All that follows the mark, as plain text, without buttons."""
+    bundles = [bundle_of(message) for message in result.messages]
+    bundles = bundles[[MARK in bundle for bundle in bundles].index(True) :]
     texts = [bundle.get("text/plain", "") for bundle in bundles if is_shown(bundle) and WIDGET not in bundle]
-    return COLOURS.sub("", "\n".join(text for text in texts if not PLACEHOLDER.fullmatch(text)))
+    return PLACEHOLDER.sub("", COLOURS.sub("", "\n".join(texts)))
 
 
 def has_picture(result):
