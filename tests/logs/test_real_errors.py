@@ -95,7 +95,8 @@ batch, scores = {"rows": ones(2, 3, 5).double()}, ones(2, requires_grad=True)
         ("F.binary_cross_entropy_with_logits(scores, target=masks)", "scores.shape, masks.shape"),
         ("scores.cpu().numpy()", "scores.cpu().device, scores.cpu().requires_grad"),
         ("pictures.view(-1, 7)", "pictures.shape"),
-        ("net(torch.randn(2, 4, 5))", "x.shape"),
+        ("torch.cat([pictures, pictures[:, :, 1:]], 1)", "pictures.shape, pictures[:, :, 1:].shape"),
+        ("net(torch.randn(2, 4, 5)).mul(masks)", "x.shape"),
         ("net(pictures) + net(masks)", "x.shape"),
     ],
 )

@@ -84,7 +84,7 @@ def pandas_index(log: Logged, found: Match[str]) -> Reading | None:
         say("The pandas table has no row labelled {key}, hence the `KeyError`", key=found[0]),
         say("A split or a filter keeps the old index labels, with gaps, while a DataLoader counts from 0."),
         say("Use `.iloc`, or call `reset_index(drop=True)` after the split."),
-        "table.index[:10]",
+        "$table.index[:10]",
     )
 
 

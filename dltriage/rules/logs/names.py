@@ -19,7 +19,8 @@ _HARMLESS = frozenset(
     "view".split()
 )
 _RECEIVERS = {"viewed": ("view", "reshape"), "converted": ("numpy",), "model": ("load_state_dict",)}
-_GENERIC = {"viewed": "tensor", "converted": "tensor"}
+_FIRST_ARGUMENTS = {"load": "path", "one_hot": "labels", "array": "converted", "asarray": "converted"}
+_GENERIC = {"viewed": "tensor", "converted": "tensor", "first": "x", "second": "skip"}
 
 
 def with_names(code: str, log: Logged) -> str:
@@ -38,6 +39,7 @@ def _names(log: Logged) -> dict[str, str]:
         for role, node in _roles(call, calls_a_module).items():
             found.setdefault(role, []).append(node)
     texts = {role: {ast.unparse(node) for node in nodes if _is_plain(node)} for role, nodes in found.items()}
+    texts["table"] = set(re.findall(r"\b(self\.\w+)(?:\.loc)?\[", log.site.code))
     return {role: min(one) for role, one in texts.items() if len(one) == 1 and len(min(one)) <= LONGEST_NAME}
 
 
@@ -51,10 +53,11 @@ def _roles(call: ast.Call, calls_a_module: bool) -> dict[str, ast.expr]:
         roles |= {"output": first, "logits": first, "target": target, "labels": target}
     elif name == "load_state_dict":
         roles["checkpoint"] = first
+    elif is_library and isinstance(first, (ast.List, ast.Tuple)) and len(first.elts) == 2:
+        roles |= dict(zip(("first", "second"), first.elts, strict=True))
     elif is_library:
-        roles |= dict.fromkeys({"load": ["path"], "one_hot": ["labels"]}.get(name, []), first)
-        roles |= dict.fromkeys({"array": ["converted"], "asarray": ["converted"]}.get(name, []), first)
-    elif calls_a_module and name not in _HARMLESS and not hasattr(builtins, name):
+        roles |= {_FIRST_ARGUMENTS[name]: first} if name in _FIRST_ARGUMENTS else {}
+    elif calls_a_module and _is_plain(call.func) and name not in _HARMLESS and not hasattr(builtins, name):
         labels = syntax.argument(call, None, "labels")
         roles |= {"x": first, "ids": first, "input_ids": first, "labels": labels}
         roles |= {"model": call.func} if call.args or call.keywords else {}

@@ -155,7 +155,7 @@ def joined(_: Logged, found: Match[str]) -> Reading:
             headline,
             why,
             say("Pad or interpolate to the skip's size, or use inputs divisible by the total stride."),
-            "x.shape, skip.shape",
+            "$first.shape, $second.shape",
         )
     return Reading(
         "tensor-operation",
