@@ -83,7 +83,10 @@ class Kernel:
                     break
         for reply in self._messages(self._client.get_shell_msg):
             if reply["parent_header"].get("msg_id") == own:
-                return _error_in(reply["content"]) if reply["content"]["status"] == "error" else shown
+                error = _error_in(reply["content"]) if reply["content"]["status"] == "error" else shown
+                if error and not shown and error.type != "UsageError":  # IPython prints that one as a line
+                    tell(f"{error.type}: {error.message}")
+                return error
         self.report, died = None, Error("KernelDied", say("The kernel died while it ran a cell."))
         tell(died.message)
         return died
@@ -107,13 +110,14 @@ class Kernel:
             print(traceback if wants_colour(sys.stderr) else _COLOURS.sub("", traceback), file=sys.stderr)
         elif kind in ("display_data", "update_display_data") and MIME_TYPE in data:
             self.report = Report.from_dict(data[MIME_TYPE])
-        elif kind == "execute_result" or (kind == "display_data" and _reads_as_text(data)):
+        elif kind == "execute_result" or (kind == "display_data" and _reads_as_text(content)):
             print(data.get("text/plain", ""), file=self._output, flush=True)
 
 
-def _reads_as_text(data: dict[str, Any]) -> bool:
-    """The text of a widget or a figure only names its class."""
-    return not data.get("text/plain", "<").startswith("<") and not any("widget" in kind for kind in data)
+def _reads_as_text(display: dict[str, Any]) -> bool:
+    """The text of a widget or a figure only names its class, and a display with an id is there to be replaced."""
+    is_passing = (display.get("transient") or {}).get("display_id") or any("widget" in kind for kind in display["data"])
+    return not is_passing and not display["data"].get("text/plain", "<").startswith("<")
 
 
 def _error_in(content: dict[str, Any]) -> Error:

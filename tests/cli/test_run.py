@@ -26,6 +26,7 @@ def test_a_failure_ends_in_a_card_with_a_verified_patch(broken):
     assert "The labels start at 1" in done.stdout
     assert "In [3] line 1" in done.stdout
     assert "[verified]" in done.stdout
+    assert "Interrupt to stop" not in done.stdout
     assert "device-side assert triggered" in done.stderr
     assert broken.read_bytes() == before
     assert sorted(path.name for path in broken.parent.iterdir()) == ["broken.ipynb", "greeting.txt"]
@@ -112,7 +113,8 @@ def test_tags_count_as_under_nbconvert_and_an_allowed_error_explains_no_other(tm
 def test_displays_and_the_last_words_of_a_kernel_are_printed(tmp_path):
     displays = """
     import IPython.display as shown, ipywidgets
-    display([1, 2], display_id=True).update([3])
+    display([1, 2])
+    display("0%", display_id=True).update("100%")
     display(shown.HTML("<b>a</b>"), ipywidgets.IntProgress())
     shown.clear_output()
     """
@@ -120,6 +122,11 @@ def test_displays_and_the_last_words_of_a_kernel_are_printed(tmp_path):
     done = dltriage("run", tagged(tmp_path / "a.ipynb", (textwrap.dedent(displays),), (dying, "raises-exception")))
     assert done.stdout.split("\n")[:301] == ["[1, 2]", *map(str, range(300))]
     assert (done.returncode, "exited with status 3" in done.stdout) == (1, True)
+
+
+def test_an_error_that_the_kernel_cannot_send_is_still_told(tmp_path):
+    done = dltriage("run", write_notebook(tmp_path / "a.ipynb", r"raise ValueError('\ud800')"))
+    assert (done.returncode, "Error: " in done.stderr) == (1, True)
 
 
 def test_the_guard_and_full_flags(broken):
