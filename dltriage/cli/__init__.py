@@ -59,14 +59,17 @@ def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
     if request.repro is not None:
         request.repro = os.path.abspath(request.wish.chosen_path())
     if asked.file.lower().endswith(".ipynb"):
-        from dltriage.cli.notebook import run_notebook
-
-        return run_notebook(request)
-    if asked.file.lower().endswith(".py"):
-        from dltriage.cli.script import run_script
-
-        return run_script(request)
-    raise UserError(say("{path} is not a notebook or a script: `dltriage run` takes .ipynb and .py.", path=asked.file))
+        from dltriage.cli.notebook import run_notebook as run
+    elif asked.file.lower().endswith(".py"):
+        from dltriage.cli.script import run_script as run
+    else:
+        raise UserError(
+            say("{path} is not a notebook or a script: `dltriage run` takes .ipynb and .py.", path=asked.file)
+        )
+    status = run(request)
+    if request.repro and not os.path.exists(request.repro):
+        tell(say("No reproduction was written."))
+    return status
 
 
 def main(argv: list[str] | None = None) -> int:

@@ -11,30 +11,28 @@ import os
 import signal
 import sys
 import types
-from collections.abc import Iterator
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import Any
 
 from dltriage.cli import ranks
 from dltriage.cli.request import RunRequest, script_text
+from dltriage.cli.shadowing import scripts_own_imports
 from dltriage.history.frames import frames_of
 from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
 from dltriage.journal.entry import Cell
 from dltriage.journal.watched import Journal, is_supported
-from dltriage.messages import UserError, harmless, say, sentences, set_language
+from dltriage.messages import harmless, say, set_language
 from dltriage.probes.imports import when_imported
 from dltriage.probes.randomness import STREAM_MODULES, read_state
 from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.report import Report
 
-RERUN_SECONDS = 300.0
 _PR_SET_PDEATHSIG = 1
 
 
 def run(options: str, folder: str, preloaded: set[str]) -> None:
-    """`preloaded` are the modules that Python itself starts with."""
     request = RunRequest(**json.loads(options))
     set_language(request.language)
     path = os.path.abspath(request.file)
@@ -49,11 +47,10 @@ def run(options: str, folder: str, preloaded: set[str]) -> None:
     main = sys.modules["__main__"] = types.ModuleType("__main__")
     vars(main).update(__file__=path, __builtins__=builtins, __loader__=SourceFileLoader("__main__", path))
     sys.argv[:] = [request.file, *request.arguments]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
     history, pid = History([execution], list(sys.argv)), os.getpid()
     SkippedWeights(functools.partial(_tell_of_skipped_weights, history)).start()
     try:
-        with _giving_way_to(sys.path[0], preloaded):
+        with scripts_own_imports(os.path.dirname(os.path.realpath(path)), preloaded):
             exec(compile(execution.source.text, path, "exec", dont_inherit=True), vars(main))
     except Exception as error:
         error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
@@ -68,19 +65,6 @@ def run(options: str, folder: str, preloaded: set[str]) -> None:
             with harmless():
                 if report := _from_output(journal):
                     _save(report, folder)
-        raise
-
-
-@contextlib.contextmanager
-def _giving_way_to(folder: str, preloaded: set[str]) -> Iterator[None]:
-    """A file beside the script hides the standard module of its name, although we have already imported that."""
-    imported = (sys.stdlib_module_names & sys.modules.keys()) - preloaded
-    hidden = {name for name in imported if (found := PathFinder.find_spec(name, [folder])) and found.has_location}
-    ours = {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] in hidden}
-    try:
-        yield
-    except BaseException:
-        sys.modules.update(ours)
         raise
 
 
@@ -156,6 +140,7 @@ class _Failed:
 
     def _investigate(self, error: Exception, may_rerun: bool) -> Report:
         from dltriage.capture.failure import capture
+        from dltriage.cli.script_follow_up import follow_up
         from dltriage.probes.frameworks import is_any_in_use
         from dltriage.rerun.ledger import Ledger, names_in_cell
         from dltriage.workflow import Investigation
@@ -174,40 +159,9 @@ class _Failed:
         if not found.report.findings and "Traceback (most recent call last)" in failure.message and self._journal:
             return _from_output(self._journal) or found.report  # another process failed, and this one only says so
         if may_rerun:
-            self._go_on(found)
+            follow_up(found, self._request)
+            if self._journal:
+                self._journal.output()
         elif found.report.suggested_rerun:
             found.report.notes.append(say("A rank does not rerun by itself. For that, run the script as one process."))
         return found.report
-
-    def _go_on(self, found: Any) -> None:
-        from dltriage.render.card import device_in_words
-        from dltriage.rerun.runner import Limits
-
-        report, limits = found.report, Limits(RERUN_SECONDS, full=self._request.full)
-        try:
-            if self._request.rerun and report.suggested_rerun:
-                device = device_in_words(report.suggested_rerun)
-                print(say("Rerunning on the {device}…", device=device), file=sys.stderr, flush=True)
-                found.rerun(None, limits, _show_progress, lambda: None)
-            if self._request.fix and report._patches and report._patches[0].verified is None:
-                print(say("Trying the patch…"), file=sys.stderr, flush=True)
-                found.verify(1, limits, _show_progress)
-            if self._request.repro and report.findings:
-                exported = found.export(self._request.wish, limits, _show_progress)
-                report.notes.append(
-                    sentences(say("Wrote {path}. Read it before you share it.", path=exported.path), *exported.told)
-                )
-        except UserError as obstacle:
-            report.notes.append(str(obstacle))
-        finally:
-            _show_progress("")
-        if self._journal:
-            self._journal.output()
-
-
-def _show_progress(doing: str) -> None:
-    if sys.stderr.isatty():
-        from dltriage.render.card import one_line
-        from dltriage.render.terminal import cut, terminal_width
-
-        print(f"\r\x1b[K{cut(one_line(doing), terminal_width() - 1)}", end="", file=sys.stderr, flush=True)

@@ -11,7 +11,7 @@ from dltriage.journal.entry import Entry
 from dltriage.messages import say, shorten, size_in_words
 from dltriage.report import Error, Evidence, Finding, Report
 from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.crash import signal_in_words
+from dltriage.rules.logs.crash import failed_check, signal_in_words
 from dltriage.rules.logs.reading import reading_of
 
 LOW_MEMORY = 0.1  # of the total
@@ -33,7 +33,7 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
             finding.confidence = "likely"  # the signal is certain, though its cause is not
             finding.headline = say("{who} died of {signal} ({text})", text=signal_in_words(seen), **slots)
         else:
-            text = say("{who} died of {signal}, after `{check}`.", check=_check(failure), **slots)
+            text = say("{who} died of {signal}, after `{check}`.", check=failed_check(failure), **slots)
             finding.evidence.insert(0, Evidence(say("Signal"), text))
     else:
         headline = say("{who} exited with status {status}", status=entry.status, **slots)
@@ -47,11 +47,6 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     if is_kernel:
         finding.evidence.append(Evidence(say("When"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))))
     return Report(Error("KernelDied" if is_kernel else "ProcessDied", seen or finding.headline), findings=[finding])
-
-
-def _check(failure: Logged) -> str:
-    said = failure.text.partition("what():")[2] or failure.lines[0].partition("] ")[2] or failure.lines[0]
-    return shorten(said.replace("`", "'"), 160)
 
 
 def _killed(entry: Entry, failure: Logged, slots: dict[str, str]) -> Finding:

@@ -53,7 +53,6 @@ class Wish:
 @dataclass
 class Exported:
     path: str
-    is_reproduced: bool
     told: list[str]
 
 
@@ -78,7 +77,7 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
             file.write(text)
     except OSError as error:
         raise UserError(say("{path} cannot be written: {reason}.", path=path, reason=error.strerror)) from None
-    return Exported(path, outcome.is_same_error, told)
+    return Exported(path, told)
 
 
 def _is_too_much(file: DataFile, wish: Wish) -> bool:

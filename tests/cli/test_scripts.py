@@ -108,6 +108,11 @@ def test_fix_writes_nothing_unproved(tmp_path, text, reason):
     assert file.read_text() == text
 
 
+def test_it_says_so_when_there_is_nothing_to_reproduce(tmp_path):
+    done = dltriage("run", "--repro", script(tmp_path, "1 / 0"), cwd=tmp_path)
+    assert (done.stderr.endswith("No reproduction was written.\n"), os.listdir(tmp_path)) == (True, ["train.py"])
+
+
 def test_a_healthy_script_runs_as_under_python(tmp_path):
     text = """
     import atexit, multiprocessing, sys
@@ -130,6 +135,7 @@ def test_a_file_beside_the_script_hides_the_standard_module_as_under_python(tmp_
     for name in ("json", "argparse", "os"):
         script(tmp_path, "OWN = True", f"{name}.py")
     (tmp_path / "logging").mkdir()
+    script(tmp_path, "print('only dltriage would import me')", "html.py")
     text = (
         "import argparse, json, logging, os\nprint([hasattr(m, 'OWN') for m in (argparse, json, logging, os)])\n1 / 0"
     )

@@ -44,11 +44,7 @@ def _wide_encoding(head: bytes) -> str | None:
 def _narrow(data: bytes) -> str:
     """Each piece is judged by itself: a long log may be plain ASCII up to its error."""
     text = data.decode("utf-8", "replace")
-    if (
-        text.count("\ufffd") <= sum(character > "\x7f" for character in text[:PIECE]) // 10
-        if "\ufffd" in text
-        else True
-    ):
+    if not (broken := text.count("\ufffd")) or broken <= sum(character > "\x7f" for character in text[:PIECE]) // 10:
         return text
     try:
         return data.replace(b"\xa0 ", b"  ").decode("gb18030") if b"\xa0\xa0" not in data else data.decode("cp1252")

@@ -71,11 +71,8 @@ def crash(log: Logged, _: Match[str]) -> Reading | None:
     if log.kind != "crash" and not in_worker:
         return None
     if log.type == "CheckFailed" or (log.type == "Terminated" and "what():" in log.text):
-        check = shorten(
-            said.partition("] ")[2] or said if log.type == "CheckFailed" else log.text.partition("what():")[2], 160
-        )
         why = say("No cause is known for it. The innermost functions say which operation it belongs to.")
-        headline = say("The process was aborted by a check in C++: {check}", check=check)
+        headline = say("The process was aborted by a check in C++: {check}", check=failed_check(log))
         return Reading(
             "process-crash", headline, why, check="python -X faulthandler", evidence=_stack(log), is_guess=True
         )
@@ -88,6 +85,11 @@ def crash(log: Logged, _: Match[str]) -> Reading | None:
     reading = _cause(log, signal, headline, in_worker)
     reading.evidence = _stack(log)
     return reading
+
+
+def failed_check(log: Logged) -> str:
+    said = log.error.message
+    return shorten((log.text.partition("what():")[2] or said.partition("] ")[2] or said).replace("`", "'"), 160)
 
 
 def signal_in_words(signal: str) -> str:
