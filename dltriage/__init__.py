@@ -19,18 +19,20 @@ __all__ = ["Report", "Rule", "explain", "guard", "last", "triage"]
 def last() -> Report | None:
     """The report on the latest card."""
     extension = _extension()
-    return extension.latest if extension else None
+    return extension.cards.latest if extension else None
 
 
 def triage(exception: BaseException) -> Report:
     """Diagnose a caught exception from its live frames. It shows nothing and runs nothing again."""
     from dltriage import workflow
     from dltriage.history.log import History
+    from dltriage.probes.budget import leaving_no_cycles
 
     if not isinstance(exception, BaseException):
         raise TypeError(f"triage() takes an exception, not {type(exception).__name__}")
     extension = _extension()
-    return workflow.triage(exception, extension.recorder.history if extension else History(), None)
+    with leaving_no_cycles():
+        return workflow.triage(exception, extension.recorder.history if extension else History(), None)
 
 
 def explain(text: str) -> Report:

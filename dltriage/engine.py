@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import logging
 import os
+import time
 
 from dltriage.capture.failure import Failure
 from dltriage.messages import say
+from dltriage.probes.budget import OutOfTime, at_most
 from dltriage.probes.frameworks import versions_in_use
 from dltriage.probes.tensors import reading_the_gpu
-from dltriage.report import Report
+from dltriage.report import Finding, Report
 from dltriage.rules.case import Case
 from dltriage.rules.catalogue import rules_for
+from dltriage.rules.rule import Rule
 
 log = logging.getLogger("dltriage")
+LAST_CHANCE_SECONDS = 0.5
+OVERTIME_SECONDS = 2.0
 _CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
 
 
@@ -36,21 +41,49 @@ def _judge(failure: Failure, case: Case) -> Report:
     for rule in rules_for(failure.framework):
         if rule.group is not None and rule.group in answered:
             continue
-        try:
-            finding = rule().check(case)
-        except Exception as error:
-            if os.environ.get("DLTRIAGE_DEBUG"):
-                raise
-            log.debug("the rule %s failed", rule.name, exc_info=True)
-            note = say("The rule {rule} was skipped: it raised {error}.", rule=rule.name, error=type(error).__name__)
-            report.notes[:] = report.notes or [note]
-            continue
-        if finding:
+        if time.monotonic() > case.deadline + OVERTIME_SECONDS:
+            break
+        if finding := _check(rule, case, report):
             answered.add(rule.group)
             case.findings[:] = [finding] if rule.replaces_others else [*case.findings, finding]
+    if time.monotonic() > case.deadline:
+        _admit_haste(case, report)
     report.findings = sorted(case.findings, key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
     if report.findings:
+        report.notes += _notes_on_outdated_files(failure)
         report.traceback, report.versions = failure.short_traceback(), versions_in_use()
     if case.lacks and report.findings and failure.history.executions:
         report.suggested_rerun = case.rerun_device
     return report
+
+
+def _check(rule: type[Rule], case: Case, report: Report) -> Finding | None:
+    """Past the deadline a rule has a moment more, which is enough for one that needs no tracing."""
+    try:
+        with at_most(max(0.0, case.deadline - time.monotonic()) + LAST_CHANCE_SECONDS):
+            return rule().check(case)
+    except OutOfTime:
+        return None
+    except Exception as error:
+        if os.environ.get("DLTRIAGE_DEBUG"):
+            raise
+        log.debug("the rule %s failed", rule.name, exc_info=True)
+        note = say("The rule {rule} was skipped: it raised {error}.", rule=rule.name, error=type(error).__name__)
+        report.notes[:] = report.notes or [note]
+        return None
+
+
+def _notes_on_outdated_files(failure: Failure) -> list[str]:
+    names = dict.fromkeys(frame.outdated_file for frame in failure.frames if frame.is_users)
+    return [
+        say("The code that ran is not what `{file}` now holds. After an edit, reload it or restart.", file=name)
+        for name in filter(None, names)
+    ]
+
+
+def _admit_haste(case: Case, report: Report) -> None:
+    """A better explanation may have been cut off, and a patch may have missed some of the places to change."""
+    case.lack("time")
+    report.notes.insert(0, say("Looking ran out of time, and was cut short."))
+    for finding in case.findings:
+        finding.confidence, finding.patches = max(finding.confidence, "likely", key=_CONFIDENCE_ORDER.index), []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -13,13 +12,13 @@ from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.messages import UserError, say
 from dltriage.probes.pytorch import cuda_in_use
-from dltriage.report import Edit, Evidence, Finding, Patch, Report
-from dltriage.rerun.job import Incident, Result
+from dltriage.report import Finding, Patch, Report
+from dltriage.rerun.job import Incident
 from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.ledger import Ledger
-from dltriage.rerun.patched import combine
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
+from dltriage.rerun.verdicts import extend_patch, record_verdict
 from dltriage.rules.case import Case
 
 if TYPE_CHECKING:
@@ -159,7 +158,7 @@ class Investigation:
                 self.report.reruns[-1].notes.append(note)
 
     def _verify(self, finding: Finding, patch: Patch, limits: Limits, progress: Progress) -> bool:
-        """False if the patch is shown to be wrong. One that only uncovers another fault is not."""
+        """Whether the patch still stands."""
 
         def checking(doing: str) -> None:
             progress(say("Checking the patch. {doing}", doing=doing))
@@ -169,8 +168,8 @@ class Investigation:
             for _ in range(MOST_EXTENSIONS):
                 left = replace(limits, seconds=deadline - time.monotonic())
                 result = self._require_runner().try_edits(patch.edits, left, checking)
-                stands = _record(patch, finding, result)
-                if not _extend(patch, finding, result):
+                stands = record_verdict(patch, finding, result)
+                if not extend_patch(patch, finding, result):
                     break
         except TimeoutError:
             patch.verification = say(
@@ -198,82 +197,6 @@ def _incident(failure: Failure, position: int) -> Incident:
         in_loader,
         failure.framework,
     )
-
-
-def _next_finding(result: Result) -> Finding | None:
-    return next(iter(Report.from_dict(result.report).findings), None) if result.report else None
-
-
-def _is_same_fault(first: Finding, second: Finding) -> bool:
-    places = [
-        [(origin.cell, origin.path, origin.line) for origin in finding.origins[:1]] for finding in (first, second)
-    ]
-    return first.rule == second.rule and (first.headline == second.headline or places[0] == places[1])
-
-
-def _record(patch: Patch, finding: Finding, result: Result) -> bool:
-    again = _next_finding(result)
-    proof = say(
-        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "
-        "arithmetic."
-    )
-    if result.left_out:
-        proof = say(
-            "The failure reproduced without the patch. With it, the failing step completed on the same data, in a scan "
-            "without float arithmetic."
-        )
-    slots = {
-        "place": result.where,
-        "fault": again.headline
-        if again and again.confidence == "confirmed"
-        else result.error and f"{result.error.type}: {result.error.message[:160]}",
-    }
-    if result.verdict == "passed":
-        patch.verified, patch.verification = True, proof
-    elif again and _is_same_fault(again, finding):
-        patch.verified, patch.verification = (
-            False,
-            say("With the patch, the same fault comes back in {place}.", **slots),
-        )
-    elif result.got_past:
-        patch.verified, patch.verification = (
-            True,
-            say("{proof} It then uncovers a second fault, in {place}: {fault}", proof=proof, **slots),
-        )
-    elif again:
-        patch.verified, patch.verification = (
-            False,
-            say("The patch uncovers a second fault in the same step, in {place}: {fault}", **slots),
-        )
-    else:
-        patch.verified, patch.verification = (
-            False,
-            say("With the patch, {place} fails in another way: {fault}", **slots),
-        )
-    return bool(patch.verified) or (again is not None and again.rule != finding.rule and bool(again.patches))
-
-
-def _extend(patch: Patch, finding: Finding, result: Result) -> bool:
-    """The same mistake is often made twice, as for users and for items. Then one patch mends both."""
-    again = _next_finding(result)
-    if again is None or again.rule != finding.rule or not again.patches:
-        return False
-    edits = combine(patch.edits, again.patches[0].edits)
-    if _places_changed(edits) <= _places_changed(patch.edits):
-        return False  # it would only redo its own change
-    patch.edits, patch.verified = edits, None
-    finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
-    finding.origins += [
-        origin for origin in again.origins[:1] if origin.source in "".join(edit.before for edit in edits)
-    ]
-    return True
-
-
-def _places_changed(edits: list[Edit]) -> int:
-    matchers = (
-        difflib.SequenceMatcher(None, edit.before.split(), edit.after.split(), autojunk=False) for edit in edits
-    )
-    return sum(kind != "equal" for matcher in matchers for kind, *_ in matcher.get_opcodes())
 
 
 def investigate_warning(

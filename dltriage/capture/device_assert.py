@@ -5,11 +5,10 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from dltriage.probes.objects import is_a
+from dltriage.probes.errors import chain_of, message_of
 from dltriage.probes.operators import Family
 from dltriage.probes.pytorch import pending_cuda_error
 
-_PLAIN_ARGUMENTS = ("torch.KeyErrorMessage", "numpy.number")
 # They kill the context as an assert does, and no check on the CPU corresponds to them.
 MEMORY_FAULT = re.compile(r"illegal memory access|misaligned address|illegal instruction|unspecified launch failure")
 _ASSERT = re.compile(rf"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION|(CUDA|HIP).*({MEMORY_FAULT.pattern})")
@@ -50,26 +49,9 @@ def first_assertion(stderr: str) -> Assertion | None:
     return Assertion(match["file"], match["kernel"] or "", match["condition"]) if match else None
 
 
-def chain_of(error: BaseException) -> list[BaseException]:
-    """An error and those that led to it, earliest first."""
-    chain: list[BaseException] = []
-    current: BaseException | None = error
-    while current is not None and len(chain) < 50 and all(current is not seen for seen in chain):
-        chain.append(current)
-        current = current.__cause__ or current.__context__
-    return chain[::-1]
-
-
-def message_of(error: BaseException) -> str:
-    """The text of an error, without calling a `__str__` or `__repr__` that the user may have written."""
-    arguments = BaseException.__dict__["args"].__get__(error)
-    plain = (item for item in arguments if type(item) in (str, int, float) or is_a(item, *_PLAIN_ARGUMENTS))
-    return ", ".join(map(str, plain))
-
-
 def find_device_assert(error: BaseException) -> BaseException | None:
     """The earliest error of the chain that a device-side assert caused. Cleanup code often raises later ones."""
-    chain = [item for item in chain_of(error) if isinstance(item, RuntimeError)]
+    chain = [item for item in chain_of(error) if issubclass(type(item), RuntimeError)]
     said = any(_ASSERT.search(message_of(item)[:20_000]) for item in chain)
     for item in chain:
         message = message_of(item)[:20_000]

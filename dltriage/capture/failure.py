@@ -9,12 +9,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from dltriage.capture.device_assert import Assertion, chain_of, find_device_assert, first_assertion, message_of
+from dltriage.capture.device_assert import Assertion, find_device_assert, first_assertion
 from dltriage.capture.operation import Operation, find_operation
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.messages import shorten
+from dltriage.probes.errors import cause_of, chain_of, is_group, message_of, traceback_of
 from dltriage.probes.frameworks import framework_among
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import class_name
@@ -120,7 +121,7 @@ class Failure:
     def operation(self) -> Operation | None:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
         kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
-        if self.is_device_assert or not isinstance(self.exception, kinds):
+        if self.is_device_assert or not issubclass(type(self.exception), kinds):
             return None
         return find_operation(self.frames, self.witness.call if self.witness else None, self.refusal)
 
@@ -162,26 +163,28 @@ def capture(
 ) -> Failure:
     """`first` is the error in the chain of `exception` to explain, where the caller knows it."""
     device_assert = find_device_assert(exception)
-    first = first or device_assert or _first_cause(exception)
+    first = next(error for error in (first, device_assert, _first_cause(exception)) if error is not None)
     frames = _whole_stack(first, exception, history)
     if namespace is None:
         namespace = next((frame.globals for frame in frames if frame.is_users), {})
-    assertion = first_assertion(stderr) if device_assert else None
+    assertion = first_assertion(stderr) if device_assert is not None else None
     return Failure(first, history, namespace, device_assert is not None, assertion, witness, frames)
 
 
 def _first_cause(exception: BaseException) -> BaseException:
-    """Look behind a wrapper (`raise ... from error`) for the error of a tensor operation."""
-    causes = [error for error in chain_of(exception) if error is exception.__cause__]
-    return causes[0] if causes and isinstance(causes[0], (RuntimeError, IndexError)) else exception
+    """Look behind a wrapper (`raise ... from error`) for the error of a tensor operation, and into a group."""
+    cause = cause_of(exception)
+    if cause is not None and (is_group(exception) or issubclass(type(cause), (RuntimeError, IndexError))):
+        return cause
+    return exception
 
 
 def _whole_stack(first: BaseException, last: BaseException, history: History) -> list[Frame]:
     """A caught error's traceback starts where it was caught, so the frames above come from the errors after it."""
-    frames = frames_of(first.__traceback__, history)
+    frames = frames_of(traceback_of(first), history)
     chain = chain_of(last)
     for later in chain[next((at for at, error in enumerate(chain) if error is first), -1) + 1 :]:
-        outer = frames_of(later.__traceback__, history)
+        outer = frames_of(traceback_of(later), history)
         joint = next((at for at, frame in enumerate(outer) if frames and frame.is_same(frames[0])), None)
         if joint:
             frames[0].caller = outer[joint - 1]

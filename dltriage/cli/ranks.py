@@ -40,9 +40,9 @@ def _first_rank() -> int | None:
 
 def as_echo(error: Exception) -> Report | None:
     """The short report of a timeout or a disconnect that follows from another rank's failure."""
-    from dltriage.capture.device_assert import message_of
     from dltriage.capture.logs.first_failure import is_echo
     from dltriage.capture.logs.logged import Logged
+    from dltriage.probes.errors import message_of
 
     failure = Logged(type=type(error).__name__, lines=message_of(error).strip().split("\n"))
     if not is_echo(failure) or _marker() is None:

@@ -12,6 +12,7 @@ from typing import Any
 from dltriage.history.log import History, line_shift
 from dltriage.history.magics import timed_column
 from dltriage.history.source import Source, Span, is_user_file
+from dltriage.history.twins import twin_of, twin_offset
 
 MOST_FRAMES = 200
 
@@ -33,22 +34,36 @@ class Frame:
         return self.globals if frame.f_locals is self.globals else dict(frame.f_locals)
 
     @functools.cached_property
+    def _written(self) -> tuple[Source | None, CodeType | None]:
+        source = self._history.source_of(self.code, self.globals)
+        return source, twin_of(self.code, source) if source else None
+
+    @property
     def source(self) -> Source | None:
-        return self._history.source_of(self.code, self.globals)
+        return None if self.outdated_file else self._written[0]
+
+    @property
+    def outdated_file(self) -> str | None:
+        """The name of its file, if that no longer holds the code that ran."""
+        source, twin = self._written
+        return source.name if source and twin is None else None
 
     @functools.cached_property
     def span(self) -> Span | None:
         """The running instruction's place in the source as typed."""
-        if self.source is None:
+        twin = self._written[1]
+        if self.source is None or twin is None:
             return None
-        span = _instruction_span(self._entry)
+        offset = twin_offset(self.code, self._entry.tb_lasti, twin)
+        line = self._entry.tb_lineno if twin is self.code else _line_at(twin, offset)
+        span = _instruction_span(twin, offset) if sys.version_info >= (3, 11) else _found_span(self._entry, line)
         if self.code.co_filename.startswith("<dltriage cell "):
-            return span or _whole_line(self.source, self._entry.tb_lineno)
+            return span or _whole_line(self.source, line)
         lines, columns = line_shift(self.code, self.source), self.source.parsed.column_shift
         if (timed := self._timed_line()) is not None:
             lines, columns = timed - 1, timed_column(self.source.lines[timed - 1])
         if span is None or self.code.co_filename.startswith("<magic-timeit"):
-            return _whole_line(self.source, self._entry.tb_lineno + lines)
+            return _whole_line(self.source, line + lines)
         if "%%" in self.source.text[:2000] and self._runs_cell_magic():
             return None
         return span[0] + lines, span[1] + columns, span[2] + lines, span[3] + columns
@@ -103,16 +118,23 @@ def runs_user_code(frame: FrameType) -> bool:
     return name.startswith("<dltriage cell ") or is_user_file(name)
 
 
-def _instruction_span(entry: TracebackType) -> Span | None:
-    if sys.version_info >= (3, 11):
-        positions = itertools.islice(entry.tb_frame.f_code.co_positions(), entry.tb_lasti // 2, None)
-        line, end_line, column, end_column = next(positions, (None, None, None, None))
-        if line is None or end_line is None or column is None or end_column is None:
-            return None
-        return line, column, end_line, end_column
+def _line_at(code: CodeType, offset: int) -> int:
+    return next((line for start, end, line in code.co_lines() if start <= offset < end and line), code.co_firstlineno)
+
+
+def _instruction_span(code: CodeType, offset: int) -> Span | None:
+    positions = itertools.islice(code.co_positions(), offset // 2, None)
+    line, end_line, column, end_column = next(positions, (None, None, None, None))
+    if line is None or end_line is None or column is None or end_column is None:
+        return None
+    return line, column, end_line, end_column
+
+
+def _found_span(entry: TracebackType, line: int) -> Span | None:
+    """Python 3.10 records no columns. They can be found again, unless the code has moved."""
     import executing
 
-    node = executing.Source.executing(entry).node
+    node = executing.Source.executing(entry).node if line == entry.tb_lineno else None
     return node and (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
 
 

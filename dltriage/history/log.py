@@ -10,6 +10,7 @@ from types import CodeType
 from typing import Any
 
 from dltriage.history.source import FUNCTIONS, Function, Source, file_source, span_of
+from dltriage.history.twins import twin_of
 
 RandomStates = dict[str, Any]
 
@@ -59,6 +60,8 @@ class History:
             return next((source for source in self._newest_first() if _is_timed_in(code, source)), None)
         if namespace.get("__name__") == "__main__" and namespace.get("__file__") != name:
             text = "".join(linecache.getlines(name)).strip()
+            if not text:
+                return None
             longest = max(text.split("\n"), key=lambda line: "get_ipython()" not in line and len(line))
             hint = "" if "get_ipython()" in longest else longest.strip()  # spares parsing every cell
             cells = (source for source in self._newest_first() if hint in source.text)
@@ -68,7 +71,8 @@ class History:
 
     def function_of(self, code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function] | None:
         source = self.source_of(code, namespace)
-        found = _functions(code, source) if source else []
+        twin = source and twin_of(code, source)
+        found = _functions(twin, source) if source and twin else []
         return (source, found[0]) if source and len(found) == 1 else None
 
     def position_of(self, source: Source) -> int | None:

@@ -11,12 +11,13 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes
+from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes, package_of
 from dltriage.probes.tally import as_array, shape_of
-from dltriage.probes.tensors import is_readable, is_tensor, layout_of, quietly
+from dltriage.probes.tensors import is_readable, is_tensor, layout_of, quietly, without_subclass
 
 Lookup = Callable[[str], Any]
 MOST_ELEMENTS = 4_000_000
+ITEM_COST = 4  # of an item of a list, in elements of an array
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -94,12 +95,20 @@ def _item(container: Any, key: Any) -> Any:
     if _is_foreign(container) and not _is_in_bounds(key, shape_of(container) or ()):
         raise _Unsafe
     if is_tensor(container) and layout_of(container) and _is_basic_index(key):
-        return container[key]
+        return without_subclass(container)[key]
     if is_a(container, "pandas.DataFrame", "pandas._iLocIndexer", "pandas._LocIndexer") and is_trusted(container):
         return container[_plain(key)]
     if _is_foreign(container):
         raise _Unsafe
+    if _elements_in(key) * math.prod((shape_of(container) or ())[1:]) > MOST_ELEMENTS:
+        raise _Unsafe  # a table gives a whole row for each index
     return _plain(container)[_plain(key)]
+
+
+def _attribute(owner: Any, name: str) -> Any:
+    found = attribute(owner, name)
+    is_describing = found is UNKNOWN and name in ("device", "dtype", "ndim", "shape")
+    return attribute(without_subclass(owner), name) if is_describing else found
 
 
 def _is_foreign(value: object) -> bool:
@@ -134,20 +143,41 @@ def _is_in_bounds(key: Any, shape: tuple[int, ...]) -> bool:
 
 def _plain(value: Any) -> Any:
     """`value`, if computing with it is cheap and involves only the libraries."""
+    if _elements_in(value) > MOST_ELEMENTS:
+        raise _Unsafe
+    return _checked(value)
+
+
+def _elements_in(value: Any) -> int:
+    """It stops counting at the limit."""
+    total, waiting = 0, [value]
+    while waiting and total <= MOST_ELEMENTS:
+        part = waiting.pop()
+        if type(part) in (list, tuple, range):
+            total += len(part) * ITEM_COST
+            if type(part) is not range and total <= MOST_ELEMENTS:
+                waiting += [inner for inner in part if type(inner) not in _SCALARS]
+        else:
+            total += math.prod(shape_of(part) or ())
+    return total
+
+
+def _checked(value: Any) -> Any:
     if type(value) in (*_SCALARS, slice, range) or is_a(value, "torch.dtype", "torch.device", "torch.Size"):
         return value
     if value is int or value is float or is_a(value, "numpy.dtype") or (type(value) is type and _is_numpy(value)):
         return value
-    if type(value) in (list, tuple) and len(value) <= 100_000:
-        return type(value)(map(_plain, value))
-    small = _is_foreign(value) <= math.prod(shape_of(value) or ()) <= MOST_ELEMENTS
-    if small and (is_readable(value) or (not is_tensor(value) and as_array(value) is not None)):
-        return value
+    if type(value) in (list, tuple):
+        return type(value)(map(_checked, value))
+    if _is_foreign(value) and 0 in (shape_of(value) or ()):
+        raise _Unsafe
+    if is_readable(value) or (not is_tensor(value) and as_array(value) is not None):
+        return without_subclass(value)
     raise _Unsafe
 
 
 def _is_numpy(kind: type) -> bool:
-    return kind.__module__ == "numpy"
+    return package_of(kind) == "numpy"
 
 
 class _Evaluator:
@@ -167,7 +197,7 @@ class _Evaluator:
             case ast.Name(id=name):
                 return self.lookup(name)
             case ast.Attribute(value=owner, attr=name):
-                return attribute(self.value(owner), name)
+                return _attribute(self.value(owner), name)
             case ast.Subscript(value=container, slice=key):
                 return _item(self.value(container), self.value(key))
             case ast.Slice(lower=lower, upper=upper, step=step):
@@ -222,6 +252,7 @@ class _Evaluator:
         is_library = own_attributes(owner).get("__name__") in ("torch", "numpy", "torch.nn.functional")
         if not is_library and not (name in _VIEWS and layout_of(owner)):
             _plain(owner)
+        owner = without_subclass(owner)
         _check_broadcast([owner, *arguments] if name in ("where", "masked_fill") else [])
         if not is_trusted(owner) or (name in _FACTORIES and _made_size(name, arguments, keywords) > MOST_ELEMENTS):
             raise _Unsafe

@@ -32,6 +32,8 @@ class _Sampler:
 
     def token(self, value: Any, depth: int) -> int:
         kind = type(value)
+        if kind in (str, bytes) and len(value) > MOST_ELEMENTS:
+            return id(value)  # it cannot change, and hashing it would read all of it
         if kind in _ATOMS:
             return hash((value, value == -1)) if value == value else 0  # hash(-1) equals hash(-2)
         self.objects_left -= 1
@@ -43,7 +45,8 @@ class _Sampler:
             return self._sequence(value, len(value), depth)
         if layout := layout_of(value):
             is_torchs = framework_of(value) == "torch"  # no other's is ever handed over
-            return self._tensor(value, layout.shape) if is_torchs and layout.device == "cpu" else id(value)
+            is_data = is_torchs and layout.device == "cpu" and layout.has_values and is_trusted(value)
+            return self._tensor(value, layout.shape) if is_data else id(value)
         if not is_trusted(value) and kind is not random.Random:
             return id(value)
         if is_a(value, "numpy.ndarray"):

@@ -19,6 +19,7 @@ class Layout:
     dtype: str
     device: str
     contiguous: bool
+    has_values: bool = True  # sharding frees a tensor's memory and keeps its shape
 
 
 def is_any_in_use() -> bool:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from dltriage.probes.errors import traceback_of
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import is_a, own_attributes
-from dltriage.probes.tensors import is_module, is_tensor, layout_of, quietly, submodules
+from dltriage.probes.tensors import is_module, is_tensor, layout_of, quietly, stored, submodules, without_subclass
 
 MOST_ITEMS = 20_000
 Kind = Literal["model", "optimizer", "collection", "tensor", "error"]
@@ -53,7 +55,7 @@ def holders_among(variables: Iterable[tuple[str, Any]]) -> list[Holder]:
         for tensor in itertools.islice(_tensors(holder.value, depth=4), MOST_ITEMS):
             if (layout := layout_of(tensor)) and layout.device == "cuda":
                 with quietly():
-                    storage = tensor.untyped_storage()
+                    storage = without_subclass(tensor).untyped_storage()
                 holder.size += storage.nbytes() * (storage.data_ptr() not in seen)
                 holder.count += 1
                 graphs += has_graph(tensor)
@@ -77,9 +79,7 @@ def _kind(value: object) -> Kind | None:
 
 def _tensors(value: Any, depth: int) -> Iterator[Any]:
     if is_tensor(value):
-        with quietly():
-            gradient = value.grad if value.is_leaf else None
-        yield from (value, gradient)
+        yield from (value, stored(value, "grad") if stored(value, "is_leaf") else None)
     elif depth:
         for part in _parts(value):
             yield from _tensors(part, depth - 1)
@@ -96,7 +96,7 @@ def _parts(value: Any) -> Iterable[Any]:
             own_attributes(value).get("tensors"),
         ]
     if is_a(value, "builtins.BaseException"):
-        entry = BaseException.__dict__["__traceback__"].__get__(value)
+        entry = traceback_of(value)
         found: list[Any] = []
         while entry:
             frame, entry = entry.tb_frame, entry.tb_next
@@ -104,6 +104,6 @@ def _parts(value: Any) -> Iterable[Any]:
         return found
     if issubclass(type(value), dict):
         return list(itertools.islice(dict.values(value), MOST_ITEMS))
-    is_plain = type(value) in (list, tuple) or type(value).__name__ == "deque"
+    is_plain = type(value) in (list, tuple) or type(value) is deque
     items = list(itertools.islice(value, MOST_ITEMS)) if is_plain else []
     return items if items and type(items[0]) not in (int, float, str) else []

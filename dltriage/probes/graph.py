@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from dltriage.probes.tensors import framework_of, is_tensor, quietly
+from dltriage.probes.tensors import framework_of, is_tensor, quietly, stored
 
 MOST_STAGES = 200
 
@@ -22,13 +22,11 @@ class Stage:
 
 def has_graph(value: Any) -> bool:
     """Whether a tensor was computed from something that requires a gradient."""
-    with quietly():
-        return is_tensor(value) and bool(value.requires_grad) and not value.is_leaf
+    return needs_gradient(value) and not stored(value, "is_leaf")
 
 
 def needs_gradient(value: Any) -> bool:
-    with quietly():
-        return is_tensor(value) and bool(value.requires_grad)
+    return is_tensor(value) and bool(stored(value, "requires_grad"))
 
 
 def stages_before(tensor: Any) -> list[Stage]:
@@ -37,7 +35,7 @@ def stages_before(tensor: Any) -> list[Stage]:
     try:
         with quietly():
             node, output = (
-                (tensor.grad_fn, tensor.output_nr)
+                (stored(tensor, "grad_fn"), stored(tensor, "output_nr"))
                 if has_graph(tensor) and framework_of(tensor) == "torch"
                 else (None, 0)
             )

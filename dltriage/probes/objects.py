@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import inspect
+import contextlib
 import sys
 import types
 from typing import Any, Final
@@ -17,7 +17,18 @@ _IN_TORCH_TERMS = {"paddle": paddle.torch_names, "oneflow": oneflow.torch_names}
 _PLAIN_PROPERTIES = frozenset(
     "T cat codes column_names columns data device dtype features iloc index loc ndim num_rows shape size values".split()
 )
-_class_attribute = type.__getattribute__
+_COPYING_PROPERTIES = ("T", "values")  # of a table
+MOST_COPIED_CELLS = 4_000_000
+# The other classes of these packages, such as samplers and proxies, pass the question on to what they wrap.
+_KNOW_THEIR_LENGTH = frozenset(
+    "bytearray bytes Counter defaultdict deque dict dict_items dict_keys dict_values frozenset list ModuleDict "
+    "ModuleList LayerDict LayerList OrderedDict ParameterDict ParameterList range Sequential set Size str tuple".split()
+)
+
+
+def _class_attribute(kind: type, name: str) -> Any:
+    """Past any metaclass."""
+    return vars(type)[name].__get__(kind)
 
 
 def package_of(kind: type) -> str:
@@ -51,8 +62,13 @@ def is_trusted(value: object) -> bool:
     return package_of(type(value)) in _TRUSTED
 
 
+def _class_member(kind: type, name: str) -> Any:
+    members = (_class_attribute(base, "__dict__") for base in ancestry(kind))
+    return next((found[name] for found in members if name in found), UNKNOWN)
+
+
 def own_attributes(value: object) -> dict[str, Any]:
-    descriptor = next((vars(base)["__dict__"] for base in ancestry(type(value)) if "__dict__" in vars(base)), None)
+    descriptor = _class_member(type(value), "__dict__")
     if type(descriptor) not in (types.GetSetDescriptorType, types.MemberDescriptorType):
         return {}
     found = object.__getattribute__(value, "__dict__")
@@ -78,15 +94,19 @@ def attribute(value: object, name: str) -> Any:
             return own[name]
     if is_trusted(value) and _is_plain_property(value, name):
         return getattr(value, name, UNKNOWN)
-    found = inspect.getattr_static(value, name, UNKNOWN)
-    if name in own_attributes(value) or not hasattr(type(found), "__get__"):
+    if name in (own := own_attributes(value)):
+        return own[name]
+    is_class = issubclass(type(value), type)
+    found = _class_member(value if is_class else type(value), name)  # type: ignore[arg-type]
+    if _class_member(type(found), "__get__") is UNKNOWN:
         return found
     if type(found) is types.FunctionType:
-        return found if issubclass(type(value), type) else types.MethodType(found, value)
+        return found if is_class else types.MethodType(found, value)
     if type(found) in (staticmethod, classmethod):
-        return found.__get__(None, value if issubclass(type(value), type) else type(value))
-    if type(found) is types.MemberDescriptorType or class_name(found) == "_tuplegetter":
-        return getattr(value, name, UNKNOWN)
+        return found.__get__(None, value if is_class else type(value))
+    if not is_class and (type(found) is types.MemberDescriptorType or class_name(found) == "_tuplegetter"):
+        with contextlib.suppress(AttributeError):  # an empty slot
+            return found.__get__(value)
     return UNKNOWN
 
 
@@ -95,6 +115,8 @@ def _is_plain_property(value: Any, name: str) -> bool:
         return True
     if is_a(value, "transformers.PreTrainedTokenizerBase"):
         return name.endswith(("_token", "_id", "_size", "_length", "_side"))
+    if is_a(value, "pandas.DataFrame") and name in _COPYING_PROPERTIES:
+        return bool(value.size <= MOST_COPIED_CELLS)
     return name in _PLAIN_PROPERTIES or (is_a(value, "pandas.DataFrame") and name in value.columns)
 
 
@@ -109,11 +131,17 @@ def version_of(package: str) -> str:
 
 def length(value: Any) -> int | None:
     """`len(value)`, where no code of the user's computes it."""
-    if is_a(value, "torch.DataLoader", "torch.ConcatDataset", "torch.StackDataset", "paddle.Subset") or not is_trusted(
-        value
-    ):
+    if not is_trusted(value):
+        return None
+    if is_a(value, "torch.Subset"):
+        return length(attribute(value, "indices"))
+    if is_a(value, "torch.TensorDataset"):
+        tensors = attribute(value, "tensors")
+        return length(tensors[0]) if type(tensors) in (list, tuple) and tensors else None
+    may_wrap = package_of(type(value)) in ("builtins", "collections", "oneflow", "paddle", "torch")
+    if may_wrap and class_name(value) not in _KNOW_THEIR_LENGTH and not is_a(value, "torch.Tensor"):
         return None
     try:
         return len(value)
-    except TypeError:
+    except (TypeError, OverflowError, RuntimeError):
         return None

@@ -10,17 +10,38 @@ from dltriage.probes.frameworks import Layout
 WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
 
 
+def without_subclass(tensor: Any) -> Any:
+    """The same memory as a plain tensor, whose methods are torch's own."""
+    base = sys.modules["torch"].Tensor
+    return base.detach(tensor) if _is_plain_inside(tensor) and type(tensor) is not base else tensor
+
+
+def _is_plain_inside(tensor: Any) -> bool:
+    return type(tensor).__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__
+
+
 def layout_of(tensor: Any) -> Layout | None:
     torch = sys.modules["torch"]
-    plain = type(tensor).__torch_dispatch__ is torch.Tensor.__torch_dispatch__
-    if not plain or tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+    if not _is_plain_inside(tensor) or issubclass(type(tensor), torch.nn.parameter.UninitializedTensorMixin):
         return None
-    dtype = str(tensor.dtype).removeprefix("torch.")
-    return Layout(tuple(tensor.shape), tensor.stride(), dtype, tensor.device.type, tensor.is_contiguous())
+    tensor = tensor if type(tensor) is torch.nn.Parameter else without_subclass(tensor)
+    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
+        return None
+    shape, dtype = tuple(tensor.shape), str(tensor.dtype).removeprefix("torch.")
+    return Layout(shape, tensor.stride(), dtype, tensor.device.type, tensor.is_contiguous(), _has_values(tensor))
+
+
+def _has_values(tensor: Any) -> bool:
+    try:
+        stored = tensor.untyped_storage().nbytes() // tensor.element_size()
+    except RuntimeError:  # under `vmap` or `grad`, a tensor only wraps another
+        return False
+    last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return bool(not tensor.numel() or tensor.storage_offset() + last < stored)
 
 
 def as_numpy(tensor: Any) -> Any:
-    tensor = tensor.detach().cpu()
+    tensor = without_subclass(tensor).detach().cpu()
     if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
         tensor = tensor.float()
     return tensor.resolve_conj().resolve_neg().numpy()

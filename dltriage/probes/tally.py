@@ -10,9 +10,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from dltriage.probes.objects import attribute, is_a, is_trusted
-from dltriage.probes.tensors import as_numpy, is_readable, layout_of, quietly
+from dltriage.probes.tensors import as_numpy, is_readable, layout_of, quietly, without_subclass
 
-CHUNK = 1 << 20  # elements that are ever copied at once
+CHUNK = 1 << 20  # elements that are counted at once
+MOST_AT_ONCE = 1 << 25  # that a rule may compute with
 MOST_DISTINCT = 200_000
 MOST_ROWS = 1000
 
@@ -66,6 +67,7 @@ class Tally:
     bad_row_count: int = 0
     bad_rows: list[int] = field(default_factory=list)
     complete: bool = True
+    _last_bad_row: int = -1
 
     @property
     def offenders(self) -> list[int]:
@@ -80,14 +82,17 @@ class Tally:
     def accepted(self) -> list[int]:
         return [value for value in self.values if self.bounds.accepts(value)]
 
-    def add_rows(self, array: Any) -> None:
-        """Count an array whose first axis runs over rows."""
+    def add_rows(self, array: Any, continues: bool = False) -> None:
+        """Count an array whose first axis runs over rows. One that `continues` is more of the last row."""
         import numpy
 
         array = array.astype(numpy.uint8) if array.dtype.kind == "b" else array
         rejected = self.bounds.rejected(array)
-        bad_rows = numpy.flatnonzero(rejected.any(axis=tuple(range(1, array.ndim))))
-        self.bad_rows += (bad_rows[: MOST_ROWS - len(self.bad_rows)] + self.rows).tolist()
+        self.rows -= continues
+        bad_rows = numpy.flatnonzero(rejected.any(axis=tuple(range(1, array.ndim)))) + self.rows
+        bad_rows = bad_rows[bad_rows > self._last_bad_row]
+        self._last_bad_row = int(bad_rows.max(initial=self._last_bad_row))
+        self.bad_rows += bad_rows[: MOST_ROWS - len(self.bad_rows)].tolist()
         self.bad_row_count += len(bad_rows)
         self.rows += len(array)
         self.size += array.size
@@ -112,20 +117,22 @@ class Tally:
 def tally_of(value: object, bounds: Bounds, seconds: float = 0.5) -> Tally | None:
     """Count a tensor, array, column or list of numbers. None if it is something else, or cannot be read."""
     tally, deadline = Tally(bounds), time.monotonic() + seconds
-    for rows in _row_blocks(value):
+    for rows, continues in _row_blocks(value):
         if rows is None:
             return None
         if time.monotonic() > deadline and tally.size:
             tally.complete = False
             break
-        tally.add_rows(rows)
+        tally.add_rows(rows, continues)
     return tally if tally.size else None
 
 
 def as_array(value: Any) -> Any:
-    """Numbers as an array, without a copy where they already are one; else None."""
+    """Numbers as an array, without a copy where they already are one. None for anything else, or for too many."""
     import numpy
 
+    if math.prod(shape_of(value) or ()) > MOST_AT_ONCE:
+        return None
     if is_readable(value):
         array = as_numpy(value)
     elif _is_array_like(value):
@@ -159,24 +166,34 @@ def _is_array_like(value: Any) -> bool:
 
 
 def _is_number(value: object) -> bool:
-    return type(value) in (int, float, bool) or is_a(value, "numpy.number")
+    return type(value) in (int, float, bool) or (is_a(value, "numpy.number") and is_trusted(value))
 
 
-def _row_blocks(value: Any) -> Iterator[Any]:
-    """The rows of `value` in blocks of bounded size. A None among them means that it is not numbers."""
-    if is_readable(value) and (shape := shape_of(value)):
-        step = max(1, CHUNK // max(1, math.prod(shape[1:])))
-        for start in range(0, shape[0], step):
-            with quietly():
-                block = value[start : start + step]
-            yield as_array(block)
+def _row_blocks(value: Any) -> Iterator[tuple[Any, bool]]:
+    """The rows in blocks of bounded size, and whether each continues a row. A None means that it is not numbers."""
+    if is_trusted(value) and is_a(value, "pandas.Series"):
+        value = value.to_numpy() if value.dtype.kind in "biuf" or len(value) > CHUNK else value.tolist()
+    is_array = is_readable(value) or (is_trusted(value) and is_a(value, "numpy.ndarray"))
+    if is_array and (shape := shape_of(value)):
+        yield from _pieces(without_subclass(value), shape)
     elif (array := as_array(value)) is not None:
-        array = array.reshape(1) if array.ndim == 0 else array
-        step = max(1, CHUNK // max(1, math.prod(array.shape[1:])))
-        yield from (array[start : start + step] for start in range(0, len(array), step))
-    elif type(value) in (list, tuple) or (is_trusted(value) and is_a(value, "pandas.Series")):
+        yield (array.reshape(1) if array.ndim == 0 else array), False
+    elif type(value) in (list, tuple):
         for row in value:
             array = as_array(row)
-            yield None if array is None else array[None]
+            yield (None if array is None else array[None]), False
     else:
-        yield None
+        yield None, False
+
+
+def _pieces(value: Any, shape: tuple[int, ...]) -> Iterator[tuple[Any, bool]]:
+    row_size = math.prod(shape[1:])
+    step = max(1, CHUNK // max(1, row_size))
+    for start in range(0, shape[0], step):
+        with quietly():
+            block = value[start : start + step] if row_size <= CHUNK else value[start]
+        if row_size <= CHUNK:
+            yield as_array(block), False
+            continue
+        for at, (piece, _) in enumerate(_pieces(block, shape[1:])):
+            yield (None if piece is None else piece[None]), at > 0

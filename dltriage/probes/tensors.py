@@ -11,7 +11,7 @@ from typing import Any
 
 from dltriage.probes import oneflow, paddle, pytorch
 from dltriage.probes.frameworks import Layout, framework_among
-from dltriage.probes.objects import ancestry, attribute, class_name, is_a, own_attributes, package_of
+from dltriage.probes.objects import ancestry, attribute, class_name, is_a, is_trusted, own_attributes, package_of
 
 MOST_READ_FROM_GPU = 1 << 26
 _UNPACKED = {"Params4bit": 8, "Int8Params": 4}  # a rerun holds quantised weights as float32
@@ -51,6 +51,22 @@ def layout_of(value: Any) -> Layout | None:
         return found
 
 
+def without_subclass(value: Any) -> Any:
+    """A tensor of the user's own class as a plain one that shares its memory. Anything else stays as it is."""
+    if is_trusted(value) or not is_tensor(value) or framework_of(value) != "torch":
+        return value
+    with quietly():
+        return pytorch.without_subclass(value)
+
+
+def stored(tensor: Any, name: str) -> Any:
+    """An attribute as the framework keeps it, whatever a subclass makes of it."""
+    with quietly():
+        if is_trusted(tensor) or framework_of(tensor) != "torch":
+            return getattr(tensor, name)
+        return getattr(sys.modules["torch"].Tensor, name).__get__(tensor)
+
+
 def is_trained(weight: Any) -> bool:
     """Whether it has had a gradient, or holds loaded values."""
     with quietly():
@@ -74,9 +90,11 @@ def reading_the_gpu(allowed: bool) -> Iterator[None]:
 
 def is_readable(value: object) -> bool:
     layout = layout_of(value)
-    if layout and layout.device == "cuda":
+    if layout is None or not layout.has_values:
+        return False
+    if layout.device == "cuda":
         return _reads_gpu.get() and math.prod(layout.shape) <= MOST_READ_FROM_GPU
-    return layout is not None and layout.device == "cpu"
+    return layout.device == "cpu"
 
 
 def as_numpy(tensor: Any) -> Any:

@@ -75,7 +75,7 @@ class _PlainPickler(pickle.Pickler):
             return False
         if is_tensor(value):
             layout = layout_of(value)
-            on_host = layout is not None and layout.device == "cpu" and not value.requires_grad
+            on_host = layout is not None and layout.device == "cpu" and layout.has_values and not value.requires_grad
             if not on_host or value.untyped_storage().nbytes() > self.most:  # pickling one copies it first
                 return False
             return not (self.finite_only and value.is_floating_point() and _has_non_finite(value))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import json
 import os
@@ -23,57 +22,33 @@ from dltriage.messages import UserError, say, size_in_words
 from dltriage.probes import host_memory
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.job import Result
+from dltriage.rerun.leftovers import Scratch, kill_descendants
 from dltriage.rerun.plan import Plan
+from dltriage.rerun.warming import warm_imports
 
 Progress = Callable[[str], None]
 
-# Importing these runs none of the user's code, so it may start before the user has asked for anything.
-_WARM_PACKAGES = frozenset(
-    "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
-    "transformers".split()
-)
 _BOOT = (
     "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; "
     "import dltriage.rerun.child.server as server; server.serve(start)"
 )
 
 
-def child_environment(scratch: str, allowed: frozenset[str], device: str) -> dict[str, str]:
+def child_environment(temporary: str, allowed: frozenset[str], device: str) -> dict[str, str]:
     """What differs from the kernel's environment. Most of it is read when a library is imported."""
     offline = ("HF_HUB_OFFLINE", "HF_DATASETS_OFFLINE", "TRANSFORMERS_OFFLINE") if "network" not in allowed else ()
     return {
         **dict.fromkeys(offline, "1"),
-        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), os.path.join(scratch, "tmp")),
+        **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary),
         "CUDA_LAUNCH_BLOCKING": "1",
         **({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}),
         "HF_HUB_DISABLE_TELEMETRY": "1",
+        "JOBLIB_MULTIPROCESSING": "0",  # its workers are fresh processes, which the protection would not reach
         "MPLBACKEND": "agg",
         "TOKENIZERS_PARALLELISM": "false",
-        "TORCHDYNAMO_DISABLE": "1",
         "TORCH_COMPILE_DISABLE": "1",
         "WANDB_MODE": "disabled",
     }
-
-
-def warm_imports(history: History) -> tuple[list[str], list[str]]:
-    """Those that a job will need, and those to make while there is none."""
-    texts = {run.source.text: run.source for run in history.executions if "import" in run.source.text}
-    found = []
-    for node in (node for source in texts.values() for node in source.tree.body):
-        if isinstance(node, ast.Import):
-            found += [(item.name, f"import {item.name}") for item in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            found += [
-                (node.module, f"from {node.module} import {item.name}") for item in node.names if item.name != "*"
-            ]
-    lines = [line for module, line in found if module.partition(".")[0] in _WARM_PACKAGES and module in sys.modules]
-    models = [name for name in sys.modules if name.startswith("transformers.models.") and ".modeling_" in name]
-    code = "".join(run.source.text for run in history.executions)
-    needed = dict.fromkeys(models[:8], "transformers" in code) | {"torch._dynamo": "optim" in code}
-    lazy = [(f"import {name}", is_needed) for name, is_needed in needed.items() if name in sys.modules]
-    return list(dict.fromkeys([*lines, *(line for line, is_needed in lazy if is_needed)])), [
-        line for line, is_needed in lazy if not is_needed
-    ]
 
 
 class TooLarge(UserError):
@@ -85,20 +60,19 @@ class RerunProcess:
 
     def __init__(self, history: History, allowed: frozenset[str], device: str) -> None:
         self.allowed = allowed
-        self.scratch = os.path.realpath(tempfile.mkdtemp(prefix="dltriage-"))
+        imports, self._scratch = warm_imports(history), Scratch()
         self._messages: queue.Queue[dict[str, object] | None] = queue.Queue()
-        overrides = child_environment(self.scratch, allowed, device)
+        overrides = child_environment(self._scratch.temporary, allowed, device)
         start = {
-            "scratch": self.scratch,
+            "scratch": self._scratch.path,
             "path": [os.path.abspath(entry) for entry in sys.path],
-            "imports": warm_imports(history),
+            "imports": imports,
             "uses_torch": "torch" in sys.modules or "transformers" in sys.modules,
             "environment": overrides,
             "forks": device == "cpu" and hasattr(os, "fork"),
         }
         try:
-            os.mkdir(overrides["TMPDIR"])
-            with open(os.path.join(self.scratch, "start.json"), "w") as file:
+            with open(os.path.join(self._scratch.path, "start.json"), "w") as file:
                 json.dump(start, file)
             self._process = subprocess.Popen(
                 [sys.executable, "-c", _BOOT, file.name],
@@ -109,10 +83,11 @@ class RerunProcess:
                 start_new_session=True,  # an interrupt of the kernel is ours to pass on
             )
         except BaseException:
-            shutil.rmtree(self.scratch, ignore_errors=True)
+            self._scratch.remove()
             raise
-        self.close = weakref.finalize(self, _end, self._process, self.scratch, os.getpid())
+        self.close = weakref.finalize(self, _end, self._process, self._scratch, os.getpid())
         threading.Thread(target=_listen, args=(self._process, self._messages), daemon=True).start()
+        threading.Thread(target=_clear_up_after, args=(self._process, self._scratch), daemon=True).start()
 
     @property
     def is_alive(self) -> bool:
@@ -129,7 +104,7 @@ class RerunProcess:
                 say("It needs about {needed} of memory for the weights and data, and {free} can be spared.", **sizes)
             )
         try:
-            folder = tempfile.mkdtemp(prefix="job-", dir=self.scratch)
+            folder = tempfile.mkdtemp(prefix="job-", dir=self._scratch.path)
             handover.write(plan.handed, os.path.join(folder, "data.pickle"))
             with open(os.path.join(folder, "job.pickle"), "wb") as file:
                 pickle.dump(plan.job, file)
@@ -158,7 +133,7 @@ class RerunProcess:
                 progress(doing)
             if now >= next_check:
                 next_check = now + 0.05
-                self._check_memory(most_bytes)
+                self._check_room(most_bytes)
             with contextlib.suppress(queue.Empty):
                 message = self._messages.get(timeout=0.05)
                 if message is None or "status" in message:
@@ -166,7 +141,9 @@ class RerunProcess:
                 doing = str(message["doing"])
         raise TimeoutError(doing)
 
-    def _check_memory(self, most_bytes: int | None) -> None:
+    def _check_room(self, most_bytes: int | None) -> None:
+        if self._scratch.is_filling_the_disk():
+            raise UserError(say("It was stopped, as the files that it writes were about to fill the disk."))
         exhausted = host_memory.spare_bytes() == 0
         if exhausted or most_bytes is not None:
             used = host_memory.bytes_used_by(self._process.pid)
@@ -187,16 +164,27 @@ def _listen(process: subprocess.Popen[bytes], messages: queue.Queue[dict[str, ob
                 if isinstance(message := json.loads(line), dict):
                     messages.put(message)
     messages.put(None)
+
+
+def _clear_up_after(process: subprocess.Popen[bytes], scratch: Scratch) -> None:
+    """If it was killed from outside, what it had forked is still running."""
     process.wait()
+    _kill_group(process)
+    scratch.remove()
 
 
-def _end(process: subprocess.Popen[bytes], scratch: str, owner: int) -> None:
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(OSError):
+        os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+
+
+def _end(process: subprocess.Popen[bytes], scratch: Scratch, owner: int) -> None:
     if os.getpid() != owner:  # a forked DataLoader worker is exiting
         return
-    with contextlib.suppress(OSError):
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+    if process.poll() is None:
+        kill_descendants(process.pid)
+        _kill_group(process)
     with contextlib.suppress(OSError):
         process.stdin and process.stdin.close()
     process.wait()
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.remove()

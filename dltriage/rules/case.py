@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Iterable
 
 from dltriage.capture.failure import Failure
@@ -10,8 +11,8 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.origin.tracer import Tracer
 from dltriage.report import Finding, Origin
 
-TRACING_SECONDS = 5.0
-TRACING_SECONDS_IN_RERUN = 60.0
+LOOKING_SECONDS = 5.0
+LOOKING_SECONDS_IN_RERUN = 60.0
 MOST_ORIGINS = 5
 
 
@@ -25,10 +26,14 @@ class Case:
         self.memo: dict[str, object] = {}
 
     @functools.cached_property
+    def deadline(self) -> float:
+        """From then on the tracer gives only what it has."""
+        return time.monotonic() + (LOOKING_SECONDS_IN_RERUN if self.failure.witness else LOOKING_SECONDS)
+
+    @functools.cached_property
     def tracer(self) -> Tracer:
         failure = self.failure
-        seconds = TRACING_SECONDS_IN_RERUN if failure.witness else TRACING_SECONDS
-        return Tracer(failure.history, failure.frames, failure.namespace, seconds)
+        return Tracer(failure.history, failure.frames, failure.namespace, self.deadline - time.monotonic())
 
     @functools.cached_property
     def site(self) -> Step | None:

@@ -9,7 +9,6 @@ from typing import Any
 
 from IPython.display import display
 
-from dltriage.messages import say
 from dltriage.report import Report
 from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for
 
@@ -24,6 +23,7 @@ class Buttons:
         self._buttons: dict[str, Any] = {}
         self._line: Any = None
         self._row: Any = None
+        self._handle: Any = None
 
     @property
     def is_shown(self) -> bool:
@@ -49,7 +49,8 @@ class Buttons:
             return
         self._row = ipywidgets.HBox(children, layout={"flex_flow": "row wrap"})
         widget = {"version_major": 2, "version_minor": 0, "model_id": self._row.model_id}
-        display({"application/vnd.jupyter.widget-view+json": widget, WIDGETS_MIME_TYPE: {}, "text/plain": ""}, raw=True)
+        bundle = {"application/vnd.jupyter.widget-view+json": widget, WIDGETS_MIME_TYPE: {}, "text/plain": ""}
+        self._handle = display(bundle, raw=True, display_id=True)
 
     def _click(self, name: str, _: object) -> None:
         if name in self._actions:
@@ -63,5 +64,10 @@ class Buttons:
                 button.disabled = busy
 
     def retire(self) -> None:
-        self.tell(say("A later error has replaced this one."), busy=True)
-        self._actions = {}
+        """ipywidgets keeps every widget until it is closed."""
+        if self.is_shown:
+            self._handle.update({WIDGETS_MIME_TYPE: {}, "text/plain": ""}, raw=True)
+            parts = (self._row, self._row.layout, self._line, getattr(self._line, "style", None))
+            for widget in filter(None, (*parts, *self._buttons.values(), *self._looks.values())):
+                widget.close()
+        self._view, self._actions, self._buttons, self._line, self._row = None, {}, {}, None, None

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import importlib
-import os
 import sys
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
-from dltriage.messages import UserError, harmless, say, sentences, set_language
+from dltriage.messages import UserError, harmless, say, set_language
+from dltriage.probes.budget import leaving_no_cycles
+from dltriage.probes.errors import traceback_of
 from dltriage.probes.frameworks import is_any_in_use
 from dltriage.probes.skipped_weights import SkippedWeights
+from dltriage.shell.cards import Cards
 from dltriage.shell.commands import CommandListener
 from dltriage.shell.crashes import CrashWatch
 from dltriage.shell.recorder import Recorder
@@ -20,32 +19,24 @@ from dltriage.shell.settings import DLTriage
 from dltriage.shell.stderr import AssertionListener
 
 if TYPE_CHECKING:
-    from dltriage.report import Report
-    from dltriage.repro.export import Wish
-    from dltriage.rerun.runner import Limits
-    from dltriage.shell.buttons import Actions
-    from dltriage.shell.view import View
     from dltriage.workflow import Investigation
 
 SLOW_IMPORT_SECONDS = 0.5
+# The frames of the first assert are held on purpose, also after unloading: freeing pinned memory could abort.
+_held_errors: list[BaseException] = []
 
 
 class Extension:
-    def __init__(self, shell: Any) -> None:
-        self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), Recorder(shell)
-        self.current: Investigation | None = None
-        self.card_id = ""  # by which the JupyterLab extension names it
-        self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
+    def __init__(self, shell: Any, recorder: Recorder) -> None:
+        self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), recorder
+        self.cards = Cards(shell, self.settings)
         self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
         self._commands: CommandListener | None = None
         self._skipped_weights = SkippedWeights(self._note_warning)
         self._warned: Investigation | None = None  # of the running cell
-        self._views: list[View] = []
         self._running: Any = None  # the cell between its two events
         self._is_first_cell, self._is_ready = True, False
-        self._error_before = self._identify(getattr(sys, "last_value", None))
-        # After an assert the frames are held on purpose: freeing pinned memory could abort the process.
-        self._held: list[BaseException] = []
+        self._error_before = _identify(_last_shown())
         self._dead_since: int | None = None
 
     def start(self) -> None:
@@ -56,7 +47,7 @@ class Extension:
         self.settings.observe(lambda change: set_language(change["new"]), "language")
         set_language(self.settings.language)
         self.settings.observe(self._set_journal, ["journal", "journal_folder"])
-        error = getattr(sys, "last_value", None)
+        error = _last_shown()
         with harmless():
             self._set_journal()
         with harmless():
@@ -64,7 +55,7 @@ class Extension:
             self._skipped_weights.start()
             if self.settings.guard:
                 self.set_guard(True)
-            if isinstance(error, Exception) and is_any_in_use():
+            if _may_concern_us(error):
                 self._examine(error, self.recorder.position_of_earlier(error))
 
     def stop(self) -> None:
@@ -76,7 +67,7 @@ class Extension:
         self._skipped_weights.stop()
         self._crashes.stop()
         self.settings.guard = False
-        self._replace(None)
+        self.cards.close()
 
     def _set_journal(self, _: object = None) -> None:
         if not self.settings.journal:
@@ -97,8 +88,7 @@ class Extension:
 
     def show_crash(self, only_news: bool) -> bool:
         if found := self._crashes.last_crash(self.settings.journal_folder, only_news):
-            self._explained = found[0]
-            self.show_latest()
+            self.cards.show_explained(found[0])
         return found is not None
 
     def _stop_listening_to_commands(self) -> CommandListener | None:
@@ -116,11 +106,6 @@ class Extension:
             self.settings.guard = False
             print(f"dltriage: {error}", file=sys.stderr)
 
-    @staticmethod
-    def _identify(error: object) -> tuple[int, int]:
-        """Tells one error from the next without keeping either alive."""
-        return id(error), id(getattr(error, "__traceback__", None))
-
     def _before_cell(self, info: Any) -> None:
         if self._running is not None and not info.store_history:
             return  # `%%capture` and its like run their body as a cell within the cell
@@ -131,7 +116,7 @@ class Extension:
             if hasattr(self.shell, "kernel") and CommandListener.is_needed_for(info.raw_cell):
                 self._commands = CommandListener(info.raw_cell)
             self._crashes.begin(info.raw_cell, self._cell_id(info), _next_count(self.shell))
-            self._error_before = self._identify(getattr(sys, "last_value", None))
+            self._error_before = _identify(_last_shown())
             self.recorder.begin(info.raw_cell, self._cell_id(info))
 
     def _cell_id(self, info: Any) -> str | None:
@@ -147,25 +132,22 @@ class Extension:
         with harmless():
             self._crashes.end()
             commands = self._stop_listening_to_commands()
+            error = result and result.error_in_exec
             # `%%time`, `%%capture` and a failing `repr` show an error without putting it in the result.
-            shown = getattr(sys, "last_value", None)
-            error = (result and result.error_in_exec) or (
-                shown if self._identify(shown) != self._error_before else None
-            )
+            if error is None and _identify(_last_shown()) != self._error_before:
+                error = _last_shown()
             self.recorder.end(result, error)
             if self._warned:
-                self._replace(self._warned)
+                self.cards.open(self._warned)
                 self._warned = None
-                self.show()
-            if isinstance(error, Exception) and is_any_in_use():
+            if _may_concern_us(error):
                 self._examine(error, len(self.recorder.history.executions) - 1)
             elif not self._is_ready and is_any_in_use():
                 self._get_ready()
             is_commands_fault = error is None or type(error).__name__ == "CalledProcessError"
             if commands and is_commands_fault:
                 if report := commands.report(self.shell.user_ns.get("_exit_code"), raised=error is not None):
-                    self._explained = report
-                    self.show_latest()
+                    self.cards.show_explained(report)
 
     def _note_warning(self, warning: Exception) -> None:
         with harmless():
@@ -184,14 +166,14 @@ class Extension:
                 importlib.import_module(name)
             importlib.import_module("dltriage.rules.catalogue").all_rules()
 
-    def _examine(self, error: Exception, position: int | None) -> None:
+    def _examine(self, error: BaseException, position: int | None) -> None:
         from dltriage.capture.device_assert import find_device_assert
         from dltriage.capture.failure import capture
         from dltriage.workflow import Investigation
 
         history, stderr = self.recorder.history, ""
-        if find_device_assert(error):
-            self._held.append(error)
+        if find_device_assert(error) is not None:
+            _held_errors[:] = _held_errors or [error]
             if self._dead_since is not None:
                 print(
                     say(
@@ -201,132 +183,27 @@ class Extension:
                     )
                 )
                 return
-            self._dead_since, stderr = (
-                (history.executions[position].source.cell if position is not None else 0) or 0,
-                self._listener.wait() or self._crashes.output(),
-            )
-        found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
-        if not found.report.findings:
-            return
-        self._replace(found)
-        view = self.show()
-        if found.report.restart_needed:
-            with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
-                found.prepare(self._limits())
-        if self.settings.auto_rerun and found.report.suggested_rerun:
-            self.rerun(view)
+            self._dead_since = (history.executions[position].source.cell if position is not None else 0) or 0
+            stderr = self._listener.wait() or self._crashes.output()
+        with leaving_no_cycles():
+            found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
+        if found.report.findings:
+            self.cards.open(found)
+        elif found.report.notes:
+            print(say("dltriage found no cause. {note}", note=found.report.notes[0]), file=sys.stderr)
 
-    def _replace(self, investigation: Investigation | None) -> None:
-        if self.current:
-            self.current.close()
-        for view in self._views:
-            view.retire()
-        self.current, self._views, self._explained = investigation, [], None
-        self.card_id = os.urandom(16).hex()
 
-    @property
-    def latest(self) -> Report | None:
-        return self._explained or (self.current.report if self.current else None)
+def _last_shown() -> BaseException | None:
+    return getattr(sys, "last_value", None)
 
-    def explain(self, text: str) -> None:
-        from dltriage.explaining.logs import explain_text
 
-        self._explained = explain_text(text)
-        self.show_latest()
+def _identify(error: BaseException | None) -> tuple[int, int]:
+    """Tells one error from the next without keeping either alive."""
+    return id(error), id(traceback_of(error) if isinstance(error, BaseException) else None)
 
-    def show_latest(self) -> None:
-        from dltriage.shell.view import View
 
-        if self._explained:
-            actions: Actions = {"markdown": View.show_markdown} if self.settings.widgets else {}
-            View(self.shell, self._explained, None, actions).show()
-        else:
-            self.show()
-
-    def _investigation(self) -> Investigation:
-        if self.current is None:
-            raise UserError(say("dltriage has seen no failure that it knows yet."))
-        return self.current
-
-    def _limits(self, seconds: float | None = None, full: bool = False) -> Limits:
-        from dltriage.rerun.runner import Limits
-
-        most_bytes = int(self.settings.rerun_memory * 2**30) or None
-        return Limits(seconds or self.settings.rerun_timeout, most_bytes, frozenset(self.settings.rerun_allow), full)
-
-    @property
-    def actions(self) -> Actions:
-        return {
-            "rerun": self.rerun,
-            "verify": self.verify,
-            "apply": lambda view: view.show_patched_cells(self._investigation().patch(1)),
-            "repro": self.export,
-            "markdown": lambda view: view.show_markdown(),
-        }
-
-    def new_view(self) -> View:
-        from dltriage.shell.view import View
-
-        buttons: Actions = {name: functools.partial(self._clicked, action) for name, action in self.actions.items()}
-        report, self._explained = self._investigation().report, None
-        self._views.append(View(self.shell, report, self.card_id, buttons if self.settings.widgets else None))
-        return self._views[-1]
-
-    def show(self) -> View:
-        view = self.new_view()
-        view.show()
-        return view
-
-    @staticmethod
-    def _clicked(action: Callable[[View], None], view: View) -> None:
-        with harmless():
-            try:
-                action(view)
-            except UserError as error:
-                view.tell(str(error))
-
-    def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
-        with self._working(view):
-            self._investigation().rerun(device, self._limits(seconds, full), view.progress, view.show)
-
-    def verify(self, view: View, number: int = 1) -> None:
-        with self._working(view):
-            self._investigation().verify(number, self._limits(), view.progress)
-
-    def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
-        from dltriage.repro.export import Wish
-
-        try:
-            exported = self._investigation().export(wish or Wish(), self._limits(seconds), view.progress)
-        finally:
-            view.done()
-        for other in self._views:
-            other.refresh()
-        view.tell(sentences(say("Wrote {path}. Read it before you share it.", path=exported.path), *exported.told))
-        if colab := sys.modules.get("google.colab"):
-            importlib.import_module(f"{colab.__name__}.files").download(exported.path)
-
-    @contextlib.contextmanager
-    def _working(self, view: View) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            view.done()
-        view.show()
-        for other in self._views:
-            other.refresh()
-
-    def apply(self, number: int) -> None:
-        from IPython.display import display
-
-        from dltriage.render import html, text
-
-        patch = self._investigation().patch(number)
-        display(
-            {"text/plain": text.render_patched_cells(patch), "text/html": html.render_patched_cells(patch)}, raw=True
-        )
-        if len(patch.edits) == 1 and patch.edits[0].path is None:
-            self.shell.set_next_input(patch.edits[0].after, replace=False)
+def _may_concern_us(error: BaseException | None) -> TypeGuard[BaseException]:
+    return issubclass(type(error), Exception) and is_any_in_use()
 
 
 def _next_count(shell: Any) -> int:

@@ -35,11 +35,12 @@ def _send(**reply: object) -> None:
 def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     extension, wish = magic.active(), request["do"]
     settings = extension.settings if extension else DLTriage(parent=shell)
+    cards = extension.cards if extension else None
     set_language(settings.language)
     if wish == "load":
         shell.extension_manager.load_extension("dltriage")
     elif wish == "status":
-        return {"live": extension.card_id if extension and extension.current else None}
+        return {"live": cards.card_id if cards and cards.current else None}
     elif wish == "markdown":
         return {"markdown": Report.from_dict(request["report"]).to_markdown()}
     elif wish == "write":
@@ -49,9 +50,9 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     elif wish == "crash":
         found = CrashWatch(shell).last_crash(settings.journal_folder, request["only_news"])
         return {"card": View(shell, found[0]).bundle(), "cell_id": found[1]} if found else {}
-    elif extension and extension.current and request["card"] == extension.card_id:
-        view = _Replying(shell, extension.current.report, extension.card_id)
-        extension.actions[wish](view)
+    elif cards and cards.current and request["card"] == cards.card_id:
+        view = _Replying(shell, cards.current.report, cards.card_id)
+        cards.actions[wish](view)
         return {"message": view.message}
     else:
         raise UserError(say("The kernel no longer holds this error. Run the cell again."))

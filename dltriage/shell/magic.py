@@ -12,9 +12,11 @@ from IPython.core.magic import no_var_expand
 
 from dltriage.messages import UserError, harmless, say
 from dltriage.shell.extension import Extension
+from dltriage.shell.recorder import Recorder
 
 _active: dict[int, Extension] = {}
-_kept_after_unloading: list[Extension] = []
+# `%reload_ext` unloads and loads within one cell, and what has been recorded still holds.
+_unloaded_in: dict[tuple[int, int], Recorder] = {}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -60,7 +62,7 @@ def _parser() -> _Parser:
 def load(shell: Any) -> None:
     if id(shell) in _active:
         return
-    extension = _active[id(shell)] = Extension(shell)
+    extension = _active[id(shell)] = Extension(shell, _unloaded_in.pop(_moment(shell), None) or Recorder(shell))
 
     @no_var_expand  # type: ignore[untyped-decorator]
     def dltriage(line: str, cell: str | None = None) -> None:
@@ -103,21 +105,24 @@ def _words_in(line: str) -> list[str]:
 def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
     if (request.command == "explain") != (cell is not None):
         raise UserError(say("To explain a log, start a cell with `%%dltriage explain` and paste the log under it."))
+    cards = extension.cards
     if cell is not None:
-        extension.explain(cell)
+        from dltriage.explaining.logs import explain_text
+
+        cards.show_explained(explain_text(cell))
     elif request.command == "rerun":
-        extension.rerun(extension.new_view(), request.timeout, request.device, request.full)
+        cards.rerun(cards.new_view(), request.timeout, request.device, request.full)
     elif request.command == "verify":
-        extension.verify(extension.new_view(), request.number)
+        cards.verify(cards.new_view(), request.number)
     elif request.command == "apply":
-        extension.apply(request.number)
+        cards.apply(request.number)
     elif request.command == "repro":
         from dltriage.repro.export import Wish
 
         wish = Wish(request.path, request.made_up_data, request.overwrite)
-        extension.export(extension.new_view(), wish, request.timeout)
+        cards.export(cards.new_view(), wish, request.timeout)
     elif request.command == "markdown":
-        print((extension.latest or extension._investigation().report).to_markdown(), end="")
+        print(cards.markdown(), end="")
     elif request.command == "crash":
         if not extension.show_crash(only_news=False):
             print(
@@ -133,16 +138,20 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
             else say("dltriage: the guard is off.")
         )
     else:
-        extension.show_latest()
+        cards.show_latest()
 
 
 def unload(shell: Any) -> None:
     if extension := _active.pop(id(shell), None):
         extension.stop()
+        _unloaded_in.clear()
+        _unloaded_in[_moment(shell)] = extension.recorder
         for kind in ("line", "cell"):
             shell.magics_manager.magics[kind].pop("dltriage", None)
-        if extension._held:
-            _kept_after_unloading.append(extension)
+
+
+def _moment(shell: Any) -> tuple[int, int]:
+    return id(shell), shell.execution_count
 
 
 def active() -> Extension | None:

@@ -12,6 +12,7 @@ from typing import Any
 from dltriage.history.frames import frames_of
 from dltriage.history.log import Execution, History, RandomStates
 from dltriage.history.source import Source
+from dltriage.probes.errors import traceback_of
 from dltriage.probes.randomness import read_states
 from dltriage.rerun.ledger import Ledger, names_in_cell
 
@@ -62,21 +63,21 @@ class Recorder:
     def mark_failed(self, execution: Execution, error: BaseException) -> None:
         frames = [
             frame
-            for frame in frames_of(error.__traceback__, self.history)
+            for frame in frames_of(traceback_of(error), self.history)
             if frame.is_users and frame.name == "<module>"
         ]
         stops = [
             frame.span for frame in frames if frame.source and frame.source.text == execution.source.text and frame.span
         ]
         if stops:  # an error in showing the cell's value has no frame in the cell, and stopped nothing
-            execution.stopped_at, execution.interrupted = stops[-1][:2], isinstance(error, KeyboardInterrupt)
+            execution.stopped_at, execution.interrupted = stops[-1][:2], type(error) is KeyboardInterrupt
 
     def position_of_earlier(self, error: BaseException) -> int | None:
         """The execution that raised an error from before the extension was loaded."""
         earlier = History(self.history.executions[:-1])
         sources = [
             frame.source
-            for frame in frames_of(error.__traceback__, earlier)
+            for frame in frames_of(traceback_of(error), earlier)
             if frame.is_users and frame.name == "<module>"
         ]
         position = earlier.position_of(sources[0]) if sources and sources[0] else None

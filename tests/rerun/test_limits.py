@@ -12,6 +12,10 @@ from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, ca
 pytestmark = pytest.mark.kernel
 
 
+HANGING = "open(f'{os.environ[\"TMPDIR\"]}/{os.getpid()}.pid', 'w'); time.sleep(600)"
+FORKING = ["os.fork()", "os.fork() or (os.setsid(), os.fork() and os._exit(0))"]  # the second as a daemon does
+
+
 def fail_with(kernel, only_in_the_rerun):
     function = f"def train():\n    if os.getpid() != kernel_pid:\n        {only_in_the_rerun}\n    "
     setup = "import os, time\nkernel_pid = os.getpid()"
@@ -23,6 +27,11 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def started_by_the_rerun(kernel):
+    wait_until(lambda: len(list(kernel.temporary.glob("*/tmp/*.pid"))) == 2)
+    return [*kernel.children(), *(psutil.Process(int(file.stem)) for file in kernel.temporary.glob("*/tmp/*.pid"))]
 
 
 def test_the_process_that_starts_at_the_assert_is_the_one_that_answers(kernel):
@@ -53,11 +62,11 @@ def test_the_time_limit(kernel):
     assert_nothing_left(kernel)
 
 
-def test_an_interrupt_also_ends_what_the_rerun_forked(kernel):
-    fail_with(kernel, "os.fork(); time.sleep(600)")
+@pytest.mark.parametrize("forking", FORKING)
+def test_an_interrupt_also_ends_what_the_rerun_forked(kernel, forking):
+    fail_with(kernel, f"{forking}; {HANGING}")
     request = kernel.send("%dltriage rerun cpu")
-    wait_until(lambda: len(kernel.children()) == 3)
-    started = kernel.children()
+    started = started_by_the_rerun(kernel)
     kernel.interrupt()
     assert kernel.collect(request).error is None
     assert kernel.report()["reruns"][-1]["outcome"] == "cancelled"
@@ -72,14 +81,50 @@ def is_working(process):
         return False
 
 
-def test_the_process_goes_when_the_kernel_is_killed(kernel):
-    fail_with(kernel, "time.sleep(600)")
+@pytest.mark.parametrize("forking", FORKING)
+def test_everything_goes_when_the_kernel_is_killed(kernel, forking):
+    fail_with(kernel, f"{forking}; {HANGING}")
     kernel.send("%dltriage rerun cpu")
-    wait_until(lambda: len(kernel.children()) == 2)
-    started = kernel.children()
+    started = started_by_the_rerun(kernel)
     os.kill(kernel.pid, signal.SIGKILL)
     wait_until(lambda: not any(map(is_working, started)))
     assert list(kernel.temporary.glob("dltriage-*")) == []
+
+
+def test_everything_goes_when_the_reruns_own_process_is_killed(kernel):
+    fail_with(kernel, f"os.fork(); {HANGING}")
+    request = kernel.send("%dltriage rerun cpu")
+    started = started_by_the_rerun(kernel)
+    started[0].kill()
+    assert kernel.collect(request).error is None
+    assert kernel.report()["reruns"][-1]["outcome"] == "not-possible"
+    wait_until(lambda: not any(map(is_working, started)))
+    assert_nothing_left(kernel)
+
+
+def test_the_next_rerun_clears_a_folder_whose_processes_were_all_killed_at_once(kernel):
+    fail(kernel, DATA, MODEL, FAILING)
+    [in_use] = kernel.temporary.glob("dltriage-*")
+    (abandoned := kernel.temporary / "dltriage-rerun-abandoned" / "tmp").mkdir(parents=True)
+    kernel.cells("from dltriage.rerun.leftovers import Scratch; Scratch().remove()")
+    assert (in_use.exists(), abandoned.parent.exists()) == (True, False)
+
+
+def test_gigabytes_of_output_go_nowhere(kernel):
+    fail_with(kernel, "import sys; [print('x' * 2**20, file=to) for _ in range(600) for to in (None, sys.stderr)]")
+    kernel.cells("os.environ['DLTRIAGE_DEBUG'] = ''")  # with it, the output is shown
+    kernel.children()[0].kill()
+    wait_until(lambda: not kernel.children())
+    result = kernel.run("%dltriage rerun cpu")
+    cause(kernel.report())
+    assert len(result.text) + kernel.log.stat().st_size < 2**20
+
+
+def test_a_rerun_that_would_fill_the_disk_is_stopped(kernel):
+    fail_with(kernel, "time.sleep(600)")
+    kernel.cells("import shutil; usage = shutil.disk_usage('.'); shutil.disk_usage = lambda _: usage._replace(free=9)")
+    assert "about to fill the disk" in notes(kernel.rerun())
+    assert_nothing_left(kernel)
 
 
 def test_weights_that_would_not_fit_are_refused_at_once(kernel):
@@ -100,8 +145,10 @@ def test_a_rerun_that_outgrows_its_memory_is_stopped(kernel):
     assert_nothing_left(kernel)
 
 
-def test_a_crash_of_the_rerun_is_reported(kernel):
-    fail_with(kernel, "os._exit(7)")
+@pytest.mark.parametrize(("crash", "status"), [("os._exit(7)", 7), ("import ctypes; ctypes.string_at(0)", -11)])
+def test_a_crash_of_the_rerun_is_reported(kernel, crash, status):
+    fail_with(kernel, crash)
     report = kernel.rerun()
     assert report["reruns"][-1]["outcome"] == "not-possible"
-    assert "status 7" in notes(report)
+    assert f"status {status}" in notes(report)
+    assert_nothing_left(kernel)

@@ -112,6 +112,20 @@ def test_shell_commands(kernel):
     assert "subprocesses were not run" in notes(report)
 
 
+def test_workers_that_would_start_afresh(kernel):
+    (kernel.folder / "jobs.py").write_text("def note(at):\n    open(f'{at}.txt', 'a').write('once more')")
+    rerun_with(
+        kernel,
+        """
+        import joblib, multiprocessing, os, sys
+        sys.path.append(os.getcwd())
+        import jobs
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            pool.map(jobs.note, [1])
+        joblib.Parallel(n_jobs=2)(joblib.delayed(jobs.note)(at) for at in (2, 3))""",
+    )
+
+
 @pytest.fixture
 def server():
     class Tracker(http.server.BaseHTTPRequestHandler):

@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import sys
+import tempfile
 
 
 def serve(request):
@@ -14,6 +15,7 @@ def serve(request):
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.chdir(request["folder"])
     os.environ.update(request["environment"])
+    tempfile.tempdir = None  # an import has already chosen it
     log = os.open(request["log"], os.O_WRONLY | os.O_CREAT)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(log, 1)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import copy
 import itertools
-from collections import Counter, deque
 from collections.abc import Iterator
 from typing import Any
 from weakref import WeakSet
@@ -17,6 +15,7 @@ from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 from dltriage.capture.failure import Batch
 from dltriage.rerun.child.kept_batch import NotInKeptBatch, is_its_loop, search
 from dltriage.rerun.child.marks import Marks
+from dltriage.rerun.child.passes import BRIEF_BATCHES, Passes
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KeptBatch
@@ -24,23 +23,14 @@ from dltriage.rerun.protection.wrapping import wrap
 from dltriage.rules.inquiry.census import fields_of
 
 KEPT_BATCHES = 16  # more than a trainer fetches ahead, gradient accumulation aside
-BRIEF_BATCHES = 2
 
 
-class Loaders:
+class Loaders(Passes):
     def __init__(self, streams: Streams, progress: Progress, marks: Marks) -> None:
-        self.recent: deque[Batch] = deque(maxlen=KEPT_BATCHES)
-        self.brief = self.was_cut = self.missed_kept_batch = False
-        self._streams, self._progress = streams, progress
-        self._marks, self._serials = marks, itertools.count()
+        super().__init__(streams, progress, KEPT_BATCHES)
+        self._marks = marks
         self._persistent: WeakSet[Any] = WeakSet()
-        self._passes: Counter[int] = Counter()
-        self.kept: tuple[KeptBatch, Any] | None = None  # set for the statement that is to be led to it
         wrap(DataLoader, "__iter__", self._iterate)
-
-    def start_statement(self, brief: bool) -> None:
-        self.brief, self.was_cut = brief, False
-        self._passes.clear()
 
     def _iterate(self, original: Any, loader: Any) -> Any:
         alone = copy.copy(loader)
@@ -48,20 +38,15 @@ class Loaders:
         iterator, numbers = self._start(loader, alone), itertools.count(1)
         fetch, total = iterator._dataset_fetcher.fetch, _length(loader)
         kept = self.kept if self.kept and is_its_loop(self.kept[0]) else None
-        is_brief = self.brief or (self.kept is not None and kept is None)
+        is_brief = self.is_brief or (self.kept is not None and kept is None)
 
         def recorded(index: Any) -> Any:
             number = next(numbers)
             if is_brief and number > BRIEF_BATCHES:
                 self.was_cut = True
                 raise StopIteration
-            self._passes[id(loader.dataset)] += number == 1
-            with self._streams.aside() if loader.num_workers else contextlib.nullcontext():
-                data = fetch(index)
             rows = [] if isinstance(loader.dataset, IterableDataset) else _as_rows(index)
-            self._note(loader, rows, data, number, max(1, self._passes[id(loader.dataset)]))
-            self._progress.batch(rows, None if total is None else max(0, total - number))
-            return data
+            return self._fetch(loader, lambda: fetch(index), rows, number, total)
 
         iterator._dataset_fetcher.fetch = recorded
         return self._led_to(*kept, loader, iterator) if kept else iterator
@@ -78,9 +63,9 @@ class Loaders:
         return iterator
 
     def _note(self, loader: Any, rows: list[Any], data: Any, number: int, epoch: int) -> None:
-        self.recent.append(batch := Batch(loader, rows, _shallow_copy(data), number, epoch, next(self._serials)))
+        super()._note(loader, rows, data, number, epoch)
         for path, tensor in fields_of(data):
-            self._marks.set(tensor, self._marks.of(tensor)._replace(fields=frozenset({(batch.serial, path)})))
+            self._marks.set(tensor, self._marks.of(tensor)._replace(fields=frozenset({(self.recent[-1].serial, path)})))
 
     def _led_to(self, kept: KeptBatch, data: Any, loader: Any, batches: Iterator[Any]) -> Iterator[Any]:
         self.missed_kept_batch = True
@@ -96,7 +81,7 @@ class Loaders:
         raise NotInKeptBatch
 
     def whole_pass(self, loader: Any) -> Iterator[Batch]:
-        dataset, size = loader.dataset, max([len(batch.rows) for batch in self.recent if batch.loader is loader] or [1])
+        dataset, size = loader.dataset, self._batch_size(loader)
         alone = DataLoader(
             dataset,
             batch_size=(loader.batch_size or size) if loader.batch_sampler is not None else None,
@@ -121,8 +106,3 @@ def _as_rows(index: Any) -> list[Any]:
     return [
         row.tolist() if hasattr(row, "tolist") else row if isinstance(row, (int, str)) else str(row) for row in rows
     ]
-
-
-def _shallow_copy(data: Any) -> Any:
-    """Training code often pops the labels out of its batch."""
-    return dict(data) if hasattr(data, "keys") else data

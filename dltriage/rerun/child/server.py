@@ -20,6 +20,7 @@ import time
 import traceback
 from typing import Any, NoReturn
 
+from dltriage.rerun import leftovers
 from dltriage.rerun.child.scan import weights
 from dltriage.rerun.protection.setup import install_protection
 
@@ -38,6 +39,7 @@ def serve(start: dict[str, Any]) -> None:
 
     kernel = os.getppid()
     try:
+        leftovers.adopt_orphans()
         install_protection()
         weights.install()
         threads = _warm(requests, start["uses_torch"], *start["imports"])
@@ -87,6 +89,7 @@ def _warm(requests: int, uses_torch: bool, imports: list[str], spare: list[str])
 def _run_and_exit(work: Any, *arguments: object) -> NoReturn:
     status = 1
     try:
+        leftovers.end_with_parent()
         work(*arguments)
         status = 0
     except BaseException:
@@ -123,7 +126,8 @@ def _leave_with_kernel(requests: int, scratch: str) -> None:
 def _leave(scratch: str) -> None:
     if sys.exc_info()[1]:
         traceback.print_exc()
+    leftovers.kill_descendants(os.getpid())
     if hasattr(os, "killpg"):
         shutil.rmtree(scratch, ignore_errors=True)
-        os.killpg(0, signal.SIGKILL)  # whatever the user's code forked goes too
+        os.killpg(0, signal.SIGKILL)
     os._exit(0)

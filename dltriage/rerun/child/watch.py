@@ -19,7 +19,7 @@ from dltriage.guarding.switch import switch
 from dltriage.probes.graph import Stage
 from dltriage.probes.operators import operator_named
 from dltriage.rerun.child.cpu import STAND_IN, CpuInPlaceOfGpu, is_gpu
-from dltriage.rerun.child.journal import Journal, is_in_place
+from dltriage.rerun.child.lineage import Lineage, is_in_place
 from dltriage.rerun.child.loaders import Loaders
 from dltriage.rerun.child.marks import PLAIN, Invention, Mark, Marks, tensors_in
 from dltriage.rerun.child.nan_watch import NanWatch, grade
@@ -63,7 +63,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             CpuInPlaceOfGpu(job.gpus, job.keeps_autocast and job.method == "full") if job.device == "cpu" else None
         )
         self.scan = Scanner(job, self._marks, streams) if job.method != "full" else None
-        self._journal = None if job.incident.is_device_assert or self.scan else Journal(job.history)
+        self._lineage = None if job.incident.is_device_assert or self.scan else Lineage(job.history)
         self._waits_for_gpu = job.device == "cuda" and job.incident.is_device_assert
         if self.scan:
             weights.leave_out(self.scan.hollows, self._marks, streams)
@@ -86,10 +86,10 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         return self._marks.of(tensor).birth or (self._nans.first if self._nans else None)
 
     def stages_before(self, tensor: Any) -> list[Stage]:
-        return self._journal.stages_before(tensor) if self._journal else []
+        return self._lineage.stages_before(tensor) if self._lineage else []
 
     def overwrites(self) -> list[Overwrite]:
-        return list(self._journal.overwrites) if self._journal else []
+        return list(self._lineage.overwrites) if self._lineage else []
 
     def recent_batches(self) -> list[Batch]:
         return list(self.loaders.recent)
@@ -132,8 +132,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         return self._noted(name, args, kwargs, self._compute(func, name, args, kwargs))
 
     def _noted(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
-        if self._journal:
-            self._journal.note(name, args, kwargs, result)
+        if self._lineage:
+            self._lineage.note(name, args, kwargs, result)
         return result
 
     def _property(self, func: Any, args: tuple[Any, ...]) -> Any:

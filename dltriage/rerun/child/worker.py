@@ -1,43 +1,28 @@
-"""Do one job: replay its statements, and judge how they end."""
+"""Do one job: set the process up as the kernel was, protect it, and leave the replay's result in a file."""
 
 from __future__ import annotations
 
-import ast
 import contextlib
-import importlib.util
-import linecache
+import importlib
 import os
 import pickle
 import re
 import sys
-import types
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
 
-from dltriage.capture.device_assert import chain_of
-from dltriage.capture.failure import Failure, capture
-from dltriage.engine import diagnose
 from dltriage.history.source import is_user_file
 from dltriage.messages import say, set_language
-from dltriage.probes.randomness import STREAMS, read_state
-from dltriage.probes.tensors import reading_the_gpu
-from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
-from dltriage.rerun.child.statements import Interpreter
-from dltriage.rerun.child.streams import Streams
-from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
-from dltriage.rerun.protection import world
+from dltriage.rerun.child.progress import Progress
+from dltriage.rerun.child.replay import Replay
+from dltriage.rerun.job import Job, Result
 from dltriage.rerun.protection.overlay import overlay
-from dltriage.rerun.protection.setup import notes_on_protection, protect
-from dltriage.rules.case import Case
-from dltriage.rules.inquiry.violation import violation_in
-
-if TYPE_CHECKING:
-    from dltriage.rerun.child.watch import Watch
+from dltriage.rerun.protection.setup import protect
 
 
 def work(folder: str, environment: dict[str, str], threads: int | None, send: Callable[..., None]) -> None:
     with open(os.path.join(folder, "job.pickle"), "rb") as file:
         job: Job = pickle.load(file)
+    worker = os.getpid()
     os.environ.update({**job.environment, **environment})
     sys.path[:], sys.argv[:] = job.path, job.history.arguments or ["ipykernel_launcher.py"]
     set_language(job.language)
@@ -60,6 +45,8 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         overlay.read = set() if job.notes_files else None
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
         result.files_read = sorted(filter(_is_users_data, list(overlay.read or ())))
+    if os.getpid() != worker:  # the user's code has forked, and this copy ran on to the end
+        os._exit(0)
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
 
@@ -78,218 +65,3 @@ def _is_users_data(path: str) -> bool:
     is_shared = path.startswith(tuple(os.path.join(os.path.realpath(folder), "") for folder in shared))
     is_hidden = re.search(r"[/\\](\.cache|\.config|\.local|__pycache__|models--[^/]+)[/\\]|\.py$", path)
     return not is_shared and not is_hidden and os.path.isfile(path) and is_user_file(f"{path}.py")
-
-
-def _is_quick_to_import(module: str) -> bool:
-    """A library that the replay did not need is left out. The user's own files are what the tracer is after."""
-    if module in sys.modules:
-        return True
-    try:
-        spec = importlib.util.find_spec(module.partition(".")[0])
-    except (ImportError, ValueError):
-        return False
-    places = (
-        [spec.origin or "", *(os.path.join(at, "__init__.py") for at in spec.submodule_search_locations or ())]
-        if spec
-        else []
-    )
-    return any(map(is_user_file, places))
-
-
-def _watch_for(job: Job) -> type[Watch]:
-    if job.incident.framework == "torch":
-        from dltriage.rerun.child.watch import Watch
-
-        return Watch
-    from dltriage.rerun.child.plain_watch import PlainWatch
-
-    return PlainWatch  # type: ignore[return-value]  # it has the same members, and cannot inherit from torch
-
-
-class Replay:
-    def __init__(self, job: Job, data: str, progress: Progress) -> None:
-        self.job, self.progress = job, progress
-        self.streams, self.interpreter = Streams(), Interpreter(job.history)
-        with open(data, "rb") as file:
-            self.handed: dict[str, Any] = pickle.load(file)
-        self.watch = _watch_for(job)(job, self.streams, progress)
-        self.stumbles: list[tuple[Action, Result]] = []
-        for path, text in job.files.items():
-            with open(path, "w", encoding="utf-8") as patched:
-                patched.write(text)
-            linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
-
-    def run(self) -> Result:
-        with self.watch, reading_the_gpu(self.job.device == "cuda"):
-            result = self._run_all()
-        if scan := self.watch.scan:
-            # After a kept batch, it is what the steps up to that one would have taken.
-            result.left_out = scan.hollows.left_out * (
-                max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
-            )
-        result.notes += notes_on_protection()
-        result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
-        result.first_error = self.stumbles[0][1].error if self.stumbles else None
-        return result
-
-    def _run_all(self) -> Result:
-        previous = None
-        for action in self.job.actions:
-            if action.position != previous:
-                self._enter_cell(previous := action.position)
-            try:
-                self._run(action)
-            except Enough:
-                break
-            except BaseException as error:
-                if isinstance(error, SystemExit) and not error.code and action is self.job.actions[-1]:
-                    break  # how a script ends well
-                if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
-                    return Result("passed", needs_values=True)
-                result = self._judge(action, error)
-                if result.verdict == "reproduced" or action is self.job.actions[-1]:
-                    return self._blame_obstacle(result)
-                if action.finished:
-                    self.stumbles.append((action, result))
-        if self.stumbles and self.job.must_pass:  # a patched statement that raises has not been shown to work
-            return self.stumbles[0][1]
-        return Result("passed", got_past=True)
-
-    def _enter_cell(self, position: int) -> None:
-        execution = self.job.history.executions[position]
-        if execution.observed:
-            self.streams.restore(execution.random_states)
-        with contextlib.suppress(OSError):
-            os.chdir(execution.folder or self.job.folder)
-
-    def _run(self, action: Action) -> None:
-        execution, watch, goal = self.job.history.executions[action.position], self.watch, self.job.must_pass
-        self.interpreter.namespace.update({name: self.handed[name] for name in action.hand_over})
-        watch.handed_names = (watch.handed_names | set(action.hand_over)) - set(action.changes)
-        watch.unfaithful_names -= set(action.hand_over)
-        if action.after_gap:
-            self.streams.exact -= execution.streams_used if execution.observed else self.streams.exact
-        self.progress.start_statement(
-            self._place(action), goal if goal and goal.action == (action.position, action.index) else None
-        )
-        self.progress.tell(say("Running {place}", place=self._place(action)))
-        watch.start_statement(halts=self.job.incident.is_device_assert and action.finished)
-        watch.loaders.start_statement(action.brief)
-        if self.job.kept and action is self.job.actions[-1]:
-            watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
-        unknown = {stream: read_state(stream) for stream in STREAMS if stream not in {"torch", *self.streams.exact}}
-        self.streams.strayed, withheld, world.withheld = False, world.withheld, set()
-        try:
-            self.interpreter.run(action.position, action.index, action.brief)
-        finally:
-            drew = any(
-                stream not in self.streams.exact and read_state(stream) != state for stream, state in unknown.items()
-            )
-            watch.lost_random_numbers = drew or self.streams.strayed or action.uses_entropy
-            was_cut = watch.loaders.was_cut or self.interpreter.was_cut
-            self.streams.exact -= self.streams.exact if was_cut else set()
-            differs = (
-                watch.lost_random_numbers or was_cut or world.withheld or watch.unfaithful_names & set(action.reads)
-            )
-            world.withheld |= withheld
-        watch.unfaithful_names -= set(action.changes)
-        watch.unfaithful_names |= set(action.changes) if differs else set()
-        watch.raise_fault()
-
-    def _place(self, action: Action) -> str:
-        source = self.job.history.executions[action.position].source
-        return say("{place} line {line}", place=source.name, line=source.tree.body[action.index].lineno)
-
-    def _judge(self, action: Action, error: BaseException) -> Result:
-        watch, progress = self.watch, self.progress
-        watch.halts, got_past = False, progress.passed_at is not None
-        if all(link is not watch.raised for link in chain_of(error)):
-            watch.call = None  # that call failed earlier, and its error was handled
-        operation = watch.call[0] if watch.call else ""
-        milestone = Milestone(
-            (action.position, action.index), progress.steps, progress.batches, operation, progress.calls[operation]
-        )
-        progress.start_statement("", None)
-        history = self.job.history
-        executions, history.executions = history.executions, history.executions[: action.position + 1]
-        failure = capture(error, history, self.interpreter.namespace, witness=watch, first=watch.fault)
-        same = self._is_the_failure(action, failure)
-        result = Result(
-            "reproduced" if same else "different-error", None, failure.error, self._place(action), got_past=got_past
-        )
-        if not same and self.job.device == "cuda" and "out of memory" in failure.message:
-            return Result("not-possible", error=failure.error, where=result.where)
-        if same or (self.job.must_pass and action is self.job.actions[-1]):
-            self._diagnose(action, failure, result, milestone)
-        else:
-            history.executions = executions
-        return result
-
-    def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
-        self.progress.tell(say("Tracing the cause"))
-        execution = self.job.history.executions[action.position]
-        stops = [frame.span for frame in failure.frames if frame.source is execution.source and frame.span]
-        execution.stopped_at = stops[-1][:2] if stops else execution.stopped_at
-        self._fill_namespace(action)
-        case = Case(failure)
-        result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
-        violation = violation_in(case)
-        if violation and violation.batch:
-            milestone.rows = violation.batch.rows
-        if self.job.kept:  # without the steps before it, only the end of a pass shows that it has been reached
-            is_placed = violation and violation.batch and violation.batch.batch.number
-            milestone.batches = milestone.batches + FETCHED_AHEAD if is_placed else sys.maxsize
-            result.needs_values = violation is None or violation.is_example or violation.batch is None
-        if self.watch.scan and self.watch.leaked and violation and violation.rests_on_model_outputs:
-            result.needs_values = True
-        if action.position != self.job.incident.position:
-            result.notes.append(
-                say("The fault was launched in {place}, before the cell that raised.", place=result.where)
-            )
-
-    def _fill_namespace(self, last: Action) -> None:
-        """The tracer looks at variables that the replay itself did not need."""
-        namespace = self.interpreter.namespace
-        for name, value in self.handed.items():
-            namespace.setdefault(name, value)
-        for position, index, names in self.job.definitions:
-            node = self.job.history.executions[position].source.tree.body[index] if position <= last.position else None
-            module = getattr(node, "module", None) or next((item.name for item in getattr(node, "names", [])), None)
-            is_cheap = not getattr(node, "decorator_list", None) if module is None else _is_quick_to_import(module)
-            if node and is_cheap and not all(name in namespace for name in names):
-                with contextlib.suppress(Exception):
-                    self.interpreter.run(position, index)
-            elif isinstance(node, ast.Import):  # it is enough to know that the name is a library's
-                namespace.update({name: types.ModuleType(name) for name in names if name not in namespace})
-
-    def _is_the_failure(self, action: Action, failure: Failure) -> bool:
-        incident, operation = self.job.incident, failure.operation
-        if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch
-            return incident.is_device_assert and action.finished
-        if not incident.is_device_assert:
-            alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
-            # The GPU, and a loader's worker, word the same error differently.
-            same_type = failure.error.type == incident.error.type
-            if incident.came_from_worker:  # it also batches by other code, into shared memory
-                modules = {frame.module.rpartition(".")[2] for frame in failure.frames if frame.package == "torch"}
-                return action.is_suspect and "fetch" in modules and (same_type or "collate" in modules)
-            same_place = failure.place == incident.place and failure.error.type != "NameError"
-            refused = failure.refusal is not None and failure.refusal.operator.family in incident.families
-            if self.job.notes_files and operation and operation.operator.family in incident.families:
-                refused |= operation.operator.is_range_error(failure.message)  # a scan words it differently
-                same_place |= refused
-            return action.is_suspect and ((same_type and alike) or ((same_type or refused) and same_place))
-        if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
-            return False
-        agrees = not incident.families or operation.operator.family in incident.families
-        has_checked_operand = next(operation.operator.checks(operation.arguments), None) is not None
-        return agrees and has_checked_operand and (action.is_suspect or self.watch.fault is not None)
-
-    def _blame_obstacle(self, result: Result) -> Result:
-        """When a statement that the failing one needs could not be replayed, that is the news."""
-        if result.verdict != "different-error" or result.error is None or result.error.type != "NameError":
-            return result
-        action, result = self.stumbles[0] if self.stumbles else (None, result)
-        if action is None or not action.is_suspect or (result.error and result.error.type == "NameError"):
-            result.verdict = "not-possible"
-        return result

@@ -26,6 +26,7 @@ def protect(folder: str, allowed: frozenset[str]) -> None:
     world.block_trackers()
     world.block_prompts()
     world.block_signals()
+    world.fork_instead_of_spawning()
     if "subprocesses" not in allowed:
         world.block_subprocesses()
     if "network" not in allowed:

@@ -14,6 +14,7 @@ import sys
 import types
 from typing import Any
 
+from dltriage.probes.imports import when_imported
 from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame, wrap, wrap_when_imported
 
@@ -66,6 +67,19 @@ def _refuse_program(original: Any, *args: Any, **kwargs: Any) -> Any:
     if not overlay.is_on:
         return original(*args, **kwargs)
     raise PermissionError("a rerun does not start programs")
+
+
+def fork_instead_of_spawning() -> None:
+    """A spawned worker is a fresh Python, without any of the protection."""
+
+    def redirect(context: Any) -> None:
+        kinds = context._concrete_contexts
+        if "fork" in kinds:
+            kinds.update(dict.fromkeys(kinds, kinds["fork"]))
+            context._default_context._default_context = kinds["fork"]
+
+    for package in ("multiprocessing", "multiprocess"):
+        when_imported(f"{package}.context", redirect)
 
 
 def block_signals() -> None:

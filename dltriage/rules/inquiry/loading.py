@@ -78,8 +78,8 @@ def loading_in(scene: Scene) -> Loading | None:
     )
 
 
-def shapes_in(state: object) -> Shapes:
-    items = dict.items(state) if isinstance(state, dict) else ()
+def shapes_in(state: Any) -> Shapes:
+    items = dict.items(state) if issubclass(type(state), dict) else ()
     return {key: shape for key, value in items if type(key) is str and (shape := shape_of(value)) is not None}
 
 

@@ -12,7 +12,7 @@ from torch.utils._pytree import tree_map_only
 
 from dltriage.guarding.refusals import refusal_of
 from dltriage.probes.operators import Check, Operator, operator_named
-from dltriage.rerun.child.journal import is_in_place
+from dltriage.rerun.child.lineage import is_in_place
 from dltriage.rerun.child.marks import Invention, Mark, Marks, tensors_in
 from dltriage.rerun.child.scan.hollow import FILL, SMALL, Hollows, NeedsValues, element_count, outline_of
 from dltriage.rerun.child.streams import Streams

@@ -37,7 +37,7 @@ class _Link:
     length: int = 1
 
 
-class Journal:
+class Lineage:
     def __init__(self, history: History) -> None:
         self.overwrites: deque[Overwrite] = deque(maxlen=KEPT_OVERWRITES)
         self._history, self._links = history, WeakIdKeyDictionary()

@@ -1,0 +1,73 @@
+"""Limit what looking at a failure costs the user's kernel, in time and in memory."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import signal
+import threading
+from collections.abc import Iterator
+from types import FrameType
+
+RETRY_SECONDS = 0.05
+
+
+class OutOfTime(BaseException):
+    """No `except Exception` on the way swallows it."""
+
+
+@contextlib.contextmanager
+def leaving_no_cycles() -> Iterator[None]:
+    """Our cycles would keep the user's tensors on the GPU until some later collection.
+
+    With the collector paused they all stay in its youngest generation, which takes far less time than a full pass.
+    """
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.collect(0)
+        if was_on:
+            gc.enable()
+
+
+@contextlib.contextmanager
+def at_most(seconds: float) -> Iterator[None]:
+    """Raises OutOfTime in the block, also out of a sleep or a lock. Without a free alarm, the block runs to its end."""
+    if not _is_alarm_free():
+        yield
+        return
+    is_on = True
+
+    def ring(_: int, frame: FrameType | None) -> None:
+        if is_on and _can_be_left(frame):
+            raise OutOfTime
+
+    previous = signal.signal(signal.SIGALRM, ring)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds, RETRY_SECONDS)
+        yield
+    finally:
+        is_on = False
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def _is_alarm_free() -> bool:
+    return (
+        hasattr(signal, "setitimer")
+        and threading.current_thread() is threading.main_thread()
+        and signal.getitimer(signal.ITIMER_REAL) == (0, 0)
+        and signal.getsignal(signal.SIGALRM) is not None  # else it was set from C, and could not be put back
+    )
+
+
+def _can_be_left(frame: FrameType | None) -> bool:
+    """Half an import would break the library for the user, and half an exit would leave gradients switched off."""
+    while frame is not None:
+        code = frame.f_code
+        if code.co_name in ("__enter__", "__exit__") or code.co_filename.startswith("<frozen importlib"):
+            return False
+        frame = frame.f_back
+    return True
