@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import types
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -146,10 +147,11 @@ def constructor_argument(step: Step, call: Step, path: Path) -> Iterator[Step]:
 
 
 def _parameters(callee: object) -> list[str]:
-    if not issubclass(type(callee), type):
+    constructor = attribute(callee, "__init__") if issubclass(type(callee), type) else None
+    if type(constructor) is not types.FunctionType:
         return []
     try:
-        return list(inspect.signature(attribute(callee, "__init__")).parameters)[1:]
+        return list(inspect.signature(constructor).parameters)[1:]
     except (TypeError, ValueError):
         return []
 

@@ -120,6 +120,16 @@ EXAMPLES = [
         "good =",
         None,
     ),
+    Fires(
+        "ragged-samples",
+        "samples that must not be asked",
+        """
+        rows = [{"x": torch.ones(size), "a": any_object, "b": any_dict, "c": any_list} for size in (2, 3)]
+        next(iter(DataLoader(rows, 2, collate_fn=lambda rows: torch.stack([row["x"] for row in rows]))))""",
+        "different lengths",
+        "DataLoader",
+        None,
+    ),
     Quiet("empty-sample", "a bad setting", "x = torch.ones(0, 1, 9); F.max_pool1d(x, kernel_size=0)"),
     Quiet("loss-shapes", "a bad setting", "x, y = torch.ones(5, 4), torch.ones(5); F.multi_margin_loss(x, y, p=3)"),
     Fires(

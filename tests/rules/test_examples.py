@@ -31,6 +31,24 @@ TOPICS = (
 )
 EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
 
+# They lie among the variables of every example, and note each question that dltriage puts to them.
+BYSTANDERS = """
+import sys, traceback
+asked = []
+def bystander(base):
+    def noting(name):
+        def method(*_):
+            callers = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())]
+            asked.extend([f"{module}: {name}" for module in callers if module.startswith("dltriage.")][:1])
+            raise AttributeError(name)
+        return method
+    names = "__bool__ __contains__ __eq__ __getattr__ __getitem__ __iter__ __len__ __repr__ items keys values".split()
+    members = {name: noting(name) for name in names} | {"__class__": property(noting("__class__"))}
+    return base.__new__(type("Bystander", (base,), members | {"__hash__": object.__hash__}))
+any_object, any_dict, any_list, any_layer = map(bystander, (object, dict, list, nn.Module))
+nn.Module.__init__(any_layer)
+"""
+
 
 def examples(kind):
     return [pytest.param(item, id=f"{item.rule}: {item.name}") for item in EXAMPLES if isinstance(item, kind)]
@@ -41,10 +59,11 @@ def kernel_for(example):
 
 
 def fail_in(kernel, example):
-    kernel.cells("%load_ext dltriage", PRELUDE, *example.cells[:-1])
+    kernel.cells("%load_ext dltriage", PRELUDE + BYSTANDERS, *example.cells[:-1])
     result = kernel.run(example.cells[-1])
     assert result.error, "the example has to fail"
     assert "Error in callback" not in result.text, "\n".join(result.messages[-1]["content"]["traceback"][-3:])
+    assert kernel.value("asked") == [], "looking ran the user's code"
     return kernel.report()
 
 

@@ -28,6 +28,7 @@ from dltriage.rules.inquiry.computation import (
     loop_around,
     loss_trail,
 )
+from dltriage.rules.inquiry.containers import is_dict
 from dltriage.rules.inquiry.hoards import first_tensor
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -222,7 +223,7 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
 
 
 def _detached(made: Step, value: object) -> Change:
-    if isinstance(value, dict):
+    if is_dict(value):
         return edits.rewritten(
             made, f"{{key: part.detach() for key, part in {changes.operand(made.source, made.node)}.items()}}"
         )

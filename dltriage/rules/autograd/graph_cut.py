@@ -152,7 +152,7 @@ def _softened(cut: Step, route: list[Step]) -> list[Change]:
     )
     if isinstance(cut.node, ast.Compare):
         threshold = cut.scope.evaluate(cut.node.comparators[0])
-        is_upward = isinstance(cut.node.ops[0], (ast.Gt, ast.GtE))
+        is_upward = isinstance(cut.node.ops[0], (ast.Gt, ast.GtE)) and type(threshold) in (int, float)
         return (
             [edits.rewritten(cut, text if threshold else f"{text}.sigmoid()")]
             if is_upward and threshold in (0, 0.5)

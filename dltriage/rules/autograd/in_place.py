@@ -108,8 +108,8 @@ def _from_the_code(scene: Scene, saved: Saved) -> Culprit | None:
     found: dict[ast.AST, Culprit] = {}
     for step in computation(scene, loss_trail(scene)):
         layers = [layer for _, layer in submodules(step.callee)] if is_module(step.callee) and not step.children else []
-        if layer := next((layer for layer in layers if attribute(layer, "inplace") is True), None):
-            found[step.node] = step, layer
+        if in_place := [layer for layer in layers if attribute(layer, "inplace") is True]:
+            found[step.node] = step, in_place[0]
         elif (
             step.write
             and isinstance(step.write.target, ast.Subscript)

@@ -38,7 +38,7 @@ class SteppedTooEarly(SceneRule):
             owners = [
                 (path, weight)
                 for path, layer in running_layers(scene)
-                for weight in own_attributes(layer)["_parameters"].values()
+                for weight in own_attributes(layer).get("_parameters", {}).values()
                 if (layout := layout_of(weight))
                 and saved.shape in (layout.shape, layout.shape[::-1])
                 and weight._version == saved.version

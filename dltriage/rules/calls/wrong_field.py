@@ -6,6 +6,7 @@ another field would fit the limit, and either its name or the code that sized th
 """
 
 import ast
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
-from dltriage.probes.objects import attribute, is_a, own_attributes
+from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -164,8 +165,8 @@ def _keyed(violation: Violation) -> Iterator[Alternative]:
         if not isinstance(node, ast.Subscript) or (key := syntax.string(node.slice)) is None:
             continue
         table = step.scope.evaluate(node.value)
-        keys = list(table.columns) if is_a(table, "pandas.DataFrame") else list(table) if type(table) is dict else []
-        for other in keys[:200]:
+        columns = table.columns if is_a(table, "pandas.DataFrame") and is_trusted(table) else ()
+        for other in itertools.islice(table if type(table) is dict else columns, 200):
             if type(other) is str and other != key and (tally := _fitting(violation, item(table, other), step.value)):
                 change = changes.replace(step.source, node.slice, step.source.segment(node.slice).replace(key, other))
                 yield Alternative(step, "", key, other, [key], [other], {other}, tally, [change])
@@ -178,7 +179,8 @@ def _attributes(violation: Violation) -> Iterator[Alternative]:
         if not isinstance(node, ast.Attribute) or step.path or violation.values[-1] - violation.values[0] < size:
             continue
         record = step.scope.evaluate(node.value)
-        for other in attribute(type(record), "_fields") or own_attributes(record):
+        fields = attribute(type(record), "_fields")
+        for other in fields if type(fields) is tuple else own_attributes(record):
             tally = _fitting(violation, attribute(record, other), step.value)
             if (
                 tally

@@ -11,6 +11,7 @@ from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.checkpoints.prefix import with_prefix_changed
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.containers import named_entries
 from dltriage.rules.inquiry.loading import LOADING, loading_in, shapes_in
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -46,8 +47,8 @@ class Nested(SceneRule):
                     )
                 ],
             )
-        content = loading.content if isinstance(loading.content, dict) else {}
-        inner = {key: shapes for key, value in content.items() if type(key) is str and (shapes := shapes_in(value))}
+        content = named_entries(loading.content)
+        inner = {key: shapes for key, value in content.items() if (shapes := shapes_in(value))}
         fitting = [key for key, shapes in inner.items() if shapes.keys() & model.keys() or prefix_change(shapes, model)]
         exact = [key for key in fitting if inner[key] == model] or fitting
         if not exact or loading.file.keys() & model.keys():
@@ -83,7 +84,7 @@ class Nested(SceneRule):
                     say("Keys"),
                     say(
                         "The checkpoint holds {keys}.",
-                        keys=listing(f"`{name}`" for name in content if type(name) is str),
+                        keys=listing(f"`{name}`" for name in content),
                     ),
                 )
             ],

@@ -6,6 +6,7 @@ The card aligns the two. It offers no patch: `strict=False` is right only if the
 from dltriage.checkpoints.align import layers_of
 from dltriage.messages import listing, say
 from dltriage.report import Finding
+from dltriage.rules.inquiry.containers import is_dict
 from dltriage.rules.inquiry.loading import LOADING, key_table, loading_in
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -20,7 +21,7 @@ class OtherKeys(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         loading = loading_in(scene)
-        if loading is None or not isinstance(loading.content, dict):
+        if loading is None or not is_dict(loading.content):
             return None
         if BY_AUTOMATIC_NAME in scene.message:
             return self.finding(

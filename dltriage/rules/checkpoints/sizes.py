@@ -109,7 +109,7 @@ def _differs_in_outputs(file: Layers, model: Layers, name: str, is_transposed: b
 
 def _setting(scene: Scene, layer: Any, axis: int, built: int, saved: int) -> tuple[Limit | None, int]:
     for setting in _SETTINGS[axis] if axis < 2 else ():
-        if attribute(layer, setting) == built:
+        if type(size := attribute(layer, setting)) is int and size == built:
             return edits.setting_of(scene.case, layer, setting), saved
     hidden = attribute(layer, "hidden_size")  # a recurrent layer stacks its gates
     if type(hidden) is int and built % hidden == 0:

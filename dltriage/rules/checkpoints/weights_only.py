@@ -98,7 +98,9 @@ def _refused(found: Imports) -> list[str]:
 
 def _is_own_class(scene: Scene, name: str) -> bool:
     value = scene.failure.namespace.get(name.removeprefix("__main__."))
-    return name.startswith("__main__.") and isinstance(value, type) and attribute(value, "__module__") == "__main__"
+    return (
+        name.startswith("__main__.") and issubclass(type(value), type) and attribute(value, "__module__") == "__main__"
+    )
 
 
 def _allowing(site: Step, refused: list[str], found: Imports) -> list[Change]:

@@ -20,6 +20,7 @@ from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.census import data_at
+from dltriage.rules.inquiry.containers import named_entries
 from dltriage.rules.inquiry.samples import row_being_read
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -80,7 +81,7 @@ class EmptySample(SceneRule):
                 say("Read an empty sample as one padding step"),
                 say("such a sample should stay in the data"),
             )
-            mend = [edits.appended(lengths.given, ".clamp(min=1)")] if not isinstance(lengths.given.value, list) else []
+            mend = [edits.appended(lengths.given, ".clamp(min=1)")] if type(lengths.given.value) is not list else []
         why = say(
             "Nothing is left of it after filtering or tokenizing, and `{name}` needs at least one step.",
             name=scene.name,
@@ -156,17 +157,9 @@ def _unknown_id(scene: Scene, encoder: Step) -> str | None:
     if isinstance(element, ast.Call) and len(element.args) == 2:
         return encoder.source.segment(element.args[1])
     table = element.value if isinstance(element, ast.Subscript) else element.func.value
-    keys = encoder.scope.evaluate(table)
-    key = (
-        next((key for key in keys if type(key) is str and "unk" in key.lower() and not key.isalpha()), None)
-        if isinstance(keys, dict)
-        else None
-    )
-    return (
-        f"{encoder.source.segment(table)}[{key!r}]".replace("'", '"')
-        if key and '"' not in key and "'" not in key
-        else None
-    )
+    keys = named_entries(encoder.scope.evaluate(table))
+    key = next((key for key in keys if "unk" in key.lower() and not key.isalpha()), None)
+    return f"{encoder.source.segment(table)}[{edits.quoted(key)}]" if key else None
 
 
 def _rows(scene: Scene, lengths: Operand | None, trail: Trail) -> Evidence | None:

@@ -77,7 +77,7 @@ class PandasIndex(SceneRule):
 
     def _converted(self, scene: Scene, site: Step) -> Finding | None:
         given = [Step(node, site.scope) for node in getattr(site.node, "args", [])[:1]]
-        if not given or not is_a(given[0].value, "pandas.Series"):
+        if not given or not is_trusted(given[0].value) or not is_a(given[0].value, "pandas.Series"):
             return None
         calls = (step for step in relatives.around(site) if step.callee_name == site.callee_name)
         alike = [Step(node, step.scope) for step in calls for node in getattr(step.node, "args", [])[:1]]
@@ -101,7 +101,8 @@ def _is_looked_up(key: Step) -> bool:
 
 
 def _labels(table: Any) -> str:
-    return ", ".join([*map(str, table.index[:5]), *["…"] * (len(table) > 5)])
+    shown = (str(label) if is_trusted(label) and type(label) is not tuple else "…" for label in table.index[:5])
+    return ", ".join([*shown, *["…"] * (len(table) > 5)])
 
 
 def _uses_indexer(step: Step) -> bool:

@@ -17,6 +17,7 @@ from dltriage.probes.objects import class_name, own_attributes
 from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.containers import is_dict, parts_of
 from dltriage.rules.inquiry.gpu import device_text, is_on
 from dltriage.rules.inquiry.limit import name_of
 from dltriage.rules.inquiry.scene import Scene
@@ -49,28 +50,24 @@ class LayerOnCpu(SceneRule):
         )
 
 
-def _holds(container: Any, layers: list[Any]) -> bool:
-    items = (
-        dict.values(container) if isinstance(container, dict) else container if type(container) in (list, tuple) else ()
-    )
-    return any(any(item is layer for layer in layers) or _holds(item, layers) for item in items)
+def _holds(container: Any, layers: list[Any], depth: int = 3) -> bool:
+    parts = parts_of(container, 200) if depth else ()
+    return any(any(part is layer for layer in layers) or _holds(part, layers, depth - 1) for part in parts)
 
 
 def _in_plain_container(scene: Scene, running: list[Any]) -> Cause | None:
     for owner in reversed(running):
         plain = {name: value for name, value in own_attributes(owner).items() if not name.startswith("_")}
         if name := next((name for name, value in plain.items() if _holds(value, running)), None):
-            kind = "ModuleDict" if isinstance(plain[name], dict) else "ModuleList"
+            kind = "ModuleDict" if is_dict(plain[name]) else "ModuleList"
             mend: list[Change] = []
             places: list[Step] = []
             # The model's other plain containers would be the next to fail.
             for other, value in plain.items():
-                items = (
-                    list(value.values()) if isinstance(value, dict) else value if type(value) in (list, tuple) else []
-                )
+                items = list(parts_of(value))
                 if items and all(map(is_module, items)) and (made := _assignment(scene, owner, other)):
                     wrapper = edits.library_name(
-                        made, "torch.nn.ModuleDict" if isinstance(value, dict) else "torch.nn.ModuleList"
+                        made, "torch.nn.ModuleDict" if is_dict(value) else "torch.nn.ModuleList"
                     )
                     is_empty = made.text in ("[]", "{}", "list()", "dict()")
                     mend.append(edits.rewritten(made, f"{wrapper}({'' if is_empty else made.text})"))
@@ -128,7 +125,8 @@ def _moved_to_constructor(scene: Scene, made: Step) -> Patch | None:
         return None
     given = [*made.node.args, *(item.value for item in made.node.keywords)]
     values = [made.scope.evaluate(node) for node in given]
-    if not all(type(value) in (int, float, bool, str, tuple) for value in values):
+    plain = (part for value in values for part in (value if type(value) is tuple else [value]))
+    if not all(type(value) in (int, float, bool, str) for value in plain):
         return None
     names = [""] * len(made.node.args) + [f"{item.arg}=" for item in made.node.keywords]
     name = f"self.{class_name(scene.layer).lower()}_{made.origin.line}"

@@ -9,6 +9,7 @@ import ast
 from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
+from dltriage.probes.evaluate import MOST_ELEMENTS
 from dltriage.probes.objects import is_a, length
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import is_tensor
@@ -185,6 +186,7 @@ def _row_labels(table: Step, used: set[int]) -> str | None:
         if (
             ids is not None
             and ids.dtype.kind in "iu"
+            and len(ids) <= MOST_ELEMENTS
             and used <= set(ids.tolist())
             and len(set(ids.tolist())) == len(ids)
         ):
@@ -194,7 +196,7 @@ def _row_labels(table: Step, used: set[int]) -> str | None:
 
 def _kept_rows(step: Step) -> list[int] | None:
     selector = as_array(step.scope.evaluate(getattr(step.node, "slice", step.node)))
-    if selector is None or selector.ndim != 1 or selector.dtype.kind == "f":
+    if selector is None or selector.ndim != 1 or selector.dtype.kind == "f" or len(selector) > MOST_ELEMENTS:
         return None
     rows: list[int] = (selector.nonzero()[0] if selector.dtype.kind == "b" else selector).tolist()
     return rows

@@ -229,6 +229,9 @@ def vocabulary_on(trail: Trail, failing: Tally) -> tuple[Step, dict[Any, int]] |
         if issubclass(type(table), dict) and is_unaltered(step) and 1 < dict.__len__(table) <= MOST_LISTED:
             ids = list(dict.values(table))
             whole = all(type(value) is int or is_a(value, "numpy.integer") for value in ids)
+            names = (
+                key if type(key) is str else at for at, key in enumerate(dict.keys(table))
+            )  # hashing could run code
             if whole and (not failing.offenders or failing.offenders[-1] < 0 or failing.offenders[-1] in ids):
-                return step, dict(zip(dict.keys(table), map(int, ids), strict=True))
+                return step, dict(zip(names, map(int, ids), strict=True))
     return None

@@ -12,6 +12,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN
 from dltriage.probes.tensors import is_tensor, layout_of
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.scene import Scene
 
 _GIVE_NUMBERS = ("item", "float", "int", "tolist", "numpy", "len", "round")
@@ -21,13 +22,7 @@ def first_tensor(value: Any, is_wanted: Callable[[Any], bool], depth: int = 3) -
     """A tensor at either end of a list, or in a dict of lists; None if there is none."""
     if is_tensor(value):
         return value if is_wanted(value) else None
-    items = (
-        list(value.values())[:20]
-        if isinstance(value, dict)
-        else [*value[:4], *value[-1:]]
-        if type(value) in (list, tuple)
-        else []
-    )
+    items = [*value[:4], *value[-1:]] if type(value) in (list, tuple) else parts_of(value, 20)
     return next(
         (found for item in items if depth and (found := first_tensor(item, is_wanted, depth - 1)) is not None), None
     )

@@ -169,7 +169,7 @@ def _table_settings(table: str) -> tuple[str, ...]:
 
 def head_limit(tracer: Tracer, logits: Trail) -> Limit | None:
     """The layer that made the scores on this trail."""
-    if model := next(iter(running_models(tracer)), None):
+    for model in running_models(tracer)[:1]:
         if is_trusted(model) and (logits.first is None or not logits.steps[0].source.is_users):
             return _model_head(tracer, model)
     for step in logits.steps:

@@ -18,6 +18,7 @@ from dltriage.probes.tally import tally_of
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
 from dltriage.rules.inquiry.census import data_at, filters_rows, holds_offenders, is_unaltered
+from dltriage.rules.inquiry.trainers import columns_of
 from dltriage.rules.inquiry.violation import Violation
 
 Kind = Literal["tensor", "array", "column", "number", "list", "dataset"]
@@ -127,8 +128,7 @@ def _apply(step: Step, kind: Kind, formula: Formula) -> Change | None:
 
 def _column_of(step: Step) -> str | None:
     column = last_field(step.path)
-    names = step.value.column_names if is_a(step.value, "datasets.Dataset") else ()
-    return "label" if column == "labels" and "label" in names else column
+    return "label" if column == "labels" and "label" in columns_of(step.value) else column
 
 
 def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from dltriage.origin import relatives
 from dltriage.origin.paths import Path
 from dltriage.origin.steps import Step, Trail
-from dltriage.probes.objects import attribute, is_a, is_trusted
-from dltriage.probes.tally import shape_of
+from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.tally import as_array, shape_of
+from dltriage.probes.tensors import layout_of
 from dltriage.rules.inquiry.census import PASS_SECONDS
+from dltriage.rules.inquiry.containers import is_dict, parts_of
 from dltriage.rules.inquiry.scene import Scene
 
 MOST_FIELDS = 16
@@ -69,18 +72,24 @@ class Extent:
 
 def outline(value: Any, depth: int = 3) -> Any:
     if type(value) is list and (not value or type(value[0]) in (int, float, str)) and depth < 3:
-        return Extent((len(value),), type(value[0] if value else 0) is int, 0 in value[:100_000], is_list=True)
+        return Extent((len(value),), type(value[0] if value else 0) is int, _has_zero(value[:100_000]), is_list=True)
     if (shape := shape_of(value)) is not None:
-        is_integer = "int" in str(attribute(value, "dtype"))
-        is_readable = is_integer and str(attribute(value, "device")) == "cpu"
-        return Extent(shape, is_integer, is_readable and bool((value == 0).any()))
-    if depth and isinstance(value, Mapping) and is_trusted(value):
-        return {key: outline(value[key], depth - 1) for key in list(value)[:MOST_FIELDS]}
-    if depth and isinstance(value, (tuple, list)):
+        is_integer = "int" in (layout.dtype if (layout := layout_of(value)) else str(attribute(value, "dtype")))
+        return Extent(shape, is_integer, is_integer and _has_zero(value))
+    entries = attribute(value, "data") if is_a(value, "collections.UserDict") else value
+    if depth and is_dict(entries):
+        fields = ((key, part) for key, part in dict.items(entries) if type(key) in (int, str))
+        return {key: outline(part, depth - 1) for key, part in itertools.islice(fields, MOST_FIELDS)}
+    if depth and issubclass(type(value), (tuple, list)):
         if type(value) is list and value and type(value[0]) is int and (len(value) > 3 or depth < 3):
             return outline(value, 0)
-        return tuple(outline(part, depth - 1) for part in value[:MOST_FIELDS])
+        return tuple(outline(part, depth - 1) for part in parts_of(value, MOST_FIELDS))
     return None if value is None else Extent(())
+
+
+def _has_zero(value: Any) -> bool:
+    array = as_array(value)
+    return array is not None and not array.all()
 
 
 def fields_in(sample: Any, path: Path = ()) -> Iterator[tuple[Path, Extent | None]]:
@@ -96,12 +105,8 @@ def samples_being_batched(scene: Scene) -> Samples | None:
     data = fetch.locals.get("data") if fetch else None
     if fetch is None or type(data) is not list:
         return None
-    indices = fetch.locals.get("possibly_batched_index")
-    numbers = (
-        [_plain_index(index) for index in indices]
-        if type(indices) is list and None not in indices
-        else range(len(data))
-    )
+    indices = [_plain_index(index) for index in parts_of(fetch.locals.get("possibly_batched_index"), len(data))]
+    numbers = indices if indices and all(type(index) in (int, str) for index in indices) else range(len(data))
     return Samples(
         scene, attribute(fetch.locals["self"], "dataset"), dict(zip(numbers, map(outline, data), strict=False))
     )

@@ -115,7 +115,10 @@ def _was_moved_back(case: Case, tensor: Any) -> bool:
         module = frame.locals.get("model") if frame.name == "_run" and "lightning" in frame.package else None
         own = (own_attributes(layer) for _, layer in submodules(module))
         if any(
-            tensor is item for layer in own for store in ("_parameters", "_buffers") for item in layer[store].values()
+            tensor is item
+            for layer in own
+            for store in ("_parameters", "_buffers")
+            for item in layer.get(store, {}).values()
         ):
             return True
     return False
@@ -197,7 +200,7 @@ class Scene:
         """The layers of the running `Sequential`s that come between the user's expression and the failing layer."""
         found: list[Any] = []
         for outer, inner in zip(self._running, self._running[1:], strict=False):
-            children = list(own_attributes(outer.locals["self"])["_modules"].values())
+            children = list(own_attributes(outer.locals["self"]).get("_modules", {}).values())
             at = next((at for at, child in enumerate(children) if child is inner.locals["self"]), 0)
             found += children[:at] if is_a(outer.locals["self"], "torch.Sequential") else []
         return found

@@ -7,7 +7,7 @@ from typing import Any
 
 from dltriage.messages import say
 from dltriage.probes.graph import Stage
-from dltriage.probes.objects import own_attributes
+from dltriage.probes.objects import class_name, own_attributes
 from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Box, Evidence
 from dltriage.rules.inquiry.scene import Operand, Scene
@@ -63,7 +63,7 @@ def running_layers(scene: Scene) -> list[tuple[str, Any]]:
 def layer_of(scene: Scene, stage: Stage) -> tuple[str, Any] | None:
     """The layer whose weights a stage used."""
     for path, layer in running_layers(scene) if stage.weights else ():
-        if any(id(weight) in stage.weights for weight in own_attributes(layer)["_parameters"].values()):
+        if any(id(weight) in stage.weights for weight in own_attributes(layer).get("_parameters", {}).values()):
             return path, layer
     return None
 
@@ -79,7 +79,7 @@ def layers_row(scene: Scene, operand: Operand) -> Evidence | None:
     shown = []
     for stage in kept[-MOST_LAYERS_SHOWN:]:
         path, layer = layer_of(scene, stage) or (stage.operation, None)
-        name = f"{type(layer).__name__} {path}".strip() if layer is not None and not path[:1].isalpha() else path
+        name = f"{class_name(layer)} {path}".strip() if layer is not None and not path[:1].isalpha() else path
         shown.append(f"`{name}` {shape_in_words(stage.shape)}")
     if not any(stage.weights for stage in kept):
         return None

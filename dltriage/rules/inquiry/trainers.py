@@ -10,7 +10,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch.changes import Change
 from dltriage.probes.huggingface import is_tokenizer
-from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.probes.objects import UNKNOWN, attribute, is_a
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.scene import Scene
 
@@ -24,9 +24,8 @@ def running_trainer(scene: Scene) -> Any:
 
 def trainer_call(scene: Scene) -> Step | None:
     trainer = running_trainer(scene)
-    made = (
-        [step for step in scene.tracer.trace_object(trainer) if step.callee_name.endswith("Trainer")] if trainer else []
-    )
+    trail = () if trainer is None else scene.tracer.trace_object(trainer)
+    made = [step for step in trail if step.callee_name.endswith("Trainer")]
     return next(iter(made or relatives.calls_named(scene.tracer, "Trainer", "Seq2SeqTrainer")[::-1]), None)
 
 
@@ -49,7 +48,8 @@ def passing(scene: Scene, call: Step, name: str, text: str, imports: str) -> lis
 
 
 def columns_of(dataset: Any) -> list[str]:
-    return list(dataset.column_names) if is_a(dataset, "datasets.Dataset") else []
+    table = attribute(dataset, "_data") if is_a(dataset, "datasets.Dataset") else None  # past a subclass's properties
+    return list(attribute(table, "column_names") or ())
 
 
 def dataset_arguments(scene: Scene, column: str) -> list[Step]:

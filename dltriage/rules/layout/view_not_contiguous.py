@@ -137,7 +137,7 @@ def _escapes(view: Step) -> bool:
         if isinstance(holder, ast.Return) and getattr(use.scope.function, "name", "") != "forward":
             return True
         callee = Step(holder, use.scope).callee if isinstance(holder, ast.Call) else None
-        if isinstance(callee, FunctionType) and (
+        if type(callee) is FunctionType and (
             callee.__module__ == "__main__" or is_user_file(callee.__code__.co_filename)
         ):
             return True

@@ -15,7 +15,7 @@ from dltriage.history import syntax
 from dltriage.history.flow import Flow, Statement, Value, held_by
 from dltriage.messages import listing, say
 from dltriage.origin.steps import Step
-from dltriage.probes.objects import class_name, is_a
+from dltriage.probes.objects import class_name, is_a, package_of
 from dltriage.report import Evidence, Finding, Origin
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.rule import Rule
@@ -124,7 +124,7 @@ def _has_redefinitions(case: Case) -> bool:
     owners = [frame.locals.get("self") for frame in case.failure.user_frames]
     owners += [value for value in namespace.values() if is_a(value, "torch.Module", "torch.Dataset")]
     if any(
-        type(owner).__module__ == "__main__" and namespace.get(class_name(owner), type(owner)) is not type(owner)
+        package_of(type(owner)) == "__main__" and namespace.get(class_name(owner), type(owner)) is not type(owner)
         for owner in owners
     ):
         return True

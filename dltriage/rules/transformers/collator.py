@@ -16,9 +16,10 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import is_pretrained_model, is_tokenizer
-from dltriage.probes.objects import attribute, class_name, length
+from dltriage.probes.objects import UNKNOWN, attribute, class_name, length
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -58,12 +59,12 @@ def _column(scene: Scene) -> tuple[str, list[Any]] | None:
     if frame := scene.frame_of("convert_to_tensors", "transformers"):
         key, values = frame.locals.get("key"), frame.locals.get("value")
     elif frame := scene.frame_of("torch_default_data_collator", "transformers"):
-        features = frame.locals["features"]
-        key = frame.locals.get("k", "label" if "label" in features[0] else None)
+        features = list(parts_of(frame.locals["features"]))
+        key = frame.locals.get("k", "label")
         values = [item(row, key) for row in features]
     else:
         return None
-    return (key, values) if type(key) is str and type(values) is list and values else None
+    return (key, values) if type(key) is str and type(values) is list and values and values[0] is not UNKNOWN else None
 
 
 def _stored_name(scene: Scene, key: str) -> tuple[str, list[Step]]:
@@ -77,7 +78,7 @@ def _stored_name(scene: Scene, key: str) -> tuple[str, list[Step]]:
 
 def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
     column, arguments = _stored_name(scene, key)
-    names = {name for value in values for name in (value if type(value) is list else [value])}
+    names = {name for value in values for name in (value if type(value) is list else [value]) if type(name) is str}
     known = {
         **{
             f"{name}.config.label2id": attribute(attribute(value, "config"), "label2id")
@@ -121,7 +122,7 @@ def _text(scene: Scene, key: str) -> Cause:
         texts = [
             name
             for name in trainers.columns_of(step.value)
-            if "string" in str(step.value.data.schema.field(name).type) and not name.startswith("label")
+            if "string" in str(attribute(step.value, "_data").schema.field(name).type) and not name.startswith("label")
         ]
         mend.append(edits.appended(step, f".remove_columns([{', '.join(map(edits.quoted, texts or [key]))}])"))
     switches = [
@@ -146,7 +147,7 @@ def _with_collator(scene: Scene, kind: str) -> tuple[list[Step | None], list[Cha
         ]
     loaders = relatives.calls_named(scene.tracer, "DataLoader")
     calls, parameter = (
-        ([call], "data_collator") if call and trainers.running_trainer(scene) else (loaders, "collate_fn")
+        ([call], "data_collator") if call and trainers.running_trainer(scene) is not None else (loaders, "collate_fn")
     )
     if not calls or not tokenizer:
         return [*calls], []
@@ -186,7 +187,7 @@ def _unpadded(scene: Scene, key: str) -> Cause:
         why = say("The tokenizer is asked for tensors, without `padding=True`.")
     else:
         frame = scene.frame_of("torch_default_data_collator", "transformers")
-        has_token_labels = frame is not None and type(item(frame.locals["features"][0], "labels")) is list
+        has_token_labels = frame is not None and type(item(item(frame.locals["features"], 0), "labels")) is list
         kind = "DataCollatorForSeq2Seq" if has_token_labels else "DataCollatorWithPadding"
         title, (origins, mend) = say("Pad each batch with `{kind}`", kind=kind), _with_collator(scene, kind)
         origins += [step for step in relatives.expressions(scene.tracer) if is_tokenizer(step.callee)][-1:]

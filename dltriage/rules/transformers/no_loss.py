@@ -18,6 +18,7 @@ from dltriage.probes.objects import attribute, class_name
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.containers import named_entries, parts_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import role_of
@@ -37,7 +38,10 @@ class NoLoss(SceneRule):
         if trainer is None or inputs is None:
             return None
         model, taken = attribute(trainer, "model"), attribute(trainer, "_signature_columns") or ["labels"]
-        dataset, keys = attribute(trainer, "train_dataset"), list(getattr(inputs, "keys", list)())
+        dataset, keys = (
+            attribute(trainer, "train_dataset"),
+            list(named_entries(inputs) or named_entries(attribute(inputs, "data"))),
+        )
         cause = _no_head(scene, model) if "labels" not in taken else None
         if "labels" in keys and not cause:
             return None
@@ -177,12 +181,12 @@ def _removed_by_map(scene: Scene) -> Cause | None:
     for call in scene.tracer.trace(arguments[0]).calls("map", "remove_columns") if arguments else ():
         assert isinstance(call.node, ast.Call)
         given = syntax.argument(call.node, None if call.callee_name == "map" else 0, "remove_columns")
-        names = call.scope.evaluate(given) if given else None
-        label = next((name for name in (names if type(names) is list else ()) if name in ("label", "labels")), None)
+        names = [name for name in parts_of(call.scope.evaluate(given)) if type(name) is str] if given else []
+        label = next((name for name in names if name in ("label", "labels")), None)
         if given and (label or "column_names" in call.source.segment(given)):
             kept = f'[name for name in {changes.operand(call.source, given)} if name not in ("label", "labels")]'
             text = (
-                "[" + ", ".join(edits.quoted(name) for name in names or () if name != label) + "]"
+                "[" + ", ".join(edits.quoted(name) for name in names if name != label) + "]"
                 if isinstance(given, ast.List)
                 else kept
             )

@@ -13,6 +13,7 @@ from dltriage.patch import changes
 from dltriage.probes.objects import attribute
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.containers import is_dict, parts_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -61,5 +62,5 @@ class NotTokenized(SceneRule):
 
 
 def _is_tokenized(value: object) -> bool:
-    splits = list(dict.values(value)) if isinstance(value, dict) else [value]
+    splits = parts_of(value) if is_dict(value) else [value]
     return any("input_ids" in trainers.columns_of(split) for split in splits)

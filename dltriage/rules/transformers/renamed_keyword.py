@@ -9,6 +9,7 @@ import ast
 import difflib
 import inspect
 import re
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 from dltriage.history import syntax
@@ -17,10 +18,11 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import UNKNOWN, ancestry, attribute, package_of, version_of
+from dltriage.probes.objects import attribute, package_of, version_of
 from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.containers import is_dict, named_entries
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -70,7 +72,7 @@ class RenamedKeyword(SceneRule):
         ]
         is_complete = all(name in written and (new or name in _NO_EFFECT) for name, new in names.items())
         slots = {
-            "function": callee.__name__ if isinstance(callee, type) else match[1].removesuffix(".__init__"),
+            "function": callee.__name__ if issubclass(type(callee), type) else match[1].removesuffix(".__init__"),
             "old": match[2],
             "new": names[match[2]],
             "package": package,
@@ -136,16 +138,12 @@ def _callee(site: Step) -> Any:
 
 
 def _package(callee: Any) -> str | None:
-    packages = (
-        [package_of(base) for base in ancestry(callee)]
-        if isinstance(callee, type)
-        else [
-            str(
-                attribute(getattr(callee, "__func__", callee), "__module__") or getattr(callee, "__module__", "")
-            ).partition(".")[0]
-        ]
-    )
-    return packages[0] if packages[0] in _LIBRARIES and callee is not UNKNOWN else None
+    function = callee.__func__ if type(callee) is MethodType else callee
+    if type(function) in (FunctionType, BuiltinFunctionType):
+        package = str(function.__module__).partition(".")[0]
+    else:
+        package = package_of(callee if issubclass(type(callee), type) else type(callee))
+    return package if package in _LIBRARIES else None
 
 
 def _parameters(callee: Any) -> list[str]:
@@ -168,7 +166,7 @@ def _keywords(scene: Scene, site: Step) -> dict[str, Step]:
             found |= {
                 name: Step(node, step.scope)
                 for name, node in named.items()
-                if name and (not isinstance(live, dict) or name in live)
+                if name and (not is_dict(live) or name in named_entries(live))
             }
     return found
 
