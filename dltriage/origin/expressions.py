@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from dltriage.history.source import file_source, is_user_file
 from dltriage.history.syntax import callee_name, names_in, string
 from dltriage.origin import calls, classes, feeds, names
-from dltriage.origin.paths import ELEMENT, Path, first_field, inside, last_field, same_field, without_field
+from dltriage.origin.paths import ELEMENT, any_position, first_field, inside, last_field, same_field, without_field
 from dltriage.origin.steps import Scope, Step
 from dltriage.origin.writes import SAME_DATA, selector_of
 from dltriage.probes.objects import is_a, own_attributes
@@ -24,6 +24,9 @@ _ABOUT_DATA = frozenset({"device", "dtype", "ndim", "shape"})
 
 def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
     node, path = step.node, step.path
+    if (fed := feeds.sources_in_trainer(tracer, step)) is not None:
+        yield from fed
+        return
     match node:
         case ast.Name():
             yield from names.sources_of_name(tracer, step, node.id)
@@ -49,11 +52,9 @@ def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
         case ast.DictComp():
             yield _dictionary_comprehension(step, node)
         case ast.BinOp(op=ast.Mult()) if _is_sequence(node.left) or _is_sequence(node.right):
-            yield step.to(node.left if _is_sequence(node.left) else node.right, _any_position(path))
-        case ast.BinOp() if feeds.joins_outputs_and_labels(step):
-            yield step.to(node.left) if path[0] == 0 else step.to(node.right, (0, *path[1:]))
+            yield step.to(node.left if _is_sequence(node.left) else node.right, any_position(path))
         case ast.BinOp():
-            yield from (step.to(side, _any_position(path)) for side in (node.left, node.right))
+            yield from (step.to(side, any_position(path)) for side in (node.left, node.right))
         case ast.UnaryOp() if step.number is None:
             yield step.to(node.operand)
         case ast.IfExp():
@@ -65,17 +66,13 @@ def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
         ):
             yield step.to(written, ())
         case ast.AugAssign():
-            yield step.to(node.value, _any_position(path))
+            yield step.to(node.value, any_position(path))
         case ast.Starred() | ast.Await() | ast.NamedExpr():
             yield step.to(node.value)
 
 
 def _is_sequence(node: ast.AST) -> bool:
     return isinstance(node, (ast.List, ast.Tuple))
-
-
-def _any_position(path: Path) -> Path:
-    return (ELEMENT, *path[1:]) if path and isinstance(path[0], int) else path
 
 
 def _attribute(tracer: Tracer, step: Step, node: ast.Attribute) -> Iterator[Step]:
@@ -127,7 +124,7 @@ def _sequence(step: Step, items: list[ast.expr]) -> Iterator[Step]:
         yield step.to(items[path[0]], path[1:])
         return
     for item in items[:64]:
-        yield step.to(item, _any_position(path) if isinstance(item, ast.Starred) else inside(path))
+        yield step.to(item, any_position(path) if isinstance(item, ast.Starred) else inside(path))
 
 
 def _dictionary(step: Step, node: ast.Dict) -> Iterator[Step]:

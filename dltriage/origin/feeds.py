@@ -25,18 +25,24 @@ def is_driver(frame: Frame) -> bool:
     return frame.module.startswith(_DRIVERS)
 
 
-def is_fed_variable(step: Step, name: str) -> bool:
-    frame = step.scope.frame
-    if frame and frame.module.startswith("ignite.metrics") and name == "output":
-        return step.path[:1] == (1,)  # (predictions, targets), where the batch is (inputs, targets)
-    return name in ("batch", "inputs") and frame is not None and is_driver(frame)
+def sources_in_trainer(tracer: Tracer, step: Step) -> list[Step] | None:
+    """For an expression in a trainer's own code that the tracer cannot follow. None for any other."""
+    frame, name = step.scope.frame, getattr(step.node, "id", "")
+    if frame is None or frame.is_users:
+        return None
+    if frame.module == "paddle.hapi.model":
+        return _in_paddle_model(tracer, step, frame) or None
+    if frame.package == "ignite" and name == "y_pred":
+        return _predictions(tracer, step) or None
+    # A metric's output is (predictions, targets), where the batch is (inputs, targets).
+    is_target = frame.module.startswith("ignite.metrics") and name == "output" and step.path[:1] == (1,)
+    is_batch = name in ("batch", "inputs") and is_driver(frame)
+    return list(sources_of_batch(tracer, step)) if is_batch or is_target else None
 
 
-def sources_of_predictions(tracer: Tracer, step: Step, name: str) -> list[Step]:
+def _predictions(tracer: Tracer, step: Step) -> list[Step]:
     """ignite's own step calls the model through lambdas, so jump straight into its `forward`."""
-    frame = step.scope.frame
-    is_output = frame is not None and frame.package == "ignite" and name == "y_pred"
-    callee = calls.live_callee(tracer, step.scope.locals.get("model")) if is_output else None
+    callee = calls.live_callee(tracer, step.scope.locals.get("model"))
 
     def inputs(parameter: Step, position: int) -> Iterator[Step]:
         return sources_of_batch(tracer, parameter.to(parameter.node, (position, *parameter.path)))
@@ -44,10 +50,12 @@ def sources_of_predictions(tracer: Tracer, step: Step, name: str) -> list[Step]:
     return list(calls.results(step, callee.enter(tracer, step, feed=inputs), step.path)) if callee else []
 
 
-def sources_in_paddle_model(tracer: Tracer, step: Step, name: str) -> list[Step]:
-    """`paddle.Model` cuts each batch into a list of inputs and a list of labels."""
-    frame = step.scope.frame
-    if frame is None or frame.module != "paddle.hapi.model" or name not in ("inputs", "labels"):
+def _in_paddle_model(tracer: Tracer, step: Step, frame: Frame) -> list[Step]:
+    """It cuts each batch into a list of inputs and a list of labels, and calls its loss with `outputs + labels`."""
+    node, name = step.node, getattr(step.node, "id", "")
+    if isinstance(node, ast.BinOp) and step.path[:1] in ((0,), (1,)):
+        return [step.to(node.left) if step.path[0] == 0 else step.to(node.right, (0, *step.path[1:]))]
+    if name not in ("inputs", "labels"):
         return []
     entry, inputs = _entry(tracer, frame), frame.locals.get("inputs")
     if entry is None or entry.callee_name not in ("fit", "evaluate", "predict") or type(inputs) is not list:
@@ -56,12 +64,6 @@ def sources_in_paddle_model(tracer: Tracer, step: Step, name: str) -> list[Step]
     given = _given(entry, int(is_second), "train_data" if frame.name == "train_batch" else "eval_data", "test_data")
     column = (step.path[0] if step.path and isinstance(step.path[0], int) else 0) + len(inputs) * (name == "labels")
     return [step.to(data, (ELEMENT, column, *step.path[1:]), entry.scope) for data in given]
-
-
-def joins_outputs_and_labels(step: Step) -> bool:
-    """`paddle.Model` calls its loss with the sum of two lists."""
-    frame = step.scope.frame
-    return bool(frame and frame.module == "paddle.hapi.model" and step.path[:1] in ((0,), (1,)))
 
 
 def may_be_batch(parameter: Step) -> bool:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from dltriage.history.syntax import argument, callee_name, root_name, string
 from dltriage.origin import calls
-from dltriage.origin.paths import ELEMENT, Path, first_field, inside, last_field, same_field
+from dltriage.origin.paths import ELEMENT, Path, any_position, first_field, inside, last_field, same_field
 from dltriage.origin.steps import Feed, Step
 from dltriage.origin.writes import selector_of
 from dltriage.probes.huggingface import is_tokenizer
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dltriage.origin.tracer import Tracer
 
 # The result says something about the argument, and holds none of its values.
-MEASURES = frozenset(["argmax", "argmin", "argsort", "count", "dim", "isin", "len", "nunique", "numel", "size"])
+_MEASURES = frozenset(["argmax", "argmin", "argsort", "count", "dim", "isin", "len", "nunique", "numel", "size"])
 # Made from a shape alone.
 _FACTORIES = frozenset(
     "empty empty_like new_ones new_zeros ones ones_like rand rand_like randn randn_like randperm zeros "
@@ -52,6 +52,8 @@ FILL_KEYWORDS = frozenset(
 _JOINERS = frozenset(
     ["append", "array", "cat", "concat", "concatenate", "extend", "hstack", "stack", "tensor", "vstack"]
 )
+# Methods whose argument, more than their receiver, is the data.
+_TAKE_DATA = frozenset("add add_ choice choices copy_ fit_transform new_tensor sample scale sub sub_ transform".split())
 _TABLE_MAKERS = frozenset({"from_dict", "from_list", "from_numpy", "from_pandas", "from_records"})
 _SPLITTERS = frozenset({"random_split", "train_test_split"})
 
@@ -59,7 +61,7 @@ _SPLITTERS = frozenset({"random_split", "train_test_split"})
 def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Iterator[Step]:
     name, path = callee_name(call), step.path
     receiver = _receiver(step, call)
-    if name in MEASURES or name in _FACTORIES or is_tokenizer(step.callee) or is_module(step.callee):
+    if name in _MEASURES or name in _FACTORIES or is_tokenizer(step.callee) or is_module(step.callee):
         return
     if receiver is not None and is_tokenizer(step.scope.evaluate(receiver)):
         yield from (step.to(given) for given in call.args[:1] if name == "pad")
@@ -88,36 +90,13 @@ def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Itera
         yield from (step.to(given, ()) for given in call.args if not isinstance(given, (ast.Tuple, ast.List)))
     elif name not in ("full", "full_like", "where"):
         data = call.args[:1] or [item.value for item in call.keywords[:1] if item.arg not in FILL_KEYWORDS]
-        yield from (step.to(given, _into_joined(path) if name in _JOINERS else path) for given in data)
-
-
-# Methods whose argument, more than their receiver, is the data.
-_TAKE_DATA = frozenset(
-    [
-        "add",
-        "add_",
-        "choice",
-        "choices",
-        "copy_",
-        "fit_transform",
-        "new_tensor",
-        "sample",
-        "scale",
-        "sub",
-        "sub_",
-        "transform",
-    ]
-)
+        yield from (step.to(given, any_position(path) if name in _JOINERS else path) for given in data)
 
 
 def _builds_an_object(name: str) -> bool:
     """Its fields are not those of its first argument, unlike a table's or a dictionary's."""
     is_container = name.endswith(("Dict", "Frame", "Dataset", "Encoding", "Subset", "Series")) or name in _TABLE_MAKERS
     return (name[:1].isupper() or name.startswith("from_")) and not is_container
-
-
-def _into_joined(path: Path) -> Path:
-    return (ELEMENT, *path[1:]) if path and isinstance(path[0], int) else path
 
 
 def _receiver(step: Step, call: ast.Call) -> ast.expr | None:
@@ -191,7 +170,7 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
     if name == "next":
         return [step.to(given[0], (ELEMENT, *path))]
     if name == "dict" and callee_name(given[0]) == "zip" and len(zipped := getattr(given[0], "args", [])) == 2:
-        return [step.to(zipped[1], _into_joined(path))]
+        return [step.to(zipped[1], any_position(path))]
     if name in _SPLITTERS and path and isinstance(path[0], int):
         return [step.to(given[min(path[0] // 2, len(given) - 1) if name == "train_test_split" else 0], path[1:])]
     if name == "Sequential" and path and isinstance(path[0], int) and not isinstance(given[0], ast.Starred):

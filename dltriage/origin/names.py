@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from dltriage.history import syntax
 from dltriage.history.source import FUNCTIONS, Source, span_of
-from dltriage.origin import calls, feeds
+from dltriage.origin import calls
 from dltriage.origin.paths import ELEMENT, enter, first_field
 from dltriage.origin.steps import Scope, Step, comprehension_binding
 from dltriage.origin.writes import Write, unpack, writes_in
@@ -26,12 +26,6 @@ def sources_of_name(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
         for write in unpack(bound[1].target, bound[1].iter, (picked,), bound[0], (0, 0)):
             if write.name == name:
                 yield Step(write.value, step.scope, (*write.select, *step.path), step, write)
-        return
-    if feeds.is_fed_variable(step, name):
-        yield from feeds.sources_of_batch(tracer, step)
-        return
-    if fed := feeds.sources_of_predictions(tracer, step, name) or feeds.sources_in_paddle_model(tracer, step, name):
-        yield from fed
         return
     while scope and scope.function:
         found, replaced = writes_reaching(tracer, step, name, scope, use)

@@ -37,6 +37,11 @@ def inside(path: Path) -> Path:
     return path[1:] if path and not isinstance(path[0], str) else path
 
 
+def any_position(path: Path) -> Path:
+    """For where sequences are joined or repeated, so that a position no longer says which part is meant."""
+    return (ELEMENT, *path[1:]) if path and isinstance(path[0], int) else path
+
+
 def enter(into: Path, path: Path) -> Path | None:
     """What is left of `path` within the part `into`; None where the two lead to different parts.
 

@@ -63,6 +63,11 @@ class Scope:
             return self.outer.lookup(name, self.function)
         return self.globals.get(name, vars(builtins).get(name, UNKNOWN))
 
+    @property
+    def variables(self) -> Mapping[str, Any]:
+        """As they are now, which need not be as they were at any one place."""
+        return self.locals or self.globals
+
     def evaluate(self, node: ast.AST) -> Any:
         return evaluate(node, lambda name: self.lookup(name, node))
 
@@ -157,6 +162,11 @@ class Step:
     @property
     def origin(self) -> Origin:
         return self.source.origin(self.node)
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """Sorts steps by their cells and lines."""
+        return self.source.cell or 0, self.origin.line
 
     @property
     def callee_name(self) -> str:
@@ -267,6 +277,12 @@ class Trail:
     @property
     def first(self) -> Step | None:
         return next((step for step in self if not isinstance(step.node, ast.arg)), None)
+
+    @property
+    def given(self) -> Step | None:
+        """The first step, if it is an expression for the value itself, and not for something that holds it."""
+        first = self.first
+        return first if first and not first.path and isinstance(first.node, ast.expr) else None
 
     def calls(self, *names: str) -> list[Step]:
         return unique(step for step in self if step.callee_name in names)

@@ -147,6 +147,11 @@ class Tracer:
                 return [(call, self.scope_at(source, call)) for call in calls[-3:]]
         return []
 
+    def running(self) -> list[Step]:
+        """The user's expressions that were running, outermost first."""
+        frames = (frame for frame in self.frames if frame.is_users)
+        return [Step(frame.node, scope) for frame in frames if frame.node and (scope := self.scope_of(frame))]
+
     def scope_of(self, frame: Frame) -> Scope | None:
         if frame.source is None or frame.node is None:
             return None

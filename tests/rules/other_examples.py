@@ -147,6 +147,24 @@ EXAMPLES = [
     ),
     Fires(
         "not-finite",
+        "one sample of a shuffled batch",
+        """
+        class Scorer(nn.Linear):
+            def forward(self, x):
+                return super().forward(x / x.sum(1, keepdim=True)).sigmoid()
+        model, counts = Scorer(2, 1), torch.ones(12, 2)
+        counts[7] = 0
+        loader = DataLoader(TensorDataset(counts, torch.ones(12, 1)), 4, shuffle=True)
+        ---
+        for x, y in loader:
+            F.binary_cross_entropy(model(x), y).backward()""",
+        "from dataset row 7",
+        "x / x.sum",
+        ".clamp(min=1e-8)",
+        needs_rerun=True,
+    ),
+    Fires(
+        "not-finite",
         "attention over nothing",
         """
         def pool(x, mask):

@@ -17,9 +17,10 @@ from dltriage.patch.changes import Change
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.probes.tensors import parameters_of
-from dltriage.report import Finding, Patch
+from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.carried import carried_states
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.computation import (
     comes_before,
     computation,
@@ -30,11 +31,9 @@ from dltriage.rules.inquiry.computation import (
 )
 from dltriage.rules.inquiry.containers import is_dict
 from dltriage.rules.inquiry.hoards import first_tensor
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
-
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class BackwardTwice(SceneRule):
@@ -52,17 +51,24 @@ class BackwardTwice(SceneRule):
             or _shared(scene, site, flow)
             or _cached(scene, site, flow)
         )
-        cause = cause or (
+        cause = cause or Cause(
             say("`backward` goes through a graph that has already been freed"),
             say(
                 "Something in this loss was computed before an earlier `backward`. If you ran this cell twice, run the "
                 "forward pass again."
             ),
             [flow.first],
-            None,
         )
         advice = say("Detach what is only handed on, and compute again what is still trained.")
-        return self.finding(scene, cause[0], cause[1], advice, origins=cause[2], patches=[cause[3]], certain=False)
+        return self.finding(
+            scene,
+            cause.headline,
+            cause.explanation,
+            advice,
+            origins=cause.origins,
+            patches=[cause.patch],
+            certain=False,
+        )
 
 
 def _running_sum(site: Step, flow: Trail) -> Cause | None:
@@ -79,7 +85,7 @@ def _running_sum(site: Step, flow: Trail) -> Cause | None:
         return None
     added = getattr(sums[0].node, "value", None) or getattr(sums[0].node, "right", None)
     mend = [edits.rewritten(first, added.id)] if isinstance(added, ast.Name) else []
-    return (
+    return Cause(
         say("`{name}` accumulates the losses of earlier steps, and `backward` is called on the sum", name=first.text),
         say("`{code}` keeps each earlier step in the graph, and those have already been freed.", code=sums[0].brief),
         [sums[0], site],
@@ -92,7 +98,7 @@ def _carried(scene: Scene, flow: Trail) -> Cause | None:
     if not states:
         return None
     slots = {"names": listing(f"`{state.name}`" for state in states), "place": place_in_words(states[0].write)}
-    return (
+    return Cause(
         say("The state {names} is carried into the next step with its graph", **slots),
         say(
             "{place} hands on the hidden state without `detach()`, so the second `backward` reaches into the first "
@@ -158,7 +164,7 @@ def _shared(scene: Scene, site: Step, flow: Trail) -> Cause | None:
         elif not between and flow.first:
             total = f"({earlier.source.segment(owner)} + {flow.first.text})"
             mend = [changes.remove_lines(earlier.source, earlier.node), edits.rewritten(flow.first, total)]
-        return (
+        return Cause(
             say("Two losses share `{name}`, and the first `backward` frees its graph", name=common.parent.brief),
             say(
                 "`{first}` and `{second}` both go back through `{code}`.",
@@ -173,8 +179,8 @@ def _shared(scene: Scene, site: Step, flow: Trail) -> Cause | None:
 
 
 def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
-    running = [(frame.source, frame.node) for frame in scene.failure.user_frames if frame.source and frame.node]
-    loops = [node for source, at in running for node in source.ancestors(at) if isinstance(node, syntax.LOOPS)]
+    around = (node for step in scene.tracer.running() for node in step.source.ancestors(step.node))
+    loops = [node for node in around if isinstance(node, syntax.LOOPS)]
     inner = loop_around(site) or next(iter(loops[:1]), None)
 
     def is_outside(step: Step) -> bool:
@@ -210,7 +216,7 @@ def _cached(scene: Scene, site: Step, flow: Trail) -> Cause | None:
     if trained:
         title, assumption = say("Compute it in every step"), say("the layers that made it are being trained")
         mend = _recomputed(made, flow, inner, site)
-    return (
+    return Cause(
         say("`{name}` is computed once, and its cached graph is reused by every `backward`", name=made.parent.brief),
         say(
             "The first `backward` frees the graph of the cached `{code}` in {place}, and the next needs it again.",
@@ -241,10 +247,7 @@ def _recomputed(made: Step, flow: Trail, loop: ast.stmt | None, site: Step) -> l
     ]
     if not isinstance(loop, syntax.LOOPS) or made.scope.function is not site.scope.function:
         return []
-    statements = {
-        step.source.statement_of(step.node): step
-        for step in sorted(chain, key=lambda step: (step.source.cell or 0, step.origin.line))
-    }
+    statements = {step.source.statement_of(step.node): step for step in sorted(chain, key=lambda step: step.order)}
     return [
         changes.insert_before(
             site.source, loop.body[0], *(step.source.segment(node) for node, step in statements.items())

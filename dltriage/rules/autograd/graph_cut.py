@@ -17,12 +17,11 @@ from dltriage.probes.objects import class_name
 from dltriage.probes.tensors import output_size, parameters_of, submodules
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.computation import computation, is_layer_call, loss_trail
+from dltriage.rules.inquiry.computation import NO_GRADIENT, computation, is_layer_call, loss_trail
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
-NO_GRADIENT = "does not require grad and does not have a grad_fn"
 _STEPS = frozenset({"argmax", "argmin", "bool", "int", "long", "gt", "ge"})
 _LEAVES = frozenset({"detach", "item", "numpy", "tolist"})
 _WRAPS = frozenset({"FloatTensor", "Tensor", "Variable", "as_tensor", "from_numpy", "tensor"})

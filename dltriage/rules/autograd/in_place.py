@@ -19,10 +19,10 @@ from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.computation import computation, loss_trail
 from dltriage.rules.inquiry.overwritten import OVERWRITTEN, Saved, saved_tensor
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import shape_in_words
-from dltriage.rules.inquiry.words import place_in_words
 
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 Culprit = tuple[Step, object]  # the user's expression, and the layer with `inplace=True` if it is one

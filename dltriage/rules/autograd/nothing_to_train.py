@@ -16,13 +16,12 @@ from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.tensors import is_module, output_size, parameters_of, submodules
 from dltriage.report import Evidence, Finding
-from dltriage.rules.autograd.graph_cut import NO_GRADIENT
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.computation import computation, is_layer_call, loss_trail
-from dltriage.rules.inquiry.limit import variable_for
+from dltriage.rules.inquiry.computation import NO_GRADIENT, computation, is_layer_call, loss_trail
+from dltriage.rules.inquiry.naming import variable_for
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class NothingToTrain(SceneRule):

@@ -19,10 +19,10 @@ from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.carried import carried_states
 from dltriage.rules.inquiry.computation import comes_before, computation, is_layer_call, loss_trail
 from dltriage.rules.inquiry.overwritten import OVERWRITTEN, saved_tensor
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import running_layers
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class SteppedTooEarly(SceneRule):

@@ -20,9 +20,10 @@ from dltriage.probes.evaluate import item
 from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.phrases import place_in_words, span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import names_on, packs, place_in_words, role_of, span_in_words
+from dltriage.rules.inquiry.words import names_on, packs, role_of
 
 
 @dataclass
@@ -111,7 +112,7 @@ def _unpacked(violation: Violation) -> Iterator[Alternative]:
             and isinstance(target, ast.Name)
         ):
             continue
-        live = step.scope.locals or step.scope.globals
+        live = step.scope.variables
         for at, other in enumerate(targets.elts):
             if other is target or not isinstance(other, ast.Name):
                 continue
@@ -149,7 +150,7 @@ def _variables(violation: Violation) -> Iterator[Alternative]:
             {name for targets in unpacked if isinstance(targets, ast.Tuple) for name in syntax.names_in(targets)}
             - {node.id, "_"}
         ):
-            value = (step.scope.locals or step.scope.globals).get(name)
+            value = step.scope.variables.get(name)
             if (tally := _fitting(violation, value, step.value)) and relatives.times_read(step, node.id) > 1:
                 change, unused = (
                     changes.replace(step.source, node, name),

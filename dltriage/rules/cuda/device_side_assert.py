@@ -10,7 +10,6 @@ import sys
 
 from dltriage.capture.device_assert import MEMORY_FAULT
 from dltriage.messages import say, shorten
-from dltriage.origin.steps import Step
 from dltriage.probes.operators import Family
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
@@ -54,8 +53,7 @@ class DeviceSideAssert(Rule):
 
     def _with_blocking_launches(self, case: Case, is_torchs: bool) -> Finding:
         code, scene = case.site.brief if case.site else "", scene_of(case)
-        scopes = ((frame.node, case.tracer.scope_of(frame)) for frame in reversed(case.failure.user_frames))
-        running = [Step(node, scope) for node, scope in scopes if node and scope]
+        running = case.tracer.running()[::-1]
         if not is_torchs:
             return Finding(
                 self.name,

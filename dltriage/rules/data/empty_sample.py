@@ -19,12 +19,14 @@ from dltriage.probes.objects import is_a, length
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.batches import rows_by_position
 from dltriage.rules.inquiry.census import data_at
 from dltriage.rules.inquiry.containers import named_entries
+from dltriage.rules.inquiry.phrases import place_in_words, rows_in_words
 from dltriage.rules.inquiry.samples import row_being_read
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import names_on, place_in_words, rows_in_words
+from dltriage.rules.inquiry.words import names_on
 
 _TARGETS = re.compile("box|target|label|keypoint|annot", re.IGNORECASE)
 
@@ -181,21 +183,12 @@ def _rows(scene: Scene, lengths: Operand | None, trail: Trail) -> Evidence | Non
                 rows=rows_in_words(empty[0]),
             ),
         )
-    batches, tally = (
-        witness.recent_batches() if witness else [],
-        tally_of(lengths.value, Bounds(1, float("inf"))) if lengths else None,
-    )
+    batches = witness.recent_batches() if witness else []
     if not batches:
         scene.case.lack("rows")
         return None
-    rows = batches[-1].rows
-    rows = (
-        [rows[at] for at in tally.bad_rows]
-        if tally
-        and tally.rows == len(rows)
-        and "sort" not in " ".join(step.origin.source for step in trail).replace("enforce_sorted", "")
-        else rows
-    )
+    tally = tally_of(lengths.value, Bounds(1, float("inf"))) if lengths else None
+    rows = rows_by_position(batches[-1], tally, trail) or batches[-1].rows
     slots = {"step": batches[-1].number, "rows": listing(rows)}
     if len(rows) == 1:
         return Evidence(say("Samples"), say("In batch {step}, from dataset row {rows}.", **slots))

@@ -11,10 +11,10 @@ from dltriage.messages import listing, say
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.samples import field_name, fields_in, samples_being_batched
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class NoneSample(SceneRule):

@@ -17,10 +17,10 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import is_a, is_trusted
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.census import filters_rows
+from dltriage.rules.inquiry.alterations import filters_rows
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 _KEEP_LABELS = ("train_test_split", "sample", "dropna", "drop_duplicates")
 

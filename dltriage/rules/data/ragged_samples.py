@@ -17,17 +17,18 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.huggingface import is_tokenizer
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.cause import Cause
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.pictures import conversions_to_rgb, opened_pictures
 from dltriage.rules.inquiry.samples import Extent, Samples, field_name, fields_in, samples_being_batched
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import shape_in_words
-from dltriage.rules.inquiry.words import place_in_words, role_of
+from dltriage.rules.inquiry.words import role_of
 
 Shape = tuple[int, ...]
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 @dataclass
@@ -82,10 +83,10 @@ class RaggedSamples(SceneRule):
         cause = _channels(ragged) or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
         return self.finding(
             scene,
-            cause[0],
-            cause[1],
-            origins=[*cause[2], ragged.returned, samples.loader],
-            patches=[cause[3]],
+            cause.headline,
+            cause.explanation,
+            origins=[*cause.origins, ragged.returned, samples.loader],
+            patches=[cause.patch],
             evidence=[
                 Evidence(
                     say("Samples"), say("`{field}` is {usual} in {count} of the {total} rows read; {others}.", **slots)
@@ -111,10 +112,10 @@ def _channels(ragged: Ragged) -> Cause | None:
     opened, mend = conversions_to_rgb(ragged.trail)
     if not mend and first and not first.path and all(len(shape) == 3 and shape[0] <= 4 for shape in counts):
         mend = [edits.appended(first, "[:3]" * any(shape[0] == 4 for shape in counts) + ".expand(3, -1, -1)")]
-    return (
+    return Cause(
         say("Some pictures are grayscale or have an alpha channel, and the rest are RGB"),
         say("They have another number of channels, and nothing converts them to RGB, so the batch cannot be stacked."),
-        [*opened],
+        opened,
         changes.make_patch(say("Convert every picture to RGB"), mend, say("the model is meant for three channels")),
     )
 
@@ -128,7 +129,7 @@ def _not_truncated(ragged: Ragged) -> Cause | None:
     if not found:
         return None
     first, length = next(iter(found.values()))[0], usual[_varying_axis(ragged)]
-    return (
+    return Cause(
         say("Samples longer than {length} are never truncated", length=length),
         say(
             "{place} pads short samples to {length}, and leaves the longer ones as they are.",
@@ -206,13 +207,13 @@ def _picture_sizes(ragged: Ragged) -> Cause | None:
                 first, f'{resize}({changes.operand(first.source, first.node)}[None], size={size}, mode="bilinear")[0]'
             )
         ]
-    return (
+    return Cause(
         say("The pictures differ in size, and nothing resizes them to one"),
         say(
             "A batch is one tensor, so every picture needs the same height and width. Resize or crop them in the "
             "dataset."
         ),
-        [*opened],
+        opened,
         changes.make_patch(
             say("Resize every picture to {size}", size=shape_in_words(size)), mend, say("they may be stretched")
         ),
@@ -236,7 +237,7 @@ def _not_padded(ragged: Ragged) -> Cause:
                 **({} if syntax.keyword(step.node, "max_length") else {"max_length": str(longest)}),
             )
         ]
-    return (
+    return Cause(
         say("The samples have different lengths, and nothing pads them"),
         say(
             "The DataLoader stacks the samples as they are. Variable-length samples need padding, or a `collate_fn` of "

@@ -17,14 +17,13 @@ from dltriage.probes.objects import class_name, own_attributes
 from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.containers import is_dict, parts_of
 from dltriage.rules.inquiry.gpu import device_text, is_on
-from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.naming import name_of
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
-
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class LayerOnCpu(SceneRule):
@@ -42,10 +41,10 @@ class LayerOnCpu(SceneRule):
         cause = _in_plain_container(scene, running) or _made_in_forward(scene, running) or _never_moved(scene, running)
         return self.finding(
             scene,
-            cause[0],
-            cause[1],
-            origins=cause[2],
-            patches=[cause[3]],
+            cause.headline,
+            cause.explanation,
+            origins=cause.origins,
+            patches=[cause.patch],
             evidence=[shapes.operands_row((given, []), (weight, []))],
         )
 
@@ -73,14 +72,14 @@ def _in_plain_container(scene: Scene, running: list[Any]) -> Cause | None:
                     mend.append(edits.rewritten(made, f"{wrapper}({'' if is_empty else made.text})"))
                     places.insert(0 if other == name else len(places), made)
             slots = {"name": name, "model": class_name(owner), "kind": kind, "plain": class_name(plain[name])}
-            return (
+            return Cause(
                 say("`self.{name}` is a plain Python {plain}, so its layers stayed on the CPU", **slots),
                 say(
                     "`{model}` does not register them: `.to(device)` does not move them, the optimizer does not train "
                     "them, and `state_dict` does not save them. Use `nn.{kind}`.",
                     **slots,
                 ),
-                [*places],
+                places,
                 changes.make_patch(say("Register the layers in an `nn.{kind}`", **slots), mend),
             )
     return None
@@ -104,7 +103,7 @@ def _made_in_forward(scene: Scene, running: list[Any]) -> Cause | None:
     made = scene.tracer.trace_near(site, getattr(site.node, "func", None)).calls(class_name(scene.layer), "Sequential")
     if not made or getattr(made[0].scope.function, "name", "__init__") == "__init__":
         return None
-    return (
+    return Cause(
         say("`{code}` makes a new layer on the CPU in every call", code=made[0].brief),
         say(
             "A layer made in {place} is not registered, so it is neither moved to the GPU nor trained. Moving it would "
@@ -159,4 +158,4 @@ def _never_moved(scene: Scene, running: list[Any]) -> Cause:
     else:
         headline = say("`{name}` is on the CPU, unlike the rest of its model", name=name)
         why = say("It was created or replaced after the model had been moved to the GPU with `.to(device)`.")
-    return headline, why, [made], changes.make_patch(say("Move `{name}` to the GPU", name=name), mend)
+    return Cause(headline, why, [made], changes.make_patch(say("Move `{name}` to the GPU", name=name), mend))

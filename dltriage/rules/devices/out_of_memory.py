@@ -18,16 +18,16 @@ from dltriage.patch import changes
 from dltriage.probes.gpu_memory import Holder, allocated_bytes, holders_among
 from dltriage.probes.graph import has_graph
 from dltriage.probes.tensors import layout_of
-from dltriage.report import Evidence, Finding, Patch, Table
+from dltriage.report import Evidence, Finding, Table
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.gpu import is_on
 from dltriage.rules.inquiry.hoards import as_plain, stores_into
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 MOST_HOLDERS_SHOWN = 5
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class OutOfMemory(SceneRule):
@@ -37,7 +37,7 @@ class OutOfMemory(SceneRule):
 
     def explain(self, scene: Scene) -> Finding:
         scene.case.rerun_device = None
-        scopes = [scope for frame in scene.failure.user_frames if (scope := scene.tracer.scope_of(frame))]
+        scopes = [step.scope for step in scene.tracer.running()]
         variables = [
             (name, value)
             for scope in scopes
@@ -59,16 +59,18 @@ class OutOfMemory(SceneRule):
         rows.append(["", say("activations and graphs"), size_in_words(rest)])
         return self.finding(
             scene,
-            cause[0] if cause else say("The GPU has {free} free, and {asked} more was asked for", **asked),
-            cause[1] if cause else say("No leak was found: this step needs more than the memory that is left."),
+            cause.headline if cause else say("The GPU has {free} free, and {asked} more was asked for", **asked),
+            cause.explanation
+            if cause
+            else say("No leak was found: this step needs more than the memory that is left."),
             say("Store numbers or detached CPU tensors, and evaluate under `torch.no_grad()`.")
             if cause
             else say(
                 "Only you can decide: use smaller batches or inputs, use mixed precision, or delete what you no longer "
                 "need."
             ),
-            origins=cause[2] if cause else (),
-            patches=[cause[3]] if cause else (),
+            origins=cause.origins if cause else (),
+            patches=[cause.patch] if cause else (),
             evidence=[
                 Evidence(say("Asked"), say("{asked}, with {free} free of {total}.", **asked)),
                 Evidence(
@@ -94,13 +96,8 @@ def _kind(holder: Holder) -> str:
     return kinds.get(holder.kind) or say("{count} tensors", count=holder.count)
 
 
-def _running(scene: Scene) -> list[Step]:
-    frames = scene.failure.user_frames
-    return [Step(frame.node, scope) for frame in frames if frame.node and (scope := scene.tracer.scope_of(frame))]
-
-
 def _summed_graphs(scene: Scene) -> Cause | None:
-    for step in (found for site in _running(scene) for found in relatives.around(site)):
+    for step in (found for site in scene.tracer.running() for found in relatives.around(site)):
         node = step.node
         if isinstance(node, ast.AugAssign) and step.source.enclosing(node, syntax.LOOPS):
             name = step.source.segment(node.target)
@@ -108,7 +105,7 @@ def _summed_graphs(scene: Scene) -> Cause | None:
             is_loss = any(found.text.startswith(f"{name}.backward") for found in relatives.around(step))
             if has_graph(total) and not getattr(layout_of(total), "shape", ()) and not is_loss:
                 added = Step(node.value, step.scope)
-                return (
+                return Cause(
                     say("`{name}` sums loss tensors, and so keeps the graph of every step in memory", name=name),
                     say(
                         "`{code}` in {place} adds the tensor with its activations, not its number. Use `.item()`.",
@@ -136,7 +133,7 @@ def _hoard(scene: Scene, holders: list[Holder], rest: int) -> Cause | None:
                 "count": holder.count,
                 "size": size_in_words(holder.size + rest * holder.graphs),
             }
-            return (
+            return Cause(
                 say("`{name}` keeps {count} tensors with their graphs, and so every step's activations", **slots)
                 if holder.graphs
                 else say("`{name}` keeps {count} tensors on the GPU, {size} in all", **slots),
@@ -156,7 +153,7 @@ def _hoard(scene: Scene, holders: list[Holder], rest: int) -> Cause | None:
 
 def _needless_graph(scene: Scene, rest: int, holders: list[Holder]) -> Cause | None:
     """Gradients are being recorded by code that never calls `backward`."""
-    sites = [site for site in _running(scene) if getattr(site.scope.function, "name", "") != "forward"]
+    sites = [site for site in scene.tracer.running() if getattr(site.scope.function, "name", "") != "forward"]
     if not sites or rest < allocated_bytes() / 3 or not any(has_graph(operand.value) for operand in scene.tensors):
         return None
     site = sites[-1]
@@ -176,7 +173,7 @@ def _needless_graph(scene: Scene, rest: int, holders: list[Holder]) -> Cause | N
         if site.scope.function
         else changes.nest(site.source, f"with {no_grad}:", outermost)
     )
-    return (
+    return Cause(
         say("This evaluation records gradients, and so keeps every activation in memory"),
         say(
             "{place} runs the model outside `torch.no_grad()`. `eval()` alone does not stop the graph from being "

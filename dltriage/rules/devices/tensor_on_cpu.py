@@ -16,16 +16,16 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN, ancestry, is_a
 from dltriage.probes.tensors import is_module, is_tensor
-from dltriage.report import Finding, Patch
+from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.gpu import device_text, is_on
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 _FACTORIES = frozenset("arange as_tensor empty eye full linspace ones rand randint randn randperm tensor zeros".split())
 _HOST_ONLY = frozenset({"FloatTensor", "LongTensor", "Tensor", "from_numpy", "normal"})
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class TensorOnCpu(SceneRule):
@@ -41,7 +41,7 @@ class TensorOnCpu(SceneRule):
         if on_gpu is None and "cuda" not in scene.message:
             return None  # another device, such as `meta`
         if "lengths" in scene.message or (
-            stray and on_gpu and "indices should be" in scene.message and not _is_attribute(stray)
+            stray and on_gpu and "indices should be" in scene.message and not _attribute_write(stray)
         ):
             stray = on_gpu = scene.operand("lengths") or on_gpu
             cause = _needed_on_cpu(stray) if stray else None
@@ -64,18 +64,18 @@ class TensorOnCpu(SceneRule):
             return None
         return self.finding(
             scene,
-            cause[0],
-            cause[1],
+            cause.headline,
+            cause.explanation,
             say("Keep all operands on one device: move them with `.to(device)`, or make them with `device=`."),
-            origins=cause[2],
-            patches=[cause[3]],
+            origins=cause.origins,
+            patches=[cause.patch],
             evidence=[shapes.operands_row(*((operand, []) for operand in dict.fromkeys((stray, on_gpu))))],
         )
 
 
 def _needed_on_cpu(operand: Operand) -> Cause:
     mend = [edits.appended(operand.given, ".cpu()")] if operand.given else []
-    return (
+    return Cause(
         say("`{name}` is on the GPU (cuda), but is needed on the CPU here", name=operand.name),
         say("The lengths of packed sequences, and an index into a CPU tensor, have to be on the CPU. Use `.cpu()`."),
         [operand.given],
@@ -95,7 +95,7 @@ def _discarded(stray: Operand) -> Cause | None:
         moves = _discarded_moves(step) if isinstance(step.node, (ast.Name, ast.Subscript, ast.Attribute)) else []
         if own := next((move for move, owner in moves if owner.text == step.text), None):
             mend = [edits.rewritten(move, f"{owner.text} = {move.text}") for move, owner in moves]
-            return (
+            return Cause(
                 say(
                     "The result of `{code}` is discarded, so `{name}` stays on the CPU", code=own.brief, name=step.brief
                 ),
@@ -120,10 +120,6 @@ def _attribute_write(stray: Operand) -> Step | None:
     )
 
 
-def _is_attribute(stray: Operand) -> bool:
-    return _attribute_write(stray) is not None
-
-
 def _attribute(stray: Operand) -> Cause | None:
     made = _attribute_write(stray)
     if made is None or made.write is None:
@@ -144,7 +140,7 @@ def _attribute(stray: Operand) -> Cause | None:
     else:
         line = f'self.register_buffer("{name}", {made.text}, persistent=False)'
         title, mend = say("Register it as a buffer"), [changes.replace(made.source, statement, line)] * is_single
-    return (
+    return Cause(
         say("`self.{name}` is a plain attribute, so it stayed on the CPU when the model was moved", name=name),
         say(
             "`.to(device)` moves only parameters and buffers. Use `register_buffer`, or `nn.Parameter` if it is "
@@ -163,7 +159,7 @@ def _made_here(stray: Operand) -> Cause | None:
     # An LSTM's second state, and its like, are made in the same way.
     twins = [step for step in relatives.around(made[0]) if step.text == made[0].text and step.node is not made[0].node]
     mend = [change for step in {step.node: step for step in (*made, *twins)}.values() for change in _on_gpu(step)]
-    return (
+    return Cause(
         say("`{code}` makes a new tensor on the CPU, while the others are on the GPU", code=made[0].brief),
         say(
             "It is created in {place} without a `device`, and moving the model does not change that.",
@@ -196,7 +192,7 @@ def _written_into(stray: Operand) -> Cause | None:
     if stray.given is None or not edits.is_changed_in_place(stray.given):
         return None
     made = [step for step in stray.trail.calls(*_FACTORIES) if syntax.root_name(step.node) == "torch"][:1]
-    return (
+    return Cause(
         say("`{name}` is on the CPU, and is changed in place with values from the GPU (cuda)", name=stray.name),
         say(
             "Put it on the GPU where it is made. A `.to(device)` in this line would change a copy, and lose the result."
@@ -217,12 +213,12 @@ def _engine(scene: Scene) -> Cause | None:
     steps = [frame for frame in scene.failure.frames if frame.module == "ignite.engine" and "device" in frame.locals]
     if not lacking or not steps or steps[-1].locals["device"] is not None:
         return None
-    return (
+    return Cause(
         say("`{function}` was given no `device`, so the batches stay on the CPU", function=lacking[0].callee_name),
         say(
             "The model is on the GPU (cuda), and an ignite engine moves its batches only to the device that it is told."
         ),
-        [*lacking],
+        lacking,
         changes.make_patch(
             say("Tell the engine the device"),
             [change for step in lacking for change in edits.with_keywords(step, device=device_text(step))],
@@ -241,7 +237,7 @@ def _left(scene: Scene, stray: Operand) -> Cause | None:
     if not mend or scene.layer is not None:
         scene.case.lack("other tensors")  # the labels may be next
     weights = [step for step in stray.trail if step.variable in ("weight", "pos_weight")]
-    return (
+    return Cause(
         say(
             "`{name}` is still on the CPU, while `{other}` works on the GPU (cuda)", name=given.brief, other=scene.name
         ),

@@ -20,9 +20,9 @@ from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.gpu import is_on
 from dltriage.rules.inquiry.hoards import as_plain, first_tensor, stores_into
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 _NUMPY_USERS = ("matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn")
 

@@ -17,9 +17,9 @@ from dltriage.patch.changes import Change
 from dltriage.probes.tensors import parameters_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 _HALF = ("float16", "bfloat16")
 _WANTS_ONE_DTYPE = re.compile(r"(?i)same|equal|match|mixed|cast|expected (object of )?scalar type|but expected|!=")

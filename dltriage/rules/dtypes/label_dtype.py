@@ -18,9 +18,10 @@ from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.census import stored_censuses
 from dltriage.rules.inquiry.computation import computation, loss_trail
 from dltriage.rules.inquiry.loss import CLASS_LOSSES, is_elementwise
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import names_on, place_in_words, role_of
+from dltriage.rules.inquiry.words import names_on, role_of
 
 _TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
 

@@ -19,8 +19,8 @@ from dltriage.probes.tensors import layout_of, parameters_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.gpu import device_text
-from dltriage.rules.inquiry.limit import name_of, running_models
 from dltriage.rules.inquiry.loss import CLASS_LOSSES
+from dltriage.rules.inquiry.naming import name_of, running_models
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 

@@ -13,7 +13,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes import huggingface
 from dltriage.report import Finding
-from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -63,22 +63,13 @@ class AddedTokens(RangeRule):
 def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tuple[list[Change], list[Step]]:
     limit, size = violation.limit, f"len({tokenizer})"
     causes = filter(None, (relatives.top_level_cause(violation.tracer, step) for step in additions))
-    setter, last_added = limit.setter, max(causes, key=_position, default=None)
+    setter, last_added = limit.setter, max(causes, key=lambda step: step.order, default=None)
     model = violation.tracer.trace_object(limit.model) if limit.model is not None else Trail()
     for call in model.calls("resize_token_embeddings"):
-        if (
-            isinstance(call.node, ast.Call)
-            and call.node.args
-            and (not last_added or _position(call) > _position(last_added))
-        ):
+        if isinstance(call.node, ast.Call) and call.node.args and (not last_added or call.order > last_added.order):
             return [changes.replace(call.source, call.node.args[0], size)], [call]
     sized_at = relatives.top_level_cause(violation.tracer, setter) if setter else None
-    if (
-        setter
-        and sized_at
-        and not limit.is_pretrained
-        and (not last_added or _position(sized_at) > _position(last_added))
-    ):
+    if setter and sized_at and not limit.is_pretrained and (not last_added or sized_at.order > last_added.order):
         is_base_size = isinstance(setter.node, ast.Attribute) and setter.node.attr == "vocab_size"
         return limit.resized(0, f"len({setter.text.rpartition('.')[0]})" if is_base_size else size), [setter]
     if limit.model is None:
@@ -93,14 +84,8 @@ def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tupl
     if not made:
         return [], []
     # The table can be resized once both exist: after whichever of the two is made later.
-    is_later = (
-        last_added and at_top and last_added.scope.function is None and _position(last_added) > _position(made[-1])
-    )
+    is_later = last_added and at_top and last_added.scope.function is None and last_added.order > made[-1].order
     place = last_added if is_later and last_added else made[-1]
     held = made[0 if is_later else -1]
     line = f"{held.source.segment(held.write.target)}.resize_token_embeddings({size})"  # type: ignore[union-attr, arg-type]
     return [changes.insert_after(place.source, place.node, line)], [] if is_later else [place]
-
-
-def _position(step: Step) -> tuple[int, int]:
-    return step.source.cell or 0, step.origin.line

@@ -14,8 +14,10 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.report import Finding, Patch
-from dltriage.rules.inquiry import words
+from dltriage.rules.inquiry import edits, words
 from dltriage.rules.inquiry.limit import padding_row
+from dltriage.rules.inquiry.markers import is_fallback, silent_encoder_in_words
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import constant_offset
 from dltriage.rules.inquiry.violation import Violation
@@ -36,8 +38,8 @@ class NegativeId(RangeRule):
         used = filler or literal
         if shared := next((step for step in literal.route() if step.write and step.write.through), None):
             return self._shared(violation, value, shared, used)
-        slots = {"value": value, "place": words.place_in_words(used), "table": violation.limit.name}
-        if filler and words.is_fallback(filler):
+        slots = {"value": value, "place": place_in_words(used), "table": violation.limit.name}
+        if filler and is_fallback(filler):
             headline = say("Unknown tokens get the id {value}, which no embedding row has", **slots)
             explanation = say(
                 "{place} gives {value} to whatever is not in the vocabulary, and `{table}` cannot look that up.",
@@ -80,7 +82,7 @@ class NegativeId(RangeRule):
                 "`{alias}` makes no copy, so writing {value} into the labels in {place} also changes the input ids.",
                 alias=made.brief,
                 value=value,
-                place=words.place_in_words(written),
+                place=place_in_words(written),
             ),
             say("Clone the tensor before marking the labels."),
             origins=[made, written],
@@ -90,20 +92,20 @@ class NegativeId(RangeRule):
     def _unknown_category(self, violation: Violation) -> Finding | None:
         if (encoder := violation.silent_encoder) is None:
             return None
-        row, edits = _row_or_a_new_one(violation, _unused_row(violation))
+        row, grown = _row_or_a_new_one(violation, _unused_row(violation))
         name, mend = encoder.variable or "", []
         if isinstance(encoder.source.parent(encoder.node), ast.Assign) and encoder.callee_name == "get_indexer":
             mend = [changes.insert_after(encoder.source, encoder.node, f"{name}[{name} == -1] = {row}")]
         elif encoder.text.endswith(".cat.codes"):
             text = f'{encoder.text}.astype("int64").replace(-1, {row})'
-            mend = [changes.replace(encoder.source, encoder.node, text)]
+            mend = [edits.rewritten(encoder, text)]
         return self.finding(
             violation,
             say("Unknown or missing categories get the id -1, which no embedding row has"),
-            words.silent_encoder_in_words(encoder),
+            silent_encoder_in_words(encoder),
             say("Give unknown values a row of their own. It is untrained unless the training data has some."),
             origins=[encoder, violation.trail.first],
-            patches=[_patch_to_row(-1, row, [*edits, *mend])] if row is not None and mend else [],
+            patches=[_patch_to_row(-1, row, [*grown, *mend])] if row is not None and mend else [],
         )
 
     def _shifted(self, violation: Violation, value: int) -> Finding | None:
@@ -116,7 +118,7 @@ class NegativeId(RangeRule):
             say(
                 "`{code}` in {place} turns id 0 into {value}.",
                 code=offset.step.brief,
-                place=words.place_in_words(offset.step),
+                place=place_in_words(offset.step),
                 value=value,
             ),
             origins=[offset.step],
@@ -177,15 +179,15 @@ def _unused_row(violation: Violation) -> int | None:
 def _new_marker(
     violation: Violation, value: int, markers: list[tuple[Step, Step | None]], row: int | None
 ) -> Patch | None:
-    row, edits = _row_or_a_new_one(violation, row)
+    row, mend = _row_or_a_new_one(violation, row)
     if row is None:
         return None
     ignoring = value == -100 or relatives.keywords_with(violation.tracer, violation.trail, "ignore_index", value)
     places = [filler if ignoring and filler else literal for literal, filler in markers]
     tests = relatives.comparisons_with(violation.tracer, violation.trail, value)
     places += [step for step in tests if step.number == value or ignoring]
-    edits += [changes.replace(step.source, step.node, str(row)) for step in places]
-    return _patch_to_row(value, row, edits)
+    mend += [edits.rewritten(step, str(row)) for step in places]
+    return _patch_to_row(value, row, mend)
 
 
 def _row_or_a_new_one(violation: Violation, row: int | None) -> tuple[int | None, list[Change]]:
@@ -193,24 +195,24 @@ def _row_or_a_new_one(violation: Violation, row: int | None) -> tuple[int | None
     limit = violation.limit
     if row is not None or limit.is_pretrained:
         return row, []
-    edits = limit.resized(limit.size + 1)
-    return limit.size if edits else None, edits
+    grown = limit.resized(limit.size + 1)
+    return limit.size if grown else None, grown
 
 
-def _patch_to_row(value: int, row: int, edits: list[Change]) -> Patch | None:
+def _patch_to_row(value: int, row: int, mend: list[Change]) -> Patch | None:
     return changes.make_patch(
         say("Use the id {row} instead of {value}", row=row, value=value),
-        edits,
+        mend,
         say("row {row} stands for no real token", row=row),
     )
 
 
 def _unmarked_input(violation: Violation, value: int) -> Patch | None:
-    first, row = violation.trail.first, _free_row(violation) or 0
-    if first is None or first.path or not isinstance(first.node, ast.expr):
+    first, row = violation.trail.given, _free_row(violation) or 0
+    if first is None:
         return None
     text = changes.operand(first.source, first.node)
-    change = changes.replace(first.source, first.node, f"{text}.masked_fill({text} == {value}, {row})")
+    change = edits.rewritten(first, f"{text}.masked_fill({text} == {value}, {row})")
     return changes.make_patch(
         say("Replace {value} by the padding id {row} in the inputs only", value=value, row=row),
         [change],

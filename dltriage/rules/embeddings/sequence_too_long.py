@@ -6,36 +6,21 @@ new tokens. A table of the user's own, which has no pretrained rows, is made lon
 """
 
 import ast
-from dataclasses import dataclass
 
 from dltriage.history import syntax
 from dltriage.messages import say
-from dltriage.origin.steps import Step, Trail
+from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes import huggingface
-from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.objects import attribute
 from dltriage.probes.tally import shape_of
-from dltriage.probes.tensors import submodules
 from dltriage.report import Evidence, Finding, Patch
-from dltriage.rules.inquiry import census
-from dltriage.rules.inquiry.limit import Limit, padding_row, table_limit
+from dltriage.rules.inquiry import census, edits
+from dltriage.rules.inquiry.generation import generate_call, growth_on, shorter_generation, sliding_window
+from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.overrun import Overrun, overrun_in, tokenizer_calls
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
-
-_POSITION_SETTINGS = ("max_position_embeddings", "n_positions", "max_target_positions")
-
-
-@dataclass
-class Overrun:
-    limit: Limit
-    offset: int  # rows that no token gets
-    length: int
-    tokens: Trail
-
-    @property
-    def room(self) -> int:
-        return self.limit.size - self.offset
 
 
 class SequenceTooLong(RangeRule):
@@ -44,10 +29,10 @@ class SequenceTooLong(RangeRule):
     rank = 76
 
     def explain(self, violation: Violation) -> Finding | None:
-        overrun = _overrun(violation)
+        overrun = overrun_in(violation)
         if overrun is None:
             return None
-        limit, generate = overrun.limit, _generate_call(violation)
+        limit, generate = overrun.limit, generate_call(violation)
         slots = {
             "length": overrun.length,
             "room": overrun.room,
@@ -72,7 +57,7 @@ class SequenceTooLong(RangeRule):
         )
         advice = say("Truncate the input to {room} tokens, or split it into windows.", **slots)
         origin, patch = _truncation(violation, overrun)
-        growing = _growth(overrun.tokens)
+        growing = growth_on(overrun.tokens)
         if (generate or growing) and not _is_encoder_of_a_pair(limit):
             headline = say("Generation runs past the model's {room} positions", **slots)
             explanation = say(
@@ -81,7 +66,7 @@ class SequenceTooLong(RangeRule):
                 **slots,
             )
             advice = say("Keep only the newest tokens of the prompt, or lower `max_new_tokens`.")
-            origin, patch = _shorter_generation(violation, overrun, generate) if generate else _window(overrun)
+            origin, patch = shorter_generation(violation, overrun, generate) if generate else sliding_window(overrun)
         finding = self.finding(
             violation,
             headline,
@@ -102,83 +87,12 @@ def _is_encoder_of_a_pair(limit: Limit) -> bool:
     return "encoder" in limit.name.lower() and "decoder" not in limit.name.lower()
 
 
-def _overrun(violation: Violation) -> Overrun | None:
-    if violation.tally.offenders[0] < 0:
-        return None
-    limit, tracer = violation.limit, violation.tracer
-    owner = violation.operation.frame.locals.get("self")
-    if violation.family == "index":  # BERT and RoBERTa gather their default token types by position first
-        tables = (
-            (module for path, module in submodules(owner) if path and "position" in path[-1])
-            if is_a(owner, "torch.Module")
-            else ()
-        )
-        table = next((module for module in tables if attribute(module, "num_embeddings") == limit.size), None)
-        if table is None or violation.operation.frame.is_users:
-            return None
-        limit = table_limit(tracer, table, limit.size)
-    if limit.setting in _POSITION_SETTINGS:
-        row, own = padding_row(limit), attribute(limit.layer, "offset")
-        offset = own if type(own) is int else row + 1 if row is not None else 0
-    elif violation.trail.calls("arange") and not violation.trail.calls("DataLoader") and _counts_up(violation):
-        offset = 0
-    else:
-        return None
-    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, tracer.with_lengths(_tokens(violation)))
-
-
-def _counts_up(violation: Violation) -> bool:
-    values = violation.tally.values
-    return (
-        values == list(range(values[0], values[-1] + 1))
-        and values[0] <= 1
-        and all(step.scope.function for step in violation.trail.calls("arange"))
-    )
-
-
-def _tokens(violation: Violation) -> Trail:
-    """The trail of the ids whose length is at fault: the first tensor given to the model."""
-    frames = [
-        frame
-        for frame in violation.case.failure.frames
-        if frame.name in ("forward", "generate") and frame.code.co_argcount > 1
-    ]
-    in_library = [frame for frame in frames if huggingface.is_pretrained_model(frame.locals.get("self"))]
-    for frame in in_library[:1] or frames[::-1]:
-        names = frame.code.co_varnames[1 : frame.code.co_argcount]
-        if frame.name == "generate" and frame.locals.get("inputs") is None:
-            return violation.tracer.trace_parameter(frame, "kwargs", ("input_ids",))
-        in_decoder = "decoder" in violation.limit.name and frame.name == "forward"
-        wanted = [name for name in ("labels", "decoder_input_ids") if in_decoder and frame.locals.get(name) is not None]
-        if not is_a(frame.locals.get("self"), "torch.Embedding"):
-            return violation.tracer.trace_parameter(frame, (wanted or names)[0])
-    return Trail()
-
-
-def _tokenizer_calls(tokens: Trail) -> list[Step]:
-    def tokenizes(step: Step) -> bool:
-        method = getattr(step.node, "func", None)
-        encodes = (
-            isinstance(method, ast.Attribute)
-            and "encode" in method.attr
-            and huggingface.is_tokenizer(step.scope.evaluate(method.value))
-        )
-        return encodes or huggingface.is_tokenizer(step.callee)
-
-    return list({step.node: step for step in tokens if tokenizes(step)}.values())
-
-
 def _truncate(calls: list[Step], length: int) -> list[Change]:
-    nodes = [(step, step.node) for step in calls if isinstance(step.node, ast.Call)]
-    return [
-        change
-        for step, node in nodes
-        for change in changes.set_keywords(step.source, node, truncation="True", max_length=str(length))
-    ]
+    return [change for step in calls for change in edits.with_keywords(step, truncation="True", max_length=str(length))]
 
 
 def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | None], Patch | None]:
-    limit, calls = overrun.limit, _tokenizer_calls(overrun.tokens)
+    limit, calls = overrun.limit, tokenizer_calls(overrun.tokens)
     joined = any(
         isinstance(later.node, ast.BinOp) or later.callee_name in ("cat", "sum", "chain")
         for call in calls
@@ -246,101 +160,3 @@ def _longest(violation: Violation) -> int:
     ]
     found = census.loader_census(witness, batches[-1].loader, fields[0], violation.bounds) if fields else None
     return found.longest if found else 0
-
-
-def _growth(tokens: Trail) -> Step | None:
-    """The step that appends to the sequence, in a loop that feeds the model its own output."""
-    joins = tokens.calls("cat", "concat", "hstack")
-    return next(
-        (
-            step
-            for step in joins
-            if step.variable in syntax.names_in(step.node) and step.source.enclosing(step.node, syntax.LOOPS)
-        ),
-        None,
-    )
-
-
-def _window(overrun: Overrun, keep: int | None = None) -> tuple[list[Step | None], Patch | None]:
-    first, keep = overrun.tokens.first, keep or overrun.room
-    if first is None or first.path or not isinstance(first.node, ast.expr):
-        return [first], None
-    for step in overrun.tokens:  # the context may be cropped already, to the wrong length
-        last = getattr(getattr(step.node, "slice", None), "elts", [None])[-1]
-        if isinstance(last, ast.Slice) and isinstance(last.lower, ast.UnaryOp) and last.upper is None:
-            change = changes.replace(step.source, last.lower, f"-{keep}")
-            title = say("Keep only the last {count} tokens as context", count=keep)
-            return [step, first], changes.make_patch(title, [change], say("the oldest tokens may be forgotten"))
-    change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}[:, -{keep}:]")
-    title = say("Keep only the last {count} tokens as context", count=keep)
-    return [first, _growth(overrun.tokens)], changes.make_patch(
-        title, [change], say("the oldest tokens may be forgotten")
-    )
-
-
-def _generate_call(violation: Violation) -> Step | None:
-    frames = violation.case.failure.frames
-    generating = any(frame.name == "generate" and not frame.is_users for frame in frames)
-    return violation.case.site if generating else None
-
-
-def _shorter_generation(violation: Violation, overrun: Overrun, call: Step) -> tuple[list[Step | None], Patch | None]:
-    frame = next(frame for frame in violation.case.failure.frames if frame.name == "generate" and not frame.is_users)
-    prompt = (shape_of(frame.locals.get("inputs_tensor")) or (0,))[-1]
-    total = attribute(frame.locals.get("generation_config"), "max_length")
-    start = (shape_of(frame.locals.get("input_ids")) or (prompt,))[-1]
-    new = total - start if type(total) is int else 0
-    first, calls = overrun.tokens.first, _tokenizer_calls(overrun.tokens)
-    is_seq2seq, keep = "decoder" in overrun.limit.name and start < prompt, overrun.room - new
-    accumulates = bool(overrun.tokens.calls("cat", "concat"))
-    if not is_seq2seq and keep > 0 and (accumulates or prompt > overrun.room // 2):
-        title = say("Keep only the last {count} tokens as context", count=keep)
-        assumption = say("the oldest tokens may be forgotten")
-        if first and isinstance(first.node, ast.Name):
-            name = first.node.id
-            line = (
-                f"{name} = {name}[:, -{keep}:]"
-                if not first.path
-                else f"{name} = {{key: value[:, -{keep}:] for key, value in {name}.items()}}"
-            )
-            return [call, *(first.children[:1]), *calls], changes.make_patch(
-                title, [changes.insert_before(call.source, call.node, line)], assumption
-            )
-        return [call, *calls], _window(overrun, keep)[1]
-    node = call.node
-    if not isinstance(node, ast.Call):
-        return [call], None
-    name, most = (
-        ("max_length", overrun.room) if syntax.keyword(node, "max_length") else ("max_new_tokens", overrun.room - start)
-    )
-    limits = {name: str(most)} | {
-        other: str(most) for other in ("min_length", "min_new_tokens") if _exceeds(call, other, most)
-    }
-    written = violation.tracer.trace_near(call, syntax.argument(node, None, name)).ends
-    title = say("Lower `{name}` to {count}", name=name, count=most)
-    if spread := _spread_limits(violation, call, most, overrun.room):
-        mend = [changes.replace(step.source, step.node, str(value)) for step, value in spread]
-        return [*(step for step, _ in spread), call], changes.make_patch(title, mend, say("a shorter output will do"))
-    return [*written[:1], call], changes.make_patch(
-        title, changes.set_keywords(call.source, node, **limits), say("a shorter output will do")
-    ) if most > 0 else None
-
-
-def _spread_limits(violation: Violation, call: Step, new_tokens: int, length: int) -> list[tuple[Step, int]]:
-    """The lengths in a dict or a `GenerationConfig` of the call that are too large, each with what fits."""
-    keywords = getattr(call.node, "keywords", [])
-    holders = [item.value for item in keywords if item.arg in (None, "generation_config")]
-    limits = {"max_new_tokens": new_tokens, "min_new_tokens": new_tokens, "max_length": length, "min_length": length}
-    return [
-        (step, most)
-        for holder in holders
-        for name, most in limits.items()
-        for step in violation.tracer.trace_near(call, holder, (name,))
-        if step.variable == name and (step.number or 0) > most > 0
-    ]
-
-
-def _exceeds(call: Step, name: str, most: int) -> bool:
-    given = syntax.argument(call.node, None, name) if isinstance(call.node, ast.Call) else None
-    value = call.scope.evaluate(given) if given else None
-    return type(value) is int and value > most

@@ -11,11 +11,12 @@ from dltriage.patch import changes
 from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Finding
-from dltriage.rules.inquiry.limit import Limit, counted_expression, variable_for
+from dltriage.rules.inquiry.limit import Limit, counted_expression
+from dltriage.rules.inquiry.naming import variable_for
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recoding_point
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import place_in_words
 
 MOST_UNUSED_ROWS = 1_000_000
 

@@ -13,6 +13,7 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes import huggingface
 from dltriage.report import Finding
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import constant_offset, module_alias
 from dltriage.rules.inquiry.violation import Violation
@@ -103,8 +104,8 @@ def _drop(violation: Violation) -> list[Change]:
             not step.path and step is violation.trail.first
         ):
             torch = module_alias(violation, "torch")
-            return [changes.replace(step.source, step.node, f"{torch}.zeros_like({step.text})")] if torch else []
+            return [edits.rewritten(step, f"{torch}.zeros_like({step.text})")] if torch else []
     made = _tokenizer_call(violation)
     if made and isinstance(made.node, ast.Call):
-        return changes.set_keywords(made.source, made.node, return_token_type_ids="False")
+        return edits.with_keywords(made, return_token_type_ids="False")
     return []

@@ -15,7 +15,8 @@ from dltriage.probes import huggingface
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
-from dltriage.rules.inquiry.limit import variable_for
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.naming import variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -84,7 +85,7 @@ class TokenizerMismatch(RangeRule):
             for step in violation.tracer.trace(use)
             if step.value is violation.tokenizer and step.scope.function is None
         ]
-        mend = _encoded_again(violation, uses, own) or [changes.replace(use.source, use.node, own) for use in uses]
+        mend = _encoded_again(violation, uses, own) or [edits.rewritten(use, own) for use in uses]
         return self.finding(
             violation,
             say(
@@ -119,7 +120,7 @@ def _encoded_again(violation: Violation, uses: list[Step], own: str) -> list[cha
                 if is_module(call.callee) and read.text in syntax.names_in(call.node)
             ]
             if len({id(call.callee) for call in models}) > 1:
-                return [changes.replace(read.source, read.node, step.text.replace(uses[0].text, own, 1))]
+                return [edits.rewritten(read, step.text.replace(uses[0].text, own, 1))]
     return []
 
 
@@ -146,12 +147,12 @@ def _same_checkpoint(
 ) -> list[changes.Change]:
     if load is None or not isinstance(load.node, ast.Call):
         return []
-    text = '"' + checkpoint.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    text = edits.quoted(checkpoint)
     theirs = syntax.argument(model_load.node, 0) if model_load and isinstance(model_load.node, ast.Call) else None
     if model_load and theirs and relatives.is_defined_at(violation.tracer, load, Step(theirs, model_load.scope)):
         text = model_load.source.segment(theirs)
     given = syntax.argument(load.node, 0, "pretrained_model_name_or_path")
     if load.callee_name != "from_pretrained" or given is None:
         known = "AutoTokenizer" in load.scope.globals
-        return [changes.replace(load.source, load.node, f"AutoTokenizer.from_pretrained({text})")] if known else []
+        return [edits.rewritten(load, f"AutoTokenizer.from_pretrained({text})")] if known else []
     return [changes.replace(load.source, given, text)]

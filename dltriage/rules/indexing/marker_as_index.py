@@ -11,7 +11,8 @@ from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.patch import changes
 from dltriage.report import Finding
-from dltriage.rules.inquiry import words
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.markers import is_named_marker
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -25,16 +26,12 @@ class MarkerAsIndex(RangeRule):
         if violation.bounds.ignored is not None or len(violation.tally.offenders) != 1:
             return None
         [value] = violation.tally.offenders
-        markers = [pair for pair in violation.markers(value) if pair[1] or words.is_named_marker(pair[0])]
+        markers = [pair for pair in violation.markers(value) if pair[1] or is_named_marker(pair[0])]
         tests = relatives.comparisons_with(violation.tracer, violation.trail, value)
         first = violation.trail.first
         if first is None or not (markers or value == -100 or (tests and value not in (violation.limit.size,))):
             return None
-        if (
-            value not in (255, *range(-100, 0))
-            and not tests
-            and not any(words.is_named_marker(pair[0]) for pair in markers)
-        ):
+        if value not in (255, *range(-100, 0)) and not tests and not any(is_named_marker(pair[0]) for pair in markers):
             return None  # a stray label, and no marker
         masked = [
             test
@@ -50,7 +47,7 @@ class MarkerAsIndex(RangeRule):
             first,
         )
         text, marker = changes.operand(named.source, named.node), masked[0].text if masked else str(value)
-        change = changes.replace(named.source, named.node, f"{text}.masked_fill({text} == {marker}, 0)")
+        change = edits.rewritten(named, f"{text}.masked_fill({text} == {marker}, 0)")
         slots = {"value": value, "operator": violation.checker, "name": violation.name}
         title = say("Look up index 0 at the positions that are masked anyway")
         return self.finding(

@@ -13,12 +13,13 @@ from dltriage.probes.evaluate import MOST_ELEMENTS
 from dltriage.probes.objects import is_a, length
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import is_tensor
-from dltriage.report import Finding
-from dltriage.rules.inquiry.census import filters_rows
+from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.alterations import filters_rows
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
-from dltriage.rules.inquiry.recoding import module_alias, patch_of, recode
+from dltriage.rules.inquiry.recoding import module_alias, recode
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class NotRenumbered(RangeRule):
@@ -71,7 +72,7 @@ class NotRenumbered(RangeRule):
                 )
                 mend = [
                     changes.insert_before(made.source, made.node, *lines),
-                    changes.replace(made.source, made.node, f"new_number[{made.text}]"),
+                    edits.rewritten(made, f"new_number[{made.text}]"),
                 ]
                 return self.finding(
                     violation,
@@ -86,18 +87,9 @@ class NotRenumbered(RangeRule):
                         code=cut.brief,
                         place=place_in_words(cut),
                     ),
-                    say(
-                        "Relabel the indices or edges. Dropping those that are out of range would leave the rest "
-                        "pointing at the wrong rows."
-                    ),
+                    _advice(),
                     origins=[made, cut],
-                    patches=[
-                        changes.make_patch(
-                            say("Renumber the indices to match the kept rows"),
-                            mend,
-                            say("the indices refer to the rows before filtering"),
-                        )
-                    ],
+                    patches=[_renumbering(mend)],
                     certain=False,
                 )
         return None
@@ -119,18 +111,9 @@ class NotRenumbered(RangeRule):
                 "indices were not renumbered with it.",
                 labels=labels,
             ),
-            say(
-                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at "
-                "the wrong rows."
-            ),
+            _advice(),
             origins=[recoded.step if recoded else None, *table.children[:1], *violation.data_origins],
-            patches=[
-                patch_of(
-                    recoded,
-                    say("Renumber the indices to match the kept rows"),
-                    say("the indices refer to the rows before filtering"),
-                )
-            ],
+            patches=[_renumbering(recoded.changes if recoded else [])],
         )
 
     def _describe(self, violation: Violation, cut: Step, kept: list[int]) -> Finding:
@@ -146,7 +129,7 @@ class NotRenumbered(RangeRule):
         made = made or [step for step in beside if step.scope.function is cut.scope.function and filters_rows(step)][:1]
         mend = []
         if made and (text := _renumbered(violation, cut, made[-1], kept)):
-            mend = [changes.replace(made[-1].source, made[-1].node, text)]
+            mend = [edits.rewritten(made[-1], text)]
         return self.finding(
             violation,
             say(
@@ -162,19 +145,22 @@ class NotRenumbered(RangeRule):
                 size=len(kept),
                 total=total,
             ),
-            say(
-                "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at "
-                "the wrong rows."
-            ),
+            _advice(),
             origins=[*made[-1:], cut],
-            patches=[
-                changes.make_patch(
-                    say("Renumber the indices to match the kept rows"),
-                    mend,
-                    say("the indices refer to the rows before filtering"),
-                )
-            ],
+            patches=[_renumbering(mend)],
         )
+
+
+def _advice() -> str:
+    return say(
+        "Relabel the indices or edges. Dropping those that are out of range would leave the rest pointing at the "
+        "wrong rows."
+    )
+
+
+def _renumbering(mend: list[changes.Change]) -> Patch | None:
+    title = say("Renumber the indices to match the kept rows")
+    return changes.make_patch(title, mend, say("the indices refer to the rows before filtering"))
 
 
 def _row_labels(table: Step, used: set[int]) -> str | None:

@@ -14,7 +14,8 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Finding
 from dltriage.rules.inquiry import words
-from dltriage.rules.inquiry.census import is_unaltered
+from dltriage.rules.inquiry.alterations import is_unaltered
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import constant_offset, recode, shift
 from dltriage.rules.inquiry.violation import Violation
@@ -91,7 +92,7 @@ def _draw(violation: Violation, size: int) -> tuple[Step, str, list[Change]] | N
         why = say(
             "`{code}` in {place} can give {size} itself: its upper bound is included, or is one too high.",
             code=step.brief,
-            place=words.place_in_words(step),
+            place=place_in_words(step),
             size=size,
         )
         return step, why, mend

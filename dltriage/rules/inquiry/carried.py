@@ -54,7 +54,7 @@ def carried_states(scene: Scene, flow: Trail) -> list[Carried]:
         else:
             is_later = reader.source is step.source and write.after > span_of(reader.node)[:2]
             is_carried = is_later and not _is_reset_each_step(scene, flow, step, name)
-            value = (step.scope.locals or step.scope.globals).get(name)
+            value = step.scope.variables.get(name)
         if is_carried and first_tensor(value, has_graph) is not None:
             found.setdefault(name, Carried(name, step, value))
     return list(found.values())

@@ -13,7 +13,7 @@ from dltriage.probes.objects import UNKNOWN, is_a
 from dltriage.probes.tensors import is_module, layout_of
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.alterations import alters_values
 from dltriage.rules.inquiry.scene import Operand
 
 _METHODS = {

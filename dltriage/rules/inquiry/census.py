@@ -1,28 +1,24 @@
-"""Look at all the data behind an operand, and find the rows of the batch that failed."""
+"""Look at all the data behind an operand."""
 
 from __future__ import annotations
 
 import ast
-import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from dltriage.capture.failure import Batch, Witness
-from dltriage.history import syntax
-from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
+from dltriage.capture.failure import Witness
+from dltriage.origin.paths import ELEMENT, Path
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, length
 from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
-from dltriage.probes.tensors import is_module, is_tensor
+from dltriage.probes.tensors import is_tensor
+from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered
 
 PASS_SECONDS = 10.0
 STORED_SECONDS = 1.0
 MOST_LISTED = 200_000
-_ENCODERS = frozenset("bucketize cut digitize factorize fit_transform log log1p qcut searchsorted transform".split())
-
-_MASK_MAKERS = frozenset("between isin isna isnan notna notnull".split())
 
 
 @dataclass
@@ -34,64 +30,10 @@ class Census:
     also_seen: set[int] = field(default_factory=set)  # in other splits of the same data
 
 
-@dataclass
-class FailingBatch:
-    batch: Batch
-    field: Path
-    rows: list[Any]
-
-
 def holds_offenders(found: Tally, failing: Tally) -> bool:
     if failing.fractional or not failing.offenders:
         return found.bad > 0 and found.low <= failing.low and failing.high <= found.high
     return set(failing.offenders) <= found.counts.keys()
-
-
-def alters_values(step: Step) -> bool:
-    """Whether the step's value is computed from what came before it."""
-    node = step.node
-    if step.callee_name in _ENCODERS or (syntax.last_name(node) == "codes" and isinstance(node, ast.Attribute)):
-        return True
-    if step.callee_name in ("arange", "integers", "randint", "randrange", "range"):
-        return True
-    if isinstance(node, ast.BinOp):
-        return not _joins_lists(node) and type(step.value) is not list
-    return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0
-
-
-def _joins_lists(node: ast.AST) -> bool:
-    if isinstance(node, ast.BinOp):
-        return _joins_lists(node.left) or _joins_lists(node.right)
-    if isinstance(node, ast.IfExp):
-        return _joins_lists(node.body) or _joins_lists(node.orelse)
-    return isinstance(node, (ast.List, ast.ListComp)) or syntax.callee_name(node) in ("list", "to_list", "tolist")
-
-
-def is_unaltered(step: Step) -> bool:
-    return not any(alters_values(later) for later in step.route() if later is not step)
-
-
-def is_given_by_encoder(step: Step) -> bool:
-    """Whether it is what an encoder was told to give for unknown values, which its `transform` does not alter."""
-    altering = [later.callee_name for later in step.route() if later is not step and alters_values(later)]
-    return step.variable in ("unknown_value", "encoded_missing_value") and all("transform" in name for name in altering)
-
-
-def filters_rows(step: Step) -> bool:
-    """Whether the step keeps only some rows for good, so that what came before it is not the data in use."""
-    node = step.node
-    if isinstance(node, syntax.COMPREHENSIONS):
-        return any(clause.ifs for clause in node.generators)
-    if not isinstance(node, ast.Subscript):
-        return step.callee_name in ("Subset", "drop", "filter", "query", "select")
-    if any(isinstance(inner, (ast.Compare, ast.BitAnd, ast.Invert)) for inner in ast.walk(node.slice)):
-        return True
-    if any(syntax.callee_name(inner) in _MASK_MAKERS for inner in ast.walk(node.slice)):
-        return True
-    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
-    is_batching = step.scope.function is not None or step.source.enclosing(node, syntax.LOOPS) is not None
-    selectors = [as_array(step.scope.evaluate(part)) for part in parts]
-    return any(found is not None and found.ndim and (found.dtype.kind == "b" or not is_batching) for found in selectors)
 
 
 def data_at(step: Step) -> Any:
@@ -150,49 +92,7 @@ def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from fields_of(part, (*path, at))
 
 
-def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) -> FailingBatch | None:
-    """The earliest recent batch that holds the offenders in a field from which the operand comes.
-
-    The rerun sees that for tensors. Where the values went through lists or NumPy, the trail has to say.
-    """
-    behind = witness.fields_behind(operand)
-    is_computed = any(is_module(step.callee) or step.callee_name == "argmax" for step in trail)
-    if not behind and (is_computed or witness.is_made_up(operand)):
-        return None
-    wanted = [inside(step.path) for step in trail if step.callee_name.endswith("DataLoader")]
-    keys = {key for step in trail.steps if (key := first_field(step.path))}
-    batches = witness.recent_batches()
-    for batch in [batch for batch in batches if behind or batch.loader is batches[-1].loader]:
-        found = [
-            (path, tensor)
-            for path, tensor in fields_of(batch.data)
-            if ((batch.serial, path) in behind if behind else _is_followed(path, wanted, keys))
-            and (tally := tally_of(tensor, failing.bounds))
-            and holds_offenders(tally, failing)
-        ]
-        if found:
-            path, tensor = min(
-                found,
-                key=lambda pair: (
-                    not _is_followed(pair[0], wanted, keys),
-                    abs(math.prod(pair[1].shape) - failing.size),
-                ),
-            )
-            tally = Tally(failing.bounds)
-            tally.add_rows(_by_row(tensor, len(batch.rows)))
-            return FailingBatch(
-                batch, path, [batch.rows[at] for at in tally.bad_rows] if tally.rows == len(batch.rows) else []
-            )
-    return None
-
-
-def _is_followed(path: Path, wanted: list[Path], keys: set[str]) -> bool:
-    if key := first_field(path):
-        return any(same_field(key, other) for other in keys) or any(not first_field(other) for other in wanted)
-    return not wanted or any(other[: len(path)] == path or not other or other[0] is ELEMENT for other in wanted)
-
-
-def _by_row(tensor: Any, rows: int) -> Any:
+def by_row(tensor: Any, rows: int) -> Any:
     array = as_array(tensor)
     if array.ndim > 1 and array.shape[0] != rows and array.shape[1] == rows:
         return array.swapaxes(0, 1)
@@ -209,7 +109,7 @@ def loader_census(witness: Witness, loader: Any, path: Path, bounds: Bounds) -> 
     try:
         for batch in witness.whole_pass(loader):
             tensor = dict(fields_of(batch.data))[path]
-            rows = _by_row(tensor, len(batch.rows))
+            rows = by_row(tensor, len(batch.rows))
             census.longest = max(census.longest, *(shape_of(rows) or (0,))[1:2], 0)
             if batch.rows and len(rows) != len(batch.rows):  # rows were joined, and cannot be told apart
                 census.total_rows = None

@@ -89,3 +89,6 @@ def comes_before(first: Step, second: Step) -> bool:
 def is_layer_call(step: Step) -> bool:
     """A call of a module that has weights, or of one that is no longer alive."""
     return is_module(step.callee) and not is_a(step.callee, "torch._Loss") and bool(syntax.root_name(step.node))
+
+
+NO_GRADIENT = "does not require grad and does not have a grad_fn"

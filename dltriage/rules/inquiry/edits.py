@@ -17,7 +17,8 @@ from dltriage.probes.frameworks import framework_among
 from dltriage.probes.objects import attribute, class_name, is_a, own_attributes
 from dltriage.probes.tensors import is_module, is_tensor
 from dltriage.rules.case import Case
-from dltriage.rules.inquiry.limit import Limit, name_of
+from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.naming import name_of
 
 
 def appended(step: Step, suffix: str) -> Change:

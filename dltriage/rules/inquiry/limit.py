@@ -16,6 +16,7 @@ from dltriage.probes import huggingface
 from dltriage.probes.objects import UNKNOWN, attribute, class_name, is_a, is_trusted
 from dltriage.probes.operators import Check
 from dltriage.probes.tensors import is_module, output_size, submodules
+from dltriage.rules.inquiry.naming import name_of, running_models
 
 _MIXES_COLUMNS = frozenset({"bmm", "cdist", "cosine_similarity", "einsum", "linear", "matmul", "mm"})
 _PASSES_ON = (ast.Name, ast.arg, ast.alias, ast.Attribute, ast.Subscript, ast.ClassDef, ast.Dict, ast.IfExp)
@@ -52,8 +53,7 @@ class Limit:
 
     @property
     def origins(self) -> list[Step | None]:
-        setter = self.setter
-        return [setter, self.maker]
+        return [self.setter, self.maker]
 
     def resized(self, size: int, text: str | None = None) -> list[Change]:
         """The changes that give it `size`, written as `text` where there is a better way than a number."""
@@ -124,30 +124,6 @@ def _measured_tensor(step: Step) -> Step | None:
 def _first_text(trail: Trail) -> str:
     first = trail.first
     return "" if first is None else first.brief
-
-
-def running_models(tracer: Tracer) -> list[Any]:
-    """The transformers models whose methods were running, outermost first."""
-    owners = (frame.locals.get("self") for frame in tracer.frames if "self" in frame.code.co_varnames[:1])
-    return list({id(owner): owner for owner in owners if huggingface.is_pretrained_model(owner)}.values())
-
-
-def variable_for(tracer: Tracer, value: object) -> str | None:
-    """An expression that gives `value` in the user's code."""
-    for name, _, path in tracer.names_for(value):
-        return name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
-    return None
-
-
-def name_of(tracer: Tracer, layer: Any) -> str:
-    if variable := variable_for(tracer, layer):
-        return variable
-    for frame in tracer.frames:
-        root = frame.locals.get("self") if "self" in frame.code.co_varnames[:1] else None
-        for path, module in submodules(root) if is_module(root) else ():
-            if module is layer:
-                return ".".join((class_name(root), *path))
-    return class_name(layer)
 
 
 def table_limit(tracer: Tracer, layer: Any, size: int) -> Limit:

@@ -12,6 +12,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.objects import class_name, is_a
 from dltriage.report import Patch
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.violation import Violation
 
 CLASS_LOSSES = ("cross_entropy", "nll_loss")
@@ -50,14 +51,9 @@ def ignoring_patch(violation: Violation, value: int) -> Patch | None:
     alike = [
         other for other in alike if isinstance(other.node, ast.Call) and not syntax.keyword(other.node, "ignore_index")
     ]
-    edits = [
-        change
-        for step in (call, *alike)
-        if isinstance(step.node, ast.Call)
-        for change in changes.set_keywords(step.source, step.node, ignore_index=text)
-    ]
+    mend = [change for step in (call, *alike) for change in edits.with_keywords(step, ignore_index=text)]
     return changes.make_patch(
         say("Set the loss's `ignore_index` to {value}", value=value),
-        edits,
+        mend,
         say('{value} only means "ignore"', value=value),
     )

@@ -17,7 +17,9 @@ from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
 from dltriage.probes.tally import tally_of
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
-from dltriage.rules.inquiry.census import data_at, filters_rows, holds_offenders, is_unaltered
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered
+from dltriage.rules.inquiry.census import data_at, holds_offenders
 from dltriage.rules.inquiry.trainers import columns_of
 from dltriage.rules.inquiry.violation import Violation
 
@@ -95,9 +97,9 @@ def recode(violation: Violation, formula: Formula) -> Recoding | None:
 
 def recode_operand(violation: Violation, formula: Formula) -> Recoding | None:
     """Only the operator gets the new values, where the data has other uses too."""
-    first = violation.trail.first
-    change = _apply(first, "tensor", formula) if first and not first.path else None
-    return Recoding(first, [change]) if first and change else None
+    given = violation.trail.given
+    change = _apply(given, "tensor", formula) if given else None
+    return Recoding(given, [change]) if given and change else None
 
 
 def _is_twin(violation: Violation, step: Step, twin: Step) -> bool:
@@ -112,13 +114,11 @@ def _apply(step: Step, kind: Kind, formula: Formula) -> Change | None:
     text = changes.operand(step.source, step.node)
     if kind == "list":
         each = formula("value", "number")
-        return changes.replace(step.source, step.node, f"[{each} for value in {text}]") if each else None
+        return edits.rewritten(step, f"[{each} for value in {text}]") if each else None
     if kind == "dataset":
         column = _column_of(step)
         each = formula(f'row["{column}"]', "number")
-        return (
-            changes.replace(step.source, step.node, f'{text}.map(lambda row: {{"{column}": {each}}})') if each else None
-        )
+        return edits.rewritten(step, f'{text}.map(lambda row: {{"{column}": {each}}})') if each else None
     new = formula(text, kind)
     if new is None:
         return None
@@ -148,8 +148,7 @@ def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:
     # `frame["y"].values` is one unit: recode after the conversion, not inside it.
     found = [pair for pair in found if not any(pair[0].parent is other and kind == "array" for other, kind in found)]
     found += [(step, "number") for step in violation.trail if _is_field_of_a_sample(step) and is_unaltered(step)][:1]
-    first = violation.trail.first
-    return [*found, *([(first, "tensor")] if first and not first.path and isinstance(first.node, ast.expr) else [])]  # type: ignore[list-item]
+    return [*found, (given, "tensor")] if (given := violation.trail.given) else found
 
 
 def _is_field_of_a_sample(step: Step) -> bool:

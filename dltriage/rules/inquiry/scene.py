@@ -21,7 +21,7 @@ from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.probes.tensors import is_module, is_tensor, layout_of, parameters_of, submodules
 from dltriage.rules.case import Case
-from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.words import packs, spoken_name
 
 Topic = Literal["device", "dtype", "shape", "type", "other"]
@@ -82,8 +82,7 @@ class Operand:
     @property
     def given(self) -> Step | None:
         """The user's expression for it, or for what the library layers before it were given."""
-        first = self.trail.first
-        return first if first and not first.path and isinstance(first.node, ast.expr) else None
+        return self.trail.given
 
     @property
     def packed(self) -> Step | None:
@@ -103,9 +102,8 @@ class Operand:
     def name(self) -> str:
         if self.label or (given := self.given) is None:
             return self.label or self.parameter
-        is_move = given.callee_name in ("to", "cuda") and not given.text.partition(f".{given.callee_name}(")[
-            0
-        ].endswith(")")
+        moved = given.receiver if given.callee_name in ("to", "cuda") else None
+        is_move = moved is not None and not moved.text.partition(f".{given.callee_name}(")[0].endswith(")")
         return (spoken_name(given.node) if is_move else "") or given.brief
 
 
@@ -130,9 +128,7 @@ class Scene:
         self.failure, self.message = case.failure, case.failure.message[:20_000]
         frames = [frame for frame in case.failure.frames if frame.package != "dltriage"]
         outside = max((at for at, frame in enumerate(frames) if frame.package not in FRAMEWORKS), default=-1)
-        self.caller: Frame | None = (
-            frames[outside] if outside >= 0 else None
-        )  # the last frame that is not the framework's
+        self.caller = frames[outside] if outside >= 0 else None  # the last frame that is not the framework's
         self._inside = frames[outside + 1 :]
         self._running = [
             frame for frame in self._inside if frame.name == "forward" and is_module(frame.locals.get("self"))

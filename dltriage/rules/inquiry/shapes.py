@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -89,7 +90,4 @@ def layers_row(scene: Scene, operand: Operand) -> Evidence | None:
 def feature_map(operand: Operand) -> tuple[int, ...] | None:
     """The shape that a flat operand had before it was flattened."""
     earlier = next((stage.shape for stage in operand.stages if stage.shape != operand.shape), ())
-    size = 1
-    for length in earlier[1:]:
-        size *= length
-    return earlier if len(earlier) > 2 and len(operand.shape) == 2 and size == operand.shape[1] else None
+    return earlier if len(earlier) > 2 and operand.shape[1:] == (math.prod(earlier[1:]),) else None

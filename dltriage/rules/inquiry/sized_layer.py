@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
-from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import attribute, is_a
@@ -64,7 +63,7 @@ class SizedLayer:
             return []
         margin = made.origin.source[: made.origin.column]
         gap = " " if margin.strip() else f"\n{margin}"
-        return [changes.replace(made.source, made.node, f"{edits.library_name(made, layer)},{gap}{made.text}")]
+        return [edits.rewritten(made, f"{edits.library_name(made, layer)},{gap}{made.text}")]
 
 
 def sized_layer(scene: Scene) -> SizedLayer | None:

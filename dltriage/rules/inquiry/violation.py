@@ -17,8 +17,12 @@ from dltriage.probes.tally import Tally, tally_of
 from dltriage.probes.tensors import is_module
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry import census, words
-from dltriage.rules.inquiry.census import Census, FailingBatch
-from dltriage.rules.inquiry.limit import Limit, limit_of, name_of, running_models
+from dltriage.rules.inquiry.alterations import alters_values, is_given_by_encoder, is_unaltered
+from dltriage.rules.inquiry.batches import FailingBatch, failing_batch
+from dltriage.rules.inquiry.census import Census
+from dltriage.rules.inquiry.limit import Limit, limit_of
+from dltriage.rules.inquiry.markers import filling_step, gives_minus_one
+from dltriage.rules.inquiry.naming import name_of, running_models
 
 
 def violation_in(case: Case) -> Violation | None:
@@ -101,7 +105,7 @@ class Violation:
 
     @functools.cached_property
     def batch(self) -> FailingBatch | None:
-        return census.failing_batch(self.witness, self.check.value, self.trail, self.tally) if self.witness else None
+        return failing_batch(self.witness, self.check.value, self.trail, self.tally) if self.witness else None
 
     @functools.cached_property
     def census(self) -> Census | None:
@@ -194,15 +198,15 @@ class Violation:
     def markers(self, value: int) -> list[tuple[Step, Step | None]]:
         """Each place that writes `value` into the operand, with the step that puts it among the data."""
         return [
-            (step, words.filling_step(step))
+            (step, filling_step(step))
             for step in self.trail.literals(value)
-            if census.is_unaltered(step) or census.is_given_by_encoder(step) or "ones" in step.origin.source
+            if is_unaltered(step) or is_given_by_encoder(step) or "ones" in step.origin.source
         ]
 
     @property
     def silent_encoder(self) -> Step | None:
         """The step that made the offending -1, where it is one that gives that to unknown values without a word."""
-        encoders = (step for step in self.trail if words.gives_minus_one(step) and census.is_unaltered(step))
+        encoders = (step for step in self.trail if gives_minus_one(step) and is_unaltered(step))
         return next(encoders, None) if self.tally.offenders == [-1] else None
 
     @property
@@ -211,7 +215,7 @@ class Violation:
         stored = census.stored_census(self.trail, self.tally)
         route = list(stored.step.route()) if stored and stored.step else []
         ends = [step for step in self.trail.ends if not isinstance(step.node, (ast.Constant, ast.arg, ast.Name))]
-        altered = next((step for step in self.trail if census.alters_values(step) and step.write), None)
+        altered = next((step for step in self.trail if alters_values(step) and step.write), None)
         return [altered, *ends[::-1][:1], *route[:1], *ends[::-1][1:2], self.trail.first, self.case.site]
 
 

@@ -10,10 +10,11 @@ from dltriage.messages import say
 from dltriage.patch import changes
 from dltriage.probes.objects import attribute, class_name
 from dltriage.report import Finding
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class HeadTooSmall(RangeRule):
@@ -42,7 +43,7 @@ class HeadTooSmall(RangeRule):
             and isinstance(maker.node, ast.Call)
             and limit.setting == "num_labels"
         ):
-            anew = changes.set_keywords(maker.source, maker.node, ignore_mismatched_sizes="True")
+            anew = edits.with_keywords(maker, ignore_mismatched_sizes="True")
             title = say("Give the model a new head with {count} outputs", count=needed)
             if _has_trained_head(limit):
                 patches = [

@@ -7,10 +7,10 @@ clamping the values would train on them in silence.
 
 from dltriage.messages import listing, say
 from dltriage.report import Finding
+from dltriage.rules.inquiry.phrases import rows_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recoding_point
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import rows_in_words
 
 MOST_SHARE = 0.05
 

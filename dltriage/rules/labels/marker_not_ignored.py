@@ -11,8 +11,10 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.report import Finding, Patch
-from dltriage.rules.inquiry import words
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.loss import ignoring_patch
+from dltriage.rules.inquiry.markers import filling_step, is_fallback, is_named_marker
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 from dltriage.rules.labels.junk_rows import MOST_SHARE
@@ -29,15 +31,15 @@ class MarkerNotIgnored(RangeRule):
             return None
         [value] = violation.tally.offenders
         markers = violation.markers(value)
-        fillers = [filler for _, filler in markers if filler and not words.is_fallback(filler)]
-        named = [literal for literal, _ in markers if words.is_named_marker(literal)]
+        fillers = [filler for _, filler in markers if filler and not is_fallback(filler)]
+        named = [literal for literal, _ in markers if is_named_marker(literal)]
         if not named and (not fillers or _is_stray(violation, value, fillers)):
             return None
         literals = [literal for literal, filler in markers if filler or literal in named]
-        literals.sort(key=lambda step: (step.source.cell or 0, step.origin.line))
-        in_order = sorted(fillers or named, key=lambda step: (step.source.cell or 0, step.origin.line), reverse=True)
+        literals.sort(key=lambda step: step.order)
+        in_order = sorted(fillers or named, key=lambda step: step.order, reverse=True)
         firsts = {step.scope.function or step.source: step for step in in_order}
-        places = listing(map(words.place_in_words, reversed(firsts.values())), 4)
+        places = listing(map(place_in_words, reversed(firsts.values())), 4)
         rewrite = _rewrite(violation, value, ignored, literals)
         ignore = ignoring_patch(violation, value)
         # A second marker that is ignored today must stay ignored.
@@ -74,7 +76,7 @@ def _is_stray(violation: Violation, value: int, fillers: list[Step]) -> bool:
 
 
 def _is_padding(violation: Violation, value: int) -> bool:
-    return any(filler or words.is_named_marker(literal) for literal, filler in violation.markers(value))
+    return any(filler or is_named_marker(literal) for literal, filler in violation.markers(value))
 
 
 def _rewrite(violation: Violation, value: int, ignored: int, literals: list[Step]) -> Patch | None:
@@ -86,7 +88,7 @@ def _rewrite(violation: Violation, value: int, ignored: int, literals: list[Step
         return None  # the ignored value is a class in use
     places = []
     for literal in literals:
-        filler = words.filling_step(literal)
+        filler = filling_step(literal)
         # A constant that is a valid token id, or has other uses, is left alone: only this use of it changes.
         shared = (
             filler is not None
@@ -99,6 +101,6 @@ def _rewrite(violation: Violation, value: int, ignored: int, literals: list[Step
     ]
     return changes.make_patch(
         say("Mark ignored positions with {ignored}", ignored=ignored),
-        [changes.replace(step.source, step.node, str(ignored)) for step in (*places, *tests)],
+        [edits.rewritten(step, str(ignored)) for step in (*places, *tests)],
         say('{value} only means "ignore"', value=value),
     )

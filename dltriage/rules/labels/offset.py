@@ -7,10 +7,10 @@ shifted numbering.
 
 from dltriage.messages import say
 from dltriage.report import Finding
+from dltriage.rules.inquiry.phrases import span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import constant_offset, patch_of, recode, shift
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import span_in_words
 
 
 class LabelOffset(RangeRule):

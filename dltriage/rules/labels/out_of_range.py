@@ -6,8 +6,9 @@ the one that is wrong.
 
 from dltriage.messages import say
 from dltriage.report import Finding
-from dltriage.rules.inquiry import words
 from dltriage.rules.inquiry.evidence import offenders_in_words
+from dltriage.rules.inquiry.markers import is_fallback, silent_encoder_in_words
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -47,14 +48,14 @@ class LabelOutOfRange(RangeRule):
 
 def _missing_labels(violation: Violation, value: int) -> str | None:
     for _, filler in violation.markers(value):
-        if filler and words.is_fallback(filler):
+        if filler and is_fallback(filler):
             return say(
                 "{place} gives {value} to every label that is missing or not in the mapping.",
-                place=words.place_in_words(filler),
+                place=place_in_words(filler),
                 value=value,
             )
     if value == -(2**63):
         return say(
             "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
         )
-    return words.silent_encoder_in_words(encoder) if (encoder := violation.silent_encoder) else None
+    return silent_encoder_in_words(encoder) if (encoder := violation.silent_encoder) else None

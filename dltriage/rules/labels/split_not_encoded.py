@@ -88,7 +88,7 @@ def _gaps(held_out: Step, name: str, twin: str, healthy: Trail, trail: Trail) ->
         ):
             text = write.source.segment(statement)
             copy = re.sub(rf"\b{re.escape(twin)}\b", name, text).replace("fit_transform", "transform")
-            later = max(write, ours[0], key=lambda step: (step.source.cell or 0, step.origin.line))
+            later = max(write, ours[0], key=lambda step: step.order)
             yield write, text, [changes.insert_after(later.source, later.node, copy)]
         elif not is_extra:
             for own in ours:
@@ -130,7 +130,7 @@ def _encodes(step: Step) -> bool:
     )
 
 
-def _brings_encoder(owner: Step, node: ast.AST, encoders: list[Step]) -> bool:
+def _brings_encoder(node: ast.AST, encoders: list[Step]) -> bool:
     """Whether an argument or list item that only the training split has is, or names, an encoding step."""
     names = syntax.names_in(node)
     for found in encoders:
@@ -154,12 +154,12 @@ def _differences(theirs: Step, good: ast.AST, ours: Step, bad: ast.AST, encoders
         present = [source.segment(item) for item in bad.elts]
         for item in good.elts:
             text = theirs.source.segment(item)
-            if text not in present and _brings_encoder(theirs, item, encoders):
+            if text not in present and _brings_encoder(item, encoders):
                 yield where, text, [changes.replace(source, bad, f"[{', '.join([*present, text])}]")]
     elif _same_shape(good, bad) and not any(found.node is good for found in encoders if not _same_kind(good, bad)):
         if isinstance(good, ast.Call) and isinstance(bad, ast.Call):
             for given in good.keywords:
-                if given.arg and not syntax.keyword(bad, given.arg) and _brings_encoder(theirs, given.value, encoders):
+                if given.arg and not syntax.keyword(bad, given.arg) and _brings_encoder(given.value, encoders):
                     mend = changes.set_keywords(source, bad, **{given.arg: theirs.source.segment(given.value)})
                     yield where, theirs.source.segment(given), mend
         for first, second in zip(ast.iter_child_nodes(good), ast.iter_child_nodes(bad), strict=False):

@@ -112,7 +112,7 @@ def _other_outputs(
         target = step.write.target if step.write and step.write.select else None
         targets = step.source.parent(target) if target else None
         for other in targets.elts if isinstance(targets, ast.Tuple) and isinstance(step.node, ast.Call) else ():
-            shape = shape_of((step.scope.locals or step.scope.globals).get(syntax.last_name(other))) or ()
+            shape = shape_of(step.scope.variables.get(syntax.last_name(other))) or ()
             if other is not target and target is not None and len(shape) > 1 and shape[1] == needed:
                 swap = [
                     changes.replace(step.source, target, step.source.segment(other)),

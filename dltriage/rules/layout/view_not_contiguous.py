@@ -21,7 +21,7 @@ from dltriage.probes.tensors import layout_of
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.words import place_in_words
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.rule import CAUSE, Rule
 
 _REORDERING = frozenset("T chunk expand expand_as mT movedim narrow permute split swapaxes t transpose unbind".split())
@@ -97,9 +97,7 @@ def _patch(site: Step | None, operand: Step | None) -> Patch | None:
         return changes.make_patch(say("Use `reshape`, which copies when it has to"), mend, assumption)
     if operand and not operand.path and isinstance(operand.node, ast.expr):
         text = f"{changes.operand(operand.source, operand.node)}.contiguous()"
-        return changes.make_patch(
-            say("Make it contiguous first"), [changes.replace(operand.source, operand.node, text)]
-        )
+        return changes.make_patch(say("Make it contiguous first"), [edits.rewritten(operand, text)])
     return None
 
 

@@ -12,7 +12,7 @@ from dltriage.patch import changes
 from dltriage.probes.objects import attribute, is_a
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
-from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -54,7 +54,7 @@ class BatchAxis(SceneRule):
         mend = [edits.rewritten(step, f"{step.text.rpartition('[')[0]}[:, -1]") for step in on_first_axis]
         if is_first and not mend:
             return None
-        if not is_first and made and isinstance(made.node, ast.Call):
+        if not is_first:
             mend += edits.with_keywords(made, batch_first="True")
         why = say(
             "`{layer}` lacks `batch_first=True`, so it takes the {batch} samples for time, and the {rows} time steps "

@@ -12,7 +12,7 @@ from dltriage.patch import changes
 from dltriage.probes.objects import attribute, is_a
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
-from dltriage.rules.inquiry.limit import name_of
+from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.sized_layer import sized_layer

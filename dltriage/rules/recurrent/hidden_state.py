@@ -16,13 +16,13 @@ from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tensors import layout_of
-from dltriage.report import Finding, Patch
+from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
 _SIZES = re.compile(r"Expected hidden(?:\[\d\])? size [(\[](\d+), (\d+), (\d+)[)\]], got [(\[](\d+), (\d+), (\d+)")
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class HiddenState(SceneRule):
@@ -47,14 +47,14 @@ class HiddenState(SceneRule):
             cause = _layout(scene, made, wanted, have, axes)
         return self.finding(
             scene,
-            cause[0],
-            cause[1],
+            cause.headline,
+            cause.explanation,
             say(
                 "The state has to be (layers × directions, batch, hidden size), here {shape}.",
                 shape=shapes.shape_in_words(wanted),
             ),
-            origins=cause[2],
-            patches=[cause[3]],
+            origins=cause.origins,
+            patches=[cause.patch],
             evidence=[shapes.operands_row((given, [0 if is_first else 1] * (1 in axes)), (state, axes))],
         )
 
@@ -79,8 +79,8 @@ def _is_batch_major(scene: Scene, given: Operand) -> bool:
 
 def _batch_first(scene: Scene, length: int, batch: int) -> Cause:
     made = edits.constructor_of(scene.case, scene.layer)
-    mend = edits.with_keywords(made, batch_first="True") if made and isinstance(made.node, ast.Call) else []
-    return (
+    mend = edits.with_keywords(made, batch_first="True")
+    return Cause(
         say("`{layer}` lacks `batch_first=True`, so it takes the sequence length for the batch", layer=scene.name),
         say(
             "It reads the {length} time steps as the batch, while the state was made for {batch} samples.",
@@ -105,7 +105,7 @@ def _batch(scene: Scene, state: Trail, made: list[Step], batch: int, written: in
         is_pair = is_a(scene.layer, "torch.LSTM")
         text = changes.operand(given.source, given.node)
         mend = [edits.rewritten(given, f"tuple(part{rows} for part in {given.text})" if is_pair else text + rows)]
-    return (
+    return Cause(
         say(
             "The hidden state is made for a batch of {written}, but this batch has {batch}",
             written=written,
@@ -137,7 +137,7 @@ def _batch_size_text(scene: Scene) -> str | None:
     parameters = syntax.positional_parameters(frame.function) if frame.function else []
     written = sorted(syntax.names_in(given.given.node)) if given.given else []
     for name in (*parameters, *written):
-        layout = layout_of((frame.locals or frame.globals).get(name))
+        layout = layout_of(frame.variables.get(name))
         if layout and batch in layout.shape[:2]:
             return f"{name}.size({layout.shape.index(batch)})"
     return None
@@ -178,7 +178,7 @@ def _layout(scene: Scene, made: list[Step], wanted: tuple[int, ...], have: tuple
         layer=scene.name,
     )
     patch = changes.make_patch(say("Give the state the layer's shape"), mend, say("the layer is built as intended"))
-    return (
+    return Cause(
         headline,
         why,
         [*(_sizes(step)[axes[0]] for step in made), edits.constructor_of(scene.case, scene.layer)],

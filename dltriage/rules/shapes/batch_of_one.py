@@ -73,14 +73,8 @@ class BatchOfOne(SceneRule):
         outermost = [node for node in loops if not _calls_backward(node)][-1:]
         place = outermost[0] if outermost else call.node
         mend = [changes.insert_before(call.source, place, f"{model}.eval()")]
-        frames = scene.failure.user_frames
-        if any(
-            _calls_backward(loop)
-            for frame in frames
-            if frame.source and frame.node
-            for loop in frame.source.ancestors(frame.node)
-            if isinstance(loop, ast.For)
-        ):
+        around = (node for step in scene.tracer.running() for node in step.source.ancestors(step.node))
+        if any(isinstance(node, ast.For) and _calls_backward(node) for node in around):
             mend.append(changes.insert_after(call.source, place, f"{model}.train()"))  # training goes on afterwards
         return self.finding(
             scene,
@@ -100,12 +94,8 @@ class BatchOfOne(SceneRule):
 
 def _model_call(scene: Scene) -> Step | None:
     """The user's call of the outermost model that holds the layer."""
-    for frame in scene.failure.user_frames:
-        if (scope := scene.tracer.scope_of(frame)) and isinstance(frame.node, ast.Call):
-            step = Step(frame.node, scope)
-            if is_module(step.callee) and any(layer is scene.layer for _, layer in submodules(step.callee)):
-                return step
-    return None
+    calls = (step for step in scene.tracer.running() if is_module(step.callee))
+    return next((step for step in calls if any(layer is scene.layer for _, layer in submodules(step.callee))), None)
 
 
 def _calls_backward(node: ast.AST) -> bool:

@@ -19,9 +19,9 @@ from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 
 @dataclass

@@ -9,10 +9,10 @@ from dltriage.messages import say
 from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.sized_layer import SizedLayer, sized_layer
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class LayerSize(SceneRule):

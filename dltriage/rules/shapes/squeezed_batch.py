@@ -13,9 +13,9 @@ from dltriage.patch import changes
 from dltriage.probes.tally import shape_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-from dltriage.rules.inquiry.words import place_in_words
 
 
 class SqueezedBatch(SceneRule):

@@ -17,13 +17,12 @@ from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import is_pretrained_model, is_tokenizer
 from dltriage.probes.objects import UNKNOWN, attribute, class_name, length
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-
-Cause = tuple[str, str, list[Step | None], Patch | None]
 
 
 class Collator(SceneRule):
@@ -51,7 +50,12 @@ class Collator(SceneRule):
         else:
             return None
         return self.finding(
-            scene, cause[0], cause[1], origins=cause[2], patches=[cause[3]], evidence=[Evidence(say("Found"), shown)]
+            scene,
+            cause.headline,
+            cause.explanation,
+            origins=cause.origins,
+            patches=[cause.patch],
+            evidence=[Evidence(say("Found"), shown)],
         )
 
 
@@ -98,7 +102,7 @@ def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
         mend = [edits.appended(step, f".map(lambda row: {{{edits.quoted(column)}: {value}}})") for step in arguments]
     elif len(arguments) == 1 and type(values[0]) is str:  # with several splits, each would get ids of its own
         mend = [edits.appended(arguments[0], f".class_encode_column({edits.quoted(column)})")]
-    return (
+    return Cause(
         say("The labels are strings, and were never turned into integer ids"),
         say(
             "A `label2id` in the model's config does not convert the data. Padding, which the error suggests, is not "
@@ -130,7 +134,7 @@ def _text(scene: Scene, key: str) -> Cause:
         for step in relatives.expressions(scene.tracer, "remove_unused_columns")
         if step.variable == "remove_unused_columns"
     ]
-    return (
+    return Cause(
         say("The text column `{key}` is still in the dataset, and strings cannot become a tensor", key=key),
         say("The collator converts every column that it is given. Remove the raw text after tokenizing."),
         [*switches[-1:], *trainers.column_origins(scene, arguments, "input_ids")],
@@ -167,7 +171,7 @@ def _token_labels(scene: Scene) -> Cause:
         else "DataCollatorForSeq2Seq"
     )
     origins, mend = _with_collator(scene, kind)
-    return (
+    return Cause(
         say("The `labels` differ in length, and the collator pads only the inputs"),
         say("`DataCollatorWithPadding` leaves the labels as they are. `{kind}` pads them with -100.", kind=kind),
         origins,
@@ -194,7 +198,7 @@ def _unpadded(scene: Scene, key: str) -> Cause:
         why = say(
             "The tokenizer does not pad them to one length, and without a tokenizer the default collator only stacks."
         )
-    return (
+    return Cause(
         say("The rows of `{key}` differ in length, and nothing pads them", key=key),
         why,
         origins,

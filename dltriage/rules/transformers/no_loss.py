@@ -16,14 +16,14 @@ from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import setting
 from dltriage.probes.objects import attribute, class_name
 from dltriage.probes.tally import Bounds, tally_of
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
+from dltriage.rules.inquiry.cause import Cause
 from dltriage.rules.inquiry.containers import named_entries, parts_of
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import role_of
 
-Cause = tuple[str, str, list[Step | None], Patch | None]
 _MODEL_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "pixel_values", "__index_level_0__")
 
 
@@ -48,20 +48,19 @@ class NoLoss(SceneRule):
         cause = cause or _dropped_by_collator(scene, trainer) or _language_model(scene, trainer, model)
         cause = cause or _column(scene, dataset, model, taken) or _key(scene, dataset, taken)
         if cause is None:
-            cause = (
+            cause = Cause(
                 say("No labels reach the model, so it returns no loss"),
                 say("The dataset has no column named `label` or `labels`."),
                 [trainers.trainer_call(scene)],
-                None,
             )
         removed = [f"`{name}`" for name in trainers.columns_of(dataset) if name not in taken]
         text = say("The model was given {keys}.", keys=listing(f"`{key}`" for key in keys))
         return self.finding(
             scene,
-            cause[0],
-            cause[1],
-            origins=cause[2],
-            patches=[cause[3]],
+            cause.headline,
+            cause.explanation,
+            origins=cause.origins,
+            patches=[cause.patch],
             evidence=[
                 Evidence(say("Inputs"), text),
                 Evidence(say("Removed"), say("The Trainer dropped the columns {names}.", names=listing(removed)))
@@ -73,14 +72,13 @@ class NoLoss(SceneRule):
 
 def _no_head(scene: Scene, model: Any) -> Cause:
     made = [step for step in scene.tracer.trace_object(model) if step.callee_name and not step.path]
-    return (
+    return Cause(
         say("`{model}` takes no `labels`, so it returns no loss", model=class_name(model)),
         say(
             "It is a base model without a head. Use the class for your task, such as "
             "`AutoModelForSequenceClassification`."
         ),
         [*made[::-1]],
-        None,
     )
 
 
@@ -94,7 +92,7 @@ def _dropped_by_collator(scene: Scene, trainer: Any) -> Cause | None:
         for key in getattr(step.node, "keys", [])
         if key and role_of(syntax.string(key) or "") == "label"
     ]
-    return (
+    return Cause(
         say("Your collator returns no `labels`, so the model returns no loss"),
         say("The model reads its targets from the key `labels` of the batch, and from no other."),
         [*keys, made.first],
@@ -122,7 +120,7 @@ def _language_model(scene: Scene, trainer: Any, model: Any) -> Cause | None:
     given = trainers.given_to(scene, call, "data_collator") if call else None
     collators = scene.tracer.trace(given) if given else Trail()
     data = trainers.dataset_arguments(scene, "input_ids")
-    return (
+    return Cause(
         say("The language model gets no `labels`, so it returns no loss"),
         say(
             "Its labels are made from `input_ids` by `DataCollatorForLanguageModeling`, and the present collator makes "
@@ -151,15 +149,14 @@ def _column(scene: Scene, dataset: Any, model: Any, taken: list[str]) -> Cause |
         return _removed_by_map(scene)
     column = fitting[0]
     if not named and any(_holds_class_names(item(dataset, name), classes) for name in removed):
-        return (
+        return Cause(
             say("No column is named `labels`, so the model returns no loss"),
             say("The Trainer removes the other columns. Only you can decide which of them is the target."),
             [trainers.trainer_call(scene)],
-            None,
         )
     arguments = trainers.dataset_arguments(scene, column)
     mend = [edits.appended(step, f'.rename_column({edits.quoted(column)}, "labels")') for step in arguments]
-    return (
+    return Cause(
         say("The labels are in the column `{column}`, which the Trainer removes", column=column),
         say("It keeps only the columns that the model's `forward` takes, so the labels have to be named `labels`."),
         [*trainers.column_origins(scene, arguments, column)],
@@ -190,7 +187,7 @@ def _removed_by_map(scene: Scene) -> Cause | None:
                 if isinstance(given, ast.List)
                 else kept
             )
-            return (
+            return Cause(
                 say("The label column is removed along with the text, so the model returns no loss"),
                 say("`remove_columns` takes out `label` too, and nothing puts it back."),
                 [Step(given, call.scope)],
@@ -217,10 +214,10 @@ def _key(scene: Scene, dataset: Any, taken: list[str]) -> Cause | None:
     named = [step for key, step in keys.items() if role_of(syntax.string(key) or "") == "label"] or list(keys.values())
     if not named:
         return None
-    return (
+    return Cause(
         say("The labels are under the key {key}, which the Trainer removes", key=named[0].text),
         say("It keeps only the keys that the model's `forward` takes, so the labels have to be named `labels`."),
-        [*named],
+        named,
         changes.make_patch(
             say("Name the key `labels`"),
             [edits.rewritten(named[0], '"labels"')] if len(named) == 1 else [],

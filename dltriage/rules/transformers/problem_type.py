@@ -14,7 +14,8 @@ from dltriage.probes.objects import attribute
 from dltriage.probes.tally import FINITE, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import casting, edits, shapes, trainers
-from dltriage.rules.inquiry.limit import head_limit, running_models
+from dltriage.rules.inquiry.limit import head_limit
+from dltriage.rules.inquiry.naming import running_models
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 

@@ -15,6 +15,7 @@ from dltriage.patch import changes
 from dltriage.probes.objects import class_name
 from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Finding, Patch
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.limit import head_limit
 from dltriage.rules.inquiry.loss import loss_call
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -86,7 +87,7 @@ def _for_loss(violation: Violation, loss: Step | None, activation: str, step: St
         if isinstance(other.node, ast.Call)
     )
     if first and not first.path and any(_last_activation(trail)[0] == "sigmoid" for trail in trails):
-        change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}.sigmoid()")
+        change = edits.appended(first, ".sigmoid()")
         return changes.make_patch(say("Apply a sigmoid to these scores"), [change], assumption)
     name = "BCEWithLogitsLoss" if loss.callee_name == "BCELoss" else f"{loss.callee_name}_with_logits"
     if not isinstance(loss.node.func, ast.Attribute) and name not in loss.scope.globals:
@@ -100,7 +101,7 @@ def _for_sampling(violation: Violation, activation: str) -> Patch | None:
     first = violation.trail.first
     if first is None or first.path or activation not in ("", "logsoftmax"):
         return None
-    change = changes.replace(first.source, first.node, f"{changes.operand(first.source, first.node)}.softmax(dim=-1)")
+    change = edits.appended(first, ".softmax(dim=-1)")
     return changes.make_patch(
         say("Turn the scores into probabilities"), [change], say("the last axis holds the choices")
     )

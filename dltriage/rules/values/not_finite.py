@@ -7,7 +7,6 @@ hides the cause.
 """
 
 import ast
-from dataclasses import dataclass, field
 
 from dltriage.capture.failure import Birth
 from dltriage.history import syntax
@@ -15,22 +14,14 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.tally import shape_of
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.alterations import alters_values
 from dltriage.rules.inquiry.births import data_with_gaps, first_birth, operands_of
-from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.cause import Cause
+from dltriage.rules.inquiry.phrases import place_in_words, rows_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import module_alias
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import place_in_words, rows_in_words
-
-
-@dataclass
-class Cause:
-    headline: str
-    explanation: str
-    advice: str
-    origins: list[Step | None] = field(default_factory=list)
-    patch: Patch | None = None
 
 
 class NotFinite(RangeRule):
@@ -88,12 +79,12 @@ def _in_data(violation: Violation) -> Cause | None:
             rows=rows_in_words(tally.bad_rows),
             checker=violation.checker,
         ),
-        say("Only you can decide: fill in or leave out the missing values, or mend the step that makes them."),
         [
             *filter(alters_values, found.step.upstream()),
             *(step for step in found.step.upstream() if step.is_end and step.callee_name),
             *(step for step in found.step.route() if step.write),
         ],
+        advice=say("Only you can decide: fill in or leave out the missing values, or mend the step that makes them."),
     )
 
 
@@ -128,13 +119,13 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
                 "{count} rounds every score is masked.",
                 count=bound.value,
             ),
-            say("Stop when nothing is left to choose."),
             [bound, mask, step],
             changes.make_patch(
                 say("Stop one round earlier"),
                 [changes.add_to(bound.source, bound.node, -1)],
                 say("the choice that is masked from the start is not to be picked again"),
             ),
+            advice=say("Stop when nothing is left to choose."),
         )
     return Cause(
         say("A softmax over a fully masked row gives NaN"),
@@ -144,9 +135,9 @@ def _masked(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause | N
             count=birth.masked_rows,
             place=place_in_words(step),
         ),
-        say("Make sure that every row keeps at least one position unmasked."),
         [mask, step],
         patch,
+        advice=say("Make sure that every row keeps at least one position unmasked."),
     )
 
 
@@ -180,13 +171,13 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
                 "express.",
                 code=step.brief,
             ),
-            say("Take the `argmax` when the temperature is 0, or keep it above 0."),
             [step, *zeros[:1]],
             changes.make_patch(
                 say("Treat 0 as the lowest temperature, which picks the best choice"), [change], say("0 means greedy")
             )
             if violation.family == "sampling"
             else None,
+            advice=say("Take the `argmax` when the temperature is 0, or keep it above 0."),
         )
     operand = changes.operand(step.source, written[0])
     change = changes.replace(
@@ -200,11 +191,11 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
             count=divisor.bad,
             size=divisor.size,
         ),
-        say("Keep the divisor above 0, or remove what makes it 0."),
         [step, *trail.steps[1:2]],
         changes.make_patch(say("Keep the divisor above 0"), [change], say("0 divided by 0 should be 0 here"))
         if birth.made_nan and divisor.low >= 0
         else None,
+        advice=say("Keep the divisor above 0, or remove what makes it 0."),
     )
 
 
@@ -232,9 +223,9 @@ def _logarithm(birth: Birth, step: Step) -> Cause | None:
             code=step.brief,
             low=f"{operand.low:.4g}",
         ),
-        say("Keep the argument above 0, or use `log1p` or `log_softmax` where that is what is meant."),
         [step],
         changes.make_patch(title, [change], assumption) if operand.low == 0 else None,
+        advice=say("Keep the argument above 0, or use `log1p` or `log_softmax` where that is what is meant."),
     )
 
 
@@ -250,17 +241,17 @@ def _overflow(birth: Birth, step: Step) -> Cause | None:
         return Cause(
             say("An overflow gives inf and then NaN"),
             explanation,
-            say("Scale the inputs down, or use a stable form such as `softmax`."),
             [step],
+            advice=say("Scale the inputs down, or use a stable form such as `softmax`."),
         )
     written = [node for node in operands_of(step) if syntax.number(node) is None]
     casts = [changes.replace(step.source, node, f"{changes.operand(step.source, node)}.float()") for node in written]
     return Cause(
         say("Half precision overflows to inf, which then becomes NaN"),
         say("`{code}` goes beyond 65504, the largest float16.", code=step.brief),
-        say("Do this step in float32 or bfloat16, or scale its inputs down."),
         [step],
         changes.make_patch(say("Do this step in float32"), casts, say("what follows accepts float32")),
+        advice=say("Do this step in float32 or bfloat16, or scale its inputs down."),
     )
 
 
@@ -278,5 +269,5 @@ def _unknown(violation: Violation, births: list[tuple[Birth, Step]]) -> Cause:
     return Cause(
         say("NaN or inf in `{name}` reaches `{checker}`", name=violation.name, checker=violation.checker),
         explanation,
-        say("Mend the first such operation; replacing NaN afterwards only hides it."),
+        advice=say("Mend the first such operation; replacing NaN afterwards only hides it."),
     )

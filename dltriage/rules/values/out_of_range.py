@@ -6,7 +6,7 @@ offers no patch: clamping them would hide the mistake.
 
 from dltriage.messages import say
 from dltriage.report import Finding
-from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.alterations import alters_values
 from dltriage.rules.inquiry.evidence import offenders_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation

@@ -7,7 +7,8 @@ different loss, which is a person's choice. `BCEWithLogitsLoss` would train on t
 
 from dltriage.messages import say
 from dltriage.report import Finding
-from dltriage.rules.inquiry.census import alters_values
+from dltriage.rules.inquiry.alterations import alters_values
+from dltriage.rules.inquiry.phrases import span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import (
     Formula,
@@ -19,7 +20,6 @@ from dltriage.rules.inquiry.recoding import (
     shift,
 )
 from dltriage.rules.inquiry.violation import Violation
-from dltriage.rules.inquiry.words import span_in_words
 
 
 class TargetRange(RangeRule):

@@ -8,7 +8,7 @@ from dltriage.messages import say
 from dltriage.probes.tally import as_array
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
-from dltriage.rules.inquiry.words import rows_in_words
+from dltriage.rules.inquiry.phrases import rows_in_words
 from dltriage.rules.rule import CAUSE, Rule
 
 

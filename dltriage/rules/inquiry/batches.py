@@ -1,0 +1,84 @@
+"""Which batch an operand came from in a rerun, and which rows of the dataset put the bad values into it."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.capture.failure import Batch, Witness
+from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes.tally import Tally, tally_of
+from dltriage.probes.tensors import is_module
+from dltriage.rules.inquiry.census import by_row, fields_of, holds_offenders
+
+
+@dataclass
+class FailingBatch:
+    batch: Batch
+    field: Path
+    rows: list[Any]
+
+
+def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) -> FailingBatch | None:
+    """The earliest recent batch that holds the offenders in a field from which the operand comes.
+
+    The rerun sees that for tensors. Where the values went through lists or NumPy, the trail has to say.
+    """
+    behind = witness.fields_behind(operand)
+    is_computed = any(is_module(step.callee) or step.callee_name == "argmax" for step in trail)
+    if not behind and (is_computed or witness.is_made_up(operand)):
+        return None
+    wanted = [inside(step.path) for step in trail if step.callee_name.endswith("DataLoader")]
+    keys = {key for step in trail.steps if (key := first_field(step.path))}
+    batches = witness.recent_batches()
+    for batch in [batch for batch in batches if behind or batch.loader is batches[-1].loader]:
+        found = [
+            (path, tensor)
+            for path, tensor in fields_of(batch.data)
+            if ((batch.serial, path) in behind if behind else _is_followed(path, wanted, keys))
+            and (tally := tally_of(tensor, failing.bounds))
+            and holds_offenders(tally, failing)
+        ]
+        if found:
+            path, tensor = min(
+                found,
+                key=lambda pair: (
+                    not _is_followed(pair[0], wanted, keys),
+                    abs(math.prod(pair[1].shape) - failing.size),
+                ),
+            )
+            tally = Tally(failing.bounds)
+            tally.add_rows(by_row(tensor, len(batch.rows)))
+            return FailingBatch(
+                batch, path, [batch.rows[at] for at in tally.bad_rows] if tally.rows == len(batch.rows) else []
+            )
+    return None
+
+
+def _is_followed(path: Path, wanted: list[Path], keys: set[str]) -> bool:
+    if key := first_field(path):
+        return any(same_field(key, other) for other in keys) or any(not first_field(other) for other in wanted)
+    return not wanted or any(other[: len(path)] == path or not other or other[0] is ELEMENT for other in wanted)
+
+
+def rows_by_position(batch: Batch, tally: Tally | None, steps: Iterable[Step]) -> list[Any]:
+    """The dataset rows behind an operand's bad rows, where it has one row for each sample, in the batch's order."""
+    is_sorted = any(re.search(r"(?<!enforce_)sort", step.origin.source) for step in steps)
+    if tally is None or tally.rows != len(batch.rows) or is_sorted:
+        return []
+    return [batch.rows[at] for at in tally.bad_rows]
+
+
+def batch_with_nan(witness: Witness, steps: list[Step], failing: Tally) -> FailingBatch | None:
+    """The latest batch, where a model made NaN of some of its samples."""
+    batches = witness.recent_batches()
+    is_looped_over = any(step.callee_name.endswith("DataLoader") for step in steps)
+    is_prefetched = any(step.callee_name == "prepare" for step in steps)  # by accelerate
+    if not batches or not is_looped_over or is_prefetched:
+        return None
+    rows = rows_by_position(batches[-1], failing, steps)
+    return FailingBatch(batches[-1], (), rows) if 0 < len(rows) < failing.rows else None

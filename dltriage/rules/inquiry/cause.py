@@ -1,0 +1,18 @@
+"""One of several causes that a rule tells apart."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dltriage.origin.steps import Step
+from dltriage.report import Patch
+
+
+@dataclass
+class Cause:
+    headline: str
+    explanation: str
+    origins: Sequence[Step | None] = ()
+    patch: Patch | None = None
+    advice: str = ""  # where it differs from cause to cause

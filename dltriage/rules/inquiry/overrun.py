@@ -1,0 +1,91 @@
+"""A sequence that ran past a table of positions: its length, the room that there is, and where its tokens came from."""
+
+import ast
+from dataclasses import dataclass
+
+from dltriage.origin.steps import Step, Trail
+from dltriage.probes import huggingface
+from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.tensors import submodules
+from dltriage.rules.inquiry.limit import Limit, padding_row, table_limit
+from dltriage.rules.inquiry.violation import Violation
+
+_POSITION_SETTINGS = ("max_position_embeddings", "n_positions", "max_target_positions")
+
+
+@dataclass
+class Overrun:
+    limit: Limit
+    offset: int  # rows that no token gets
+    length: int
+    tokens: Trail
+
+    @property
+    def room(self) -> int:
+        return self.limit.size - self.offset
+
+
+def overrun_in(violation: Violation) -> Overrun | None:
+    if violation.tally.offenders[0] < 0:
+        return None
+    limit, tracer = violation.limit, violation.tracer
+    owner = violation.operation.frame.locals.get("self")
+    if violation.family == "index":  # BERT and RoBERTa gather their default token types by position first
+        tables = (
+            (module for path, module in submodules(owner) if path and "position" in path[-1])
+            if is_a(owner, "torch.Module")
+            else ()
+        )
+        table = next((module for module in tables if attribute(module, "num_embeddings") == limit.size), None)
+        if table is None or violation.operation.frame.is_users:
+            return None
+        limit = table_limit(tracer, table, limit.size)
+    if limit.setting in _POSITION_SETTINGS:
+        row, own = padding_row(limit), attribute(limit.layer, "offset")
+        offset = own if type(own) is int else row + 1 if row is not None else 0
+    elif violation.trail.calls("arange") and not violation.trail.calls("DataLoader") and _counts_up(violation):
+        offset = 0
+    else:
+        return None
+    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, tracer.with_lengths(_tokens(violation)))
+
+
+def _counts_up(violation: Violation) -> bool:
+    values = violation.tally.values
+    return (
+        values == list(range(values[0], values[-1] + 1))
+        and values[0] <= 1
+        and all(step.scope.function for step in violation.trail.calls("arange"))
+    )
+
+
+def _tokens(violation: Violation) -> Trail:
+    """The trail of the ids whose length is at fault: the first tensor given to the model."""
+    frames = [
+        frame
+        for frame in violation.case.failure.frames
+        if frame.name in ("forward", "generate") and frame.code.co_argcount > 1
+    ]
+    in_library = [frame for frame in frames if huggingface.is_pretrained_model(frame.locals.get("self"))]
+    for frame in in_library[:1] or frames[::-1]:
+        names = frame.code.co_varnames[1 : frame.code.co_argcount]
+        if frame.name == "generate" and frame.locals.get("inputs") is None:
+            return violation.tracer.trace_parameter(frame, "kwargs", ("input_ids",))
+        in_decoder = "decoder" in violation.limit.name and frame.name == "forward"
+        wanted = [name for name in ("labels", "decoder_input_ids") if in_decoder and frame.locals.get(name) is not None]
+        if not is_a(frame.locals.get("self"), "torch.Embedding"):
+            return violation.tracer.trace_parameter(frame, (wanted or names)[0])
+    return Trail()
+
+
+def tokenizer_calls(tokens: Trail) -> list[Step]:
+    def tokenizes(step: Step) -> bool:
+        method = getattr(step.node, "func", None)
+        encodes = (
+            isinstance(method, ast.Attribute)
+            and "encode" in method.attr
+            and huggingface.is_tokenizer(step.scope.evaluate(method.value))
+        )
+        return encodes or huggingface.is_tokenizer(step.callee)
+
+    return list({step.node: step for step in tokens if tokenizes(step)}.values())
