@@ -28,19 +28,21 @@ from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.words import names_on
 
+_ABOUT_EMPTINESS = re.compile(
+    r"empty|non-?zero size|numel\(\) == 0|too many indices|(length to be larger|has to be greater) than 0|"
+    r"size:? 0\b|\b0 elements|[\[(x]0[\]),x ]|[,x] 0[\]),]"
+)
 _TARGETS = re.compile("box|target|label|keypoint|annot", re.IGNORECASE)
 
 
 class EmptySample(SceneRule):
     name = "empty-sample"
     topic = "shape"
-    wording = (
-        r"empty|non-?zero size|numel\(\) == 0|too many indices|(length to be larger|has to be greater) than 0|"
-        r"size:? 0\b|\b0 elements|[\[(x]0[\]),x ]|[,x] 0[\]),]"
-    )
     rank = 56
 
     def explain(self, scene: Scene) -> Finding | None:
+        if scene.failure.framework == "torch" and not _ABOUT_EMPTINESS.search(scene.message):
+            return None
         if "has to be greater than 0" in scene.message and (lengths := scene.operand("lengths")):
             return self._sequence(scene, lengths, _measured(scene, lengths.trail))
         empty = next((operand for operand in scene.tensors if 0 in operand.shape), None)

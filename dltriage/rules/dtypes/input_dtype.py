@@ -22,7 +22,9 @@ from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
 _HALF = ("float16", "bfloat16")
-_WANTS_ONE_DTYPE = re.compile(r"(?i)same|equal|match|mixed|cast|expected (object of )?scalar type|but expected|!=")
+_WANTS_ONE_DTYPE = re.compile(
+    r"(?i)same|equal|match|mixed|cast|expected (object of )?scalar type|but expected|!=|Infer"
+)
 
 
 class InputDtype(SceneRule):

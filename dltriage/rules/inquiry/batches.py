@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 import re
 from collections.abc import Iterable
@@ -9,8 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from dltriage.capture.failure import Batch, Witness
+from dltriage.origin.feeds import is_driver
 from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
 from dltriage.origin.steps import Step, Trail
+from dltriage.origin.tracer import Tracer
+from dltriage.probes.objects import is_trusted
 from dltriage.probes.tally import Tally, tally_of
 from dltriage.probes.tensors import is_module
 from dltriage.rules.inquiry.census import by_row, fields_of, holds_offenders
@@ -73,12 +77,20 @@ def rows_by_position(batch: Batch, tally: Tally | None, steps: Iterable[Step]) -
     return [batch.rows[at] for at in tally.bad_rows]
 
 
-def batch_with_nan(witness: Witness, steps: list[Step], failing: Tally) -> FailingBatch | None:
-    """The latest batch, where a model made NaN of some of its samples."""
-    batches = witness.recent_batches()
-    is_looped_over = any(step.callee_name.endswith("DataLoader") for step in steps)
-    is_prefetched = any(step.callee_name == "prepare" for step in steps)  # by accelerate
-    if not batches or not is_looped_over or is_prefetched:
-        return None
-    rows = rows_by_position(batches[-1], failing, steps)
-    return FailingBatch(batches[-1], (), rows) if 0 < len(rows) < failing.rows else None
+def batch_with_nan(tracer: Tracer, witness: Witness, failing: Tally) -> FailingBatch | None:
+    """The latest batch, where a model made NaN of some of its samples. A trainer may have fetched a later one."""
+    for batch in witness.recent_batches()[-1:]:
+        if not any(map(is_driver, tracer.frames)) and (loop := _loop_over(tracer, batch.loader)):
+            rows = rows_by_position(batch, failing, tracer.trace(loop))
+            return FailingBatch(batch, (), rows) if 0 < len(rows) < failing.rows else None
+    return None
+
+
+def _loop_over(tracer: Tracer, loader: Any) -> Step | None:
+    """What a running loop of the user's goes over, if that is a plain DataLoader, which fetches nothing ahead."""
+    for running in tracer.running() if is_trusted(loader) else ():
+        loops = (node for node in running.source.ancestors(running.node) if isinstance(node, ast.For))
+        for node in (node for loop in loops for node in ast.walk(loop.iter)):
+            if running.scope.evaluate(node) is loader:
+                return Step(node, running.scope, (ELEMENT,))
+    return None

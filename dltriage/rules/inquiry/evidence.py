@@ -8,11 +8,10 @@ from collections.abc import Iterator
 
 from dltriage.history import syntax
 from dltriage.messages import listing, say, shorten
-from dltriage.origin.feeds import is_driver
 from dltriage.probes import huggingface
 from dltriage.probes.tally import Tally
 from dltriage.report import Evidence, Histogram
-from dltriage.rules.inquiry.batches import FailingBatch, batch_with_nan
+from dltriage.rules.inquiry.batches import batch_with_nan
 from dltriage.rules.inquiry.phrases import span_in_words
 from dltriage.rules.inquiry.violation import Violation
 
@@ -106,7 +105,10 @@ def _tokens(violation: Violation) -> Iterator[Evidence]:
 
 
 def _step(violation: Violation) -> str:
-    if found := violation.batch or _batch_with_nan(violation):
+    found = violation.batch
+    if found is None and violation.witness and violation.tally.nans:
+        found = batch_with_nan(violation.tracer, violation.witness, violation.tally)
+    if found:
         batch = found.batch
         if not batch.number:
             return say("In the batch that the failed step left in your kernel's memory.")
@@ -122,14 +124,6 @@ def _step(violation: Violation) -> str:
     if count > 1:
         return say("On call {count} of this operation.", count=count)
     return say("With {counters}.", counters=counters) if counters else ""
-
-
-def _batch_with_nan(violation: Violation) -> FailingBatch | None:
-    """Only in the user's own loop: a trainer may have fetched the next batch already."""
-    tracer, witness = violation.tracer, violation.witness
-    if witness is None or not violation.tally.nans or any(map(is_driver, tracer.frames)):
-        return None
-    return batch_with_nan(witness, [*violation.trail, *tracer.inputs_of(violation.trail)], violation.tally)
 
 
 def _loop_counters(violation: Violation) -> list[str]:

@@ -142,7 +142,10 @@ class Scene:
             return "type"
         if _DEVICE.search(line):
             return "device"
-        return "dtype" if _DTYPE.search(line) else "shape" if _SHAPE.search(self.message) else "other"
+        if _DTYPE.search(line):
+            return "dtype"
+        is_vague = self.failure.framework != "torch"  # the others often do not say what they refuse
+        return "shape" if is_vague or _SHAPE.search(self.message) else "other"
 
     @functools.cached_property
     def function(self) -> str:
