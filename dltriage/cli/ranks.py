@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import time
 from pathlib import Path
 
+from dltriage.cli.streams import tell
 from dltriage.messages import say, shorten
 from dltriage.report import Error, Evidence, Report
 
@@ -63,7 +63,7 @@ def present(report: Report) -> bool:
         line = say("Rank {rank} failed too, after rank {first}. {type}: {message}", **slots)
         if report.error.type == "LostRank":
             line = say("Rank {rank} only lost contact with rank {first}, which failed first.", **slots)
-        print(f"dltriage: {line}", file=sys.stderr)
+        tell(line)
         return False
     text = say("Rank {rank} failed.", rank=rank)
     if first == rank:
@@ -72,5 +72,5 @@ def present(report: Report) -> bool:
         report.findings[0].evidence.insert(0, Evidence(say("Ranks"), text))
     else:
         report.notes.append(text)
-        print(f"dltriage: {text}", file=sys.stderr)
+        tell(text)
     return True

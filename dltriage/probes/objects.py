@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 import types
+import weakref
 from typing import Any, Final
 
 from dltriage.probes import oneflow, paddle
@@ -24,6 +25,7 @@ _KNOW_THEIR_LENGTH = frozenset(
     "bytearray bytes Counter defaultdict deque dict dict_items dict_keys dict_values frozenset list ModuleDict "
     "ModuleList LayerDict LayerList OrderedDict ParameterDict ParameterList range Sequential set Size str tuple".split()
 )
+_known_names: dict[int, frozenset[str]] = {}
 
 
 def _class_attribute(kind: type, name: str) -> Any:
@@ -49,13 +51,20 @@ def is_a(value: object, *names: str) -> bool:
 
     A class of torch's also stands for its twins in the other frameworks.
     """
-    for base in ancestry(type(value)):
-        package, name = package_of(base), _class_attribute(base, "__name__")
-        if f"{package}.{name}" in names:
-            return True
-        if package in _IN_TORCH_TERMS and any(f"torch.{twin}" in names for twin in _IN_TORCH_TERMS[package](name)):
-            return True
-    return False
+    return not _names_of(type(value)).isdisjoint(names)
+
+
+def _names_of(kind: type) -> frozenset[str]:
+    """Remembered by id and not by the class, which its metaclass would be asked to hash."""
+    if (known := _known_names.get(id(kind))) is None:
+        names = set()
+        for base in ancestry(kind):
+            package, name = package_of(base), _class_attribute(base, "__name__")
+            twins = _IN_TORCH_TERMS[package](name) if package in _IN_TORCH_TERMS else ()
+            names |= {f"{package}.{name}", *(f"torch.{twin}" for twin in twins)}
+        known = _known_names[id(kind)] = frozenset(names)
+        weakref.finalize(kind, _known_names.pop, id(kind), None).atexit = False
+    return known
 
 
 def is_trusted(value: object) -> bool:

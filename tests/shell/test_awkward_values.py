@@ -192,9 +192,12 @@ def test_an_error_within_a_group(kernel, fault):
     cause(kernel.rerun())
 
 
+@pytest.mark.extended
 def test_five_thousand_cells_of_history(kernel):
-    cells = "[f'step_{at % 50} = features.sum() + {at}' for at in range(5000)]"
+    cells = "[f'step_{at % 50} = stars.sum() + {at}' for at in range(5000)]"
     kernel.value(f"len([get_ipython().run_cell(cell, store_history=True).success for cell in {cells}])")
+    assert rules_in(kernel, ON_THE_CPU) == ["label-offset"]
+    assert kernel.report()["notes"] == []
     fail(kernel, MODEL, f"{FAULT}.item()")
     assert cause(kernel.rerun())["patches"][0]["verified"]
 
