@@ -29,6 +29,7 @@ class Cards:
         self.card_id = ""  # by which the JupyterLab extension names it
         self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
         self._views: list[View] = []
+        self._explained_view: View | None = None
 
     @property
     def latest(self) -> Report | None:
@@ -57,7 +58,10 @@ class Cards:
 
         self._explained = report
         actions: Actions = {"markdown": View.show_markdown} if self._settings.widgets else {}
-        View(self._shell, report, None, actions).show()
+        if self._explained_view:
+            self._explained_view.retire()
+        self._explained_view = View(self._shell, report, None, actions)
+        self._explained_view.show()
 
     def show_latest(self) -> None:
         self.show_explained(self._explained) if self._explained else self.new_view().show()

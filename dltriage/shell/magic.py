@@ -62,7 +62,8 @@ def _parser() -> _Parser:
 def load(shell: Any) -> None:
     if id(shell) in _active:
         return
-    extension = _active[id(shell)] = Extension(shell, _unloaded_in.pop(_moment(shell), None) or Recorder(shell))
+    recorder = _unloaded_in.pop(_moment(shell), None)
+    extension = _active[id(shell)] = Extension(shell, recorder or Recorder(shell))
 
     @no_var_expand  # type: ignore[untyped-decorator]
     def dltriage(line: str, cell: str | None = None) -> None:

@@ -56,7 +56,8 @@ class Recorder:
         )
         self.ledger.note(self._names, self._shell.user_ns, after, first_seen=after)
         if result is not None and isinstance(result.error_before_exec, SyntaxError):
-            execution.stopped_at = (0, 0)
+            # IPython compiles one statement at a time, so those before a misplaced `return` have run.
+            execution.stopped_at = ((result.error_before_exec.lineno or 0) + execution.source.parsed.line_shift, 0)
         elif error is not None:
             self.mark_failed(execution, error)
 

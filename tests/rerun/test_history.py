@@ -34,6 +34,12 @@ def test_a_failed_cell_counts_up_to_its_failing_line(kernel):
     assert cause(kernel.rerun())["patches"][0]["verified"] is True
 
 
+def test_the_statements_before_a_misplaced_return_have_run(kernel):
+    assert kernel.run(f"{MODEL}\nreturn\nmodel = nn.Linear(2, 9).cuda()").error == "SyntaxError"
+    fail(kernel, DATA, FAILING)
+    assert cause(kernel.rerun())["patches"][0]["verified"] is True
+
+
 def test_magics_and_shell_lines(kernel):
     fail(
         kernel,
