@@ -130,6 +130,16 @@ EXAMPLES = [
         "DataLoader",
         None,
     ),
+    Fires(
+        "loss-shapes",
+        "several classes, which the first card cannot read on the GPU",
+        "x, y = torch.ones(2, 3).cuda(), torch.tensor([[1, 1, 0], [0, 0, 1]]).cuda()\nF.cross_entropy(x, y)",
+        "several classes",
+        "cross_entropy",
+        None,
+        needs_rerun=True,
+        gpu=True,
+    ),
     Quiet("empty-sample", "a bad setting", "x = torch.ones(0, 1, 9); F.max_pool1d(x, kernel_size=0)"),
     Quiet("loss-shapes", "a bad setting", "x, y = torch.ones(5, 4), torch.ones(5); F.multi_margin_loss(x, y, p=3)"),
     Fires(

@@ -72,7 +72,8 @@ def test_fires(example):
     with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
         if example.needs_rerun:
-            assert report["suggested_rerun"] == ("cuda" if example.gpu else "cpu")
+            is_about_devices = example.gpu and example in device_examples.EXAMPLES
+            assert report["suggested_rerun"] == ("cuda" if is_about_devices else "cpu")
             report = kernel.rerun(device=report["suggested_rerun"])
             assert report["reruns"][0]["outcome"] == "reproduced", report["reruns"]
     assert report, "there is no card"

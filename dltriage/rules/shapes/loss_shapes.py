@@ -28,6 +28,7 @@ class Misfit:
     axes: list[int]
     suffix: str = ""
     assumption: str | None = None
+    certain: bool = True
 
 
 class LossShapes(SceneRule):
@@ -63,6 +64,7 @@ class LossShapes(SceneRule):
             evidence=[
                 shapes.operands_row(*sorted([(operand, misfit.axes), (other, [])], key=lambda pair: pair[0] is target))
             ],
+            certain=misfit.certain,
         )
 
 
@@ -99,14 +101,14 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             None if target.dtype == "int64" else say("the targets are whole class numbers"),
         )
     marks = _marks_per_sample(target) if want == have and "float" not in target.dtype else set()
-    if marks - {1}:
+    if marks and marks != {1}:
         return Misfit(
             say("The targets mark several classes or none for a sample, but this loss takes exactly one"),
             say("For such multi-label targets, use `BCEWithLogitsLoss` and convert them with `.float()`."),
             target,
             [1],
         )
-    if marks:
+    if marks is None or marks:
         return Misfit(
             say("The targets are one-hot integers, but the loss takes class numbers"),
             say("With the shape of the logits they are read as probabilities, which have to be floats."),
@@ -114,6 +116,7 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             [1],
             ".argmax(dim=1)",
             say("each sample has exactly one class"),
+            certain=marks is not None,
         )
     if len(have) == 2 and len(want) > 1 and math.prod(want) == have[0]:
         why = say("The logits were flattened to {rows} rows, and the targets are still {shape}.", rows=have[0], **slots)
@@ -135,11 +138,11 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
     return None
 
 
-def _marks_per_sample(target: Operand) -> set[int]:
-    """How many classes the samples mark with a 1. Unreadable targets count as one-hot, which the patch assumes."""
+def _marks_per_sample(target: Operand) -> set[int] | None:
+    """How many classes the samples mark with a 1. Empty for other values, and None where they cannot be read."""
     values = as_array(target.value) if math.prod(target.shape) <= MOST_ELEMENTS else None
     if values is None:
-        return {1}
+        return None
     return set(values.sum(axis=1).ravel().tolist()) if ((values == 0) | (values == 1)).all() else set()
 
 
