@@ -23,6 +23,10 @@ def traceback_of(error: BaseException) -> TracebackType | None:
 
 
 def message_of(error: BaseException) -> str:
+    if issubclass(type(error), OSError):
+        number, text, name = (vars(OSError)[field].__get__(error) for field in ("errno", "strerror", "filename"))
+        if type(number) is int and type(text) is str:
+            return f"[Errno {number}] {text}" + (f": {name!r}" if type(name) is str else "")
     plain = (item for item in _field(error, "args") if type(item) in (str, int, float) or is_a(item, *_PLAIN_ARGUMENTS))
     return ", ".join(map(str, plain))
 

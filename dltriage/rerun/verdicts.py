@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import difflib
 
-from dltriage.messages import say
+from dltriage.messages import say, shorten
 from dltriage.report import Edit, Evidence, Finding, Patch, Report
 from dltriage.rerun.job import Result
 from dltriage.rerun.patched import combine
+
+_FROM_THE_PROTECTION = ("EOFError", "OfflineModeIsEnabled", "PermissionError")
 
 
 def _next_finding(result: Result) -> Finding | None:
@@ -23,6 +25,19 @@ def _is_same_fault(first: Finding, second: Finding) -> bool:
 
 def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
     """False if the patch is shown to be wrong. One that only uncovers another fault is not."""
+    if (
+        result.verdict != "passed"
+        and result.error
+        and result.error.type in _FROM_THE_PROTECTION
+        and not result.got_past
+    ):
+        patch.verification = say(
+            "Not verified: {place} needs something that a rerun does not allow. {type}: {message}",
+            place=result.where,
+            type=result.error.type,
+            message=shorten(result.error.message, 160),
+        )
+        return True
     again = _next_finding(result)
     proof = say(
         "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "

@@ -84,6 +84,18 @@ def test_logs_and_tables(kernel):
     assert (kernel.folder / "train.log").read_text() == "step\n"
 
 
+def test_a_dataset_that_caches_beside_its_file(kernel):
+    kernel.cells("import datasets\ndatasets.Dataset.from_dict({'n': [1, 2]}).save_to_disk('rows')")
+    rerun_with(
+        kernel,
+        """
+        import os, tempfile
+        assert datasets.load_from_disk("rows").map(lambda row, pid=os.getpid(): {"m": pid})["m"][0] == os.getpid()
+        with tempfile.NamedTemporaryFile(dir="rows", delete=False) as file:
+            file.write(b"draft")""",
+    )
+
+
 def test_sqlite(kernel):
     rerun_with(
         kernel,

@@ -121,3 +121,13 @@ def test_the_cpu_gives_the_same_diagnosis_at_once(kernel):
     assert at_once["headline"] == after_rerun["headline"]
     assert at_once["origins"][0] == after_rerun["origins"][0]
     assert at_once["patches"][0]["edits"] == after_rerun["patches"][0]["edits"]
+
+
+def test_a_patch_is_not_blamed_for_what_the_rerun_forbids(kernel):
+    step = "def step():\n    F.cross_entropy(nn.Linear(2, 3)(features), labels)\n    io.FileIO('log.txt', 'w')"
+    kernel.cells("import io", DATA, step)
+    kernel.run("step()")
+    kernel.cells("%dltriage verify")
+    [patch] = kernel.report()["findings"][0]["patches"]
+    assert patch["verified"] is None
+    assert "[Errno 13] a rerun may not write here" in patch["verification"]

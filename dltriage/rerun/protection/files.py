@@ -62,7 +62,8 @@ def refuse_stray_writes() -> None:
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open" and overlay.is_on and arguments[2] & _WRITING:
             name = overlay.name_of(arguments[0])
-            if name and not os.fsdecode(arguments[0]).startswith(overlay.upper):
+            # `tempfile` names the folder here, and opens its file through `os.open`.
+            if name and not os.fsdecode(arguments[0]).startswith(overlay.upper) and not os.path.isdir(name):
                 raise PermissionError(errno.EACCES, "a rerun may not write here", name)
 
     sys.addaudithook(audit)
