@@ -18,7 +18,6 @@ def needs(*packages):
 
 pytestmark = [
     needs("torch", "numpy"),
-    pytest.mark.skipif(sys.version_info < (3, 11), reason="the simulator needs Python 3.11"),
     pytest.mark.skipif(not hasattr(os, "fork"), reason="each check runs in a fork"),
 ]
 

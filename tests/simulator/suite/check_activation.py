@@ -5,7 +5,7 @@ import os
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import forked, gpu, in_fork, python
+from harness import CUDA_ERROR, forked, gpu, in_fork, needs_torch, python
 from torch import nn
 from torch.utils.data import DataLoader
 
@@ -42,6 +42,7 @@ def test_hidden_device_has_no_generator():
         torch.Generator("cuda")
 
 
+@needs_torch("2.9", "torch.accelerator")
 @forked(CUDA_VISIBLE_DEVICES="")
 def test_code_written_for_a_gpu_trains_without_one():
     assert not torch.accelerator.is_available()
@@ -71,8 +72,14 @@ def test_cuda_module():
     assert torch.cuda.current_device() == 0 and torch.cuda.is_initialized()
     assert torch.cuda.get_device_name() == torch.cuda.get_device_properties(0).name
     assert torch.cuda.mem_get_info()[1] == torch.cuda.get_device_properties(0).total_memory
-    assert torch.accelerator.current_accelerator().type == "cuda"
     with torch.cuda.device(0), torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda.synchronize(), torch.accelerator.synchronize(), torch.cuda.empty_cache()
-    with pytest.raises(torch.AcceleratorError, match="invalid device ordinal"):
+        torch.cuda.synchronize(), torch.cuda.empty_cache()
+    with pytest.raises(CUDA_ERROR, match="invalid device ordinal"):
         torch.ones(1).to("cuda:1")
+
+
+@needs_torch("2.9", "torch.accelerator")
+@forked()
+def test_it_is_the_accelerator():
+    assert torch.accelerator.current_accelerator().type == "cuda"
+    torch.accelerator.synchronize()

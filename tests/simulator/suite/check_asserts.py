@@ -16,6 +16,7 @@ from harness import (
     expressions,
     forked,
     gpu,
+    needs_torch,
     trip,
 )
 from torch import nn
@@ -164,6 +165,7 @@ def test_poison_is_sticky_and_spares_metadata_views_and_the_cpu():
     nn.Linear(2, 1)(torch.ones(2)).backward()
 
 
+@needs_torch("2.13", "2.9 cannot run a Python fallback inside a dispatch mode")
 @forked()
 def test_coexists_with_modes_hooks_and_wrappers():
     from torch.utils._python_dispatch import TorchDispatchMode

@@ -6,7 +6,7 @@ import os
 import pytest
 import simcuda
 import torch
-from harness import forked
+from harness import forked, needs_torch
 
 
 @forked(SIMCUDA_MEMORY_MB="8")
@@ -34,9 +34,10 @@ def test_sync_counter():
     assert simcuda.stats()["syncs"] == 5
 
 
-@pytest.mark.parametrize("module", [torch.cuda, torch.accelerator], ids=["cuda", "accelerator"])
+@pytest.mark.parametrize("module", ["cuda", pytest.param("accelerator", marks=needs_torch("2.9", "torch.accelerator"))])
 @forked()
 def test_resetting_the_peak(module):
+    module = getattr(torch, module)
     torch.ones(1024, device="cuda")
     assert module.max_memory_allocated() == 4096
     module.reset_peak_memory_stats()

@@ -6,7 +6,7 @@ import threading
 import pytest
 import torch
 import torch.nn.functional as F
-from harness import CUDA, cases, evaluate, expressions, forked, gpu, python
+from harness import CUDA, cases, evaluate, expressions, forked, gpu, needs_torch, python
 from torch import nn
 
 
@@ -151,6 +151,7 @@ def test_default_device_threads_and_inference_mode():
 
 
 @pytest.mark.skipif(not torch._C._has_cuda, reason="a CPU build knows no accelerator to give the number to")
+@needs_torch("2.9", "2.5 asks the real driver which accelerator there is")
 @forked()
 def test_a_number_names_the_gpu():
     assert torch.device(0) == torch.ones(1, device=0).device == CUDA

@@ -22,6 +22,7 @@ from torch import nn
 
 SIMULATOR = Path(simcuda.__file__).parent
 CUDA = torch.device("cuda:0")
+CUDA_ERROR = getattr(torch, "AcceleratorError", RuntimeError)
 ASSERT = "CUDA error: device-side assert triggered"
 
 for setting in [name for name in os.environ if name.startswith(("CUDA_", "SIMCUDA_"))]:
@@ -80,11 +81,15 @@ def trip():
 
 
 def device_assert():
-    return pytest.raises(torch.AcceleratorError, match=ASSERT)
+    return pytest.raises(CUDA_ERROR, match=ASSERT)
 
 
 def cases(table):
     return pytest.mark.parametrize("case", table.values(), ids=table.keys())
+
+
+def needs_torch(release, reason):
+    return pytest.mark.skipif(torch.__version__ < release, reason=f"needs torch {release}: {reason}")
 
 
 def expressions(*sources):

@@ -60,6 +60,9 @@ def reset_peak(index: int) -> None:
 def install() -> None:
     check, select, synchronize = hide_frames(gpu.check), hide_frames(gpu.select), gpu.synchronize
     stream = Stream()
+    if torch.__version__ < "2.6":  # torch._dynamo insists on these bases
+        torch._streambase._StreamBase.register(Stream)
+        torch._streambase._EventBase.register(Stream)
 
     for prefix in ("_cuda_", "_accelerator_"):
         assign(_C, prefix, emptyCache=check, exchangeDevice=select, maybeExchangeDevice=select)

@@ -13,6 +13,7 @@ from .frames import hide_frames
 from .wording import ASSERT_ERROR, ASSERTS, ASYNC_HINT, CUBLAS_CALLS, OOM_ERROR, format_bytes
 
 CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
+CudaError = getattr(torch, "AcceleratorError", RuntimeError)
 
 
 def as_device(spec: Any) -> torch.device:
@@ -54,7 +55,7 @@ class Gpu:
     def select(self, index: int | None = None) -> int:
         torch.cuda._lazy_init()
         if index is not None and index > 0:
-            raise torch.AcceleratorError("CUDA error: invalid device ordinal")
+            raise CudaError("CUDA error: invalid device ordinal")
         return 0
 
     def check(self) -> None:
@@ -62,7 +63,7 @@ class Gpu:
         self.select()
         if self.faulted:
             self.reported = True
-            error = torch.AcceleratorError(ASSERT_ERROR.format("" if self.blocking else ASYNC_HINT))
+            error = CudaError(ASSERT_ERROR.format("" if self.blocking else ASYNC_HINT))
             error.error_code = 710
             raise error
 

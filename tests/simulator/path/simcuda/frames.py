@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -18,8 +20,15 @@ def is_own_file(filename: str) -> bool:
     return filename.startswith(PACKAGE)
 
 
+def set_exc_info(*parts: object) -> None:
+    references = [ctypes.py_object(part) for part in parts]
+    for reference in references:
+        ctypes.pythonapi.Py_IncRef(reference)  # the next call steals them
+    ctypes.pythonapi.PyErr_SetExcInfo(*references)
+
+
 def hide_frames(function: Function) -> Function:
-    """Keep the simulator out of tracebacks (a bare `raise` adds no frame in Python 3.11+)."""
+    """Keep the simulator out of tracebacks (a bare `raise` adds no frame)."""
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
@@ -35,6 +44,8 @@ def hide_frames(function: Function) -> Function:
             for outer in reversed(kept):
                 outer.tb_next, entry = entry, outer
             error.__traceback__ = entry
+            if sys.version_info < (3, 11):  # there `raise` takes the traceback from sys.exc_info()
+                set_exc_info(type(error), error, entry)
             raise
 
     return call

@@ -74,7 +74,7 @@ def check_devices(op: Any, name: str, named: dict[str, Any]) -> None:
         for argument in op._schema.arguments
         for tensor in tensors_in([named.get(argument.name)])
         if on_gpu(tensor)
-        or argument.is_write
+        or (argument.alias_info and argument.alias_info.is_write)
         or (tensor.dim() and (name not in INDEXING or argument.name != "indices"))
     ]
     culprit, place = next(((key, at) for key, at in places if at != places[0][1]), (None, None))
