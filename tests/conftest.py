@@ -1,9 +1,33 @@
+import itertools
 import os
+import zlib
 
 import pytest
 
 from tests.support.kernel import Kernel
 from tests.support.notebook import IMPORTS
+from tests.support.versions import is_met
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", type=int, default=1, metavar="N", help="run one test in N of each file")
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """The choice goes by a hash of the name, so that a new test hardly changes it."""
+    chosen = set()
+    for _, group in itertools.groupby(items, lambda item: item.path):
+        ranked = sorted(group, key=lambda item: zlib.crc32(item.nodeid.encode()))
+        chosen.update(ranked[: -(-len(ranked) // config.getoption("sample"))])
+    config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+    items[:] = [item for item in items if item in chosen]
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("needs"):
+        if not is_met(mark.args[0]):
+            pytest.skip(f"needs {mark.args[0]}: {mark.kwargs['reason']}")
 
 
 @pytest.fixture(scope="session", autouse=True)
