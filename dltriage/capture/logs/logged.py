@@ -49,6 +49,14 @@ class Logged:
     assertion: Assertion | None = None
     clues: list[str] = field(default_factory=list)  # telling warnings from anywhere in the log
     source: list[Origin] = field(default_factory=list)  # all the lines of a notebook
+    raised_as: str = ""  # the message of the error that a handler made of it
+
+    def chain_to(self, outer: Logged) -> None:
+        """Its own traceback starts at the handler. The way there is in the outer one."""
+        self.raised_as = outer.error.message
+        places = [(frame.path, frame.cell, frame.function) for frame in outer.frames]
+        if self.frames and (handler := (self.frames[0].path, self.frames[0].cell, self.frames[0].function)) in places:
+            self.frames = [*outer.frames[: places.index(handler)], *self.frames]
 
     @property
     def text(self) -> str:

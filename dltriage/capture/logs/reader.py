@@ -73,6 +73,7 @@ class _Stream:
     def __init__(self) -> None:
         self.frames: Frames | None = None  # of a traceback whose error has not come yet
         self.last: Logged | None = None
+        self.handled: Logged | None = None  # the next error is chained to it
         self.is_open = False  # the last failure's message may go on
         self.in_worker = self.is_ignored = False
         self.native: list[str] = []
@@ -145,7 +146,7 @@ class LogReader:
         if len(self.failures) >= MOST_FAILURES:
             del self.failures[MOST_FAILURES // 2]
         self.failures += [] if stream.is_ignored else [failure]
-        stream.last, stream.is_open, stream.frames = failure, True, None
+        stream.last, stream.is_open, stream.frames, stream.handled = failure, True, None, None
         stream.in_worker = stream.is_ignored = False
 
     def _ending(self, stream: _Stream, text: str, rank: int | None) -> bool:
@@ -176,7 +177,10 @@ class LogReader:
             return True
         self._end_dump(stream)
         frames = stream.frames.found if stream.frames else []
-        self._add(stream, Logged("exception", found["type"], [found["text"] or ""], frames, [], rank, stream.in_worker))
+        failure = Logged("exception", found["type"], [found["text"] or ""], frames, [], rank, stream.in_worker)
+        if stream.handled:
+            stream.handled.chain_to(failure)
+        self._add(stream, failure)
         return True
 
     def _other(self, stream: _Stream, line: str, text: str) -> None:
@@ -190,7 +194,8 @@ class LogReader:
             target = last.native if last and last.kind == "crash" and stream.is_open else stream.native
             target += [native["name"][:300]] if len(target) < 200 else []
         elif _BETWEEN.match(text) or text == "Error Message Summary:":
-            stream.is_open &= not text.startswith(("The above", "During"))
+            if text.startswith(("The above", "During")):
+                stream.is_open, stream.handled = False, last
         elif not stream.frames:
             if last and stream.is_open and len(last.lines) < MOST_MESSAGE_LINES:
                 last.lines.append(text)

@@ -34,7 +34,7 @@ def ragged(log: Logged, found: Match[str]) -> Reading | None:
 
 @reads(
     r"each element in list of batch should be of equal size|resize storage that is not resizable|"
-    r"expected sequence of length (\d+) at dim \d+ \(got (\d+)\)|Unable to create tensor, you should",
+    r"expected sequence of length (\d+) at dim \d+ \(got (\d+)\)",
     45,
 )
 def uneven(log: Logged, found: Match[str]) -> Reading:
@@ -42,16 +42,7 @@ def uneven(log: Logged, found: Match[str]) -> Reading:
     if found[1]:
         headline = say("The samples of a batch differ in length: {first} and {second}", first=found[1], second=found[2])
     if "transformers" in log.stack:
-        why = say(
-            "A column is not padded, or holds text. `DataCollatorWithPadding` pads the inputs, and not the labels."
-        )
-        return Reading(
-            "collator-column",
-            headline,
-            why,
-            say("Use the collator for your task, and remove the text columns."),
-            "dataset[0], dataset[1]",
-        )
+        return _column_reading(headline)
     return Reading(
         "ragged-samples",
         headline,
@@ -59,6 +50,51 @@ def uneven(log: Logged, found: Match[str]) -> Reading:
         say("Pad them in a `collate_fn`, or resize them."),
         "dataset[0], dataset[1]",
     )
+
+
+def _column_reading(headline: str) -> Reading:
+    why = say("A column is not padded, or holds text. `DataCollatorWithPadding` pads the inputs, and not the labels.")
+    advice = say("Use the collator for your task, and remove the text columns.")
+    return Reading("collator-column", headline, why, advice, "dataset[0], dataset[1]")
+
+
+def _column_named(message: str) -> str:
+    found = re.search(r"features \(`?([^`\s]+)`? in this case", message)
+    return found[1] if found else ""
+
+
+@reads(r"Unable to create tensor, you should", 45)
+def any_column(log: Logged, _: Match[str]) -> Reading:
+    """This message suggests padding whatever went wrong. Only the error before it tells."""
+    if column := _column_named(log.text):
+        return _column_reading(say("The column `{column}` cannot be turned into a tensor", column=column))
+    return _column_reading(say("A column cannot be turned into a tensor"))
+
+
+@reads(
+    r"(?:too many dimensions|invalid data type) '(?:numpy\.)?str_?'|must be real number, not str|"
+    r"'str' object cannot be interpreted as an integer|(?P<none>infer dtype of NoneType|real number, not NoneType|"
+    r"'NoneType' object cannot be interpreted as an integer)"
+)
+def no_numbers(log: Logged, found: Match[str]) -> Reading | None:
+    if not log.was_raised_in(r"as_tensor|convert_to_tensors|data_collator") and "create tensor" not in log.raised_as:
+        return None
+    column = _column_named(log.raised_as)
+    check = f"set(map(type, dataset[{column!r}]))" if column else "dataset[0], dataset[1]"
+    why = say("Only numbers can become a tensor. Padding is not the problem.")
+    if found["none"]:
+        headline = say("Some rows have no value, and None cannot become a tensor")
+        why = say("An empty cell of a table is read as None. Padding is not the problem.")
+        advice = say("Fill those rows in, or filter them out.")
+    elif column.startswith("label") or re.search(r"""["']label""", log.frames[-1].code if log.frames else ""):
+        headline = say("The labels are strings, and were never turned into integer ids")
+        advice = say("Map the names to ids in the data, for example with `class_encode_column`.")
+    else:
+        headline = say("A column holds strings")
+        if column:
+            headline = say("The column `{column}` holds strings", column=column)
+        advice = say("Remove the raw text after tokenizing, and map names to ids.")
+    return Reading("collator-column", headline, why, advice, check)
 
 
 @reads(r"batch must contain tensors.*found <class 'NoneType'>|expected Tensor as element \d+ .{0,20}got NoneType")
