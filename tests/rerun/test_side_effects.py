@@ -1,6 +1,7 @@
 """A rerun leaves no trace, and still gets as far as its error."""
 
 import http.server
+import shutil
 import sqlite3
 import textwrap
 import threading
@@ -93,6 +94,19 @@ def test_a_dataset_that_caches_beside_its_file(kernel):
         assert datasets.load_from_disk("rows").map(lambda row, pid=os.getpid(): {"m": pid})["m"][0] == os.getpid()
         with tempfile.NamedTemporaryFile(dir="rows", delete=False) as file:
             file.write(b"draft")""",
+    )
+
+
+@pytest.mark.parametrize("is_warm", [True, False], ids=["warm", "cold"])
+def test_the_cache_of_load_dataset(kernel, is_warm):
+    (kernel.folder / "rows.csv").write_text("n\n1\n2\n")
+    rerun_with(
+        kernel,
+        """
+        import datasets, os
+        rows = datasets.load_dataset("csv", data_files="rows.csv", cache_dir="cache")["train"]
+        assert rows.map(lambda row, pid=os.getpid(): {"m": pid})["m"][0] == os.getpid()""",
+        lambda: is_warm or shutil.rmtree(kernel.folder / "cache"),
     )
 
 

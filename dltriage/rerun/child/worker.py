@@ -15,6 +15,7 @@ from dltriage.messages import say, set_language
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import Replay
 from dltriage.rerun.job import Job, Result
+from dltriage.rerun.protection.cached_data import CachedData
 from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.setup import protect
 
@@ -42,9 +43,11 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         if threads is not None:
             sys.modules["torch"].set_num_threads(threads)
         protect(folder, job.allowed)
-        overlay.read = set() if job.notes_files else None
+        overlay.read, cached = (set(), CachedData()) if job.notes_files else (None, None)
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
-        result.files_read = sorted(filter(_is_users_data, list(overlay.read or ())))
+        if cached:
+            read = cached.sources.union(overlay.read or ())
+            result.files_read = sorted(path for path in read if _is_users_data(path) and not cached.holds(path))
     if os.getpid() != worker:  # the user's code has forked, and this copy ran on to the end
         os._exit(0)
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
@@ -55,7 +58,7 @@ def _is_users_data(path: str) -> bool:
     shared = (
         sys.prefix,
         sys.base_prefix,
-        os.environ.get("HF_HOME") or "/sys",
+        *filter(None, map(os.environ.get, ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE"))),
         "/etc",
         "/lib",
         "/sys",

@@ -27,7 +27,7 @@ def install() -> None:
     wrap(builtins, "open", _open)
     wrap(os, "open", _os_open)
     for names, function in (
-        ("stat lstat access readlink", _look),
+        ("stat lstat access readlink statvfs pathconf getxattr listxattr", _look),
         ("listdir", _listdir),
         ("scandir", _scandir),
         ("chdir", _chdir),
@@ -93,7 +93,7 @@ def _os_open(original: Any, path: Any, flags: int, *args: Any, **kwargs: Any) ->
 
 
 def _look(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
-    follow = original.__name__ in ("stat", "access") and kwargs.get("follow_symlinks", True)
+    follow = original.__name__ not in ("lstat", "readlink") and kwargs.get("follow_symlinks", True)
     name = _name(path, kwargs, follow) if overlay.touched else None
     found = overlay.for_reading(name) if name else None
     return original(found if found and found != name else path, *args, **kwargs)
