@@ -18,7 +18,7 @@ MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
 
-Kind = Literal["csv", "lines", "jsonl", "json", "parquet", "npy", "npz"]
+Kind = Literal["csv", "lines", "jsonl", "json", "parquet", "npy", "npz", "dataset"]
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class DataFile:
     def cell(self) -> str:
         if self.kind in ("npy", "npz"):
             return self._arrays()
+        if self.kind == "dataset":
+            return self._dataset()
         if self.kind == "parquet":
             rows = pprint.pformat(self.rows, width=110, sort_dicts=False)
             return f"import pandas as pd\npd.DataFrame({rows}).to_parquet({self.name!r})"
@@ -64,6 +66,19 @@ class DataFile:
         lines = [json.dumps(row.get(None, row), ensure_ascii=False) for row in self.rows]
         lines = list(map(encodable_json, lines))
         return "".join(f"{line}\n" for line in lines) if self.kind == "jsonl" else "[\n" + ",\n".join(lines) + "\n]\n"
+
+    def _dataset(self) -> str:
+        details, columns = self.details, self.columns
+        features = {column: details["features"][column] for column in columns}
+        rows = "".join(f"    {row!r},\n" for row in self.rows)
+        constants = "from math import inf, nan\n" * bool(re.search(r"\b(inf|nan)\b", rows))
+        formatted = details["formatted"] and [column for column in details["formatted"] if column in columns]
+        form = f".with_format({details['format']!r}, {formatted!r}, {details['shows_all']!r})"
+        return (
+            f"{constants}import datasets\n\ndatasets.Dataset.from_list([\n{rows}], datasets.Features.from_dict(\n"
+            f"{pprint.pformat(features, width=110, sort_dicts=False)}\n"
+            f")){form * bool(details['format'] or formatted)}.save_to_disk({self.name!r})"
+        )
 
     def _arrays(self) -> str:
         arrays = {}

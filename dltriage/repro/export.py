@@ -18,6 +18,7 @@ from dltriage.repro.draft import Draft
 from dltriage.repro.modules import own_modules
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
+from dltriage.repro.saved_datasets import is_part_of_a_dataset, read_dataset
 from dltriage.repro.shrinking import MOST_ROWS, Shrinker
 from dltriage.repro.stand_ins import is_part_of_a_model, is_tokenizer_file, stand_in_for
 from dltriage.repro.trial import Outcome, Trials
@@ -64,12 +65,15 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         shrinker.shrink(wish.made_up_data)
         draft, outcome = shrinker.draft, shrinker.outcome
     withheld = [file for file in draft.data if not outcome.is_same_error or _is_too_much(file, wish)]
-    if withheld:
-        data = [file for file in draft.data if all(file is not other for other in withheld)]
-        draft = replace(draft, data=data, missing=[*draft.missing, *(file.name for file in withheld)])
+    names, reasons = [file.name for file in withheld], []
+    draft = replace(draft, data=[file for file in draft.data if file.name not in names])
     if outcome.is_same_error:
+        draft = replace(draft, missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
-    told = [_verdict(outcome, runner.device), *_contents(draft, outcome)]
+    elif names:
+        listed = listing(f"`{name}`" for name in names)
+        reasons.append(say("Left out, as the error did not come back with their rows either: {names}.", names=listed))
+    told = [_verdict(outcome, runner.device), *reasons, *_contents(draft, outcome)]
     own = outcome.report if outcome.is_same_error else None
     text = notebook_text(draft, os.path.basename(path), report, own, told, cuda_in_use())
     try:
@@ -130,7 +134,14 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
     data, stand_ins, missing = [], {}, []
-    for file in files[:MOST_FILES]:
+    saved = {os.path.dirname(file): file for file in files if is_part_of_a_dataset(file)}
+    for folder, file in saved.items():
+        name = draft.paths.place_of(file)
+        if name and (found := read_dataset(folder, os.path.dirname(name) or ".")):
+            data.append(found)
+        else:
+            missing.append(os.path.dirname(name or "") or os.path.basename(folder))
+    for file in [file for file in files if not is_part_of_a_dataset(file)][:MOST_FILES]:
         name = draft.paths.place_of(file)
         if name in draft.modules or (file.endswith(".py") and file not in draft.paths.named_files):
             continue

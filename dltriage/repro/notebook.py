@@ -8,7 +8,7 @@ from dataclasses import replace
 from dltriage.messages import listing, say
 from dltriage.render.markdown import patch_blocks, prose, render_markdown, without_secrets
 from dltriage.render.privacy import scrubbed
-from dltriage.report import Report
+from dltriage.report import Finding, Report
 from dltriage.repro.data import encodable_json
 from dltriage.repro.draft import Draft
 from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
@@ -44,7 +44,7 @@ def notebook_text(
     packages = packages_for([*code, *draft.modules.values()])
     pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND}
     install = _INSTALL.format(pinned=json.dumps(pinned), loose=json.dumps(sorted(packages.keys() & KEPT_AS_FOUND)))
-    cells = [new_markdown_cell(_head(original, own, told)), *map(new_code_cell, [install, *code])]
+    cells = [new_markdown_cell(_head(original, own, told, draft.waits_for_gpu)), *map(new_code_cell, [install, *code])]
     if patches := own._patches[:1] if own else []:
         text = "\n\n".join([say("## The patch"), *patch_blocks(patches[0])])
         cells.append(new_markdown_cell(text))
@@ -59,14 +59,26 @@ def notebook_text(
     return encodable_json(nbformat.writes(new_notebook(cells=cells, metadata=metadata))) + "\n"
 
 
-def _head(original: Report, own: Report | None, told: list[str]) -> str:
-    findings = [replace(found, patches=[]) for found in own.findings[:1]] if own else []
+def _head(original: Report, own: Report | None, told: list[str], is_assert: bool) -> str:
+    """All of it is about one run, as fewer rows or made-up ones change the numbers. An assert's message has none."""
+    findings = [_as_shown(found) for found in own.findings[:1]] if own else []
     findings = findings or [replace(found, evidence=[], origins=[], patches=[]) for found in original.findings[:1]]
-    blocks = [say("# A reproduction"), render_markdown(Report(original.error, findings=findings))]
-    if own and own.error != original.error:
+    error = own.error if own and not is_assert else original.error
+    blocks = [say("# A reproduction"), render_markdown(Report(error, findings=findings))]
+    if own and own.error != error:
         blocks.append(
             prose(say("On the CPU it reads: {type}: {message}", type=own.error.type, message=own.error.message))
         )
+    if own and any(ours.headline != first.headline for ours in findings for first in original.findings[:1]):
+        told = [
+            *told,
+            say("The diagnosis is of this notebook's own run, so its numbers may differ from the original's."),
+        ]
     blocks.append("\n".join(f"- {prose(line)}" for line in told))
     blocks.append(prose(say("Versions: {versions}.", versions=listing(original.versions, 20))))
     return "\n\n".join(block.strip() for block in blocks)
+
+
+def _as_shown(finding: Finding) -> Finding:
+    """A few rows of one split are not all the data."""
+    return replace(finding, evidence=[row for row in finding.evidence if row.label != say("All data")], patches=[])
