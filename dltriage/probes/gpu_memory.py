@@ -88,7 +88,9 @@ def _tensors(value: Any, depth: int) -> Iterator[Any]:
 def _parts(value: Any) -> Iterable[Any]:
     if is_module(value):
         own = (own_attributes(layer) for _, layer in submodules(value))
-        return [item for layer in own for store in ("_parameters", "_buffers") for item in layer[store].values()]
+        return [
+            item for layer in own for store in ("_parameters", "_buffers") for item in layer.get(store, {}).values()
+        ]
     if is_a(value, "torch.Optimizer", "torch.Dataset"):
         return [
             own_attributes(value).get("state"),

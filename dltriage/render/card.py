@@ -145,7 +145,13 @@ def safety_in_words(patch: Patch) -> str:
 
 
 def verdict_in_words(patch: Patch) -> str:
-    return say("not verified") if patch.verified is None else say("verified") if patch.verified else say("did not pass")
+    return (
+        say("not verified")
+        if patch.verified is None
+        else say("verified")
+        if patch.verified
+        else say("the step still fails")
+    )
 
 
 def no_finding_in_words(report: Report) -> str:

@@ -387,4 +387,17 @@ EXAMPLES = [
         None,
         gpu=True,
     ),
+    Fires(
+        "layer-on-cpu",
+        "class weights of a loss made on the spot",
+        """
+        weights = torch.tensor(np.array([0.5, 2.0]))
+        def step(scores, labels):
+            return nn.CrossEntropyLoss(weight=weights)(scores, labels)
+        step(torch.ones(3, 2).cuda(), torch.tensor([0, 1, 1]).cuda())""",
+        "class weights `weights`",
+        "weight=weights",
+        "weight=weights.to(scores)",
+        gpu=True,
+    ),
 ]

@@ -5,6 +5,13 @@ GPT = (
     "eos_token_id=None)).eval()"
 )
 
+T5 = """
+t5 = hf.T5ForConditionalGeneration(hf.T5Config(vocab_size=9, d_model=8, d_ff=8, num_layers=1, decoder_start_token_id=0))
+ids, labels = torch.tensor([[5, 6, 7]]), torch.tensor([[5, 1, 0, 0]])
+labels[labels == 0] = -100
+---
+"""
+
 EXAMPLES = [
     Fires(
         "added-tokens",
@@ -239,5 +246,34 @@ EXAMPLES = [
         head = nn.Linear(2, 3)
         for x, y, _ in DataLoader(TensorDataset(torch.ones(3, 2), labels, groups), batch_size=3):
             F.cross_entropy(head(x), y)""",
+    ),
+    Fires(
+        "decoder-given-labels",
+        "a keyword",
+        T5 + "t5(ids, decoder_input_ids=labels, labels=labels)",
+        "learn to copy it",
+        "decoder_input_ids=",
+        "t5(ids, labels=labels)",
+    ),
+    Fires(
+        "decoder-given-labels",
+        "an entry of the batch",
+        T5 + "batch = {'input_ids': ids, 'labels': labels}\nbatch['decoder_input_ids'] = labels.clone()\nt5(**batch)",
+        "Pass only `labels`",
+        "batch['decoder_input_ids']",
+        "labels}\nt5(**batch)",
+    ),
+    Quiet("decoder-given-labels", "shifted", T5 + "t5(ids, decoder_input_ids=labels[:, :-1], labels=labels[:, 1:])"),
+    Fires(
+        "sequence-too-long",
+        "with token types, as a mismatch of shapes",
+        """
+        tokenizer = bert_tokenizer("a")
+        model = hf.BertModel(hf.BertConfig(vocab_size=9, max_position_embeddings=8, **SMALL))
+        ---
+        model(**tokenizer("a " * 20, return_tensors="pt", return_token_type_ids=True))""",
+        "22 tokens long",
+        "tokenizer(",
+        "truncation=True, max_length=8",
     ),
 ]

@@ -285,4 +285,28 @@ EXAMPLES = [
         "y",
         None,
     ),
+    Fires(
+        "junk-rows",
+        "it may be a rare class",
+        classify("labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
+        "either a rare class",
+        "nn.Linear",
+        None,
+    ),
+    Fires(
+        "head-too-small",
+        "a rare class that has a name",
+        classify("tags = ['O', 'PER', 'LOC', 'ORG']; labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
+        "need 4 classes",
+        "nn.Linear",
+        ", 4)",
+    ),
+    Fires(
+        "head-too-small",
+        "and the labels start at 1",
+        classify("labels = torch.tensor([1, 2, 3, 4, 5] * 6)", 2),
+        "need 5 classes",
+        "nn.Linear",
+        "* 6) - 1",
+    ),
 ]

@@ -234,4 +234,49 @@ EXAMPLES = [
         'tokenizer("a")',
     ),
     Quiet("removed-name", "another package", "from json import nothing"),
+    Fires(
+        "problem-type",
+        "the model remembers its loss",
+        trains(f'{{{IDS}, "labels": [[0, 1], [1, 1]]}}'),
+        "make the model again",
+        "data = ",
+        'problem_type="multi_label_classification"',
+    ),
+    Fires(
+        "problem-type",
+        "a missing label",
+        trains(
+            '{"input_ids": [[5]] * 40, "label": [0.0, 1.0] * 19 + [1.0, None]}',
+            arguments=", per_device_train_batch_size=2, seed=1",
+        ),
+        "no label in row 39",
+        "data = ",
+        None,
+    ),
+    Fires(
+        "label-offset",
+        "a dataset with splits",
+        trains(
+            '{"input_ids": [[5]] * 12, "label": [1, 2] * 6}',
+            steps=".train_test_split(2, seed=0)\ndata = data.map(lambda row: {'attention_mask': [1]})",
+        ).replace("train_dataset=data", "train_dataset=data['train']"),
+        "start at 1",
+        "data = data.map",
+        '.map(lambda row: {"label": row["label"] - 1})',
+    ),
+    Fires(
+        "nothing-to-train",
+        "an adapter loaded for inference",
+        """
+        import peft
+        def base():
+            return hf.BertForMaskedLM(hf.BertConfig(vocab_size=9, **SMALL))
+        peft.get_peft_model(base(), peft.LoraConfig(r=2)).save_pretrained("adapter")
+        model, ids = peft.PeftModel.from_pretrained(base(), "adapter"), torch.ones(1, 2).long()
+        ---
+        model(input_ids=ids, labels=ids).loss.backward()""",
+        "loaded for inference",
+        "from_pretrained",
+        "is_trainable=True",
+    ),
 ]

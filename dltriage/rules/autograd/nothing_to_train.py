@@ -1,7 +1,8 @@
 """The loss has no gradient, because every parameter is frozen or gradients are switched off.
 
 Freezing a model after its new head was put in freezes the head too. The patch unfreezes the parameters that the
-optimizer was given, or else the last layer. `torch.set_grad_enabled(False)` lasts for the whole notebook.
+optimizer was given, or else the last layer. `torch.set_grad_enabled(False)` lasts for the whole notebook. PEFT
+loads a saved adapter frozen, unless it is told that it is trainable.
 """
 
 import ast
@@ -14,6 +15,7 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
+from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_module, output_size, parameters_of, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
@@ -42,6 +44,9 @@ class NothingToTrain(SceneRule):
         weights = {id(weight): weight for weight in parameters_of(models)}
         if not weights or any(map(needs_gradient, weights.values())):
             return None
+        found = Evidence(say("Found"), say("0 of {count} parameters require a gradient.", count=len(weights)))
+        if loading := _adapter_loading(scene, models):
+            return self._frozen_adapter(scene, loading, found)
         freezes = [step for step in relatives.expressions(scene.tracer, "requires_grad") if _freezes(step)]
         freezes = freezes or relatives.calls_named(scene.tracer, "freeze")
         why = say("No parameter has `requires_grad`, so there is nothing for `backward` to compute.")
@@ -70,7 +75,18 @@ class NothingToTrain(SceneRule):
                     say("Unfreeze `{name}`", name=name), mend, say("only this layer is meant to be trained")
                 )
             ],
-            evidence=[Evidence(say("Found"), say("0 of {count} parameters require a gradient.", count=len(weights)))],
+            evidence=[found],
+        )
+
+    def _frozen_adapter(self, scene: Scene, loading: Step, found: Evidence) -> Finding:
+        mend = edits.with_keywords(loading, is_trainable="True")
+        return self.finding(
+            scene,
+            say("The adapter was loaded for inference, so the loss has no gradient"),
+            say("`from_pretrained` freezes an adapter, unless it is given `is_trainable=True`."),
+            origins=[loading],
+            patches=[changes.make_patch(say("Load the adapter as trainable"), mend)],
+            evidence=[found],
         )
 
     def _switched_off(self, scene: Scene, switch: Step) -> Finding:
@@ -99,6 +115,13 @@ class NothingToTrain(SceneRule):
             origins=[switch],
             patches=[changes.make_patch(say("Switch gradients on again"), mend)],
         )
+
+
+def _adapter_loading(scene: Scene, models: list[Any]) -> Step | None:
+    adapted = (model for model in models if is_a(model, "peft.PeftModel"))
+    calls = (call for model in adapted for call in scene.tracer.trace_object(model).calls("from_pretrained"))
+    loading = next((call for call in calls if "Peft" in call.text.partition("(")[0]), None)
+    return None if loading is None or "is_trainable=True" in loading.text.replace(" ", "") else loading
 
 
 def _freezes(step: Step) -> bool:

@@ -22,7 +22,7 @@ _PLAIN_WORDS = frozenset("dict model module net network params state weights".sp
 def _assumption(key: str, fitting: list[str]) -> str | None:
     if len(fitting) > 1:
         return say("this is the one that you want, of {keys}", keys=listing(fitting))
-    return None if words_in(key) <= _PLAIN_WORDS else say("that entry holds this model's weights")
+    return None if words_in(key) <= _PLAIN_WORDS else say("this entry holds the model's weights")
 
 
 class Nested(SceneRule):
@@ -57,12 +57,16 @@ class Nested(SceneRule):
         prefix = prefix_change(inner[key], model)
         text = f"{changes.operand(given.source, given.node)}[{edits.quoted(key)}]" if given else ""
         why = say("It is a dict that wraps the model's `state_dict`, so its own keys are taken for layer names.")
-        if prefix:
+        if prefix and not prefix[1]:
+            why = say(
+                "It is a dict that wraps the model's `state_dict`, whose keys also start with `{old}`.", old=prefix[0]
+            )
+        elif prefix:
             why = say(
                 "It is a dict that wraps the model's `state_dict`, whose keys also start with `{old}`, and not "
                 "`{new}`.",
                 old=prefix[0] or "''",
-                new=prefix[1] or "''",
+                new=prefix[1],
             )
         return self.finding(
             scene,

@@ -13,7 +13,7 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import class_name, own_attributes
+from dltriage.probes.objects import class_name, is_a, own_attributes
 from dltriage.probes.tensors import is_module, parameters_of, submodules
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits, shapes
@@ -22,7 +22,7 @@ from dltriage.rules.inquiry.containers import is_dict, parts_of
 from dltriage.rules.inquiry.gpu import device_text, is_on
 from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.phrases import place_in_words
-from dltriage.rules.inquiry.scene import Scene
+from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
 
@@ -38,7 +38,8 @@ class LayerOnCpu(SceneRule):
         scene.case.rerun_device = "cuda"
         owners = (frame.locals.get("self") for frame in scene.failure.frames if frame.name != "<module>")
         running = list({id(owner): owner for owner in owners if is_module(owner)}.values())
-        cause = _in_plain_container(scene, running) or _made_in_forward(scene, running) or _never_moved(scene, running)
+        cause = _class_weights(scene, given) or _in_plain_container(scene, running)
+        cause = cause or _made_in_forward(scene, running) or _never_moved(scene, running)
         return self.finding(
             scene,
             cause.headline,
@@ -47,6 +48,29 @@ class LayerOnCpu(SceneRule):
             patches=[cause.patch],
             evidence=[shapes.operands_row((given, []), (weight, []))],
         )
+
+
+def _class_weights(scene: Scene, scores: Operand) -> Cause | None:
+    """Of a loss that is made on the spot. `.to(tensor)` also mends the float64 that scikit-learn's weights have."""
+    site = scene.site
+    if site is None or not is_a(scene.layer, "torch._Loss") or not isinstance(site.node, ast.Call):
+        return None
+    made = scene.tracer.trace_near(site, site.node.func).calls(class_name(scene.layer))
+    call = made[0].node if made and made[0].scope.function is site.scope.function is not None else site.node.func
+    written = syntax.argument(call, 0, "weight", "pos_weight") if isinstance(call, ast.Call) else None
+    if written is None or not site.arguments or site.arguments[0].value is not scores.value:
+        return None
+    weights, like = Step(written, site.scope), site.arguments[0]
+    # Where the loss is made first, the scores may not exist yet.
+    mend = edits.appended(weights, f".to({like.text})")
+    if call is not site.node.func:
+        mend = edits.appended(Step(site.node.func, site.scope), f".to({like.text})")
+    return Cause(
+        say("The class weights `{name}` are on the CPU, but the scores are on the GPU", name=weights.brief),
+        say("A loss keeps its weights where they are. Moving the model does not move them."),
+        [weights, *scene.tracer.trace(weights).ends[:1]],
+        changes.make_patch(say("Give the weights the scores' device and dtype"), [mend]),
+    )
 
 
 def _holds(container: Any, layers: list[Any], depth: int = 3) -> bool:

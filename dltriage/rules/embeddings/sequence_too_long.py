@@ -15,10 +15,11 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding, Patch
+from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry import census, edits
 from dltriage.rules.inquiry.generation import generate_call, growth_on, shorter_generation, sliding_window
 from dltriage.rules.inquiry.limit import Limit
-from dltriage.rules.inquiry.overrun import Overrun, overrun_in, tokenizer_calls
+from dltriage.rules.inquiry.overrun import Overrun, overrun_by_shape, overrun_in, tokenizer_calls
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -28,35 +29,20 @@ class SequenceTooLong(RangeRule):
     families = ("embedding", "index")
     rank = 76
 
+    def check(self, case: Case) -> Finding | None:
+        if (overrun := overrun_by_shape(case)) is None:
+            return super().check(case)
+        origin, patch = _truncation(case, overrun, None)
+        lines = origins_of([*origin, *overrun.limit.origins, case.site])
+        return Finding(self.name, "confirmed", *_in_words(overrun), [_room(overrun)], lines, [patch] if patch else [])
+
     def explain(self, violation: Violation) -> Finding | None:
         overrun = overrun_in(violation)
         if overrun is None:
             return None
-        limit, generate = overrun.limit, generate_call(violation)
-        slots = {
-            "length": overrun.length,
-            "room": overrun.room,
-            "table": limit.name,
-            "setting": limit.setting,
-            "size": limit.size,
-        }
-        room = say("`{setting}` is {size}, so {room} tokens fit.", **slots)
-        if type(attribute(limit.layer, "offset")) is int:  # BART's table has these rows on top of its setting
-            room = say("`{setting}` is {room}.", **slots)
-        elif overrun.offset:
-            room = say(
-                "`{setting}` is {size}, but positions are numbered with an offset of {offset}, so only {room} tokens "
-                "fit.",
-                offset=overrun.offset,
-                **slots,
-            )
-        headline = say("The input is {length} tokens long, but the model has positions for {room}", **slots)
-        explanation = say(
-            "Nothing truncates the input to that length, so it runs past the end of the position table `{table}`.",
-            **slots,
-        )
-        advice = say("Truncate the input to {room} tokens, or split it into windows.", **slots)
-        origin, patch = _truncation(violation, overrun)
+        limit, generate, slots = overrun.limit, generate_call(violation), _slots(overrun)
+        headline, explanation, advice = _in_words(overrun)
+        origin, patch = _truncation(violation.case, overrun, violation)
         growing = growth_on(overrun.tokens)
         if (generate or growing) and not _is_encoder_of_a_pair(limit):
             headline = say("Generation runs past the model's {room} positions", **slots)
@@ -74,12 +60,43 @@ class SequenceTooLong(RangeRule):
             advice,
             origins=[*origin, *limit.origins],
             patches=[patch],
-            evidence=[Evidence(say("Length"), room)],
+            evidence=[_room(overrun)],
             with_data=False,
         )
         if violation.family == "index":  # the buffer that was indexed is the library's own business
             finding.evidence = [row for row in finding.evidence if row.label != say("Accepted")]
         return finding
+
+
+def _slots(overrun: Overrun) -> dict[str, object]:
+    limit = overrun.limit
+    sizes = {"length": overrun.length, "room": overrun.room, "size": limit.size, "offset": overrun.offset}
+    return {**sizes, "table": limit.name, "setting": limit.setting}
+
+
+def _in_words(overrun: Overrun) -> tuple[str, str, str]:
+    slots = _slots(overrun)
+    return (
+        say("The input is {length} tokens long, but the model has positions for {room}", **slots),
+        say(
+            "Nothing truncates the input to that length, so it runs past the end of the position table `{table}`.",
+            **slots,
+        ),
+        say("Truncate the input to {room} tokens, or split it into windows.", **slots),
+    )
+
+
+def _room(overrun: Overrun) -> Evidence:
+    slots = _slots(overrun)
+    text = say("`{setting}` is {size}, so {room} tokens fit.", **slots)
+    if type(attribute(overrun.limit.layer, "offset")) is int:  # BART's table has these rows on top of its setting
+        text = say("`{setting}` is {room}.", **slots)
+    elif overrun.offset:
+        text = say(
+            "`{setting}` is {size}, but positions are numbered with an offset of {offset}, so only {room} tokens fit.",
+            **slots,
+        )
+    return Evidence(say("Length"), text)
 
 
 def _is_encoder_of_a_pair(limit: Limit) -> bool:
@@ -91,7 +108,7 @@ def _truncate(calls: list[Step], length: int) -> list[Change]:
     return [change for step in calls for change in edits.with_keywords(step, truncation="True", max_length=str(length))]
 
 
-def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | None], Patch | None]:
+def _truncation(case: Case, overrun: Overrun, violation: Violation | None) -> tuple[list[Step | None], Patch | None]:
     limit, calls = overrun.limit, tokenizer_calls(overrun.tokens)
     joined = any(
         isinstance(later.node, ast.BinOp) or later.callee_name in ("cat", "sum", "chain")
@@ -100,7 +117,7 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
     )
     if calls and not joined and limit.model is not None:
         lengths = (
-            violation.tracer.trace_near(call, syntax.argument(call.node, None, "max_length"))
+            case.tracer.trace_near(call, syntax.argument(call.node, None, "max_length"))
             for call in calls
             if isinstance(call.node, ast.Call)
         )
@@ -109,7 +126,7 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
         return [*calls, *written], changes.make_patch(
             title, _truncate(calls, overrun.room), say("the end of a longer text may be cut off")
         )
-    cut = _written_length(violation, overrun)
+    cut = _written_length(case, overrun)
     if cut and (limit.is_pretrained or (overrun.offset and cut.equals(limit.size))):
         title = say("Cut the input at {room} tokens", room=overrun.room)
         change = changes.add_to(cut.source, cut.node, overrun.room - cut.value)
@@ -118,14 +135,14 @@ def _truncation(violation: Violation, overrun: Overrun) -> tuple[list[Step | Non
         )
     if limit.is_pretrained:
         return [*calls, overrun.tokens.first], None
-    longest = max(overrun.length, _longest(violation)) + overrun.offset
+    longest = max(overrun.length, _longest(violation) if violation else 0) + overrun.offset
     title = say("Make room for {length} positions", length=longest - overrun.offset)
     return [limit.setter, overrun.tokens.first], changes.make_patch(
         title, limit.resized(longest), say("no input is longer, and no saved weights must fit")
     )
 
 
-def _written_length(violation: Violation, overrun: Overrun) -> Step | None:
+def _written_length(case: Case, overrun: Overrun) -> Step | None:
     """The number behind a slice such as `tokens[:block_size]`, where it is too large."""
     slices = (
         (step, node)
@@ -137,7 +154,7 @@ def _written_length(violation: Violation, overrun: Overrun) -> Step | None:
         for bound in (node.upper, node.lower):
             too_long = [
                 found
-                for found in violation.tracer.trace_near(step, bound)
+                for found in case.tracer.trace_near(step, bound)
                 if not found.path and type(found.value) is int and found.value >= overrun.length
             ]
             if copied := [found for found in too_long if syntax.last_name(found.node) == overrun.limit.setting]:

@@ -1,12 +1,16 @@
 """A sequence that ran past a table of positions: its length, the room that there is, and where its tokens came from."""
 
 import ast
+import re
 from dataclasses import dataclass
+from typing import Any
 
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes import huggingface
 from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.tally import shape_of
 from dltriage.probes.tensors import submodules
+from dltriage.rules.case import Case
 from dltriage.rules.inquiry.limit import Limit, padding_row, table_limit
 from dltriage.rules.inquiry.violation import Violation
 
@@ -31,23 +35,43 @@ def overrun_in(violation: Violation) -> Overrun | None:
     limit, tracer = violation.limit, violation.tracer
     owner = violation.operation.frame.locals.get("self")
     if violation.family == "index":  # BERT and RoBERTa gather their default token types by position first
-        tables = (
-            (module for path, module in submodules(owner) if path and "position" in path[-1])
-            if is_a(owner, "torch.Module")
-            else ()
-        )
-        table = next((module for module in tables if attribute(module, "num_embeddings") == limit.size), None)
+        table = _position_table(owner, limit.size)
         if table is None or violation.operation.frame.is_users:
             return None
         limit = table_limit(tracer, table, limit.size)
     if limit.setting in _POSITION_SETTINGS:
-        row, own = padding_row(limit), attribute(limit.layer, "offset")
-        offset = own if type(own) is int else row + 1 if row is not None else 0
+        offset = _offset(limit)
     elif violation.trail.calls("arange") and not violation.trail.calls("DataLoader") and _counts_up(violation):
         offset = 0
     else:
         return None
-    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, tracer.with_lengths(_tokens(violation)))
+    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, _tokens(violation.case, limit))
+
+
+def overrun_by_shape(case: Case) -> Overrun | None:
+    """BERT and its like cut their positions at the table's end, and then cannot add them to the longer tokens."""
+    found = re.search(r"size of (?:the )?tensor (?:a )?\((\d+)\) must match .*?\((\d+)\)", case.failure.message[:500])
+    frame = next((frame for frame in reversed(case.failure.frames) if frame.package not in ("torch", "dltriage")), None)
+    owner = frame.locals.get("self") if frame and frame.package == "transformers" else None
+    if found is None or frame is None or not is_a(owner, "torch.Module"):
+        return None
+    length, size = int(found[1]), int(found[2])
+    table = _position_table(owner, size)
+    if table is None or length <= size or length not in (shape_of(frame.locals.get("input_ids")) or ())[-1:]:
+        return None
+    limit = table_limit(case.tracer, table, size)
+    return Overrun(limit, _offset(limit), length, _tokens(case, limit))
+
+
+def _position_table(owner: object, rows: int) -> Any:
+    inside = submodules(owner) if is_a(owner, "torch.Module") else ()
+    tables = (module for path, module in inside if path and "position" in path[-1])
+    return next((module for module in tables if attribute(module, "num_embeddings") == rows), None)
+
+
+def _offset(limit: Limit) -> int:
+    row, own = padding_row(limit), attribute(limit.layer, "offset")
+    return own if type(own) is int else row + 1 if row is not None else 0
 
 
 def _counts_up(violation: Violation) -> bool:
@@ -59,22 +83,20 @@ def _counts_up(violation: Violation) -> bool:
     )
 
 
-def _tokens(violation: Violation) -> Trail:
+def _tokens(case: Case, limit: Limit) -> Trail:
     """The trail of the ids whose length is at fault: the first tensor given to the model."""
     frames = [
-        frame
-        for frame in violation.case.failure.frames
-        if frame.name in ("forward", "generate") and frame.code.co_argcount > 1
+        frame for frame in case.failure.frames if frame.name in ("forward", "generate") and frame.code.co_argcount > 1
     ]
     in_library = [frame for frame in frames if huggingface.is_pretrained_model(frame.locals.get("self"))]
     for frame in in_library[:1] or frames[::-1]:
         names = frame.code.co_varnames[1 : frame.code.co_argcount]
         if frame.name == "generate" and frame.locals.get("inputs") is None:
-            return violation.tracer.trace_parameter(frame, "kwargs", ("input_ids",))
-        in_decoder = "decoder" in violation.limit.name and frame.name == "forward"
+            return case.tracer.with_lengths(case.tracer.trace_parameter(frame, "kwargs", ("input_ids",)))
+        in_decoder = "decoder" in limit.name and frame.name == "forward"
         wanted = [name for name in ("labels", "decoder_input_ids") if in_decoder and frame.locals.get(name) is not None]
         if not is_a(frame.locals.get("self"), "torch.Embedding"):
-            return violation.tracer.trace_parameter(frame, (wanted or names)[0])
+            return case.tracer.with_lengths(case.tracer.trace_parameter(frame, (wanted or names)[0]))
     return Trail()
 
 

@@ -172,7 +172,11 @@ def _reads_column(step: Step) -> bool:
 def _kind(step: Step) -> Kind | None:
     node, value = step.node, step.value
     if first_field(step.path):
-        return "dataset" if is_a(value, "datasets.Dataset") and isinstance(node, ast.Call) else None
+        return (
+            "dataset"
+            if is_a(value, "datasets.Dataset", "datasets.DatasetDict") and isinstance(node, ast.Call)
+            else None
+        )
     if any(isinstance(part, int) for part in step.path):
         return None
     if step.callee_name in _KIND_BY_CALL and not any(syntax.is_draw(inner.callee_name) for inner in step.children):

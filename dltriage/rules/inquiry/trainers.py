@@ -12,6 +12,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.huggingface import is_tokenizer
 from dltriage.probes.objects import UNKNOWN, attribute, is_a
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.scene import Scene
 
 _DATASET_PARAMETERS = ("train_dataset", "eval_dataset", "test_dataset")
@@ -48,6 +49,8 @@ def passing(scene: Scene, call: Step, name: str, text: str, imports: str) -> lis
 
 
 def columns_of(dataset: Any) -> list[str]:
+    """Of a dataset, or of the first of its splits."""
+    dataset = next(parts_of(dataset), None) if is_a(dataset, "datasets.DatasetDict") else dataset
     table = attribute(dataset, "_data") if is_a(dataset, "datasets.Dataset") else None  # past a subclass's properties
     return list(attribute(table, "column_names") or ())
 

@@ -1,7 +1,8 @@
 """The model has fewer outputs than the data has classes.
 
 The labels run from 0 without gaps, and many rows lie beyond the last output. Often the size was copied from another
-task, or `num_labels` was left at its default of 2. The patch changes the number where it is written.
+task, or `num_labels` was left at its default of 2. The patch changes the number where it is written. Where the labels
+start at 1, it shifts them too, so that no output is left without a class.
 """
 
 import ast
@@ -12,8 +13,9 @@ from dltriage.probes.objects import attribute, class_name
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.limit import Limit
-from dltriage.rules.inquiry.phrases import place_in_words
+from dltriage.rules.inquiry.phrases import place_in_words, span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.recoding import recode, shift
 from dltriage.rules.inquiry.violation import Violation
 
 
@@ -33,9 +35,17 @@ class HeadTooSmall(RangeRule):
         ):
             return None
         whole = violation.has_seen_all or violation.vocabulary is not None
+        from_one = violation.has_seen_all and not violation.vocabulary and values == list(range(1, needed))
+        shifted = recode(violation, shift(-1)) if from_one else None
+        needed -= shifted is not None
+        mend = limit.resized(needed)
+        mend += shifted.changes if shifted and mend else []
         title = say("Give the head {count} outputs", count=needed)
         assumption = say("all of 0 to {high} are real classes", high=needed - 1)
-        patches = [changes.make_patch(title, limit.resized(needed), assumption)]
+        if shifted:
+            title = say("Give the head {count} outputs, and shift the labels to start at 0", count=needed)
+            assumption = say("{span} are the {count} classes", span=span_in_words(1, needed), count=needed)
+        patches = [changes.make_patch(title, mend, assumption)]
         maker = limit.maker
         if (
             maker
@@ -46,11 +56,7 @@ class HeadTooSmall(RangeRule):
             anew = edits.with_keywords(maker, ignore_mismatched_sizes="True")
             title = say("Give the model a new head with {count} outputs", count=needed)
             if _has_trained_head(limit):
-                patches = [
-                    changes.make_patch(
-                        title, [*limit.resized(needed), *anew], say("the checkpoint's own head may be discarded")
-                    )
-                ]
+                patches = [changes.make_patch(title, [*mend, *anew], say("the checkpoint's own head may be discarded"))]
         return self.finding(
             violation,
             say(
@@ -59,9 +65,9 @@ class HeadTooSmall(RangeRule):
                 head=limit.name,
                 size=limit.size,
             ),
-            _why(limit, needed),
+            _why(limit, values),
             say("Make `{setting}` match the number of classes in the data.", setting=limit.setting),
-            origins=[*limit.origins, *violation.data_origins],
+            origins=[*limit.origins, shifted.step if shifted else None, *violation.data_origins],
             patches=patches if whole else [],
             certain=whole,
         )
@@ -72,15 +78,15 @@ def _has_trained_head(limit: Limit) -> bool:
     return type(saved_as) is list and class_name(limit.model) in saved_as
 
 
-def _why(limit: Limit, needed: int) -> str:
-    slots = {"setting": limit.setting, "size": limit.size, "high": needed - 1}
+def _why(limit: Limit, values: list[int]) -> str:
+    slots = {"setting": limit.setting, "size": limit.size, "span": span_in_words(values[0], values[-1])}
     if setter := limit.setter:
         return say(
-            "The labels run from 0 to {high}, while `{setting}` is {size}, from `{code}` in {place}.",
+            "The labels run from {span}, while `{setting}` is {size}, from `{code}` in {place}.",
             code=setter.variable or setter.brief,
             place=place_in_words(setter),
             **slots,
         )
     if limit.model is not None:
-        return say("The labels run from 0 to {high}, while `{setting}` was not given and stayed at {size}.", **slots)
-    return say("The labels run from 0 to {high}, while `{setting}` is {size}.", **slots)
+        return say("The labels run from {span}, while `{setting}` was not given and stayed at {size}.", **slots)
+    return say("The labels run from {span}, while `{setting}` is {size}.", **slots)

@@ -2,11 +2,17 @@
 
 Codes such as 99, 999 or -1 for "missing", and typing mistakes, show as rare values far from the rest. Whether to
 correct those rows, drop them or ignore them depends on what they mean, so there is no patch. Growing the model or
-clamping the values would train on them in silence.
+clamping the values would train on them in silence. A rare value just past the last class may also be a real class, and
+the card then says that it cannot tell.
 """
 
+import re
+from typing import Any
+
 from dltriage.messages import listing, say
+from dltriage.probes.objects import length
 from dltriage.report import Finding
+from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.phrases import rows_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recoding_point
@@ -40,6 +46,8 @@ class JunkRows(RangeRule):
         if continues and data.bad >= min(data.counts[value] for value in data.accepted) / 2:
             return None  # as common as a real class
         slots = {"count": data.bad_row_count, "rows": data.rows, "values": listing(data.offenders)}
+        if continues and violation.family == "label":
+            return None if _classes_are_listed(violation, data.offenders[-1] + 1) else self._or_rare(violation)
         return self.finding(
             violation,
             say("1 of {rows} rows holds {values}, unlike all the others", **slots)
@@ -56,3 +64,32 @@ class JunkRows(RangeRule):
             ),
             origins=[recoding_point(violation), *violation.data_origins],
         )
+
+    def _or_rare(self, violation: Violation) -> Finding:
+        data, limit = violation.data, violation.limit
+        slots = {"values": listing(data.offenders), "rows": rows_in_words(data.bad_rows), "size": limit.size}
+        return self.finding(
+            violation,
+            say("The label {values} is either a rare class that has no output, or a mistake in the data", **slots),
+            say("It comes just after the last of the {size} classes, and only in {rows}.", **slots),
+            say(
+                "Only you can decide. If it is a real class, give the model {needed} outputs. If not, correct the data "
+                "at its source.",
+                needed=data.offenders[-1] + 1,
+            ),
+            origins=[*limit.origins[:1], recoding_point(violation), *violation.data_origins],
+            certain=False,
+        )
+
+
+def _classes_are_listed(violation: Violation, count: int) -> bool:
+    """Whether the notebook has names for that many classes, which shows that the rare one is real."""
+    return any(
+        length(value) == count and type(value) in (list, tuple, dict) and _holds_names(value)
+        for name, value in list(violation.case.failure.namespace.items())
+        if re.search("(?i)label|class|tag|categor", name)
+    )
+
+
+def _holds_names(table: Any) -> bool:
+    return any(all(type(part) is str for part in parts) for parts in (table, parts_of(table)))

@@ -53,6 +53,7 @@ class Collator(SceneRule):
             scene,
             cause.headline,
             cause.explanation,
+            cause.advice,
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[Evidence(say("Found"), shown)],
@@ -100,8 +101,8 @@ def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
     if tables:
         value = f"[{tables[-1]}[name] for name in {row}]" if type(values[0]) is list else f"{tables[-1]}[{row}]"
         mend = [edits.appended(step, f".map(lambda row: {{{edits.quoted(column)}: {value}}})") for step in arguments]
-    elif len(arguments) == 1 and type(values[0]) is str:  # with several splits, each would get ids of its own
-        mend = [edits.appended(arguments[0], f".class_encode_column({edits.quoted(column)})")]
+    elif type(values[0]) is str and (len(arguments) == 1 or _have_the_same_names(arguments, column)):
+        mend = [edits.appended(step, f".class_encode_column({edits.quoted(column)})") for step in arguments]
     return Cause(
         say("The labels are strings, and were never turned into integer ids"),
         say(
@@ -116,7 +117,15 @@ def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
             if tables
             else say("the ids may follow the alphabet"),
         ),
+        say("Map each name to an id, in the same way for every split."),
     )
+
+
+def _have_the_same_names(splits: list[Step], column: str) -> bool:
+    """Or else each split would get ids of its own."""
+    stored = [item(step.value, column) for step in splits]
+    is_text = all(type(rows) is list and all(type(row) is str for row in rows) for rows in stored)
+    return is_text and len(set(map(frozenset, stored))) == 1
 
 
 def _text(scene: Scene, key: str) -> Cause:

@@ -2,10 +2,13 @@
 
 Without a `problem_type`, integer labels mean one class for each sample, and float labels mean multi-label. One missing
 value is enough for pandas to read a label column as float. Multi-hot integer labels have the opposite fault. The patch
-casts the labels, unless they are real-valued scores, which need `num_labels=1`.
+casts the labels, unless they are real-valued scores, which need `num_labels=1`, or some are missing. The model
+remembers the loss that it chose, so the patch also names the right one where the model is made.
 """
 
-from dltriage.messages import say
+import math
+
+from dltriage.messages import say, sentences
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
@@ -14,8 +17,9 @@ from dltriage.probes.objects import attribute
 from dltriage.probes.tally import FINITE, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import casting, edits, shapes, trainers
-from dltriage.rules.inquiry.limit import head_limit
+from dltriage.rules.inquiry.limit import Limit, head_limit
 from dltriage.rules.inquiry.naming import running_models
+from dltriage.rules.inquiry.phrases import rows_in_words
 from dltriage.rules.inquiry.scene import Operand, Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -57,8 +61,10 @@ class ProblemType(SceneRule):
             casting.maker_on(given.trail, given.dtype),
             given.given,
         ]
+        head = head_limit(scene.tracer, Trail())
+        if "float" in given.dtype and given.shape[1:] in ((), (1,)) and (gaps := _missing(arguments, column)):
+            return self._missing_labels(scene, *gaps, column, origins)
         if "float" in given.dtype and given.shape[1:] in ((), (1,)) and stored and stored.fractional:
-            head = head_limit(scene.tracer, Trail())
             advice, title, mend = (
                 say("These are real-valued scores: use `num_labels=1` for regression."),
                 say("Make it a regression"),
@@ -71,12 +77,14 @@ class ProblemType(SceneRule):
                 say("Cast the labels to integers"),
             )
             mend = [] if stored and stored.nans else _cast(scene, given, arguments, column, "int64")
+            mend += _declared(head, "single_label_classification") if mend else []
         elif "int" in given.dtype and given.shape[1:] == (classes,):
             advice, title = (
                 say("Multi-label targets have to be floats, so that `BCEWithLogitsLoss` is used."),
                 say("Cast the labels to floats"),
             )
             mend = _cast(scene, given, arguments, column, "float32")
+            mend += _declared(head, "multi_label_classification") if mend else []
         else:
             return None
         return self.finding(
@@ -86,7 +94,7 @@ class ProblemType(SceneRule):
                 "Unless it is set, the model picks its loss from the labels' dtype: integers mean single-label, and "
                 "floats multi-label."
             ),
-            advice,
+            sentences(advice, say("Then make the model again, as it remembers the loss that it chose.")),
             origins=origins,
             patches=[changes.make_patch(title, mend, say("this is the task that you mean"))],
             evidence=[
@@ -94,6 +102,39 @@ class ProblemType(SceneRule):
                 Evidence(say("Model"), say("`num_labels` is {classes}.", **slots)),
             ],
         )
+
+    def _missing_labels(
+        self, scene: Scene, split: Step, rows: list[int], column: str, origins: list[Step | None]
+    ) -> Finding:
+        slots = {"column": column, "split": split.brief, "rows": rows_in_words(rows)}
+        return self.finding(
+            scene,
+            say("Some labels are missing, which has turned the whole `{column}` column into floats", **slots),
+            say("The model takes float labels to mean multi-label, and so chose the wrong loss."),
+            say(
+                "Only you can decide: fill them in or leave those rows out. Then cast the column to integers, and make "
+                "the model again."
+            ),
+            origins=[*origins[1:2], *origins],
+            evidence=[Evidence(say("Found"), say("`{split}` has no label in {rows}.", **slots))],
+        )
+
+
+def _missing(splits: list[Step], column: str) -> tuple[Step, list[int]] | None:
+    """The first split that has rows without a label, and those rows."""
+    for split in splits:
+        labels = item(split.value, column)
+        if type(labels) is list and (rows := [at for at, label in enumerate(labels) if _is_blank(label)]):
+            return split, rows
+    return None
+
+
+def _is_blank(label: object) -> bool:
+    return label is None or (type(label) is float and math.isnan(label))
+
+
+def _declared(head: Limit | None, kind: str) -> list[Change]:
+    return edits.with_keywords(head.maker, problem_type=edits.quoted(kind)) if head else []
 
 
 def _cast(scene: Scene, labels: Operand, arguments: list[Step], column: str, dtype: str) -> list[Change]:
