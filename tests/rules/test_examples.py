@@ -11,6 +11,7 @@ from tests.rules import (
     data_examples,
     device_examples,
     embedding_examples,
+    finetuning_examples,
     label_examples,
     other_examples,
     shape_examples,
@@ -28,6 +29,7 @@ TOPICS = (
     call_examples,
     data_examples,
     transformers_examples,
+    finetuning_examples,
 )
 EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
 
