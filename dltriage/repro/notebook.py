@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
+import re
 from dataclasses import replace
 
 from dltriage.messages import listing, say
 from dltriage.render.markdown import patch_blocks, prose, render_markdown, without_secrets
 from dltriage.render.privacy import scrubbed
-from dltriage.report import Finding, Report
+from dltriage.report import Error, Finding, Report
 from dltriage.repro.data import encodable_json
 from dltriage.repro.draft import Draft
 from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
@@ -63,9 +64,9 @@ def _head(original: Report, own: Report | None, told: list[str], is_assert: bool
     """All of it is about one run, as fewer rows or made-up ones change the numbers. An assert's message has none."""
     findings = [_as_shown(found) for found in own.findings[:1]] if own else []
     findings = findings or [replace(found, evidence=[], origins=[], patches=[]) for found in original.findings[:1]]
-    error = own.error if own and not is_assert else original.error
+    error = _error_of(own.error, original.error) if own and not is_assert else original.error
     blocks = [say("# A reproduction"), render_markdown(Report(error, findings=findings))]
-    if own and own.error != error:
+    if own and own.error != error and not _is_our_wording(own.error):
         blocks.append(
             prose(say("On the CPU it reads: {type}: {message}", type=own.error.type, message=own.error.message))
         )
@@ -77,6 +78,19 @@ def _head(original: Report, own: Report | None, told: list[str], is_assert: bool
     blocks.append("\n".join(f"- {prose(line)}" for line in told))
     blocks.append(prose(say("Versions: {versions}.", versions=listing(original.versions, 20))))
     return "\n\n".join(block.strip() for block in blocks)
+
+
+def _is_our_wording(error: Error) -> bool:
+    """A scan stops the call as the guard does, in words that the notebook will never print."""
+    return "dltriage" in error.message
+
+
+def _error_of(own: Error, original: Error) -> Error:
+    """After a scan, the library's own words, with only those numbers that still hold."""
+    if not _is_our_wording(own) or _is_our_wording(original):
+        return own
+    numbers = re.findall(r"\d+", own.message)
+    return replace(original, message=re.sub(r"\d+", lambda at: at[0] if at[0] in numbers else "…", original.message))
 
 
 def _as_shown(finding: Finding) -> Finding:
