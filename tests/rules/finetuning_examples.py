@@ -22,8 +22,9 @@ logits, labels = np.random.rand(6, 3), np.array([0, 1, 2, 0, 1, 2])
 WHISPER = """
 extractor = hf.WhisperFeatureExtractor(feature_size=4, chunk_length=1)
 sizes = dict(d_model=8, encoder_layers=1, decoder_layers=1, encoder_attention_heads=1, decoder_attention_heads=1)
+sizes.update(vocab_size=9, pad_token_id=0, decoder_start_token_id=1, bos_token_id=1, eos_token_id=2)
 config = hf.WhisperConfig(num_mel_bins=4, max_source_positions=50, encoder_ffn_dim=8, decoder_ffn_dim=8, **sizes)
-encoder, clips = hf.WhisperModel(config).encoder, [np.zeros(4000), np.zeros(8000)]
+model, clips = hf.WhisperModel(config), [np.zeros(4000), np.zeros(8000)]
 ---
 """
 
@@ -39,7 +40,9 @@ peft.get_peft_model(model, config)"""
 
 def hears(settings, clips="clips", then=""):
     features = f'extractor({clips}, sampling_rate=16000, return_tensors="pt"{settings}).input_features'
-    return f"{WHISPER}features = {features}\nencoder(features{then})"
+    return (
+        f"{WHISPER}features = {features}\nmodel(features{then}, decoder_input_ids=torch.ones(len(features), 1).long())"
+    )
 
 
 TEXTS = [
@@ -47,8 +50,8 @@ TEXTS = [
         "tokenizer-not-text",
         "in a map over shuffled splits",
         TABLE
-        + "data = datasets.Dataset.from_pandas(table).train_test_split(0.3, seed=0)\n"
-        + 'data = data.map(lambda rows: tokenizer(rows["text"]), batched=True)',
+        + "data = datasets.Dataset.from_pandas(table)\n"
+        + 'data = data.train_test_split(0.3, seed=0).map(lambda rows: tokenizer(rows["text"]), batched=True)',
         '`table["text"]` holds NaN in rows 2 and 4 (2 of 6)',
         "read_csv",
         None,

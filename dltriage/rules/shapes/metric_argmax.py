@@ -27,7 +27,9 @@ from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import shape_in_words
 
 Shape = tuple[int, ...]
-_WANTS_CLASSES = r"can't handle a mix of .*continuous-multioutput"
+_WANTS_CLASSES = (
+    r"can't handle a mix of .*continuous-multioutput|Expected format: \{'predictions': Value\((dtype=)?'int"
+)
 _CLASS_METRICS = frozenset(
     "accuracy_score balanced_accuracy_score classification_report cohen_kappa_score confusion_matrix f1_score "
     "matthews_corrcoef precision_recall_fscore_support precision_score recall_score".split()
@@ -41,7 +43,8 @@ class MetricArgmax(SceneRule):
     name = "metric-argmax"
     wording = (
         rf"{_WANTS_CLASSES}|inconsistent numbers of samples|'y_pred' parameter|could not be broadcast together|"
-        r"must match the size of tensor|expected to have the same shape|`preds` and `target`"
+        r"must match the size of tensor|expected to have the same shape|`preds` and `target`|"
+        r"Mismatch in the number of predictions"
     )
     rank = 63
 

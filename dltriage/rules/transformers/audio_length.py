@@ -13,7 +13,7 @@ from typing import Any
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin import relatives
-from dltriage.origin.steps import Step, unique
+from dltriage.origin.steps import Step, Trail, unique
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, is_a
@@ -36,7 +36,7 @@ class AudioLength(SceneRule):
         if frame is None or lengths is None or not shape or int(lengths[1]) in shape[1:]:
             return None  # with swapped axes, the length is there
         needed, found = int(lengths[1]), shape[-1]
-        trail = scene.tracer.trace_parameter(frame, "input_features")
+        trail = _trail_of_features(scene)
         calls = unique(step for step in trail if _extractor(step) is not None)
         traced = bool(calls)
         calls = calls or [step for step in relatives.expressions(scene.tracer) if _extractor(step) is not None]
@@ -67,6 +67,13 @@ class AudioLength(SceneRule):
             evidence=[Evidence(say("Found"), shown)],
             certain=traced or not culprits,
         )
+
+
+def _trail_of_features(scene: Scene) -> Trail:
+    """From the outermost layer that was given them: on the way in, they pass steps that a trail does not cross."""
+    frames = (frame for frame in scene.failure.frames if frame.package == "transformers")
+    frame = next(frame for frame in frames if "input_features" in frame.locals)
+    return scene.tracer.trace_parameter(frame, "input_features")
 
 
 def _extractor(call: Step) -> Any:

@@ -201,7 +201,8 @@ def _column(name: str, value: Any) -> Column | None:
 def _stored_columns(scene: Scene, call: Step, fields: set[str]) -> tuple[list[Column], str | None]:
     """The column with gaps that a `map` reads, in each split of a dataset that has some, and its name."""
     assert call.receiver is not None
-    name, data = call.receiver.brief, call.receiver.value
+    frames = (frame for frame in scene.failure.frames if frame.package == "datasets" and frame.name == "map")
+    name, data = call.receiver.brief, next((frame.locals.get("self") for frame in frames), None)
     if not fields:
         code = [call, *(found for step in call.arguments[:1] for found in scene.tracer.definitions(step))]
         fields = {text for step in code for node in ast.walk(step.node) if (text := syntax.string(node))}
