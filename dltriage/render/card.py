@@ -76,7 +76,8 @@ def excerpt(origin: Origin, width: int) -> tuple[str, str, str]:
     end = len(text) if origin.end_column is None else origin.end_column
     before, marked, after = text[:start].lstrip(), text[start:end], text[end:].rstrip()
     before, marked, after = (one_line(part.replace("\t", " ")) for part in (before, marked, after))
-    marked = _head(marked, width - min(12, columns(before + after)))
+    if columns(marked) > (most := width - min(12, columns(before + after))):  # a call's keywords are at its end
+        marked = _head(marked, most // 2 + 1) + _head(marked[::-1], most - most // 2)[::-1][1:]
     room = width - columns(marked)
     before = _head(before[::-1], max(room * 2 // 3, room - columns(after)))[::-1]
     return before, marked, _head(after, room - columns(before))

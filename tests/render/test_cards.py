@@ -5,7 +5,8 @@ from markdown_it import MarkdownIt
 
 from dltriage import Report
 from dltriage.render import html, text
-from dltriage.report import Box, Edit, Error, Evidence, Finding
+from dltriage.render.card import excerpt
+from dltriage.report import Box, Edit, Error, Evidence, Finding, Origin
 from tests.render.support import Page
 from tests.support.stored import stored_report
 
@@ -76,3 +77,10 @@ def test_a_long_patch_is_folded():
 @pytest.mark.parametrize("render", [as_html, as_markdown, as_text])
 def test_a_report_without_findings_still_names_its_error(render):
     assert "KeyError: 'labels'" in render(Report(Error("KeyError", "'labels'")))
+
+
+def test_a_long_call_keeps_its_name_and_its_last_keyword():
+    line = f"features = extract({'clips, ' * 20}padding=True).input_features"
+    before, marked, after = excerpt(Origin(1, None, None, 1, line, 11, line.index(").input") + 1), 60)
+    assert (marked[:8], marked[-13:], marked.count("…")) == ("extract(", "padding=True)", 1)
+    assert len(before + marked + after) <= 60

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterator
 
 from dltriage.history import syntax
-from dltriage.messages import listing, say, shorten
+from dltriage.messages import listing, say, sentences, shorten
 from dltriage.probes import huggingface
 from dltriage.probes.tally import Tally
 from dltriage.report import Evidence, Histogram
@@ -25,7 +25,10 @@ def standard_evidence(violation: Violation, with_data: bool = True) -> list[Evid
         rows.append(Evidence(say("When"), step))
     census = violation.census if with_data else None
     if census and census.tally is not violation.tally and census.tally.rows > 1:
-        rows.append(Evidence(say("All data"), _all_data(violation), histogram_of(census.tally)))
+        elsewhere = sorted(census.also_seen - set(census.tally.values))
+        others = say("Other splits also hold {values}.", values=listing(elsewhere)) if elsewhere else None
+        text = sentences(_all_data(violation), others)
+        rows.append(Evidence(say("All data"), text, histogram_of(census.tally)))
     return rows
 
 
