@@ -12,6 +12,7 @@ from collections.abc import Callable
 
 from dltriage.history.source import is_user_file
 from dltriage.messages import say, set_language
+from dltriage.probes import pytorch
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import Replay
 from dltriage.rerun.job import Job, Result
@@ -39,6 +40,9 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
         result = Result(
             "not-possible", notes=[say("`{name}` could not be imported in a fresh process.", name=framework)]
         )
+    elif framework == "torch" and not pytorch.keeps_storages():
+        note = say("torch {version} is too old for a rerun.", version=sys.modules["torch"].__version__)
+        result = Result("not-possible", notes=[note])
     else:
         if threads is not None:
             sys.modules["torch"].set_num_threads(threads)
