@@ -62,6 +62,8 @@ def find_operation(
 
 def value_in(frame: Frame, node: ast.AST) -> Any:
     def lookup(name: str) -> Any:
+        if name in frame.lost_names:
+            return UNKNOWN
         return next((names[name] for names in (frame.locals, frame.globals, vars(builtins)) if name in names), UNKNOWN)
 
     return evaluate(node, lookup)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import dis
 import functools
 import itertools
 import sys
@@ -11,10 +12,13 @@ from typing import Any
 
 from dltriage.history.log import History, line_shift
 from dltriage.history.magics import timed_column
-from dltriage.history.source import Source, Span, is_user_file
+from dltriage.history.source import FUNCTIONS, Source, Span, is_user_file, span_of
+from dltriage.history.syntax import names_in
 from dltriage.history.twins import twin_of, twin_offset
 
 MOST_FRAMES = 200
+_PROTOCOLS = ("GET_ITER", "FOR_ITER", "BEFORE_WITH")
+_INLINED = (ast.ListComp, ast.SetComp, ast.DictComp) if sys.version_info >= (3, 12) else ()
 
 
 class Frame:
@@ -56,21 +60,29 @@ class Frame:
             return None
         offset = twin_offset(self.code, self._entry.tb_lasti, twin)
         line = self._entry.tb_lineno if twin is self.code else _line_at(twin, offset)
-        span = _instruction_span(twin, offset) if sys.version_info >= (3, 11) else _found_span(self._entry, line)
-        if self.code.co_filename.startswith("<dltriage cell "):
-            return span or _whole_line(self.source, line)
-        lines, columns = line_shift(self.code, self.source), self.source.parsed.column_shift
+        name, lines, columns = self.code.co_filename, 0, 0
+        if not (is_replayed := name.startswith("<dltriage cell ")):
+            lines, columns = line_shift(self.code, self.source), self.source.parsed.column_shift
         if (timed := self._timed_line()) is not None:
             lines, columns = timed - 1, timed_column(self.source.lines[timed - 1])
-        if span is None or self.code.co_filename.startswith("<magic-timeit"):
-            return _whole_line(self.source, line + lines)
-        if "%%" in self.source.text[:2000] and self._runs_cell_magic():
+        if not is_replayed and "%%" in self.source.text[:2000] and self._runs_cell_magic():
             return None
-        return span[0] + lines, span[1] + columns, span[2] + lines, span[3] + columns
+        span = (
+            None if name.startswith("<magic-timeit") else _instruction_span(twin, offset, self.source, lines, columns)
+        )
+        return span or _whole_line(self.source, line + lines)
 
     @functools.cached_property
     def node(self) -> ast.AST | None:
         return self.source.node_at(self.span) if self.source and self.span else None
+
+    @functools.cached_property
+    def lost_names(self) -> frozenset[str]:
+        """From Python 3.12 a comprehension has no frame, and its variables give way to their namesakes as it fails."""
+        outers = self.source.ancestors(self.node) if _INLINED and self.source and self.node else ()
+        around = itertools.takewhile(lambda outer: not isinstance(outer, (*FUNCTIONS, ast.GeneratorExp)), outers)
+        clauses = (clause for outer in around if isinstance(outer, _INLINED) for clause in outer.generators)
+        return frozenset(name for clause in clauses for name in names_in(clause.target))
 
     def is_same(self, other: Frame) -> bool:
         return self._entry.tb_frame is other._entry.tb_frame
@@ -122,20 +134,28 @@ def _line_at(code: CodeType, offset: int) -> int:
     return next((line for start, end, line in code.co_lines() if start <= offset < end and line), code.co_firstlineno)
 
 
-def _instruction_span(code: CodeType, offset: int) -> Span | None:
-    positions = itertools.islice(code.co_positions(), offset // 2, None)
-    line, end_line, column, end_column = next(positions, (None, None, None, None))
-    if line is None or end_line is None or column is None or end_column is None:
-        return None
-    return line, column, end_line, end_column
+def _instruction_span(code: CodeType, offset: int, source: Source, lines: int, columns: int) -> Span | None:
+    if sys.version_info >= (3, 11):
+        positions = itertools.islice(code.co_positions(), offset // 2, None)
+        line, end_line, column, end_column = next(positions, (None, None, None, None))
+        if line is None or end_line is None or column is None or end_column is None:
+            return None
+        span = line + lines, column + columns, end_line + lines, end_column + columns
+        is_protocol = dis.opname[code.co_code[offset]] in _PROTOCOLS
+        return _widened(span, source) if is_protocol else span
+    from dltriage.history.instructions import node_running
+
+    node = node_running(code, offset, source.tree, lines)
+    return span_of(node) if node else None
 
 
-def _found_span(entry: TracebackType, line: int) -> Span | None:
-    """Python 3.10 records no columns. They can be found again, unless the code has moved."""
-    import executing
-
-    node = executing.Source.executing(entry).node if line == entry.tb_lineno else None
-    return node and (node.lineno, node.col_offset, node.end_lineno, node.end_col_offset)
+def _widened(span: Span, source: Source) -> Span:
+    """Newer Pythons blame a loop's or a `with`'s operand, as if it were that call which had failed."""
+    node = source.node_at(span)
+    parent = source.parent(node) if node else None
+    if isinstance(parent, (ast.comprehension, ast.withitem)):
+        return span_of(source.parent(parent) or parent)
+    return span_of(parent) if isinstance(parent, ast.For) and parent.iter is node else span
 
 
 def _whole_line(source: Source, line: int) -> Span | None:

@@ -160,6 +160,7 @@ class Tracer:
         while own.name in _COMPREHENSION_FRAMES and own.caller and own.caller.source is source:
             own = own.caller
             variables = variables if own.locals is own.globals else {**own.locals, **variables}
+        variables = {name: value for name, value in variables.items() if name not in frame.lost_names}
         owner = variables.get("self", UNKNOWN)
         return Scope(source, function, self.history, frame.globals, frame=own, locals=variables, owner=owner)
 
