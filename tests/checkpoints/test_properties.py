@@ -12,9 +12,12 @@ from dltriage.checkpoints.contents import Checkpoint, Tensor
 from dltriage.checkpoints.reading import read_checkpoint
 from dltriage.messages import UserError
 from tests.checkpoints.samples import described, listed, mutated, saved, survives, write_samples
+from tests.support.versions import is_met
 
 KINDS = "zip model legacy deflated safetensors index text-pickle pdparams tar gzip fluid-tar v2 fluid".split()
 DTYPES = "bool uint8 int8 int16 int32 int64 uint16 float16 bfloat16 float32 float64 float8_e4m3fn float8_e5m2".split()
+if not is_met("torch>=2.9"):
+    DTYPES.remove("uint16")  # torch 2.5 cannot save it
 
 
 @pytest.fixture(scope="module")

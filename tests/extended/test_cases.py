@@ -3,13 +3,12 @@
 import os
 
 import pytest
-import tomllib
 
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
-from tests.support.scoring import CASES, cells_of, score
+from tests.support.scoring import CASES, answers_to, cells_of, score
 
 pytestmark = pytest.mark.extended
-SHORTFALLS = tomllib.loads((CASES / "shortfalls.toml").read_text())
+SHORTFALLS = answers_to(CASES / "shortfalls.toml")
 FIRST = sorted([*CASES.glob("asserts/*.toml"), *CASES.glob("everyday/*.toml")])
 # All the fresh sets would take CI beyond its time.
 CHOSEN = FIRST + sorted(CASES.glob("*_fresh*/*.toml"))[:: 1 if os.environ.get("ALL_CASES") else 5]

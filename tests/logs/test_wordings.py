@@ -3,13 +3,12 @@
 import json
 
 import pytest
-import tomllib
 
 import dltriage
 from dltriage.rules.catalogue import built_in_rules
 from dltriage.rules.logs.reading import ProcessRule
 from tests.logs.support import LOGS, finding_of, traceback
-from tests.support.scoring import missing_facts
+from tests.support.scoring import answers_to, missing_facts
 
 KEYS = 'Missing key(s) in state_dict: "{}". \n\tUnexpected key(s) in state_dict: "{}".'
 OOM = (
@@ -219,7 +218,7 @@ def test_logs_are_read_as_rules_of_the_catalogue():
 
 @pytest.mark.parametrize("path", LOGS, ids=lambda path: path.stem)
 def test_a_kept_log(path):
-    facts = tomllib.loads(path.with_suffix(".toml").read_text())["facts"]
+    facts = answers_to(path.with_suffix(".toml"))["facts"]
     assert missing_facts(finding_of(path.read_bytes().decode()), facts) == []
 
 

@@ -14,7 +14,11 @@ torch.manual_seed(0); random.seed(0)
 SMALL = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
 def bert_tokenizer(words):
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
-    return hf.BertTokenizer(vocab={word: at for at, word in enumerate(specials + words.split())})
+    if hf.__version__ >= "5":
+        return hf.BertTokenizer(vocab={word: at for at, word in enumerate(specials + words.split())})
+    with open("vocab.txt", "w") as file:
+        print(*specials, *words.split(), sep="\\n", file=file)
+    return hf.BertTokenizerFast("vocab.txt")
 """
 
 
