@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any
 
 from dltriage.history import syntax
@@ -10,12 +11,20 @@ from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch.changes import Change
 from dltriage.probes.huggingface import is_tokenizer
-from dltriage.probes.objects import UNKNOWN, attribute, is_a
+from dltriage.probes.objects import UNKNOWN, attribute, is_a, package_of
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.containers import parts_of
 from dltriage.rules.inquiry.scene import Scene
 
 _DATASET_PARAMETERS = ("train_dataset", "eval_dataset", "test_dataset")
+
+LABELS_REFUSED = r"Model\.forward\(\) got an unexpected keyword argument 'labels'"
+
+
+def base_model_given_labels(scene: Scene) -> Any:
+    """transformers 4 refuses them, where 5 ignores them."""
+    model = scene.failure.frames[-1].locals.get("self") if re.search(LABELS_REFUSED, scene.message) else None
+    return model if is_a(model, "transformers.PreTrainedModel") and package_of(type(model)) == "transformers" else None
 
 
 def running_trainer(scene: Scene) -> Any:

@@ -29,10 +29,16 @@ _MODEL_INPUTS = ("input_ids", "attention_mask", "token_type_ids", "pixel_values"
 
 class NoLoss(SceneRule):
     name = "trainer-no-loss"
-    wording = "did not return a loss|specify (either|exactly one of) decoder_input|grad can be implicitly created only"
+    wording = (
+        "did not return a loss|specify (either|exactly one of) decoder_input|grad can be implicitly created only|"
+        + trainers.LABELS_REFUSED
+    )
     rank = 84
 
     def explain(self, scene: Scene) -> Finding | None:
+        if (base := trainers.base_model_given_labels(scene)) is not None:
+            headline, explanation, origins, _ = _no_head(scene, base)
+            return self.finding(scene, headline, explanation, origins=origins)
         trainer, step = trainers.running_trainer(scene), scene.frame_of("training_step", "transformers")
         inputs = step.locals.get("inputs") if step else None
         if trainer is None or inputs is None:

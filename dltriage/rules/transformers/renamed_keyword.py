@@ -21,7 +21,7 @@ from dltriage.patch.changes import Change
 from dltriage.probes.objects import attribute, package_of, version_of
 from dltriage.probes.tensors import is_module
 from dltriage.report import Evidence, Finding
-from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry import edits, trainers
 from dltriage.rules.inquiry.containers import is_dict, named_entries
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -56,7 +56,7 @@ class RenamedKeyword(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         match, site = _UNEXPECTED.search(scene.message), scene.site
-        if match is None or site is None:
+        if match is None or site is None or trainers.base_model_given_labels(scene) is not None:
             return None
         if match[1].endswith("compute_loss"):
             return self._old_override(scene, match[2])
