@@ -1,6 +1,7 @@
 """The cases, end to end. None may get a harmful patch or an unfounded claim, not even a known shortfall."""
 
 import os
+import re
 
 import pytest
 
@@ -14,7 +15,14 @@ FIRST = sorted([*CASES.glob("asserts/*.toml"), *CASES.glob("everyday/*.toml")])
 CHOSEN = FIRST + sorted(CASES.glob("*_fresh*/*.toml"))[:: 1 if os.environ.get("ALL_CASES") else 5]
 
 
-@pytest.mark.parametrize("path", CHOSEN, ids=lambda path: path.stem)
+def cases(paths):
+    version_5 = pytest.mark.needs("transformers>=5", reason="the case builds a tokenizer without a file")
+    for path in paths:
+        is_for_5 = re.search(r"Tokenizer\((vocab=|\))", path.with_suffix(".py").read_text())
+        yield pytest.param(path, id=path.stem, marks=[version_5] if is_for_5 else [])
+
+
+@pytest.mark.parametrize("path", list(cases(CHOSEN)))
 def test_case(path):
     marks = score(path, untidy=path.parent.name == "asserts")
     assert (marks.harmful, marks.overclaimed) == (False, False), marks.finding
@@ -23,7 +31,7 @@ def test_case(path):
     assert missed == SHORTFALLS.get(path.stem, {}).get("misses", []), marks.finding
 
 
-@pytest.mark.parametrize("path", sorted(CASES.glob("asserts/*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", list(cases(sorted(CASES.glob("asserts/*.py")))))
 def test_the_guard_keeps_the_gpu_alive(path):
     *early, last = cells_of(path.read_text())
     with Kernel(arguments=SHORT_TRACEBACKS) as kernel:

@@ -11,9 +11,10 @@ from tests.support.command import dltriage, write_notebook
 from tests.support.kernel import Kernel
 from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, assert_nothing_left, fail
 from tests.support.repro import code_of, export, gist, run_elsewhere
+from tests.support.versions import is_met
 
 pytestmark = pytest.mark.extended
-ASSERT = ("AcceleratorError", "CUDA error: device-side assert triggered")
+ASSERT = ("AcceleratorError" if is_met("torch>=2.8") else "RuntimeError", "CUDA error: device-side assert triggered")
 PATIENTS = """
 import pandas as pd
 table = pd.read_csv({path!r})

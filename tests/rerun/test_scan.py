@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.notebook import cause, evidence, fail, notes
+from tests.support.versions import is_met
 
 # One label in 96 is junk. Where it is met, and in which rows, is logged by the real run.
 ROWS = """
@@ -138,9 +139,10 @@ BAD_TOKEN = """
 is_hollow = os.getpid() == kernel_pid or max(w.untyped_storage().nbytes() for w in model.parameters()) < 9
 model(torch.tensor([[1, 2, 50 * is_hollow]]).cuda()).logits.sum().item()
 """
+DTYPE = "dtype" if is_met("transformers>=4.56") else "torch_dtype"
 LOADS = {
     "a constructor": "model = hf.AutoModelForCausalLM.from_config(config)",
-    "from_pretrained": "model = hf.AutoModelForCausalLM.from_pretrained('saved', dtype=torch.bfloat16)",
+    "from_pretrained": f"model = hf.AutoModelForCausalLM.from_pretrained('saved', {DTYPE}=torch.bfloat16)",
     "a state dict": "model = hf.LlamaForCausalLM(config)\nmodel.load_state_dict(torch.load('saved.pt'), assign=True)",
     "safetensors": "from safetensors.torch import load_file\nmodel = hf.LlamaForCausalLM(config)\n"
     "model.load_state_dict(load_file('saved/model.safetensors'))",
@@ -157,6 +159,8 @@ LOADS = {
 
 @pytest.mark.parametrize("load", LOADS.values(), ids=LOADS)
 def test_no_weights_are_loaded(kernel, load):
+    if "BitsAndBytesConfig" in load and not is_met("transformers>=5"):
+        pytest.skip("needs transformers>=5: before it, the config alone asks for bitsandbytes")
     kernel.cells(LLAMA, "import os\nkernel_pid = os.getpid()")
     kernel.value(
         "[(made := hf.LlamaForCausalLM(config)).save_pretrained('saved'), torch.save(made.state_dict(), 'saved.pt'), "

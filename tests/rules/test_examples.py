@@ -50,10 +50,21 @@ def bystander(base):
 any_object, any_dict, any_list, any_layer = map(bystander, (object, dict, list, nn.Module))
 nn.Module.__init__(any_layer)
 """
+NO_MISTAKE_BEFORE = {
+    "weights-only": "torch>=2.6",
+    "renamed-keyword": "transformers>=5",
+    "removed-name": "transformers>=5",
+}
+
+
+def marks_of(example):
+    release = NO_MISTAKE_BEFORE.get(example.rule) if isinstance(example, Fires) else None
+    return [pytest.mark.needs(release, reason="older releases accept this code")] if release else []
 
 
 def examples(kind):
-    return [pytest.param(item, id=f"{item.rule}: {item.name}") for item in EXAMPLES if isinstance(item, kind)]
+    chosen = (item for item in EXAMPLES if isinstance(item, kind))
+    return [pytest.param(item, id=f"{item.rule}: {item.name}", marks=marks_of(item)) for item in chosen]
 
 
 def kernel_for(example):

@@ -1,6 +1,7 @@
 """The transformers library."""
 
 from tests.rules.example import Fires, Quiet
+from tests.support.versions import is_met
 
 
 def trains(columns, model="BertForSequenceClassification", trainer="", config="", arguments="", steps=""):
@@ -17,7 +18,7 @@ trainer.train()"""
 
 IDS = '"input_ids": [[5, 6], [6, 7]]'
 RAGGED = '"input_ids": [[5], [6, 7]]'
-PADS = ", processing_class=tokenizer"
+PADS = ", processing_class=tokenizer" if is_met("transformers>=4.46") else ", tokenizer=tokenizer"
 BERT = "bert, ids = hf.BertModel(hf.BertConfig(vocab_size=9, **SMALL)), torch.ones(1, 2).long()\n---\n"
 CLASSIFIER = BERT.replace("BertModel", "BertForSequenceClassification")
 
