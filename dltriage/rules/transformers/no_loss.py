@@ -37,8 +37,8 @@ class NoLoss(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         if (base := trainers.base_model_given_labels(scene)) is not None:
-            headline, explanation, origins, _ = _no_head(scene, base)
-            return self.finding(scene, headline, explanation, origins=origins)
+            headless = _no_head(scene, base)
+            return self.finding(scene, headless.headline, headless.explanation, origins=headless.origins)
         trainer, step = trainers.running_trainer(scene), scene.frame_of("training_step", "transformers")
         inputs = step.locals.get("inputs") if step else None
         if trainer is None or inputs is None:
