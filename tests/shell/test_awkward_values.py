@@ -162,6 +162,7 @@ def test_a_thousand_frames(kernel):
 
 
 def test_errors_that_are_each_others_cause(kernel):
+    kernel.cells("%xmode Context")  # IPython 7's shorter modes follow the circle for ever
     cell = f"""
         try:
             {ON_THE_CPU}
