@@ -19,7 +19,11 @@ def cases(paths):
     version_5 = pytest.mark.needs("transformers>=5", reason="the case builds a tokenizer without a file")
     for path in paths:
         is_for_5 = re.search(r"Tokenizer\((vocab=|\))", path.with_suffix(".py").read_text())
-        yield pytest.param(path, id=path.stem, marks=[version_5] if is_for_5 else [])
+        marks = [version_5] if is_for_5 else []
+        for start, release in (("weights_only", "torch>=2.6"), ("renamed_", "transformers>=5")):
+            if path.stem.startswith(start):
+                marks.append(pytest.mark.needs(release, reason="older releases accept this code"))
+        yield pytest.param(path, id=path.stem, marks=marks)
 
 
 @pytest.mark.parametrize("path", list(cases(CHOSEN)))
