@@ -52,8 +52,7 @@ def _cells_to_run(path: str) -> list[SavedCell]:
 def _first_error(kernel: Kernel, cells: list[SavedCell]) -> Error | None:
     for cell in cells:
         kernel.report = None  # an earlier cell's card does not explain this one's error
-        error = kernel.execute(cell.source, cell.id)
-        if error and ("raises-exception" not in cell.tags or kernel.exit_status is not None):
+        if error := kernel.execute(cell.source, cell.id):
             return error
     return None
 

@@ -18,7 +18,7 @@ def is_part_of_a_dataset(path: str) -> bool:
 def read_dataset(folder: str, name: str) -> DataFile | None:
     """None if it is too large, or holds more than text and numbers."""
     try:
-        import pyarrow.ipc  # type: ignore[import-untyped]
+        import pyarrow.ipc
 
         state = json.loads(Path(folder, "state.json").read_bytes())
         features = json.loads(Path(folder, "dataset_info.json").read_bytes())["features"]

@@ -101,9 +101,9 @@ def tagged(path, *cells):
     return path
 
 
-def test_tags_count_as_under_nbconvert_and_an_allowed_error_explains_no_other(tmp_path):
-    allowed = "import torch; torch.nn.Linear(5, 2)(torch.ones(3, 4))"
-    cells = [("print('not me')", "skip-execution"), (allowed, "raises-exception"), ("print('on'); input()",)]
+def test_a_skipped_cell_does_not_run_and_a_shown_error_explains_no_other(tmp_path):
+    shown = "get_ipython().run_cell('import torch; torch.nn.Linear(5, 2)(torch.ones(3, 4))');"
+    cells = [("print('not me')", "skip-execution"), (shown,), ("print('on'); input()", "raises-exception")]
     done = dltriage("run", "--json", tagged(tmp_path / "tags.ipynb", *cells))
     report = json.loads(done.stdout)
     assert (done.returncode, report["error"]["type"], report["findings"]) == (1, "StdinNotImplementedError", [])

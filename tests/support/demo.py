@@ -18,7 +18,7 @@ def main(notebook):
         for line in run.stdout:
             print(line, end="", flush=True)
             has_card |= line.startswith("dltriage  ")
-    return 0 if has_card else run.returncode
+    return 0 if has_card else run.returncode or 1
 
 
 if __name__ == "__main__":
