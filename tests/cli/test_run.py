@@ -101,8 +101,8 @@ def tagged(path, *cells):
     return path
 
 
-def test_a_skipped_cell_does_not_run_and_a_shown_error_explains_no_other(tmp_path):
-    shown = "get_ipython().run_cell('import torch; torch.nn.Linear(5, 2)(torch.ones(3, 4))');"
+def test_a_skipped_cell_does_not_run_and_an_earlier_card_explains_no_other_error(tmp_path):
+    shown = "%%dltriage explain\nRuntimeError: mat1 and mat2 shapes cannot be multiplied (3x4 and 5x2)"
     cells = [("print('not me')", "skip-execution"), (shown,), ("print('on'); input()", "raises-exception")]
     done = dltriage("run", "--json", tagged(tmp_path / "tags.ipynb", *cells))
     report = json.loads(done.stdout)
