@@ -107,7 +107,7 @@ def test_a_skipped_cell_does_not_run_and_an_earlier_card_explains_no_other_error
     done = dltriage("run", "--json", tagged(tmp_path / "tags.ipynb", *cells))
     report = json.loads(done.stdout)
     assert (done.returncode, report["error"]["type"], report["findings"]) == (1, "StdinNotImplementedError", [])
-    assert ("not me" in done.stderr, "\non\n" in done.stderr) == (False, True)
+    assert ("not me" in done.stderr, "on" in done.stderr.splitlines()) == (False, True)
 
 
 def test_displays_and_the_last_words_of_a_kernel_are_printed(tmp_path):
