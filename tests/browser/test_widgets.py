@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.browser.support import PANEL
-from tests.support.command import ROOT
+from tests.support.command import ROOT, write_notebook
 from tests.support.kernel import REPORT
 
 pytestmark = pytest.mark.extended
@@ -50,3 +50,20 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
     reopened = lab.show_card("widgets-3-reopened").inner_text()
     assert lab.page.evaluate(f"{PANEL}.content.widgets.at(-1).model.trusted") is False
     assert (CAUSE in reopened, "row + [-100] * (width" in reopened) == (True, True)
+
+
+def test_a_later_error_takes_the_earlier_cards_buttons_away(front_for):
+    lab = front_for(has_extension=False)
+    failing = ("torch.nn.Linear(5, 2)(torch.ones(3, 4))", "torch.nn.Linear(4, 2)(torch.ones(3, 4).double())")
+    write_notebook(lab.folder / "two.ipynb", "%load_ext dltriage\nimport torch\n%xmode Minimal", *failing)
+    lab.open("two.ipynb")
+    lab.command("notebook:run-all-cells")
+    lab.button("Copy as Markdown").wait_for()
+    lab.page.evaluate(f"{PANEL}.content.activeCellIndex = 2")
+    lab.command("notebook:run-cell")
+    lab.cards.nth(1).wait_for()
+    lab.page.locator(".jp-CodeCell").nth(2).get_by_role("button", name="Copy as Markdown").wait_for()
+    lab.show_card("widgets-4-replaced")
+    earlier = lab.page.locator(".jp-CodeCell").nth(1)
+    assert earlier.locator(".jupyter-button").count() == 0
+    assert "widget" not in earlier.inner_text().lower()
