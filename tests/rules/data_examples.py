@@ -291,6 +291,18 @@ EXAMPLES = [
         "torch.load",
         None,
     ),
+    Fires(
+        "weights-only",
+        "saved under NumPy 1",
+        """
+        torch.save({'score': np.float64(1)}, 'new.pt', _use_new_zipfile_serialization=False)
+        open('old.pt', 'wb').write(open('new.pt', 'rb').read().replace(b'numpy._core', b'numpy.core'))
+        ---
+        torch.load('old.pt')""",
+        'entry "score"',
+        "torch.load",
+        "np.core.multiarray.scalar",
+    ),
     Quiet("weights-only", "no file", "torch.load('gone.pt')"),
     Fires(
         "stale-object",

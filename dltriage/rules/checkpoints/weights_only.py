@@ -103,6 +103,15 @@ def _is_own_class(scene: Scene, name: str) -> bool:
     )
 
 
+def _goes_by_another_name(name: str) -> bool:
+    """NumPy 2 renamed `core`, and torch allows a function only under the name that it gives itself, unless told."""
+    module, _, function = name.rpartition(".")
+    if not module.endswith("core.multiarray"):
+        return False
+    own = sys.modules.get("numpy._core.multiarray") or sys.modules.get("numpy.core.multiarray")
+    return getattr(getattr(own, function, None), "__module__", module) != module
+
+
 def _allowing(site: Step, refused: list[str], found: Imports) -> list[Change]:
     numpy = importlib.import_module("numpy")
     names = [*refused, *(f"numpy.dtypes.{type(numpy.dtype(code)).__name__}" for code in sorted(found.dtypes))]
@@ -113,6 +122,6 @@ def _allowing(site: Step, refused: list[str], found: Imports) -> list[Change]:
             text = name.partition(".")[2]
         elif text == name and package not in site.scope.globals:
             lines.append(f"import {package if package == 'numpy' else name.rpartition('.')[0]}")
-        texts.append(text)
+        texts.append(f"({text}, {edits.quoted(name)})" if _goes_by_another_name(name) else text)
     allow = edits.library_name(site, "torch.serialization.add_safe_globals")
     return [changes.insert_before(site.source, site.node, *dict.fromkeys(lines), f"{allow}([{', '.join(texts)}])")]
