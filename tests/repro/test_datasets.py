@@ -28,7 +28,7 @@ def test_the_files_behind_the_cache_are_embedded(kernel):
     folder.mkdir()
     table.to_csv(folder / "a.csv"), table.to_json(folder / "a.json"), table.to_parquet(folder / "a.parquet")
     (folder / "a.text").write_text("1\n2\n3\n")
-    datasets.DatasetDict(train=table).save_to_disk(kernel.folder / "saved")
+    datasets.DatasetDict(train=table).save_to_disk(str(kernel.folder / "saved"))
     fail(kernel, LOADING, MODEL, FAILING)
     before = snapshot(kernel.folder)
     told, notebook = export(kernel)
@@ -42,12 +42,12 @@ def test_the_files_behind_the_cache_are_embedded(kernel):
 def test_a_saved_dataset_keeps_its_types_and_its_format(tmp_path):
     table = datasets.Dataset.from_dict({"ids": [[1], [2, 3]], "x": [0.5, float("inf")], "y": ["a", "b"], "z": [1, 2]})
     table = table.class_encode_column("y").with_format("numpy", ["ids", "x", "z"])
-    table.save_to_disk(tmp_path / "saved", num_shards=2)
+    table.save_to_disk(str(tmp_path / "saved"), num_shards=2)
     exec(read_dataset(str(tmp_path / "saved"), str(tmp_path / "again")).without({"z"}).cell, {})
-    again, table = datasets.load_from_disk(tmp_path / "again"), table.remove_columns("z")
+    again, table = datasets.load_from_disk(str(tmp_path / "again")), table.remove_columns("z")
     assert (again.features, again.format, again.to_list()) == (table.features, table.format, table.to_list())
 
 
 def test_a_saved_dataset_of_bytes_is_not_embedded(tmp_path):
-    datasets.Dataset.from_dict({"picture": [b"\x89PNG"]}).save_to_disk(tmp_path)
+    datasets.Dataset.from_dict({"picture": [b"\x89PNG"]}).save_to_disk(str(tmp_path))
     assert read_dataset(str(tmp_path), "saved") is None

@@ -295,8 +295,11 @@ EXAMPLES = [
         "weights-only",
         "saved under NumPy 1",
         """
-        torch.save({'score': np.float64(1)}, 'new.pt', _use_new_zipfile_serialization=False)
-        open('old.pt', 'wb').write(open('new.pt', 'rb').read().replace(b'numpy._core', b'numpy.core'))
+        import zipfile
+        torch.save({'score': np.float64(1)}, 'new.pt')
+        with zipfile.ZipFile('new.pt') as new, zipfile.ZipFile('old.pt', 'w') as old:
+            for name in new.namelist():
+                old.writestr(name, new.read(name).replace(b'numpy._core', b'numpy.core'))
         ---
         torch.load('old.pt')""",
         'entry "score"',
