@@ -36,7 +36,8 @@ def test_the_files_behind_the_cache_are_embedded(kernel):
     assert all(part in told for part in ("Checked", *(f"rows of `{name}` are embedded" for name in names))), told
     assert "cache/" not in nbformat.writes(notebook)
     assert {path: state for path, state in snapshot(kernel.folder).items() if path.name != "out.ipynb"} == before
-    assert run_elsewhere(notebook) == (("AcceleratorError", "CUDA error: device-side assert triggered"), True)
+    (_, message), is_last_cell = run_elsewhere(notebook)  # the error's class differs between releases of torch
+    assert (message, is_last_cell) == ("CUDA error: device-side assert triggered", True)
 
 
 def test_a_saved_dataset_keeps_its_types_and_its_format(tmp_path):
