@@ -27,7 +27,8 @@ def leaving_no_cycles() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.collect(0)
+        # Our pass takes the turn of Python's own, so it has to go on to the next generation as often as that would.
+        gc.collect(int(was_on and gc.get_count()[1] >= gc.get_threshold()[1]))
         if was_on:
             gc.enable()
 

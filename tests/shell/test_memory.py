@@ -52,3 +52,12 @@ def test_many_failures_hold_no_more_than_a_few(fault, times):
             assert all(kernel.run("step(torch.ones(1000))").error for _ in range(count))
             counts.append(kernel.value("objects()"))
     assert counts[1] == counts[0]
+
+
+def test_the_collector_still_gets_to_the_frames_of_earlier_failures():
+    """IPython leaves them in cycles, and nobody calls `gc.collect()` here."""
+    step = "def step(x):\n    alive.append(weakref.ref(x))\n    F.cross_entropy(torch.ones(12, 3), labels)"
+    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+        kernel.cells("%load_ext dltriage", IMPORTS, DATA, "import weakref\nalive = []", step)
+        assert all(kernel.run("step(torch.ones(1))").error for _ in range(100))
+        assert kernel.value("sum(found() is not None for found in alive)") < 50
