@@ -8,26 +8,26 @@ from collections.abc import Iterator
 from typing import Any
 
 from dltriage.probes.imports import cancel_when_imported, when_imported
+from dltriage.probes.pytorch import guarded
 
 
 class Switch:
     def __init__(self) -> None:
-        self.is_on = False
         self._hooks: Any = None
 
     def set(self, on: bool) -> None:
-        if on and not self.is_on:
+        if on and not guarded.is_set():
             when_imported("torch", self._install_now if "torch" in sys.modules else self._install_later)
         elif not on:
             cancel_when_imported("torch", self._install_later)
             if self._hooks:
                 self._hooks.remove()
             self._hooks = None
-        self.is_on = on
+        guarded.set() if on else guarded.clear()
 
     @contextlib.contextmanager
     def held_on(self) -> Iterator[None]:
-        was_on = self.is_on
+        was_on = guarded.is_set()
         self.set(True)
         try:
             yield
@@ -43,7 +43,7 @@ class Switch:
         try:
             self._install_now(torch)
         except Exception as error:  # the user's `import torch` must not fail for our sake
-            self.is_on = False
+            guarded.clear()
             print(f"dltriage: {error}", file=sys.stderr)
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import sys
+import threading
 from typing import Any
 
 from dltriage.probes.frameworks import Layout
 
 WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
+guarded = threading.Event()  # set while the guard is on
 
 
 def without_subclass(tensor: Any) -> Any:

@@ -1,13 +1,11 @@
 """The extension beside the other things that people load."""
 
 import os
-import subprocess
-import sys
 import time
 
 import pytest
 
-from tests.support.command import user_environment
+from tests.support.command import type_into_ipython
 from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, cause, fail
 
 pytestmark = pytest.mark.kernel
@@ -75,16 +73,7 @@ def test_a_file_that_was_edited_and_not_reloaded(kernel):
 def test_the_debugger_opens_in_the_failing_frame_and_the_card_follows(tmp_path):
     step = f"def step(marker):\n    {ON_THE_CPU}\n\n"
     typed = f"%load_ext dltriage\n{IMPORTS}{DATA}{step}%pdb on\nstep(6 * 7)\nup\np marker\nquit\n"
-    done = subprocess.run(
-        [sys.executable, "-m", "IPython", "--simple-prompt", "--colors=nocolor", "--no-confirm-exit"],
-        input=typed,
-        capture_output=True,
-        text=True,
-        cwd=tmp_path,
-        env=user_environment(IPYTHONDIR=str(tmp_path), DLTRIAGE_DEBUG="1"),
-        timeout=300,
-    )
-    in_the_debugger, _, after = done.stdout.partition("ipdb> 42")
+    in_the_debugger, _, after = type_into_ipython(tmp_path, typed).partition("ipdb> 42")
     assert "IndexError" in in_the_debugger
     assert "The labels start at 1" in after
 

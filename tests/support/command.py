@@ -28,3 +28,13 @@ def user_environment(**more):
 def dltriage(*arguments, command=(sys.executable, "-m", "dltriage"), **options):
     options.setdefault("env", user_environment())
     return subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def type_into_ipython(folder, typed):
+    """What the terminal then shows."""
+    command = [sys.executable, "-m", "IPython", "--simple-prompt", "--colors=nocolor", "--no-confirm-exit"]
+    environment = user_environment(IPYTHONDIR=str(folder), DLTRIAGE_DEBUG="1")
+    done = subprocess.run(
+        command, input=typed, capture_output=True, text=True, cwd=folder, env=environment, timeout=300
+    )
+    return done.stdout

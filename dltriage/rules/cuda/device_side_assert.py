@@ -6,11 +6,11 @@ a family of operators; the value and the line take a rerun on the CPU. A fault t
 on the GPU with blocking launches, which gives the true line.
 """
 
-import sys
 
 from dltriage.capture.device_assert import MEMORY_FAULT
 from dltriage.messages import say, shorten
 from dltriage.probes.operators import Family
+from dltriage.probes.pytorch import guarded
 from dltriage.report import Evidence, Finding
 from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry import shapes
@@ -45,7 +45,7 @@ class DeviceSideAssert(Rule):
             evidence.append(Evidence(say("Assertion"), text))
         families = assertion.families if assertion else ()
         advice = say("Next time, `%dltriage guard on` stops such a call in time, and keeps the GPU alive.")
-        if _is_guard_on():
+        if guarded.is_set():
             advice = say("The guard is on, but this call got past it.")
         return Finding(
             self.name, "likely" if families else "possible", _headline(families), explanation, advice, evidence
@@ -71,11 +71,6 @@ class DeviceSideAssert(Rule):
             evidence=[operands] if operands else [],
             origins=origins_of(running),
         )
-
-
-def _is_guard_on() -> bool:
-    guard = sys.modules.get("dltriage.guarding.switch")  # a layer above this one, loaded only where it is used
-    return guard is not None and bool(guard.switch.is_on)
 
 
 def _headline(families: tuple[Family, ...]) -> str:
