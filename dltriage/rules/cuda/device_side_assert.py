@@ -6,7 +6,6 @@ a family of operators; the value and the line take a rerun on the CPU. A fault t
 on the GPU with blocking launches, which gives the true line.
 """
 
-
 from dltriage.capture.device_assert import MEMORY_FAULT
 from dltriage.messages import say, shorten
 from dltriage.probes.operators import Family
