@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import contextlib
-import ctypes
 import functools
 import json
 import os
@@ -28,8 +27,7 @@ from dltriage.probes.imports import when_imported
 from dltriage.probes.randomness import STREAM_MODULES, read_state
 from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.report import Report
-
-_PR_SET_PDEATHSIG = 1
+from dltriage.rerun.leftovers import end_with_parent
 
 
 def run(options: str, folder: str, preloaded: set[str]) -> None:
@@ -86,8 +84,7 @@ def _flush() -> None:
 
 def _start_journal(folder: str, text: str, path: str) -> Journal | None:
     with contextlib.suppress(OSError, AttributeError):
-        if sys.platform == "linux":  # whoever kills `dltriage run` means the script
-            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        end_with_parent()  # whoever kills `dltriage run` means the script
         if is_supported():
             is_shared = os.path.sameopenfile(1, 2)  # then both go by way of the keeper, to stay in order
             journal = Journal(folder, [folder], (1, 2) if is_shared else (2,))

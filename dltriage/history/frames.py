@@ -123,6 +123,11 @@ def frames_of(traceback: TracebackType | None, history: History) -> list[Frame]:
     return frames
 
 
+def running_frame(frame: FrameType, history: History) -> Frame:
+    """One that has not raised, at the instruction that it is running."""
+    return Frame(TracebackType(None, frame, frame.f_lasti, frame.f_lineno), history, None)
+
+
 def runs_user_code(frame: FrameType) -> bool:
     name = frame.f_code.co_filename
     if frame.f_globals.get("__name__") == "__main__" and "__file__" not in frame.f_globals:

@@ -84,13 +84,16 @@ def walk_scope(scope: ast.AST) -> Iterator[ast.AST]:
             waiting.extend(list(ast.iter_child_nodes(node))[::-1])
 
 
+def is_in_place_name(name: str) -> bool:
+    return name.endswith("_") and not name.endswith("__")
+
+
 def changes_in_place(call: ast.Call) -> bool:
     """Whether a method is known by its name to change its receiver."""
     name = callee_name(call)
-    if name.endswith("_") and not name.endswith("__"):
-        return True
     return (
-        name in _CHANGING_METHODS
+        is_in_place_name(name)
+        or name in _CHANGING_METHODS
         or name.startswith(("add_", "set_", "resize_"))
         or keyword(call, "inplace") is not None
     )

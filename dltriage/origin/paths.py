@@ -5,6 +5,7 @@ A string is a key, column or attribute; a number is a position; ELEMENT is any e
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from types import EllipsisType
 
 Selector = str | int | EllipsisType
@@ -58,3 +59,13 @@ def enter(into: Path, path: Path) -> Path | None:
         else:
             path = inside(path)
     return path
+
+
+def path_to_layer(names: Iterable[str]) -> Path:
+    """From the names that torch gives the modules on the way."""
+    return tuple(int(name) if name.isdigit() else name for name in names)
+
+
+def as_written(path: Path) -> str:
+    """`.blocks[0].fc`."""
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)

@@ -13,7 +13,7 @@ from dltriage.history.log import History
 from dltriage.history.source import FUNCTIONS, Source
 from dltriage.history.syntax import callee_name
 from dltriage.origin import calls, expressions
-from dltriage.origin.paths import Path
+from dltriage.origin.paths import Path, path_to_layer
 from dltriage.origin.steps import Scope, Step, Trail
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, own_attributes
 from dltriage.probes.tensors import is_module, submodules
@@ -132,7 +132,7 @@ class Tracer:
             for name, prefix, root in roots:
                 for path, module in submodules(root, prefix):
                     if module is value and path:
-                        yield name, scope, tuple(int(part) if part.isdigit() else part for part in path)
+                        yield name, scope, path_to_layer(path)
 
     def definitions(self, step: Step) -> list[Step]:
         """The functions and classes of the user's that an expression may stand for."""

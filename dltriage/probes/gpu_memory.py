@@ -12,7 +12,15 @@ from typing import Any, Literal
 from dltriage.probes.errors import traceback_of
 from dltriage.probes.graph import has_graph
 from dltriage.probes.objects import is_a, own_attributes
-from dltriage.probes.tensors import is_module, is_tensor, layout_of, quietly, stored, submodules, without_subclass
+from dltriage.probes.tensors import (
+    is_module,
+    is_tensor,
+    layout_of,
+    parameters_and_buffers,
+    quietly,
+    stored,
+    without_subclass,
+)
 
 MOST_ITEMS = 20_000
 Kind = Literal["model", "optimizer", "collection", "tensor", "error"]
@@ -87,10 +95,7 @@ def _tensors(value: Any, depth: int) -> Iterator[Any]:
 
 def _parts(value: Any) -> Iterable[Any]:
     if is_module(value):
-        own = (own_attributes(layer) for _, layer in submodules(value))
-        return [
-            item for layer in own for store in ("_parameters", "_buffers") for item in layer.get(store, {}).values()
-        ]
+        return parameters_and_buffers(value)
     if is_a(value, "torch.Optimizer", "torch.Dataset"):
         return [
             own_attributes(value).get("state"),

@@ -140,3 +140,8 @@ def parameters_of(values: list[Any]) -> Iterator[Any]:
             yield from (
                 item for item in parameters if is_tensor(item) and not is_a(item, "torch.UninitializedParameter")
             )
+
+
+def parameters_and_buffers(module: object) -> list[Any]:
+    own = (own_attributes(layer) for _, layer in submodules(module))
+    return [item for layer in own for store in ("_parameters", "_buffers") for item in layer.get(store, {}).values()]

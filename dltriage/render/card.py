@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dltriage.messages import say
+from dltriage.probes.pytorch import guarded
 from dltriage.render.terminal import columns, cut
 from dltriage.report import Confidence, Edit, Histogram, Origin, Patch, Report, Rerun, Table
 
@@ -183,6 +184,8 @@ def restart_in_words(report: Report) -> str:
         return ""
     if report.suggested_rerun:
         return say("The GPU is unusable until you restart the kernel. Rerun first: it needs no restart.")
+    if guarded.is_set():
+        return say("The GPU is unusable until you restart the kernel.")
     return say("The GPU is unusable until you restart the kernel. Next time, `%dltriage guard on` keeps it alive.")
 
 

@@ -234,8 +234,7 @@ def _gpu_held_in_words() -> str:
     held, total = held_and_total_bytes() or (0, 0)
     return say(
         "Your kernel holds {held} of the GPU's {total} until it restarts. After a restart, `%dltriage guard on` finds "
-        "a "
-        "bad index in the kernel itself.",
+        "a bad index in the kernel itself.",
         held=size_in_words(held),
         total=size_in_words(total),
     )

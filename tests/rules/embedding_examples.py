@@ -39,6 +39,27 @@ EXAMPLES = [
         "tokenizer.vocab_size",
         "nn.Embedding(len(tokenizer), 4)",
     ),
+    Fires(
+        "added-tokens",
+        "a frozen model inside a wrapper",
+        """
+        hf.BertModel(hf.BertConfig(vocab_size=7, **SMALL)).save_pretrained("base")
+        tokenizer = bert_tokenizer("a b")
+        tokenizer.add_tokens(["<drug>"])
+        class Adapted(nn.Module):
+            def __init__(self, base):
+                super().__init__()
+                self.base = base.requires_grad_(False)
+            def forward(self, ids):
+                return self.base(ids)
+        model = hf.BertModel.from_pretrained("base")
+        model = Adapted(model)
+        ---
+        model(tokenizer("a <drug>", return_tensors="pt").input_ids)""",
+        "would stay untrained",
+        "from_pretrained",
+        "model.resize_token_embeddings(len(tokenizer))\nmodel = Adapted",
+    ),
     Quiet(
         "added-tokens",
         "the table is smaller than the base vocabulary",

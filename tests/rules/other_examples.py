@@ -147,6 +147,14 @@ EXAMPLES = [
     ),
     Fires(
         "not-finite",
+        "a count of 0 is no temperature",
+        "count = 0\nshares = torch.zeros(3) / count\nF.binary_cross_entropy(shares, torch.ones(3))",
+        "remove what makes it 0",
+        "/ count",
+        None,
+    ),
+    Fires(
+        "not-finite",
         "one sample of a shuffled batch",
         """
         class Scorer(nn.Linear):

@@ -87,6 +87,15 @@ EXAMPLES = [
     Fires(
         "missing-flatten", "one feature", "x = torch.ones(9)\nnn.Linear(1, 1)(x)", "(9, 1)", "(x)", "x.unsqueeze(-1)"
     ),
+    Fires(
+        "missing-flatten",
+        "a trained layer is not resized",
+        "head = nn.Linear(8, 2)\nhead(torch.ones(3, 8)).sum().backward()\nmaps = torch.ones(3, 4, 2, "
+        "2)\n---\nhead(maps)",
+        "not flattened",
+        "head(maps)",
+        None,
+    ),
     Quiet("missing-flatten", "a sequence of the wrong width", "nn.Linear(4, 2)(torch.ones(2, 5, 3))"),
     Fires(
         "channel-axis",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import linecache
-import sys
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -12,7 +11,7 @@ from typing import Any
 import torch
 
 from dltriage.rerun.job import KeptBatch
-from dltriage.rerun.protection.wrapping import is_user_frame
+from dltriage.rerun.protection.wrapping import user_frame
 
 SEARCH_SECONDS = 3.0
 STEPS_RUN = 3  # the error may have surfaced a step or two late
@@ -23,10 +22,8 @@ class NotInKeptBatch(BaseException):
 
 
 def is_its_loop(kept: KeptBatch) -> bool:
-    frame: Any = sys._getframe(1)
-    while frame and not is_user_frame(frame):
-        frame = frame.f_back
-    return bool(frame) and linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip() in kept.loop_lines
+    frame = user_frame()
+    return frame is not None and linecache.getline(frame.f_code.co_filename, frame.f_lineno).strip() in kept.loop_lines
 
 
 def search(kept: Any, batches: Iterator[Any]) -> list[Any] | None:

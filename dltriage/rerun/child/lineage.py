@@ -13,7 +13,7 @@ import torch
 from torch.utils.weak import WeakIdKeyDictionary
 
 from dltriage.capture.failure import Overwrite
-from dltriage.history.frames import Frame
+from dltriage.history.frames import running_frame
 from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.probes.graph import MOST_STAGES, Stage
@@ -76,7 +76,7 @@ class Lineage:
         if frame is None:
             return
         if (key := (frame.f_code, frame.f_lasti)) not in self._places:
-            found = Frame(types.TracebackType(None, frame, frame.f_lasti, frame.f_lineno), self._history, None)
+            found = running_frame(frame, self._history)
             self._places[key] = found.source, found.node
         source, node = self._places[key]
         if source and node:

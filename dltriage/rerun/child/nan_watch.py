@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-import types
 from typing import Any
 
 import torch
 
 from dltriage.capture.failure import Birth
-from dltriage.history.frames import Frame
+from dltriage.history.frames import running_frame
 from dltriage.history.log import History
 from dltriage.probes.tally import NOT_ZERO, fully_masked_rows, tally_of
-from dltriage.rerun.protection.wrapping import is_user_frame
+from dltriage.rerun.protection.wrapping import user_frame
 
 FINITE, INFINITE, NAN = range(3)
 _UNINITIALISED = frozenset({"empty", "empty_like", "empty_strided", "new_empty", "new"})
@@ -50,7 +48,7 @@ class NanWatch:
         operands = [tally_of(value, NOT_ZERO) for value in (args[1::-1] if name.startswith("__r") else args[:2])]
         birth = Birth(
             name,
-            self._user_frame(),
+            running_frame(frame, self._history) if (frame := user_frame()) else None,
             operands,
             str(result.dtype).removeprefix("torch."),
             outcome == NAN,
@@ -65,13 +63,3 @@ class NanWatch:
         ):
             self.first = self.first or birth
         return birth
-
-    def _user_frame(self) -> Frame | None:
-        frame: types.FrameType | None = sys._getframe()
-        while frame and not is_user_frame(frame):
-            frame = frame.f_back
-        return (
-            Frame(types.TracebackType(None, frame, frame.f_lasti, frame.f_lineno), self._history, None)
-            if frame
-            else None
-        )

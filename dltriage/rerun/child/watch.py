@@ -28,7 +28,7 @@ from dltriage.rerun.child.scan import weights
 from dltriage.rerun.child.scan.scanner import ABOUT_LAYOUT, UNSEEN, Scanner
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
-from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame
+from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame, user_frame
 
 _DRAWS = re.compile(
     r"rand|bernoulli|multinomial|normal|uniform|poisson|gumbel|exponential|geometric|cauchy|rrelu|_sample_|_gamma"
@@ -276,9 +276,7 @@ def _joined(sets: Iterable[frozenset[Any]]) -> frozenset[Any]:
 
 
 def _user_line() -> tuple[object, ...]:
-    frame: Any = sys._getframe(1)
-    while frame and not is_user_frame(frame):
-        frame = frame.f_back
+    frame = user_frame()
     return (frame.f_code, frame.f_lasti) if frame else ()
 
 

@@ -76,6 +76,14 @@ def is_user_frame(frame: types.FrameType) -> bool:
     return runs_user_code(frame) and frame.f_globals.get("__name__") not in _preloaded
 
 
+def user_frame() -> types.FrameType | None:
+    """The innermost running frame of the user's."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and not is_user_frame(frame):
+        frame = frame.f_back
+    return frame
+
+
 def called_by_user() -> bool:
     """Whether the user's code made the current call, directly or through wrappers and the standard library."""
     frame: types.FrameType | None = sys._getframe(1)

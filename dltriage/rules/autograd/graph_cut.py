@@ -17,7 +17,7 @@ from dltriage.probes.objects import class_name
 from dltriage.probes.tensors import output_size, parameters_of, submodules
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.computation import NO_GRADIENT, computation, is_layer_call, loss_trail
+from dltriage.rules.inquiry.computation import NO_GRADIENT, computation, gradients_off, is_layer_call, loss_trail
 from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -43,7 +43,7 @@ class GraphCut(SceneRule):
         route = min(routes, key=_distance, default=[])
         if cuts := [step for step in route if _cuts(step)]:
             return self._cut(scene, flow, route, cuts)
-        block = next(((step, found) for step in route if (found := _gradients_off(step))), None)
+        block = next(((step, found) for step in route if (found := gradients_off(step))), None)
         return self._switched_off(scene, *block) if block else None
 
     def _cut(self, scene: Scene, flow: Trail, route: list[Step], cuts: list[Step]) -> Finding:
@@ -204,19 +204,3 @@ def _rejoined(cuts: list[Step], route: list[Step]) -> list[Change]:
 
 def _builds_a_list(step: Step) -> bool:
     return isinstance(step.node, (ast.List, ast.ListComp)) or step.stored_by == "append"
-
-
-def _gradients_off(step: Step) -> ast.expr | None:
-    for outer in step.source.ancestors(step.node):
-        heads = (
-            [item.context_expr for item in outer.items]
-            if isinstance(outer, ast.With)
-            else getattr(outer, "decorator_list", [])
-        )
-        for head in heads:
-            name, given = syntax.callee_name(head) or syntax.last_name(head), getattr(head, "args", [])
-            if name in ("no_grad", "inference_mode") or (
-                name == "set_grad_enabled" and given and step.scope.evaluate(given[0]) is False
-            ):
-                return head
-    return None

@@ -6,7 +6,6 @@ operation where the code leaves only one candidate. A rerun records every change
 """
 
 import ast
-import re
 
 from dltriage.history import syntax
 from dltriage.messages import say
@@ -126,7 +125,7 @@ def _from_the_code(scene: Scene, saved: Saved) -> Culprit | None:
 
 def _is_in_place_call(step: Step) -> bool:
     switch = syntax.keyword(step.node, "inplace") if isinstance(step.node, ast.Call) else None
-    return re.search("[a-z]_$", step.callee_name) is not None or (
+    return syntax.is_in_place_name(step.callee_name) or (
         switch is not None and step.scope.evaluate(switch.value) is True
     )
 

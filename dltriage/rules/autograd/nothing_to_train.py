@@ -12,6 +12,7 @@ from typing import Any
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.origin import relatives
+from dltriage.origin.paths import as_written, path_to_layer
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
@@ -145,8 +146,6 @@ def _name_at(scene: Scene, freeze: Step, head: Any) -> str | None:
     frozen, full = freeze.scope.evaluate(owner), variable_for(scene.tracer, head) or ""
     for path, layer in submodules(frozen) if is_module(frozen) else ():
         if layer is head:
-            return freeze.source.segment(owner) + "".join(
-                f"[{part}]" if part.isdigit() else f".{part}" for part in path
-            )
+            return freeze.source.segment(owner) + as_written(path_to_layer(path))
     is_whole_model = isinstance(owner, ast.Name) and full and not is_module(frozen)
     return syntax.last_name(owner) + full[len(full.replace("[", ".").partition(".")[0]) :] if is_whole_model else None

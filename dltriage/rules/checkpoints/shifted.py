@@ -11,6 +11,7 @@ import re
 from dltriage.checkpoints.align import Alignment, Layers, align, layers_of
 from dltriage.messages import listing, say
 from dltriage.origin import relatives
+from dltriage.origin.paths import path_to_layer
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.tensors import is_module
@@ -44,7 +45,7 @@ class Shifted(SceneRule):
         ]
         pairs += [(old, None, say("removed")) for old in found.dropped] + [(None, new, say("new")) for new in found.new]
         made = next(iter(found.renames.values())).rpartition(".")[0] or next(iter(found.renames.values()))
-        path = tuple(int(part) if part.isdigit() else part for part in made.split("."))
+        path = path_to_layer(made.split("."))
         built = [
             step
             for step in scene.tracer.trace_object(loading.module, path[:1] if isinstance(path[0], str) else ())

@@ -6,12 +6,14 @@ count added tokens either; `len(tokenizer)` does. The patch resizes the table af
 
 import ast
 
-from dltriage.messages import listing, say
+from dltriage.messages import listing, say, sentences
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes import huggingface
+from dltriage.probes.graph import needs_gradient
+from dltriage.probes.objects import attribute
 from dltriage.report import Finding
 from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -42,6 +44,15 @@ class AddedTokens(RangeRule):
         pads = tokenizer.pad_token_id in violation.tally.offenders
         slots = {"tokens": tokens, "table": limit.name, "size": limit.size, "count": len(tokenizer), "name": name}
         mend, blamed = _resize(violation, name, additions)
+        advice = say(
+            "Size the table by `len({name})`, with `resize_token_embeddings` once all tokens are added.", **slots
+        )
+        assumption = say("the new rows are going to be trained")
+        if list(beyond) == [tokenizer.pad_token_id]:
+            assumption = say("the attention mask hides the padding")
+        elif not needs_gradient(attribute(limit.layer, "weight")):
+            frozen = say("The table is frozen, so its new rows would stay untrained. In PEFT, use `modules_to_save`.")
+            advice = sentences(advice, frozen)
         return self.finding(
             violation,
             say("The new pad token has id {value}, and the embedding was never resized", value=tokenizer.pad_token_id)
@@ -50,13 +61,9 @@ class AddedTokens(RangeRule):
                 "An added token has id {value}, and the embedding was never resized", value=violation.tally.offenders[0]
             ),
             say("Adding {tokens} grew `{name}` to {count} tokens, while `{table}` still has {size} rows.", **slots),
-            say("Size the table by `len({name})`, with `resize_token_embeddings` once all tokens are added.", **slots),
+            advice,
             origins=[*blamed, *additions[:2], *limit.origins],
-            patches=[
-                changes.make_patch(
-                    say("Resize the embedding to the tokenizer"), mend, say("the new rows are going to be trained")
-                )
-            ],
+            patches=[changes.make_patch(say("Resize the embedding to the tokenizer"), mend, assumption)],
         )
 
 
@@ -74,11 +81,11 @@ def _resize(violation: Violation, tokenizer: str, additions: list[Step]) -> tupl
         return limit.resized(0, f"len({setter.text.rpartition('.')[0]})" if is_base_size else size), [setter]
     if limit.model is None:
         return (limit.resized(len(violation.tokenizer)), [setter]) if setter else ([], [])
-    made = [
-        step
-        for step in model
-        if step.write and step.write.replaces and step.write.target and step.parent and not step.parent.path
-    ]
+    assigned = [step for step in model if step.write and step.write.replaces and step.write.target and step.parent]
+    made = [step for step in assigned if step.parent and not step.parent.path]
+    made = made or [
+        step for step in assigned if step.callee_name == "from_pretrained"
+    ]  # a wrapper, as PEFT's, holds it
     at_top = [step for step in made if step.scope.function is None]
     made = at_top or made
     if not made:

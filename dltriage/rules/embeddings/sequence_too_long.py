@@ -19,8 +19,9 @@ from dltriage.rules.case import Case, origins_of
 from dltriage.rules.inquiry import census, edits
 from dltriage.rules.inquiry.generation import generate_call, growth_on, shorter_generation, sliding_window
 from dltriage.rules.inquiry.limit import Limit
-from dltriage.rules.inquiry.overrun import Overrun, overrun_by_shape, overrun_in, tokenizer_calls
+from dltriage.rules.inquiry.overrun import Overrun, overrun_by_shape, overrun_in
 from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.tokenizing import tokenizer_calls
 from dltriage.rules.inquiry.violation import Violation
 
 

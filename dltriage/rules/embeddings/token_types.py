@@ -11,11 +11,11 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes import huggingface
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import constant_offset, module_alias
+from dltriage.rules.inquiry.tokenizing import tokenizer_calls
 from dltriage.rules.inquiry.violation import Violation
 
 
@@ -85,12 +85,7 @@ class TokenTypes(RangeRule):
 
 def _tokenizer_call(violation: Violation) -> Step | None:
     return next(
-        (
-            step
-            for step in violation.trail
-            if huggingface.is_tokenizer(step.callee) or step.callee_name.endswith("encode_plus")
-        ),
-        None,
+        iter(tokenizer_calls(violation.trail) or violation.trail.calls("encode_plus", "batch_encode_plus")), None
     )
 
 

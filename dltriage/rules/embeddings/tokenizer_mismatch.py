@@ -18,6 +18,7 @@ from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.naming import variable_for
 from dltriage.rules.inquiry.range_rule import RangeRule
+from dltriage.rules.inquiry.tokenizing import tokenizer_used_by
 from dltriage.rules.inquiry.violation import Violation
 
 
@@ -78,7 +79,7 @@ class TokenizerMismatch(RangeRule):
 
     def _other_tokenizer(self, violation: Violation, own: str) -> Finding:
         size, count = violation.limit.size, len(violation.tokenizer)
-        uses = [found for step in violation.trail if (found := _use_of_tokenizer(step))]
+        uses = [found for step in violation.trail if (found := tokenizer_used_by(step))]
         given = [
             step
             for use in uses[:1]
@@ -122,14 +123,6 @@ def _encoded_again(violation: Violation, uses: list[Step], own: str) -> list[cha
             if len({id(call.callee) for call in models}) > 1:
                 return [edits.rewritten(read, step.text.replace(uses[0].text, own, 1))]
     return []
-
-
-def _use_of_tokenizer(step: Step) -> Step | None:
-    function = getattr(step.node, "func", None)
-    named = (
-        Step(node, step.scope) for node in (function, getattr(function, "value", None)) if isinstance(node, ast.expr)
-    )
-    return next((found for found in named if huggingface.is_tokenizer(found.value)), None)
 
 
 def _tokenizer_that_fits(violation: Violation) -> str | None:

@@ -14,6 +14,7 @@ from dltriage.probes.tensors import is_module
 from dltriage.rules.inquiry.scene import Scene
 
 MOST_ROUNDS = 12
+NO_GRADIENT = "does not require grad and does not have a grad_fn"
 _ABOUT_SHAPE = frozenset({"arange", "len", "numel", "range", "size"})
 
 
@@ -91,4 +92,13 @@ def is_layer_call(step: Step) -> bool:
     return is_module(step.callee) and not is_a(step.callee, "torch._Loss") and bool(syntax.root_name(step.node))
 
 
-NO_GRADIENT = "does not require grad and does not have a grad_fn"
+def gradients_off(step: Step) -> ast.expr | None:
+    """The `no_grad()`, or its like, of a block or a function around `step`."""
+    for outer in step.source.ancestors(step.node):
+        blocks = [item.context_expr for item in outer.items] if isinstance(outer, ast.With) else []
+        for head in (*blocks, *getattr(outer, "decorator_list", ())):
+            name, given = syntax.callee_name(head) or syntax.last_name(head), getattr(head, "args", [])
+            is_switched_off = name == "set_grad_enabled" and given and step.scope.evaluate(given[0]) is False
+            if name in ("no_grad", "inference_mode") or is_switched_off:
+                return head
+    return None

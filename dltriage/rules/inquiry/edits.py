@@ -31,7 +31,7 @@ def is_changed_in_place(step: Step) -> bool:
     """Whether the expression around `step` writes into its value."""
     node, holder = step.node, step.source.parent(step.node)
     while isinstance(holder, (ast.Subscript, ast.Attribute)) and holder.value is node:
-        if isinstance(holder.ctx, ast.Store) or _is_in_place_name(syntax.last_name(holder)):
+        if isinstance(holder.ctx, ast.Store) or syntax.is_in_place_name(syntax.last_name(holder)):
             return True
         if isinstance(holder, ast.Attribute) and holder.attr != "data":
             return False
@@ -39,12 +39,13 @@ def is_changed_in_place(step: Step) -> bool:
     if isinstance(holder, ast.Call):
         is_function = not is_tensor(step.scope.evaluate(getattr(holder.func, "value", holder.func)))
         is_init = syntax.root_name(holder) in ("torch", "nn", "init", "F") or isinstance(holder.func, ast.Name)
-        return holder.args[:1] == [node] and is_function and is_init and _is_in_place_name(syntax.callee_name(holder))
+        return (
+            holder.args[:1] == [node]
+            and is_function
+            and is_init
+            and syntax.is_in_place_name(syntax.callee_name(holder))
+        )
     return getattr(holder, "arg", None) == "out" or (isinstance(holder, ast.AugAssign) and holder.target is node)
-
-
-def _is_in_place_name(name: str) -> bool:
-    return name.endswith("_") and not name.endswith("__")
 
 
 def quoted(text: str) -> str:
@@ -82,14 +83,17 @@ def same_argument_elsewhere(case: Case, step: Step) -> list[Step]:
     return found
 
 
+def module_aliases(step: Step) -> dict[str, str]:
+    """What the code of `step` calls each module that it has imported."""
+    variables = reversed(list(step.scope.globals.items()))
+    modules = ((alias, value) for alias, value in variables if is_a(value, "builtins.module"))
+    return {str(own_attributes(value).get("__name__")): alias for alias, value in modules if not alias.startswith("_")}
+
+
 def library_name(step: Step, dotted: str) -> str:
     """How `torch.nn.ModuleList` is best written in the place of `step`."""
-    known = {
-        own_attributes(value).get("__name__"): alias
-        for alias, value in step.scope.globals.items()
-        if is_a(value, "builtins.module") and not alias.startswith("_")
-    }
-    used = [str(name).partition(".")[0] for name in known]
+    known = module_aliases(step)
+    used = [name.partition(".")[0] for name in known]
     if dotted.startswith("torch.") and "torch" not in used:
         dotted = framework_among(used) + dotted.removeprefix("torch")
     module, _, name = dotted.rpartition(".")

@@ -11,7 +11,8 @@ from dltriage.probes.objects import attribute
 from dltriage.probes.tally import shape_of
 from dltriage.report import Patch
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.overrun import Overrun, tokenizer_calls
+from dltriage.rules.inquiry.overrun import Overrun
+from dltriage.rules.inquiry.tokenizing import tokenizer_calls
 from dltriage.rules.inquiry.violation import Violation
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from dltriage.history import syntax
-from dltriage.origin.steps import Step
+from dltriage.origin.steps import Scope, Step
+from dltriage.probes.huggingface import is_pretrained_model
 from dltriage.probes.objects import is_a
-from dltriage.probes.tensors import layout_of
+from dltriage.probes.tensors import layout_of, parameters_of
 
 
 def is_on(value: object, device: str) -> bool:
@@ -31,4 +32,13 @@ def device_text(step: Step, before: Step | None = None) -> str:
         for name, value in {**scope.globals, **scope.locals}.items()
         if not name.startswith("_") and names_a_gpu(value)
     )
-    return next(known, '"cuda"')
+    return next(known, None) or _device_of_a_model(scope) or '"cuda"'
+
+
+def _device_of_a_model(scope: Scope) -> str | None:
+    """Of one that this code names, so that it exists wherever the code runs."""
+    for name in sorted(syntax.names_in(scope.function or scope.source.tree)):
+        model = scope.variables.get(name, scope.globals.get(name))
+        if is_on(next(parameters_of([model]), None), "cuda"):
+            return f"{name}.device" if is_pretrained_model(model) else f"next({name}.parameters()).device"
+    return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from dltriage.origin.paths import as_written
 from dltriage.origin.tracer import Tracer
 from dltriage.probes import huggingface
 from dltriage.probes.objects import class_name
@@ -19,7 +20,7 @@ def running_models(tracer: Tracer) -> list[Any]:
 def variable_for(tracer: Tracer, value: object) -> str | None:
     """An expression that gives `value` in the user's code."""
     for name, _, path in tracer.names_for(value):
-        return name + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+        return name + as_written(path)
     return None
 
 

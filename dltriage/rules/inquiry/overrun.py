@@ -1,11 +1,10 @@
 """A sequence that ran past a table of positions: its length, the room that there is, and where its tokens came from."""
 
-import ast
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from dltriage.origin.steps import Step, Trail
+from dltriage.origin.steps import Trail
 from dltriage.probes import huggingface
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
@@ -98,16 +97,3 @@ def _tokens(case: Case, limit: Limit) -> Trail:
         if not is_a(frame.locals.get("self"), "torch.Embedding"):
             return case.tracer.with_lengths(case.tracer.trace_parameter(frame, (wanted or names)[0]))
     return Trail()
-
-
-def tokenizer_calls(tokens: Trail) -> list[Step]:
-    def tokenizes(step: Step) -> bool:
-        method = getattr(step.node, "func", None)
-        encodes = (
-            isinstance(method, ast.Attribute)
-            and "encode" in method.attr
-            and huggingface.is_tokenizer(step.scope.evaluate(method.value))
-        )
-        return encodes or huggingface.is_tokenizer(step.callee)
-
-    return list({step.node: step for step in tokens if tokenizes(step)}.values())

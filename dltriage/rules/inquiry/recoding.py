@@ -13,7 +13,7 @@ from dltriage.origin.paths import first_field, last_field
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import UNKNOWN, is_a, own_attributes
+from dltriage.probes.objects import UNKNOWN, is_a
 from dltriage.probes.tally import tally_of
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
@@ -68,13 +68,7 @@ def renumber(violation: Violation, codes: list[int]) -> Formula:
 
 
 def module_alias(violation: Violation, module: str) -> str | None:
-    namespace = violation.case.site.scope.globals if violation.case.site else {}
-    known = (
-        name
-        for name, value in namespace.items()
-        if is_a(value, "builtins.module") and own_attributes(value).get("__name__") == module
-    )
-    return next(known, None)
+    return edits.module_aliases(violation.case.site).get(module) if violation.case.site else None
 
 
 def recoding_point(violation: Violation) -> Step | None:

@@ -19,7 +19,7 @@ from dltriage.probes.frameworks import FRAMEWORKS, Layout
 from dltriage.probes.graph import Stage
 from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
 from dltriage.probes.pytorch import cuda_in_use
-from dltriage.probes.tensors import is_module, is_tensor, layout_of, parameters_of, submodules
+from dltriage.probes.tensors import is_module, is_tensor, layout_of, parameters_and_buffers, parameters_of
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.naming import name_of
 from dltriage.rules.inquiry.words import packs, spoken_name
@@ -111,13 +111,7 @@ def _was_moved_back(case: Case, tensor: Any) -> bool:
     """After an error, Lightning moves its module to the CPU before we get to see it."""
     for frame in case.failure.frames if cuda_in_use() else ():
         module = frame.locals.get("model") if frame.name == "_run" and "lightning" in frame.package else None
-        own = (own_attributes(layer) for _, layer in submodules(module))
-        if any(
-            tensor is item
-            for layer in own
-            for store in ("_parameters", "_buffers")
-            for item in layer.get(store, {}).values()
-        ):
+        if any(tensor is item for item in parameters_and_buffers(module)):
             return True
     return False
 

@@ -90,6 +90,15 @@ def dataset_arguments(scene: Scene, column: str) -> list[Step]:
     return found
 
 
+def stored_column(scene: Scene, key: str) -> tuple[str, list[Step]]:
+    """A batch's key as the datasets call it, and those datasets. Collators rename `label` to `labels`."""
+    for name in ("label", "labels") if key.startswith("label") else (key,):
+        arguments = dataset_arguments(scene, name)
+        if any(name in columns_of(step.value) for step in arguments):
+            return name, arguments
+    return key, dataset_arguments(scene, key)
+
+
 def column_origins(scene: Scene, arguments: list[Step], column: str) -> list[Step]:
     """The assignments that a column came through, nearest first, and then where it was written."""
     trail = scene.tracer.trace_near(arguments[0], arguments[0].node, (..., column)) if arguments else ()

@@ -23,6 +23,7 @@ from dltriage.rules.inquiry.census import Census
 from dltriage.rules.inquiry.limit import Limit, limit_of
 from dltriage.rules.inquiry.markers import filling_step, gives_minus_one
 from dltriage.rules.inquiry.naming import name_of, running_models
+from dltriage.rules.inquiry.tokenizing import tokenizer_used_by
 
 
 def violation_in(case: Case) -> Violation | None:
@@ -161,10 +162,8 @@ class Violation:
     def tokenizer(self) -> Any:
         """The tokenizer that made the ids: one on the trail, or else the only one in reach that knows them."""
         for step in self.trail:
-            method = getattr(step.node, "func", None)
-            owner = step.scope.evaluate(method.value) if isinstance(method, ast.Attribute) else None
-            if found := next(filter(huggingface.is_tokenizer, (step.callee, owner, step.value)), None):
-                return found
+            if huggingface.is_tokenizer((used := tokenizer_used_by(step) or step).value):
+                return used.value
         held = {id(value): value for value in self.case.failure.namespace.values() if huggingface.is_tokenizer(value)}
         able = [found for found in held.values() if len(found) > max(self.tally.offenders, default=0)]
         return able[0] if len(able) == 1 else None

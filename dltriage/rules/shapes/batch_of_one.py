@@ -17,6 +17,7 @@ from dltriage.probes.objects import attribute, is_a, length
 from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
+from dltriage.rules.inquiry.computation import gradients_off
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -107,22 +108,18 @@ def _trains(scene: Scene) -> bool:
     given = scene.operand("input")
     if given and scene.layers_before and not needs_gradient(given.value):
         return False
-    for frame in reversed(scene.failure.user_frames):
-        if frame.name in ("training_step", "compute_loss"):
+    for step in reversed(scene.tracer.running()):
+        function = getattr(step.scope.function, "name", "")
+        if function in ("training_step", "compute_loss"):
             return True
-        for outer in frame.source.ancestors(frame.node) if frame.source and frame.node else ():
-            if isinstance(outer, (ast.With, ast.FunctionDef)) and _turns_gradients_off(outer):
-                return False
+        if gradients_off(step):
+            return False
+        for outer in step.source.ancestors(step.node):
             if isinstance(outer, (ast.For, ast.While, ast.FunctionDef)) and _calls_backward(outer):
                 return True
-            if isinstance(outer, ast.For) and frame.name != "forward":
+            if isinstance(outer, ast.For) and function != "forward":
                 return False  # a loop over batches that takes no step
     return False
-
-
-def _turns_gradients_off(node: ast.With | ast.FunctionDef) -> bool:
-    heads = [item.context_expr for item in node.items] if isinstance(node, ast.With) else node.decorator_list
-    return any(syntax.callee_name(head) in ("no_grad", "inference_mode") for head in heads)
 
 
 def _sizes(loader: Step) -> tuple[int | None, int | None]:

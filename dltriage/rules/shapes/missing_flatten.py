@@ -39,8 +39,12 @@ class MissingFlatten(SceneRule):
         given, features = found.given, math.prod(found.given.shape[1:])
         mend = found.changed_input(".flatten(1)", "torch.nn.Flatten()")
         size = edits.own_size(scene.case, edits.setting_of(scene.case, scene.layer, found.setting))
+        title, assumption = say("Flatten each sample first"), say("the first axis is the batch")
         if features != found.size:
-            mend = [*mend, edits.rewritten(size, edits.product_text(size, given.shape[1:]))] if size and mend else []
+            title = say("Flatten each sample, and size the next layer for it")
+            assumption = say("every input has this size, and no saved weights must fit")
+            resized = [edits.rewritten(size, edits.product_text(size, given.shape[1:]))] if size else []
+            mend = [*mend, *resized] if mend and resized and not found.is_trained else []
         made = edits.constructor_of(scene.case, scene.layer)
         slots = {"layer": scene.name, "size": found.size, "last": given.shape[-1], "features": features}
         return self.finding(
@@ -53,7 +57,7 @@ class MissingFlatten(SceneRule):
             ),
             say("Flatten everything but the batch axis, with `flatten(1)` or `nn.Flatten()`."),
             origins=[made, given.given] if scene.layers_before else [given.given, made],
-            patches=[changes.make_patch(say("Flatten each sample first"), mend, say("the first axis is the batch"))],
+            patches=[changes.make_patch(title, mend, assumption)],
             evidence=[shapes.operands_row((given, range(1, len(given.shape)))), shapes.layers_row(scene, given)],
         )
 

@@ -17,8 +17,7 @@ from dltriage.rules.inquiry.scene_rule import SceneRule
 
 _RESHAPING = frozenset(
     "T cat column_stack concat concatenate expand_dims hstack movedim moveaxis one_hot pad permute repeat stack "
-    "swapaxes t "
-    "transpose unsqueeze unsqueeze_ vstack".split()
+    "swapaxes t transpose unsqueeze unsqueeze_ vstack".split()
 )
 
 

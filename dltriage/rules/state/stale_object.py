@@ -69,8 +69,7 @@ class StaleObject(Rule):
             say("`{object}` is stale: it was made from an earlier definition of `{name}`", **slots),
             say(
                 "`{object}` was created in `In [{made}]`. `In [{new}]` then redefined `{name}`, which does not change "
-                "the "
-                "old object.",
+                "the old object.",
                 **slots,
             ),
             say(

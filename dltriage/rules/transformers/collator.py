@@ -72,17 +72,8 @@ def _column(scene: Scene) -> tuple[str, list[Any]] | None:
     return (key, values) if type(key) is str and type(values) is list and values and values[0] is not UNKNOWN else None
 
 
-def _stored_name(scene: Scene, key: str) -> tuple[str, list[Step]]:
-    """Collators rename `label` to `labels`."""
-    for name in ("label", "labels") if key.startswith("label") else (key,):
-        arguments = trainers.dataset_arguments(scene, name)
-        if any(name in trainers.columns_of(step.value) for step in arguments):
-            return name, arguments
-    return key, trainers.dataset_arguments(scene, key)
-
-
 def _label_names(scene: Scene, key: str, values: list[Any]) -> Cause:
-    column, arguments = _stored_name(scene, key)
+    column, arguments = trainers.stored_column(scene, key)
     names = {name for value in values for name in (value if type(value) is list else [value]) if type(name) is str}
     known = {
         **{
@@ -129,7 +120,7 @@ def _have_the_same_names(splits: list[Step], column: str) -> bool:
 
 
 def _text(scene: Scene, key: str) -> Cause:
-    _, arguments = _stored_name(scene, key)
+    _, arguments = trainers.stored_column(scene, key)
     mend = []
     for step in arguments:
         texts = [

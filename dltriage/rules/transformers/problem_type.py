@@ -45,16 +45,8 @@ class ProblemType(SceneRule):
             "labels",
         )
         slots = {"dtype": given.dtype, "kind": kind, "classes": classes}
-        column = next(
-            (
-                name
-                for name in ("label", "labels")
-                if trainers.dataset_arguments(scene, name)
-                and any(name in trainers.columns_of(step.value) for step in trainers.dataset_arguments(scene, name))
-            ),
-            "",
-        )
-        arguments = trainers.dataset_arguments(scene, column) if column else []
+        column, arguments = trainers.stored_column(scene, "labels")
+        arguments = arguments if any(column in trainers.columns_of(step.value) for step in arguments) else []
         stored = tally_of(item(arguments[0].value, column), FINITE) if arguments else tally_of(given.value, FINITE)
         origins: list[Step | None] = [
             *trainers.column_origins(scene, arguments, column),

@@ -163,9 +163,15 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
     text = step.source.segment(written[0])
     zeros = trail.literals(0)
     if (divisor.size == 1 and type(step.scope.evaluate(written[0])) in (int, float)) or (zeros and divisor.size == 1):
+        headline = say("`{name}` is 0, so dividing by it gives inf and then NaN", name=text)
+        if violation.family != "sampling":
+            why = say("`{code}` divides by zero.", code=step.brief)
+            return Cause(
+                headline, why, [step, *zeros[:1]], advice=say("Keep the divisor above 0, or remove what makes it 0.")
+            )
         change = changes.replace(step.source, written[0], f"max({text}, 1e-5)")
         return Cause(
-            say("`{name}` is 0, so dividing by it gives inf and then NaN", name=text),
+            headline,
             say(
                 "`{code}` divides by zero. A temperature of 0 is meant as greedy decoding, which a division cannot "
                 "express.",
@@ -174,9 +180,7 @@ def _division(violation: Violation, birth: Birth, step: Step) -> Cause | None:
             [step, *zeros[:1]],
             changes.make_patch(
                 say("Treat 0 as the lowest temperature, which picks the best choice"), [change], say("0 means greedy")
-            )
-            if violation.family == "sampling"
-            else None,
+            ),
             advice=say("Take the `argmax` when the temperature is 0, or keep it above 0."),
         )
     operand = changes.operand(step.source, written[0])
