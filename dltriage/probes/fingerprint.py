@@ -52,7 +52,7 @@ class _Sampler:
         if is_a(value, "numpy.ndarray"):
             return self._array(value, depth)
         if is_a(value, "pandas.DataFrame", "pandas.Series"):
-            blocks = [getattr(block.values, "_ndarray", block.values) for block in value._mgr.blocks]
+            blocks = [_stored_column(block.values) for block in value._mgr.blocks]
             return hash((value.shape, *map(id, value.axes), self.token(blocks, depth)))
         if is_generator(value):
             return self.token(_generator_state(value), depth)
@@ -87,6 +87,13 @@ class _Sampler:
         if array.dtype.hasobject:
             return self._sequence(sample.ravel().tolist(), array.size, depth)
         return hash((array.shape, zlib.crc32(sample.tobytes())))
+
+
+def _stored_column(values: Any) -> Any:
+    """What a pandas array keeps its values in. An Arrow array is replaced whenever it changes."""
+    if is_a(values, "pandas.BaseMaskedArray"):
+        return values._data, values._mask
+    return getattr(values, "_ndarray", getattr(values, "_pa_array", values))
 
 
 def _generator_state(generator: Any) -> object:

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from dltriage.probes.objects import is_a, package_of
+from dltriage.probes.objects import class_name, is_a, package_of
 from dltriage.probes.tensors import is_tensor, layout_of, quietly
 
 MOST_BYTES = 2 * 2**30
@@ -62,7 +62,7 @@ class _PlainPickler(pickle.Pickler):
     finite_only = False
 
     def reducer_override(self, value: Any) -> Any:
-        if issubclass(type(value), type) or type(value) in (types.FunctionType, types.BuiltinFunctionType):
+        if _is_code(value):
             if str(value.__module__ or "builtins").partition(".")[0] not in _DATA_PACKAGES:
                 raise _NotPlain
         elif not self._is_plain(value):
@@ -82,6 +82,12 @@ class _PlainPickler(pickle.Pickler):
         if is_a(value, "torch.Generator"):
             return bool(value.device.type == "cpu")
         return package not in _ONLY or is_a(value, *_ONLY[package])
+
+
+def _is_code(value: object) -> bool:
+    """What is pickled by its name. pandas rebuilds its tables with functions that are compiled by Cython."""
+    is_function = type(value) in (types.FunctionType, types.BuiltinFunctionType)
+    return is_function or issubclass(type(value), type) or class_name(value) == "cython_function_or_method"
 
 
 def _has_non_finite(tensor: Any) -> bool:
@@ -115,7 +121,7 @@ class Handover:
 
     def _measure(self, name: str, most: int) -> int | None:
         value, meter = self._namespace.get(name, _NotPlain), _Meter(most)
-        if issubclass(type(value), type) or type(value) in (types.FunctionType, types.BuiltinFunctionType):
+        if _is_code(value):
             return None
         try:
             _dump(value, meter, most, self._finite_only)

@@ -24,6 +24,7 @@ from dltriage.rerun.ledger import Ledger
 
 MOST_EARLIER_CELLS = 5
 QUICK_CELL_SECONDS = 1.0
+SHORT_TRAINING_SECONDS = 20.0
 _DEFINITIONS = (ast.Import, ast.ImportFrom, ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _TRAINED = ("torch.Module", "torch.Optimizer", "torch.LRScheduler", "transformers.Trainer", "lightning.Trainer")
 
@@ -67,6 +68,14 @@ class Planner:
             range(MOST_EARLIER_CELLS * self.incident.is_device_assert), filter(None, found), strict=False
         ):
             yield statements
+
+    def with_training(self) -> Iterator[list[Statement]]:
+        """The failing statement after the training that it rests on, if that was short: it may need those weights."""
+        last = self._cell(self.incident.position)[-1]
+        training = sorted(self._slice([last]).skipped_training, key=lambda statement: statement.order)
+        runs = {statement.execution for statement in training}
+        if training and all(run.observed for run in runs) and sum(run.seconds for run in runs) < SHORT_TRAINING_SECONDS:
+            yield [*training, last]
 
     def mark_changed(self, changed: set[Statement], files: Mapping[str, str]) -> None:
         """What lies downstream of a patch must be rebuilt."""

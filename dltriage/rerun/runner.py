@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import time
 from collections import ChainMap
 from collections.abc import Mapping
@@ -50,6 +51,7 @@ class Runner:
         self.incident, self.history, self._namespace, self._ledger = incident, history, namespace, ledger
         self.device, self._kept = device, kept
         self._left_out = 0
+        self._trained: list[tuple[int, int]] = []  # the training that the failure was reproduced after
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
         self.error: Error | None = None  # as the rerun words it
@@ -154,11 +156,12 @@ class Runner:
             planner = Planner(self.incident, self.history, namespace, self._ledger)
             if kept and not planner.handover.accepts(KEPT_BATCH):
                 return Result("passed"), []
-            for roots in planner.suspects():
+            for roots in itertools.chain(planner.suspects(), planner.with_training() if method == "full" else ()):
                 plan = planner.plan(roots, limits.allowed)
                 plan.job.method, plan.job.kept = method, kept[0] if kept else None
                 plan.handed += [KEPT_BATCH] if kept else []
                 result = self._run(plan, planner.handover, limits, deadline, progress)
+                self._trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
                 if result.verdict == "reproduced" or result.needs_values or kept:
                     return result, plan.notes
                 if self._learn_failed_cells(result):
@@ -194,7 +197,9 @@ class Runner:
             found for place in sorted(patched.changed) if (found := statements.get(place)) and found.order < root.order
         ]
         planner.mark_changed(set(changed), patched.files)
-        plan = planner.plan([root], limits.allowed)
+        places = ((at, patched.new_index.get((at, number), number)) for at, number in self._trained)
+        training = [found for place in places if (found := statements.get(place)) and found.order < root.order]
+        plan = planner.plan([*training, root], limits.allowed)
         plan.job.files, plan.job.must_pass = patched.files, replace(self.milestone, action=(position, index))
         deadline = time.monotonic() + limits.seconds
         try:

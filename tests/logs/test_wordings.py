@@ -17,6 +17,13 @@ OOM = (
     "Of the allocated memory {} GiB is allocated by PyTorch, and {} GiB is reserved by PyTorch but unallocated."
 )
 MESSAGES = [
+    ("half-weights-scaled", "float32", "Attempting to unscale FP16 gradients."),
+    ("pretrained-sizes", "random weights", "You set `ignore_mismatched_sizes` to `False`, thus raising an error."),
+    ("ctc-vocabulary", "32 outputs", "Label values must be <= vocab_size: 32"),
+    ("picture-layout", "axis 1", "Make sure that the channel dimension of the pixel values match with the one set"),
+    ("audio-length", "200 frames", "Whisper expects the mel input features to be of length 3000, but found 200."),
+    ("adapter-targets", "q_proj", "Target modules {'q_proj'} not found in the base model."),
+    ("tokenizer-not-text", "missing values", "TextEncodeInput must be Union[TextInputSequence, Tuple[...]]"),
     ("embedding-out-of-range", "`ids`", "index out of range in self"),
     ("label-out-of-range", "at most 5 classes", "Target 5 is out of bounds."),
     ("label-out-of-range", "negative", "Class values must be smaller than num_classes."),
@@ -135,6 +142,13 @@ MESSAGES = [
 BAD_LABEL = traceback("loss = criterion(out, y)", "IndexError: Target 5 is out of bounds.")
 GLOG = "F0101 10:00:00.000001 77 {}\n    @ 0x1  google::LogMessage::Fail()\n    @ 0x2  {}\n"
 WHOLE_LOGS = [
+    (
+        "decode-marker",
+        "-100",
+        traceback(
+            "text = self._tokenizer.decode(ids)", "OverflowError: out of range integral type conversion attempted"
+        ),
+    ),
     (
         "process-killed",
         "time limit",

@@ -78,6 +78,48 @@ def test_slow_preprocessing_is_not_repeated(kernel):
     assert cause(kernel.rerun(), "head-too-small")["patches"][0]["verified"] is True
 
 
+def test_a_table_is_handed_over(kernel):
+    table = 'pd.DataFrame({"stars": pd.array([1, 2, 3] * 4), "text": list("abc") * 4, "day": pd.Timestamp(0)})'
+    fail(
+        kernel,
+        ONCE,
+        f"import pandas as pd\ntable = only_once() or {table}",
+        'features, labels = torch.ones(12, 2).cuda(), torch.tensor(table["stars"].tolist()).cuda()',
+        MODEL,
+        FAILING,
+    )
+    assert "table" in cause(kernel.rerun())["origins"][0]["source"]
+
+
+@pytest.mark.parametrize("column", ["stars", "text"])
+def test_a_table_that_changed_after_the_failure_is_rebuilt(kernel, column):
+    fail(
+        kernel,
+        'import pandas as pd\ntable = pd.DataFrame({"stars": pd.array([1, 2, 3] * 4), "text": list("123") * 4})',
+        "box = {'mend': lambda column: table.loc.__setitem__((slice(None), column), table[column][0])}",
+        f'features, labels = torch.ones(12, 2).cuda(), torch.tensor(table["{column}"].astype(int).tolist()).cuda()',
+        MODEL,
+        FAILING,
+    )
+    kernel.cells(f"box['mend']('{column}')")
+    cause(kernel.rerun())
+
+
+def test_short_training_is_repeated_where_the_fault_needs_its_weights(kernel):
+    fail(
+        kernel,
+        "model, table = nn.Linear(1, 1).cuda(), nn.Embedding(10, 2).cuda()\none = torch.ones(1).cuda()",
+        """
+        optimizer = torch.optim.SGD(model.parameters(), 0.1)
+        for step in range(30):
+            optimizer.zero_grad()
+            (-model(one)).sum().backward()
+            optimizer.step()""",
+        "print(table((model(one).abs() * 3).long()).sum().item())",
+    )
+    assert kernel.rerun()["reruns"][-1]["outcome"] == "reproduced"
+
+
 def test_earlier_training_is_not_repeated(kernel):
     fail(
         kernel,

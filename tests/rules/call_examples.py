@@ -164,4 +164,24 @@ EXAMPLES = [
         "torch.int32",
         "dtype=torch.long",
     ),
+    Fires(
+        "columns-in-other-order",
+        "unpacked by position",
+        """
+        frame = pd.DataFrame({"item": [30, 40, 50], "user": [0, 1, 2]})
+        ---
+        users, items = torch.tensor(frame.to_numpy()).T
+        nn.Embedding(3, 2)(users)""",
+        "`users` is given the column `item`",
+        "to_numpy",
+        'frame[["user", "item"]]',
+    ),
+    Quiet(
+        "columns-in-other-order",
+        "in their order",
+        """
+        frame = pd.DataFrame({"user": [0, 1, 7], "item": [0, 1, 2]})
+        users, items = torch.tensor(frame.to_numpy()).T
+        nn.Embedding(3, 2)(users)""",
+    ),
 ]

@@ -384,4 +384,34 @@ EXAMPLES = [
         "class Rows(Dataset):\n    table, ids = pd.Series([1, 2, 3], index=[10, 20, 30]), [10, 2]\n    def "
         "__getitem__(self, i):\n        key = self.ids[i]\n        return self.table.loc[key]\nRows()[1]",
     ),
+    Fires(
+        "missing-key",
+        "a mapping that came back from JSON",
+        """
+        import json
+        codes = json.loads(json.dumps({3: 0, 7: 1}))
+        class Rows(list):
+            def __getitem__(self, at):
+                return codes[list.__getitem__(self, at)]
+        ---
+        list(DataLoader(Rows([3, 7])))""",
+        "The keys of `codes` are strings",
+        "codes[",
+        "codes[str(",
+    ),
+    Fires(
+        "missing-key",
+        "no default is invented",
+        """
+        codes = {"cat": 0, "dog": 1}
+        class Rows(list):
+            def __getitem__(self, at):
+                return codes[list.__getitem__(self, at)]
+        ---
+        list(DataLoader(Rows(["cat", "Dog"])))""",
+        "only in case or spaces",
+        "codes[",
+        None,
+    ),
+    Quiet("missing-key", "outside the data", "settings, name = {'rate': 1}, 'lr'\nsettings[name]"),
 ]

@@ -400,4 +400,17 @@ EXAMPLES = [
         "weight=weights.to(scores)",
         gpu=True,
     ),
+    Fires(
+        "layer-on-cpu",
+        "one layer of a head is replaced",
+        """
+        model = nn.Sequential(nn.Linear(2, 2), nn.Sequential(nn.Flatten(), nn.Linear(2, 9))).cuda()
+        model[1][1] = nn.Linear(2, 3)
+        ---
+        model(torch.ones(2, 2).cuda())""",
+        "unlike the rest of its model",
+        "model[1][1] = ",
+        "nn.Linear(2, 3).to(",
+        gpu=True,
+    ),
 ]

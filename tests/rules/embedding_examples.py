@@ -297,4 +297,16 @@ EXAMPLES = [
         "tokenizer(",
         "truncation=True, max_length=8",
     ),
+    Fires(
+        "index-not-shifted",
+        "relative distances",
+        """
+        table, places = nn.Embedding(7, 2), torch.arange(4)
+        distances = places[:, None] - places
+        table(distances)""",
+        "runs from -3 to 3",
+        "distances = ",
+        "table(distances + 3)",
+    ),
+    Quiet("index-not-shifted", "one marker", "nn.Embedding(7, 2)(torch.tensor([-1, 0, 1, 2, 5]))"),
 ]

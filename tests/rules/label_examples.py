@@ -309,4 +309,30 @@ EXAMPLES = [
         "nn.Linear",
         "* 6) - 1",
     ),
+    Fires(
+        "label-out-of-range",
+        "a misspelt class is no gap",
+        """
+        codes = {"bad": 0, "neutral": 1, "good": 2}
+        labels = torch.tensor([codes.get(name, -1) for name in ["bad", "Neutral", "good"] * 4])
+        ---
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(6, 2)), labels[:6])""",
+        "No row is mapped by `neutral` in `codes`",
+        "codes.get",
+        None,
+    ),
+    Quiet(
+        "label-offset",
+        "the last class is not in the mapping",
+        """
+        labels = torch.tensor([{"bad": 0, "neutral": 1}.get(name, -1) for name in ["bad", "neutral", "good"] * 4])
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+    ),
+    Quiet(
+        "label-gaps",
+        "a class that became NaN",
+        """
+        labels = torch.tensor(pd.Series(["a", "B", "c"] * 4).map({"a": 0, "b": 1, "c": 2}).values).long()
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+    ),
 ]

@@ -319,4 +319,15 @@ EXAMPLES = [
     Quiet(
         "zero-probabilities", "a negative weight", "weights = torch.tensor([1.0, -1])\ntorch.multinomial(weights, 1)"
     ),
+    Fires(
+        "graph-cut",
+        "a loss that applies the sigmoid itself",
+        """
+        model = nn.Linear(3, 2)
+        chosen = model(torch.ones(4, 3)).argmax(dim=1).float()
+        nn.BCEWithLogitsLoss()(chosen, torch.ones(4)).backward()""",
+        "not differentiable",
+        "argmax",
+        ".diff(dim=1)[:, 0]",
+    ),
 ]

@@ -521,4 +521,30 @@ EXAMPLES = [
         None,
     ),
     Quiet("tensor-operation", "the user's own check", "t = torch.ones(3)\nassert t.sum() == 2"),
+    Fires(
+        "joined-on-wrong-axis",
+        "the default axis",
+        """
+        encoder, head = nn.Linear(3, 4), nn.Linear(2 * 4, 2)
+        first, second = encoder(torch.ones(5, 3)), encoder(torch.zeros(5, 3))
+        ---
+        pairs = F.dropout(torch.cat([first, second]))
+        assert len(head(pairs)) == 5""",
+        "built for 2 × 4 features",
+        "torch.cat",
+        "torch.cat([first, second], dim=-1)",
+    ),
+    Fires(
+        "joined-on-wrong-axis",
+        "stacked channels",
+        "maps = [torch.ones(2, 3, 4, 4)] * 2\nnn.Conv2d(6, 1, 1)(torch.cat(maps, 2))",
+        "joins along axis 2",
+        "torch.cat",
+        "torch.cat(maps, 1)",
+    ),
+    Quiet(
+        "joined-on-wrong-axis",
+        "a layer lies between",
+        "both = torch.cat([torch.ones(2, 3), torch.ones(2, 3)])\nfirst = nn.Linear(3, 4)\nnn.Linear(8, 2)(first(both))",
+    ),
 ]

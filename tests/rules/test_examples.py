@@ -14,6 +14,7 @@ from tests.rules import (
     finetuning_examples,
     label_examples,
     other_examples,
+    pretrained_examples,
     shape_examples,
     transformers_examples,
 )
@@ -30,6 +31,7 @@ TOPICS = (
     data_examples,
     transformers_examples,
     finetuning_examples,
+    pretrained_examples,
 )
 EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
 

@@ -68,6 +68,17 @@ EXAMPLES = [
     ),
     Fires(
         "trainer-no-loss",
+        "removed under another name",
+        trains(
+            '{"text": ["a", "b"], "mood": [0, 1]}',
+            steps='\nkept = data.map(lambda row: tokenizer(row["text"]), remove_columns=data.column_names)',
+        ).replace("train_dataset=data", "train_dataset=kept"),
+        "takes out `text` and `mood`",
+        "remove_columns",
+        None,
+    ),
+    Fires(
+        "trainer-no-loss",
         "the labels may be the words",
         trains('{"input_ids": [[5]] * 3, "verified": [0, 1, 1], "mood": ["up", "up", "down"]}'),
         "Only you",

@@ -26,6 +26,7 @@ _STEPS = frozenset({"argmax", "argmin", "bool", "int", "long", "gt", "ge"})
 _LEAVES = frozenset({"detach", "item", "numpy", "tolist"})
 _WRAPS = frozenset({"FloatTensor", "Tensor", "Variable", "as_tensor", "from_numpy", "tensor"})
 _CLASS_LOSSES = ("CrossEntropyLoss", "NLLLoss", "cross_entropy", "nll_loss")
+_LOGIT_LOSSES = ("BCEWithLogitsLoss", "SoftMarginLoss", "binary_cross_entropy_with_logits", "sigmoid_focal_loss")
 
 
 class GraphCut(SceneRule):
@@ -146,12 +147,12 @@ def _softened(cut: Step, route: list[Step]) -> list[Change]:
     scores, layer = _operand(cut), route[0].callee
     text = changes.operand(scores.source, scores.node)
     users = [step for step in cut.route() if step is not cut]
-    loss = next(
-        (step for step in users if step.callee_name in _CLASS_LOSSES or class_name(step.callee) in _CLASS_LOSSES), None
-    )
+    loss, takes_logits = _call_of(users, _CLASS_LOSSES), _call_of(users, _LOGIT_LOSSES)
     if isinstance(cut.node, ast.Compare):
         threshold = cut.scope.evaluate(cut.node.comparators[0])
         is_upward = isinstance(cut.node.ops[0], (ast.Gt, ast.GtE)) and type(threshold) in (int, float)
+        if takes_logits:  # it applies the sigmoid itself
+            return [edits.rewritten(cut, text)] if is_upward and threshold == 0 else []
         return (
             [edits.rewritten(cut, text if threshold else f"{text}.sigmoid()")]
             if is_upward and threshold in (0, 0.5)
@@ -177,7 +178,16 @@ def _softened(cut: Step, route: list[Step]) -> list[Change]:
         is_direct = cut.node in getattr(one_hot.node, "args", [])
         return [edits.rewritten(one_hot, f"{text}.softmax(dim=1).movedim(1, -1)")] if is_direct else []
     keeps = ":2" if "keepdim" in cut.text else ""
-    return [edits.rewritten(cut, f"{text}.softmax(dim=1)[:, 1{keeps}]")] if sizes[-1:] == [2] else []
+    soft = f".diff(dim=1){'' if keeps else '[:, 0]'}" if takes_logits else f".softmax(dim=1)[:, 1{keeps}]"
+    return [edits.rewritten(cut, text + soft)] if sizes[-1:] == [2] else []
+
+
+def _call_of(steps: list[Step], names: tuple[str, ...]) -> Step | None:
+    """A function, a loss in a variable, or one that is made on the spot."""
+    for step in steps:
+        if {step.callee_name, class_name(step.callee), syntax.callee_name(getattr(step.node, "func", None))} & {*names}:
+            return step
+    return None
 
 
 def _rejoined(cuts: list[Step], route: list[Step]) -> list[Change]:

@@ -108,7 +108,7 @@ class NothingToTrain(SceneRule):
             scene,
             say("Gradients are switched off for the whole notebook"),
             say(
-                "`{code}` in {place} lasts until it is undone, so no graph is recorded.",
+                "`{code}` in {place} is global and lasts until it is undone, so no graph is recorded.",
                 code=switch.brief,
                 place=place_in_words(switch),
             ),

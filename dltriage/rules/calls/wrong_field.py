@@ -20,6 +20,8 @@ from dltriage.probes.evaluate import item
 from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.census import holds_offenders
 from dltriage.rules.inquiry.phrases import place_in_words, span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
@@ -46,7 +48,9 @@ class WrongField(RangeRule):
     rank = 90
 
     def explain(self, violation: Violation) -> Finding | None:
-        for found in (*_variables(violation), *_unpacked(violation), *_keyed(violation), *_attributes(violation)):
+        for found in (
+            found for way in (_variables, _unpacked, _keyed, _numbered, _attributes) for found in way(violation)
+        ):
             if _is_better(violation, found):
                 return self._describe(violation, found)
         return None
@@ -171,6 +175,28 @@ def _keyed(violation: Violation) -> Iterator[Alternative]:
             if type(other) is str and other != key and (tally := _fitting(violation, item(table, other), step.value)):
                 change = changes.replace(step.source, node.slice, step.source.segment(node.slice).replace(key, other))
                 yield Alternative(step, "", key, other, [key], [other], {other}, tally, [change])
+
+
+def _numbered(violation: Violation) -> Iterator[Alternative]:
+    """A column that is picked by its position is another one as soon as a column is added."""
+    for step in violation.trail:
+        parts = getattr(getattr(step.node, "slice", None), "elts", [])
+        at = syntax.number(parts[1]) if len(parts) == 2 else None
+        tables = (
+            found for found in step.upstream() if is_a(found.value, "pandas.DataFrame") and is_trusted(found.value)
+        )
+        table = next(tables, None) if type(at) is int else None
+        if table is None or type(at) is not int:
+            continue
+        columns = list(table.value.columns[:200])
+        key = columns[at] if len(columns) == len(table.value.columns) and -len(columns) <= at < len(columns) else None
+        taken = tally_of(item(table.value, key), violation.bounds) if type(key) is str else None
+        for other in columns if taken and holds_offenders(taken, violation.tally) else ():
+            if type(other) is str and (tally := _fitting(violation, item(table.value, other), item(table.value, key))):
+                change = changes.replace(step.source, parts[1], str(columns.index(other)))
+                if step.text.startswith(f"{table.text}.iloc[:"):
+                    change = edits.rewritten(step, f"{table.text}[{edits.quoted(other)}]")
+                yield Alternative(step, "", str(key), other, [str(key)], [other], {other}, tally, [change])
 
 
 def _attributes(violation: Violation) -> Iterator[Alternative]:

@@ -172,7 +172,7 @@ def _never_moved(scene: Scene, running: list[Any]) -> Cause:
     )
     name, trail = name_of(scene.tracer, stray), scene.tracer.trace_object(stray)
     assigned = (step for step in trail if step.write and step.write.replaces and not step.path and step.callee_name)
-    made = next(assigned, None)
+    made = next(assigned, None) or _put_in(scene)
     mend = [edits.appended(made, f".to({device_text(made)})")] if made else []
     if made and made.callee_name in ("cpu", "to"):
         mend = []
@@ -183,3 +183,9 @@ def _never_moved(scene: Scene, running: list[Any]) -> Cause:
         headline = say("`{name}` is on the CPU, unlike the rest of its model", name=name)
         why = say("It was created or replaced after the model had been moved to the GPU with `.to(device)`.")
     return Cause(headline, why, [made], changes.make_patch(say("Move `{name}` to the GPU", name=name), mend))
+
+
+def _put_in(scene: Scene) -> Step | None:
+    """`model.classifier[1] = nn.Linear(...)`, which leaves the container around it as it was."""
+    made = scene.tracer.trace_object(scene.layer).calls(class_name(scene.layer))
+    return next((step for step in made if isinstance(step.target, ast.Subscript)), None)

@@ -14,7 +14,7 @@ from dltriage.messages import say
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.tensors import parameters_of
+from dltriage.probes.tensors import layout_of, parameters_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.phrases import place_in_words
@@ -36,7 +36,7 @@ class InputDtype(SceneRule):
         pair = _odd_one(scene)
         if pair is None or "complex" in pair[0].dtype:  # a cast would drop the imaginary part
             return None
-        odd, other = pair
+        odd, other = _as_passed(scene, pair[0]), pair[1]
         have, want = odd.dtype, other.dtype
         trail = odd.trail
         if not casting.maker_on(trail, have) and not scene.weight:
@@ -144,3 +144,15 @@ def _why(have: str, want: str, place: Step | None, is_batched: bool) -> str:
             "`{code}` in {place} keeps the integer dtype {have} of its data, and nothing converts it to float.", **slots
         )
     return say("The data holds integers, and nothing converts it to float.")
+
+
+def _as_passed(scene: Scene, odd: Operand) -> Operand:
+    """Where the trail is lost inside a library, the one argument of the user's call that looks the same."""
+    call = scene.site.node if scene.site and odd.trail.first is None else None
+    if scene.site is None or not isinstance(call, ast.Call):
+        return odd
+    given = [Step(node, scene.site.scope) for node in (*call.args, *(word.value for word in call.keywords))]
+    alike = [
+        step for step in given if (its := layout_of(step.value)) and (its.shape, its.dtype) == (odd.shape, odd.dtype)
+    ]
+    return replace(odd, start=alike[0]) if len(alike) == 1 else odd

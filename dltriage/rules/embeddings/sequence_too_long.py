@@ -77,6 +77,12 @@ def _slots(overrun: Overrun) -> dict[str, object]:
 
 def _in_words(overrun: Overrun) -> tuple[str, str, str]:
     slots = _slots(overrun)
+    if overrun.virtual:
+        return (
+            say("The input is {length} tokens long, but the model has positions for {room}", **slots),
+            say("That includes the {count} virtual tokens that prompt tuning puts first.", count=overrun.virtual),
+            say("Truncate the input to {room} tokens, or split it into windows.", room=overrun.usable),
+        )
     return (
         say("The input is {length} tokens long, but the model has positions for {room}", **slots),
         say(
@@ -123,14 +129,14 @@ def _truncation(case: Case, overrun: Overrun, violation: Violation | None) -> tu
             if isinstance(call.node, ast.Call)
         )
         written = [end for trail in lengths for end in trail.ends[:1]]
-        title = say("Truncate the input to {room} tokens", room=overrun.room)
+        title = say("Truncate the input to {room} tokens", room=overrun.usable)
         return [*calls, *written], changes.make_patch(
-            title, _truncate(calls, overrun.room), say("the end of a longer text may be cut off")
+            title, _truncate(calls, overrun.usable), say("the end of a longer text may be cut off")
         )
     cut = _written_length(case, overrun)
-    if cut and (limit.is_pretrained or (overrun.offset and cut.equals(limit.size))):
-        title = say("Cut the input at {room} tokens", room=overrun.room)
-        change = changes.add_to(cut.source, cut.node, overrun.room - cut.value)
+    if cut and (limit.is_pretrained or overrun.virtual or (overrun.offset and cut.equals(limit.size))):
+        title = say("Cut the input at {room} tokens", room=overrun.usable)
+        change = changes.add_to(cut.source, cut.node, overrun.usable - cut.value)
         return [cut, overrun.tokens.first], changes.make_patch(
             title, [change], say("the end of a longer text may be cut off")
         )
@@ -144,19 +150,16 @@ def _truncation(case: Case, overrun: Overrun, violation: Violation | None) -> tu
 
 
 def _written_length(case: Case, overrun: Overrun) -> Step | None:
-    """The number behind a slice such as `tokens[:block_size]`, where it is too large."""
-    slices = (
-        (step, node)
-        for step in overrun.tokens
-        for node in ast.walk(getattr(step.node, "slice", ast.Pass()))
-        if isinstance(node, ast.Slice)
-    )
-    for step, node in slices:
-        for bound in (node.upper, node.lower):
+    """The number behind a slice or a cut into blocks, such as `tokens[:block_size]`, where it is too large."""
+    for step in overrun.tokens:
+        slices = (node for node in ast.walk(getattr(step.node, "slice", ast.Pass())) if isinstance(node, ast.Slice))
+        bounds: list[ast.AST | None] = [bound for node in slices for bound in (node.upper, node.lower)]
+        bounds += [size.node for size in step.arguments[1:2] if step.callee_name in ("view", "reshape")]
+        for bound in bounds:
             too_long = [
                 found
                 for found in case.tracer.trace_near(step, bound)
-                if not found.path and type(found.value) is int and found.value >= overrun.length
+                if not found.path and type(found.value) is int and found.value >= overrun.length - overrun.virtual
             ]
             if copied := [found for found in too_long if syntax.last_name(found.node) == overrun.limit.setting]:
                 return copied[0]  # what lies behind it sizes the table too

@@ -7,10 +7,12 @@ tables are not grown, and neither are tables for ids so sparse that they should 
 
 from dltriage.messages import say
 from dltriage.origin import relatives
+from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Finding
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.limit import Limit, counted_expression
 from dltriage.rules.inquiry.naming import variable_for
 from dltriage.rules.inquiry.phrases import place_in_words
@@ -47,10 +49,15 @@ class TableTooSmall(RangeRule):
             data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
             has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text
             text, whole = f"int({source}.max()) + 1" if has_max else f"max({source}) + 1", True
-        title = say("Give the table {count} rows", count=needed)
+        own = _own_size(violation)
+        mend = limit.resized(needed, text)
+        if own:
+            times, rest = divmod(needed, limit.size)
+            text = str(needed) if rest else f"{times} * {changes.operand(own.source, own.node)}"
+            mend = [changes.replace_with_operation(own.source, own.node, text)]
         patch = changes.make_patch(
-            title,
-            limit.resized(needed, text),
+            say("Give the table {count} rows", count=needed),
+            mend,
             say("every id up to {high} is real, and no saved weights must fit", high=needed - 1),
         )
         return self.finding(
@@ -64,10 +71,19 @@ class TableTooSmall(RangeRule):
             ),
             _why(limit, ids),
             say("Size the table by the largest id + 1, or renumber the ids from 0."),
-            origins=[*limit.origins, recoding_point(violation), violation.vocabulary and violation.vocabulary[0]],
+            origins=[own, *limit.origins, recoding_point(violation), violation.vocabulary and violation.vocabulary[0]],
             patches=[patch] if whole and needed - len(ids) < MOST_UNUSED_ROWS else [],
             certain=whole,
         )
+
+
+def _own_size(violation: Violation) -> Step | None:
+    """Where the table alone gets its size, if the constant behind that makes the ids too, and would grow them."""
+    setter = violation.limit.setter
+    if setter is None or setter.number is None or all(step.node is not setter.node for step in violation.trail):
+        return None
+    own = edits.own_size(violation.case, violation.limit)
+    return None if own is setter else own
 
 
 def _why(limit: Limit, ids: list[int]) -> str:

@@ -28,10 +28,9 @@ class TokenTypes(RangeRule):
         limit, values = violation.limit, violation.values
         if limit.setting != "type_vocab_size" or values[0] < 0 or values[-1] > 16:
             return None
-        first, made = (
-            violation.trail.first,
-            _tokenizer_call(violation) or next(iter(violation.trail.literals(values[-1])), None),
-        )
+        written = (step for step in violation.trail if step.write and not step.path)
+        first = violation.trail.first
+        made = _tokenizer_call(violation) or next(iter([*violation.trail.literals(values[-1]), *written]), None)
         if limit.size == 1:
             explanation = say(
                 "The second sentence or segment gets token type {value}, but this model was made for a single type.",

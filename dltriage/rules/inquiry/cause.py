@@ -16,3 +16,4 @@ class Cause:
     origins: Sequence[Step | None] = ()
     patch: Patch | None = None
     advice: str = ""  # where it differs from cause to cause
+    certain: bool = True

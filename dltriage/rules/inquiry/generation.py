@@ -67,7 +67,7 @@ def shorter_generation(violation: Violation, overrun: Overrun, call: Step) -> tu
             line = (
                 f"{name} = {name}[:, -{keep}:]"
                 if not first.path
-                else f"{name} = {{key: value[:, -{keep}:] for key, value in {name}.items()}}"
+                else f"{name}.update({{key: value[:, -{keep}:] for key, value in {name}.items()}})"
             )
             cropped = changes.insert_before(call.source, call.node, line)
             return [call, *first.children[:1], *calls], _forgetting(keep, cropped)

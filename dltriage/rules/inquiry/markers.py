@@ -11,6 +11,7 @@ from dltriage.origin.libraries import FILL_KEYWORDS, FILLERS
 from dltriage.origin.steps import Step
 from dltriage.rules.inquiry.phrases import place_in_words
 
+NAN_AS_INTEGER = -(2**63)
 # Expressions that only give a number another name.
 _NAMING = (ast.Name, ast.arg, ast.alias, ast.Attribute, ast.Subscript, ast.ClassDef, ast.Dict, ast.Call)
 _MARKER_NAME = re.compile(r"pad|ignor|void|mask|skip", re.IGNORECASE)

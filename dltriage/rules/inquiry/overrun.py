@@ -22,6 +22,11 @@ class Overrun:
     offset: int  # rows that no token gets
     length: int
     tokens: Trail
+    virtual: int = 0  # tokens that prompt tuning puts before the input
+
+    @property
+    def usable(self) -> int:
+        return self.room - self.virtual
 
     @property
     def room(self) -> int:
@@ -44,7 +49,7 @@ def overrun_in(violation: Violation) -> Overrun | None:
         offset = 0
     else:
         return None
-    return Overrun(limit, offset, int(violation.tally.high) + 1 - offset, _tokens(violation.case, limit))
+    return _overrun(violation.case, limit, offset, int(violation.tally.high) + 1 - offset)
 
 
 def overrun_by_shape(case: Case) -> Overrun | None:
@@ -59,7 +64,15 @@ def overrun_by_shape(case: Case) -> Overrun | None:
     if table is None or length <= size or length not in (shape_of(frame.locals.get("input_ids")) or ())[-1:]:
         return None
     limit = table_limit(case.tracer, table, size)
-    return Overrun(limit, _offset(limit), length, _tokens(case, limit))
+    return _overrun(case, limit, _offset(limit), length)
+
+
+def _overrun(case: Case, limit: Limit, offset: int, length: int) -> Overrun:
+    for frame in (frame for frame in case.failure.frames if frame.package == "peft" and frame.name == "forward"):
+        if type(virtual := attribute(frame.locals.get("peft_config"), "num_virtual_tokens")) is int:
+            tokens = case.tracer.with_lengths(case.tracer.trace_parameter(frame, "input_ids"))
+            return Overrun(limit, offset, length, tokens, virtual)
+    return Overrun(limit, offset, length, _tokens(case, limit))
 
 
 def _position_table(owner: object, rows: int) -> Any:

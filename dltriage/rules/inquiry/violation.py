@@ -21,7 +21,7 @@ from dltriage.rules.inquiry.alterations import alters_values, is_given_by_encode
 from dltriage.rules.inquiry.batches import FailingBatch, failing_batch
 from dltriage.rules.inquiry.census import Census
 from dltriage.rules.inquiry.limit import Limit, limit_of
-from dltriage.rules.inquiry.markers import filling_step, gives_minus_one
+from dltriage.rules.inquiry.markers import NAN_AS_INTEGER, filling_step, gives_minus_one, is_fallback
 from dltriage.rules.inquiry.naming import name_of, running_models
 from dltriage.rules.inquiry.tokenizing import tokenizer_used_by
 
@@ -78,10 +78,11 @@ class Violation:
         names = [getattr(step.node, "arg", "") for step in theirs] or [
             words.spoken_name(step.node) for step in self.trail.steps
         ]
-        if self.family == "embedding" and "position" in self.limit.name:
+        if self.family == "embedding" and "position" in f"{self.limit.name} {self.limit.setting}":
             return "position_ids"
         return next(
-            (name for name in reversed(names) if name not in ("", "inputs", "kwargs", "batch")), self.check.operand
+            (name for name in reversed(names) if name not in ("", "self", "inputs", "kwargs", "batch")),
+            self.check.operand,
         )
 
     @functools.cached_property
@@ -207,6 +208,13 @@ class Violation:
         """The step that made the offending -1, where it is one that gives that to unknown values without a word."""
         encoders = (step for step in self.trail if gives_minus_one(step) and is_unaltered(step))
         return next(encoders, None) if self.tally.offenders == [-1] else None
+
+    @property
+    def marks_unknowns(self) -> bool:
+        """Whether an offender stands for "missing" or "not in the mapping", so that it is no class of its own."""
+        fillers = (filler for value in self.offenders[:4] for _, filler in self.markers(value))
+        is_given = any(filler and is_fallback(filler) for filler in fillers)
+        return is_given or self.silent_encoder is not None or NAN_AS_INTEGER in self.offenders
 
     @property
     def data_origins(self) -> list[Step | None]:

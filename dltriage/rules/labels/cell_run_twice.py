@@ -55,5 +55,9 @@ def _is_the_cause(violation: Violation, steps: list[Step]) -> bool:
     if amount is None:
         return False
     runs = (len(steps) - 1) * (1 if isinstance(node.op, ast.Add) else -1)
-    low, high = violation.values[0] - runs * amount.low, violation.values[-1] - runs * amount.high
+    is_padded = any("pad" in step.callee_name for step in violation.trail) or any(
+        filler for _, filler in violation.markers(0)
+    )
+    values = [value for value in violation.values if value or not is_padded]  # the padding came after the shift
+    low, high = values[0] - runs * amount.low, values[-1] - runs * amount.high
     return violation.bounds.accepts(low) and violation.bounds.accepts(high)

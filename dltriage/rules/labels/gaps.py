@@ -18,7 +18,7 @@ class LabelGaps(RangeRule):
 
     def explain(self, violation: Violation) -> Finding | None:
         codes, classes = violation.values, violation.limit.size
-        if len(codes) != classes or not violation.has_seen_all or classes < 2:
+        if len(codes) != classes or not violation.has_seen_all or classes < 2 or violation.marks_unknowns:
             return None
         recoded = recode(violation, renumber(violation, codes))
         title = say("Renumber the labels from 0 to {high}", high=classes - 1)
@@ -27,7 +27,7 @@ class LabelGaps(RangeRule):
             say(
                 "The {count} labels have gaps: they reach {high}, but the classes are 0 to {last}",
                 count=classes,
-                high=codes[-1],
+                high=codes[-1] if codes[-1] >= classes else codes[0],
                 last=classes - 1,
             ),
             say(

@@ -7,16 +7,20 @@ start at 1, it shifts them too, so that no output is left without a class.
 
 import ast
 
+from dltriage.history import syntax
 from dltriage.messages import say
+from dltriage.origin.paths import same_field
 from dltriage.patch import changes
 from dltriage.probes.objects import attribute, class_name
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.limit import Limit
+from dltriage.rules.inquiry.limit import Limit, counted_expression
 from dltriage.rules.inquiry.phrases import place_in_words, span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.recoding import recode, shift
 from dltriage.rules.inquiry.violation import Violation
+
+MANY_CLASSES = 50  # of which a dataset need not use every one
 
 
 class HeadTooSmall(RangeRule):
@@ -28,10 +32,13 @@ class HeadTooSmall(RangeRule):
         limit = violation.limit
         values = sorted({*violation.values, *(violation.vocabulary[1].values() if violation.vocabulary else ())})
         needed = values[-1] + 1
+        counted = counted_expression(limit.setter) if limit.setter else None
+        is_dense = len(values) >= needed * 0.75
+        is_sample = not violation.has_seen_all or (len(values) >= MANY_CLASSES and counted is None)
         if (
             violation.offenders[0] < 0
-            or len(values) < needed * (0.75 if violation.has_seen_all else 0.3)
             or not limit.setting
+            or not (is_dense or (is_sample and len(values) >= needed * 0.3))
         ):
             return None
         whole = violation.has_seen_all or violation.vocabulary is not None
@@ -68,9 +75,14 @@ class HeadTooSmall(RangeRule):
             _why(limit, values),
             say("Make `{setting}` match the number of classes in the data.", setting=limit.setting),
             origins=[*limit.origins, shifted.step if shifted else None, *violation.data_origins],
-            patches=patches if whole else [],
-            certain=whole,
+            patches=patches if whole and not _counts_another_column(violation, counted) else [],
+            certain=whole and is_dense and counted is None,  # a count that is too low was made from other data
         )
+
+
+def _counts_another_column(violation: Violation, counted: ast.expr | None) -> bool:
+    column = syntax.string(getattr(counted, "slice", None))
+    return column is not None and not any(same_field(column, part) for step in violation.trail for part in step.path)
 
 
 def _has_trained_head(limit: Limit) -> bool:

@@ -12,7 +12,7 @@ from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.report import Finding, Patch
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.loss import ignoring_patch
+from dltriage.rules.inquiry.loss import ignoring_patch, loss_call
 from dltriage.rules.inquiry.markers import filling_step, is_fallback, is_named_marker
 from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -33,6 +33,8 @@ class MarkerNotIgnored(RangeRule):
         markers = violation.markers(value)
         fillers = [filler for _, filler in markers if filler and not is_fallback(filler)]
         named = [literal for literal, _ in markers if is_named_marker(literal)]
+        if not named and not fillers and value == -100:
+            return self._from_a_library(violation, ignored)
         if not named and (not fillers or _is_stray(violation, value, fillers)):
             return None
         literals = [literal for literal, filler in markers if filler or literal in named]
@@ -62,6 +64,21 @@ class MarkerNotIgnored(RangeRule):
             say("Use the same value for the marker and for the loss's `ignore_index`."),
             origins=[*literals, *fillers],
             patches=patches,
+        )
+
+    def _from_a_library(self, violation: Violation, ignored: int) -> Finding:
+        makers = [step for step in violation.trail if "Collator" in step.callee_name]
+        is_free = violation.has_seen_all and ignored not in violation.data.counts
+        return self.finding(
+            violation,
+            say("Label {value} is not a class, and the loss only ignores {ignored}", value=-100, ignored=ignored),
+            say(
+                "Collators pad the labels with -100, and not with the pad token. Setting `ignore_index` replaces that."
+            ),
+            say("Use the same value for the marker and for the loss's `ignore_index`."),
+            origins=[loss_call(violation), *makers[:1], violation.trail.first],
+            patches=[ignoring_patch(violation, -100)] * is_free,
+            certain=bool(makers),
         )
 
 

@@ -21,7 +21,7 @@ class LabelOffset(RangeRule):
     def explain(self, violation: Violation) -> Finding | None:
         values, classes = violation.values, violation.limit.size
         low, high = values[0], values[-1]
-        if low == 0 or high - low + 1 > classes or len(values) < 2:
+        if low == 0 or high - low + 1 > classes or len(values) < 2 or violation.marks_unknowns:
             return None
         if high - low + 1 < classes:  # some class is absent, so only the common case is trusted
             if low < 0 or high != classes:

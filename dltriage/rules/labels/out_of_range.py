@@ -4,10 +4,12 @@ The card gives the values, the limit and where each comes from. It offers no pat
 the one that is wrong.
 """
 
-from dltriage.messages import say
-from dltriage.report import Finding
+from dltriage.messages import listing, say, shorten
+from dltriage.origin.steps import Step
+from dltriage.report import Evidence, Finding
+from dltriage.rules.inquiry.containers import named_entries
 from dltriage.rules.inquiry.evidence import offenders_in_words
-from dltriage.rules.inquiry.markers import is_fallback, silent_encoder_in_words
+from dltriage.rules.inquiry.markers import NAN_AS_INTEGER, is_fallback, silent_encoder_in_words
 from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
@@ -42,6 +44,7 @@ class LabelOutOfRange(RangeRule):
             explanation,
             advice,
             origins=[*made, *violation.data_origins[:2], *violation.limit.origins],
+            evidence=_unused_keys(violation, value),
             certain=bool(cause),
         )
 
@@ -54,8 +57,22 @@ def _missing_labels(violation: Violation, value: int) -> str | None:
                 place=place_in_words(filler),
                 value=value,
             )
-    if value == -(2**63):
+    if value == NAN_AS_INTEGER:
         return say(
             "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
         )
     return silent_encoder_in_words(encoder) if (encoder := violation.silent_encoder) else None
+
+
+def _unused_keys(violation: Violation, value: int) -> list[Evidence]:
+    """A key of the mapping that no row has is often the misspelt one."""
+    for _, filler in violation.markers(value) if violation.has_seen_all else ():
+        lookup = Step(filler.source.parent(filler.node) or filler.node, filler.scope) if filler else None
+        table = lookup.receiver if lookup and lookup.callee_name == "get" else None
+        entries = named_entries(table.value) if table else {}
+        unused = [key for key, code in entries.items() if type(code) is int and code not in violation.values]
+        if table and unused:
+            keys = listing((f"`{shorten(key, 24)}`" for key in unused), 4)
+            text = say("No row is mapped by {keys} in `{table}`. Check the spelling.", keys=keys, table=table.brief)
+            return [Evidence(say("Unused"), text)]
+    return []

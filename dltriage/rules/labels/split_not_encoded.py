@@ -5,17 +5,20 @@ shift, an encoder, a transform in a list. The patch gives the other split the sa
 """
 
 import ast
+import itertools
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from dltriage.history import syntax
 from dltriage.messages import say, shorten
 from dltriage.origin import relatives
 from dltriage.origin.paths import first_field
-from dltriage.origin.steps import Step, Trail
+from dltriage.origin.steps import Step, Trail, unique
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.report import Finding
+from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
@@ -35,21 +38,43 @@ class SplitNotEncoded(RangeRule):
             for name, twin, healthy in _training_trails(violation, step):
                 for where, missing, mend in _gaps(step, name, twin, healthy, violation.trail):
                     slots = {"split": name, "train": twin, "step": shorten(missing, 60)}
-                    title = say("Encode `{split}` as `{train}` is encoded", **slots)
-                    return self.finding(
-                        violation,
-                        say("`{split}` was never encoded the way `{train}` was", **slots),
-                        say(
-                            "`{train}` goes through `{step}`, and `{split}` does not, so it still holds the raw "
-                            "values.",
-                            **slots,
-                        ),
-                        say("Give every split the same encoding, fitted on the training split."),
-                        origins=[where, *(own for own in step.children if own.write), *healthy.steps[1:2]],
-                        patches=[changes.make_patch(title, mend, say("both splits start from the same raw codes"))],
-                        certain=False,
-                    )
+                    origins = [where, *(own for own in step.children if own.write), *healthy.steps[1:2]]
+                    return self._describe(violation, slots, origins, mend)
+        return self._among_parts(violation)
+
+    def _among_parts(self, violation: Violation) -> Finding | None:
+        """Datasets of one class that are joined, of which only some are told how to encode."""
+        made = unique(step for step in violation.trail if step.write and step.callee_name[:1].isupper())
+        for good, bad in itertools.permutations(made, 2):
+            if good.callee_name != bad.callee_name or not isinstance(bad.node, ast.Call):
+                continue
+            for given in getattr(good.node, "keywords", []):
+                is_lacking = given.arg and not syntax.keyword(bad.node, given.arg)
+                if is_lacking and _maps_the_offenders(violation, Step(given.value, good.scope), given.arg):
+                    slots = {"split": bad.variable, "train": good.variable, "step": good.source.segment(given)}
+                    mend = edits.with_keywords(bad, **{given.arg: good.source.segment(given.value)})
+                    return self._describe(violation, slots, [bad, good], mend)
         return None
+
+    def _describe(
+        self, violation: Violation, slots: dict[str, Any], origins: list[Step], mend: list[Change]
+    ) -> Finding:
+        title = say("Encode `{split}` as `{train}` is encoded", **slots)
+        return self.finding(
+            violation,
+            say("`{split}` was never encoded the way `{train}` was", **slots),
+            say("`{train}` goes through `{step}`, and `{split}` does not, so it still holds the raw values.", **slots),
+            say("Give every split the same encoding, fitted on the training split."),
+            origins=origins,
+            patches=[changes.make_patch(title, mend, say("both splits start from the same raw codes"))],
+            certain=False,
+        )
+
+
+def _maps_the_offenders(violation: Violation, given: Step, keyword: str) -> bool:
+    tables = (given.scope.lookup(name, given.node) for name in syntax.names_in(given.node))
+    keys = {key for table in tables if type(table) is dict for key in table if type(key) is int}
+    return set(violation.offenders) <= keys or (violation.family == "label" and keyword == "target_transform")
 
 
 def _training_trails(violation: Violation, step: Step) -> Iterator[tuple[str, str, Trail]]:

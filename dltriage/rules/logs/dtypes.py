@@ -7,6 +7,7 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.messages import say
+from dltriage.rules.dtypes.half_weights_scaled import UNSCALE
 from dltriage.rules.logs.devices import on_two_devices
 from dltriage.rules.logs.reading import Reading, reads
 
@@ -82,4 +83,15 @@ def dtypes(log: Logged, found: Match[str]) -> Reading:
         why,
         say("Convert the data to the model's dtype, as with `.float()`."),
         "$x.dtype, next($model.parameters()).dtype",
+    )
+
+
+@reads(UNSCALE, 55)
+def half_weights(_: Logged, __: Match[str]) -> Reading:
+    return Reading(
+        "half-weights-scaled",
+        say("The trained weights are float16, and mixed precision trains float32 ones"),
+        say("It computes in half precision by itself. In float16 weights, small updates would be rounded away."),
+        say("Keep the model in float32, and leave half precision to `fp16=True` or autocast."),
+        "{p.dtype for p in $model.parameters() if p.requires_grad}",
     )

@@ -1,7 +1,7 @@
 """An object was made from a class or a constant that has since been redefined.
 
 Running a class's cell again does not change the objects that already exist, and a new value of a constant does not
-resize a model that was built from the old one. There is no patch: the card lists the cells to run
+resize a model, or change the data, that was made from the old one. There is no patch: the card lists the cells to run
 again. The rule fires only where the fault lies in the definition that was replaced.
 """
 
@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dltriage.history import syntax
+from dltriage.history.effects import effects_of
 from dltriage.history.flow import Flow, Statement, Value, held_by
 from dltriage.messages import listing, say
 from dltriage.origin.steps import Step
@@ -128,7 +129,8 @@ def _has_redefinitions(case: Case) -> bool:
     ):
         return True
     statements = [node for run in case.failure.history.executions[-200:] if case.findings for node in run.statements()]
-    names = [name for node in statements for name in _defined_names(node) if type(namespace.get(name)) in _CONSTANTS]
+    changed = (name for node in statements for name in _defined_names(node) | effects_of(node).changes)
+    names = [name for name in changed if type(namespace.get(name)) in _CONSTANTS]
     return bool({name for name, count in Counter(names).items() if count > 1} & _names_behind(case))
 
 
@@ -150,6 +152,8 @@ def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
         made = holder.changers[0]
         for old in made.reads:
             new = flow.current.get(old.name)
+            if new is old and (grown := _grown_since(case, old, made)):
+                yield Stale(old.name, old.changers[0], grown, holder, made)
             if (
                 new is old
                 or not new
@@ -166,6 +170,14 @@ def _stale_in_use(case: Case, flow: Flow) -> Iterator[Stale]:
                 yield Stale(old.name, old.changers[0], new.changers[0], holder, made)
 
 
+def _grown_since(case: Case, value: Value, made: Statement) -> Statement | None:
+    """The statement that has since changed a list of names, such as the features, in place."""
+    items = case.failure.namespace.get(value.name)
+    is_names = type(items) is list and all(type(item) is str for item in items)
+    later = [found for found in value.changers[1:] if found.position > made.position]
+    return later[-1] if is_names and later else None
+
+
 def _is_at_fault(case: Case, stale: Stale) -> bool:
     def lies_in(origin: Origin, statement: Statement) -> bool:
         node = statement.node
@@ -180,8 +192,17 @@ def _is_at_fault(case: Case, stale: Stale) -> bool:
             case.failure.namespace.get(stale.holder.name), "torch.Module", "torch.Dataset", "torch.DataLoader"
         )
         return is_model and (lacks_attribute or any(lies_in(origin, stale.old) for origin in origins))
-    is_model = is_a(case.failure.namespace.get(stale.holder.name), "torch.Module")
-    return is_model and stale.name in _names_behind(case)
+    held = case.failure.namespace.get(stale.holder.name)
+    is_data = is_a(held, "torch.DataLoader", "torch.Dataset", "torch.Tensor") and _is_sized_by(case, stale.new)
+    return (is_data or is_a(held, "torch.Module")) and stale.name in _names_behind(case)
+
+
+def _is_sized_by(case: Case, statement: Statement) -> bool:
+    """Whether the layer at fault was built after this definition."""
+    made = [step for trail in case.sizings for step in trail if step.scope.function is None and step.source.cell]
+    return bool(made) and all(
+        step.order > (statement.execution.source.cell or 0, statement.node.lineno) for step in made[:1]
+    )
 
 
 def _builds_on(flow: Flow, statement: Statement, holder: Value) -> bool:

@@ -20,6 +20,7 @@ from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.model_inputs import model_input
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import shape_in_words
@@ -36,7 +37,8 @@ class AudioLength(SceneRule):
         if frame is None or lengths is None or not shape or int(lengths[1]) in shape[1:]:
             return None  # with swapped axes, the length is there
         needed, found = int(lengths[1]), shape[-1]
-        trail = _trail_of_features(scene)
+        given = model_input(scene, "input_features")
+        trail = given.trail if given else Trail()
         calls = unique(step for step in trail if _extractor(step) is not None)
         traced = bool(calls)
         calls = calls or [step for step in relatives.expressions(scene.tracer) if _extractor(step) is not None]
@@ -67,13 +69,6 @@ class AudioLength(SceneRule):
             evidence=[Evidence(say("Found"), shown)],
             certain=traced or not culprits,
         )
-
-
-def _trail_of_features(scene: Scene) -> Trail:
-    """From the outermost layer that was given them: on the way in, they pass steps that a trail does not cross."""
-    frames = (frame for frame in scene.failure.frames if frame.package == "transformers")
-    frame = next(frame for frame in frames if "input_features" in frame.locals)
-    return scene.tracer.trace_parameter(frame, "input_features")
 
 
 def _extractor(call: Step) -> Any:

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import setting
-from dltriage.probes.objects import attribute, class_name
+from dltriage.probes.objects import attribute, class_name, is_a, is_trusted
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
@@ -65,6 +65,8 @@ class NoLoss(SceneRule):
             scene,
             cause.headline,
             cause.explanation,
+            cause.advice,
+            certain=cause.certain,
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[
@@ -187,6 +189,18 @@ def _removed_by_map(scene: Scene) -> Cause | None:
         names = [name for name in parts_of(call.scope.evaluate(given)) if type(name) is str] if given else []
         label = next((name for name in names if name in ("label", "labels")), None)
         if given and (label or "column_names" in call.source.segment(given)):
+            columns = names or _columns_before(scene, call)
+            if columns and not {"label", "labels"} & {*columns}:
+                return Cause(
+                    say("The target column is removed along with the text, so the model returns no loss"),
+                    say(
+                        "`remove_columns` takes out {names}, and nothing makes `labels` from them.",
+                        names=listing(f"`{name}`" for name in columns),
+                    ),
+                    [Step(given, call.scope)],
+                    advice=say("Rename the target column to `labels` first, and leave it out of `remove_columns`."),
+                    certain=bool(names),
+                )
             kept = f'[name for name in {changes.operand(call.source, given)} if name not in ("label", "labels")]'
             text = (
                 "[" + ", ".join(edits.quoted(name) for name in names if name != label) + "]"
@@ -195,15 +209,29 @@ def _removed_by_map(scene: Scene) -> Cause | None:
             )
             return Cause(
                 say("The label column is removed along with the text, so the model returns no loss"),
-                say("`remove_columns` takes out `label` too, and nothing puts it back."),
+                say("`remove_columns` takes out `label` too, and nothing puts it back.")
+                if columns
+                else say("`remove_columns` takes out every column, and nothing puts the target back."),
                 [Step(given, call.scope)],
                 changes.make_patch(
                     say("Keep the label column"),
                     [changes.replace(call.source, given, text)],
                     say("this column is the target"),
                 ),
+                certain=bool(columns),
             )
     return None
+
+
+def _columns_before(scene: Scene, call: Step) -> list[str]:
+    """Of the nearest table that is still alive, unless the columns change on the way from it."""
+    for step in scene.tracer.trace(call.receiver) if call.receiver else ():
+        if step.callee_name == "map" or step.callee_name.startswith(("rename", "add_column")):
+            break
+        is_table = is_a(step.value, "pandas.DataFrame") and is_trusted(step.value)
+        if columns := list(step.value.columns[:200]) if is_table else trainers.columns_of(step.value):
+            return [name for name in columns if type(name) is str]
+    return []
 
 
 def _key(scene: Scene, dataset: Any, taken: list[str]) -> Cause | None:

@@ -21,7 +21,7 @@ from dltriage.rules.inquiry.loss import loss_call
 from dltriage.rules.inquiry.range_rule import RangeRule
 from dltriage.rules.inquiry.violation import Violation
 
-_ACTIVATIONS = ("sigmoid", "softmax", "logsoftmax", "tanh", "relu", "logsigmoid")
+_ACTIVATIONS = ("sigmoid", "softmax", "logsoftmax", "tanh", "relu", "logsigmoid", "cosinesimilarity")
 
 
 class LogitsAsProbabilities(RangeRule):
@@ -34,11 +34,18 @@ class LogitsAsProbabilities(RangeRule):
             return None
         activation, step = _last_activation(violation.trail)
         head = head_limit(violation.tracer, violation.trail)
-        if activation in ("sigmoid", "softmax") or (head is None and not activation):
+        is_computed = head is not None or any(is_module(found.callee) for found in violation.trail)
+        if activation in ("sigmoid", "softmax") or not (is_computed or activation):
             return None
-        slots = {"checker": violation.checker, "head": head.name if head else violation.name, "activation": activation}
-        if activation:
+        slots = {
+            "checker": violation.checker,
+            "head": head.name if head else violation.name,
+            "activation": step and (step.callee_name if not is_module(step.callee) else activation),
+        }
+        if step:
             explanation = say("The scores come out of `{activation}`, whose values are not probabilities.", **slots)
+        elif head is None:
+            explanation = say("They are computed from the outputs of layers, and no sigmoid or softmax follows.")
         else:
             explanation = say(
                 "`{head}` ends in a linear layer, so its outputs are raw logits, and no sigmoid or softmax follows.",
@@ -55,6 +62,7 @@ class LogitsAsProbabilities(RangeRule):
             else say("Apply a softmax to the logits before sampling."),
             origins=[loss, step, head.maker if head else None] if not activation else [step, loss],
             patches=[_for_loss(violation, loss, activation, step) if binary else _for_sampling(violation, activation)],
+            certain=bool(head or step),
             with_data=False,
         )
 
@@ -77,6 +85,10 @@ def _for_loss(violation: Violation, loss: Step | None, activation: str, step: St
             [changes.rename_callee(step.source, step.node, "sigmoid")],
             say("the outputs are meant to be probabilities"),
         )
+    if activation == "cosinesimilarity" and step:
+        change = changes.replace_with_operation(step.source, step.node, f"({step.text} + 1) / 2")
+        title = say("Scale the similarity to 0 to 1")
+        return changes.make_patch(title, [change], say("a similarity of -1 is meant as the probability 0"))
     if activation or loss is None or site is None or not isinstance(loss.node, ast.Call):
         return None
     assumption = say("code that reads the outputs as probabilities applies a sigmoid itself")
