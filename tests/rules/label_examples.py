@@ -335,4 +335,28 @@ EXAMPLES = [
         labels = torch.tensor(pd.Series(["a", "B", "c"] * 4).map({"a": 0, "b": 1, "c": 2}).values).long()
         F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
     ),
+    Fires(
+        "label-offset",
+        "one column of a table",
+        """
+        rows = pd.DataFrame([[100 + at, 1 + at % 3] for at in range(12)])
+        ---
+        labels = torch.tensor(rows.iloc[:, -1].to_numpy())
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+        "The labels run from 1 to 3",
+        "labels = ",
+        "- 1",
+    ),
+    Fires(
+        "label-offset",
+        "one column of an array",
+        """
+        rows = np.array([[100 + at, 1 + at % 3] for at in range(12)])
+        ---
+        labels = torch.tensor(rows[:, 1])
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+        "The labels run from 1 to 3",
+        "labels = ",
+        "- 1",
+    ),
 ]

@@ -21,6 +21,7 @@ from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
+from dltriage.rules.inquiry.alterations import picked_column
 from dltriage.rules.inquiry.census import holds_offenders
 from dltriage.rules.inquiry.phrases import place_in_words, span_in_words
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -181,12 +182,12 @@ def _numbered(violation: Violation) -> Iterator[Alternative]:
     """A column that is picked by its position is another one as soon as a column is added."""
     for step in violation.trail:
         parts = getattr(getattr(step.node, "slice", None), "elts", [])
-        at = syntax.number(parts[1]) if len(parts) == 2 else None
+        at = picked_column(step) if len(parts) == 2 else None
         tables = (
             found for found in step.upstream() if is_a(found.value, "pandas.DataFrame") and is_trusted(found.value)
         )
-        table = next(tables, None) if type(at) is int else None
-        if table is None or type(at) is not int:
+        table = next(tables, None) if at is not None else None
+        if table is None or at is None:
             continue
         columns = list(table.value.columns[:200])
         key = columns[at] if len(columns) == len(table.value.columns) and -len(columns) <= at < len(columns) else None

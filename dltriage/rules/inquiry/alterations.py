@@ -42,6 +42,13 @@ def is_given_by_encoder(step: Step) -> bool:
     return step.variable in ("unknown_value", "encoded_missing_value") and all("transform" in name for name in altering)
 
 
+def picked_column(step: Step) -> int | None:
+    """2 in `table[:, 2]`."""
+    parts = getattr(getattr(step.node, "slice", None), "elts", [])
+    at = syntax.number(parts[-1]) if len(parts) > 1 else None
+    return at if type(at) is int else None
+
+
 def filters_rows(step: Step) -> bool:
     """Whether the step keeps only some rows for good, so that what came before it is not the data in use."""
     node = step.node

@@ -11,10 +11,10 @@ from typing import Any
 from dltriage.capture.failure import Witness
 from dltriage.origin.paths import ELEMENT, Path
 from dltriage.origin.steps import Step, Trail, select
-from dltriage.probes.objects import UNKNOWN, is_a, length
+from dltriage.probes.objects import UNKNOWN, is_a, is_trusted, length
 from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
 from dltriage.probes.tensors import is_tensor
-from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered
+from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered, picked_column
 
 PASS_SECONDS = 10.0
 STORED_SECONDS = 1.0
@@ -64,12 +64,31 @@ def stored_censuses(trail: Trail, bounds: Bounds) -> Iterator[Census]:
             continue
         if any(filters_rows(later) for later in step.route() if later is not step):
             continue
-        data = data_at(step)
+        data = _column_in_use(step, data_at(step))
         if data is UNKNOWN or type(data) in (int, float) or any(data is other for other in seen):
             continue
         seen.append(data)
         if tally := tally_of(data, bounds):
             yield Census(tally, step, length(data))
+
+
+def _column_in_use(step: Step, data: Any) -> Any:
+    """After `table[:, 2]`, the other columns are not the operand's data."""
+    later = [found for found in step.route() if found is not step]
+    cuts = [found for found in later if isinstance(getattr(found.node, "slice", None), ast.Tuple)]
+    picked = [at for found in cuts if (at := picked_column(found)) is not None]
+    shape = shape_of(data) or ()
+    if not picked or len(shape) < 2:
+        return data
+    if len(cuts) > 1 or len(shape) > 2 or not is_trusted(data) or not -shape[1] <= picked[0] < shape[1]:
+        return UNKNOWN
+    if is_a(data, "pandas.DataFrame"):
+        is_reordered = any(
+            found is not step and found.write and is_a(found.value, "pandas.DataFrame") for found in later
+        )
+        return UNKNOWN if is_reordered else data.iloc[:, picked[0]]
+    array = as_array(data)
+    return UNKNOWN if array is None else array[:, picked[0]]
 
 
 def stored_census(trail: Trail, failing: Tally) -> Census | None:

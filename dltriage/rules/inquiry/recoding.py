@@ -18,7 +18,7 @@ from dltriage.probes.tally import tally_of
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered
+from dltriage.rules.inquiry.alterations import filters_rows, is_unaltered, picked_column
 from dltriage.rules.inquiry.census import data_at, holds_offenders
 from dltriage.rules.inquiry.trainers import columns_of
 from dltriage.rules.inquiry.violation import Violation
@@ -132,7 +132,7 @@ def _candidates(violation: Violation) -> list[tuple[Step, Kind]]:
         later = [other for other in step.route() if other is not step]
         if (
             not is_unaltered(step)
-            or any(_reads_column(other) or filters_rows(other) for other in later)
+            or any(_reads_column(other) or picked_column(other) is not None or filters_rows(other) for other in later)
             or _is_partial(step)
         ):
             continue
