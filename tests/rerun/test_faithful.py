@@ -125,3 +125,15 @@ def test_labels_that_a_model_made_are_not_blamed_on_the_data(kernel):
     [finding] = kernel.rerun()["findings"]
     assert (finding["confidence"], finding["patches"]) == ("likely", [])
     assert "96" not in str(finding["evidence"]) + finding["headline"]
+
+
+def test_only_the_column_that_is_looked_up_is_counted(kernel):
+    fail(
+        kernel,
+        "rows = torch.stack([torch.arange(24) % 12 + 1, torch.arange(24) * 50], dim=1)",
+        "months = nn.Embedding(12, 2).cuda()",
+        "for batch in torch.utils.data.DataLoader(rows, batch_size=4):\n    months(batch.cuda()[:, 0]).sum().item()",
+    )
+    finding = kernel.rerun()["findings"][0]
+    assert "from 1 to 12" in evidence(finding, "All data")
+    assert "row 11" in evidence(finding, "When")

@@ -414,4 +414,23 @@ EXAMPLES = [
         None,
     ),
     Quiet("missing-key", "outside the data", "settings, name = {'rate': 1}, 'lr'\nsettings[name]"),
+    Fires(
+        "ragged-samples",
+        "windows past the end of a series",
+        """
+        class Windows(Dataset):
+            def __init__(self, series, width):
+                self.series, self.width = series, width
+            def __len__(self):
+                return len(self.series)
+            def __getitem__(self, at):
+                return self.series[at : at + self.width]
+        ---
+        batches = list(DataLoader(Windows(torch.rand(20), 4), batch_size=10))
+        assert sum(map(len, batches)) == 17""",
+        "From row 17 on",
+        "len(self.series)",
+        "len(self.series) - self.width + 1",
+        needs_rerun=True,
+    ),
 ]

@@ -359,4 +359,37 @@ EXAMPLES = [
         "labels = ",
         "- 1",
     ),
+    Fires(
+        "class-spelt-twice",
+        "an encoder",
+        """
+        from sklearn.preprocessing import LabelEncoder
+        table = pd.DataFrame({"mood": ["bad", "good", "Good "] * 4})
+        labels = torch.tensor(LabelEncoder().fit_transform(table["mood"]))
+        ---
+        F.cross_entropy(nn.Linear(2, 2)(torch.ones(12, 2)), labels.long())""",
+        "`'Good '` and `'good'` differ only",
+        "labels = ",
+        None,
+    ),
+    Fires(
+        "class-spelt-twice",
+        "category codes",
+        """
+        from sklearn.preprocessing import LabelEncoder
+        table = pd.DataFrame({"mood": ["bad", "good", "Good "] * 4})
+        labels = torch.tensor(table.mood.astype("category").cat.codes.tolist())
+        ---
+        F.cross_entropy(nn.Linear(2, 2)(torch.ones(12, 2)), labels.long())""",
+        "`'Good '` and `'good'` differ only",
+        "labels = ",
+        None,
+    ),
+    Quiet(
+        "class-spelt-twice",
+        "three real classes",
+        """
+        labels = torch.tensor(pd.factorize(pd.Series(["bad", "good", "fine"] * 4))[0])
+        F.cross_entropy(nn.Linear(2, 2)(torch.ones(12, 2)), labels)""",
+    ),
 ]

@@ -330,4 +330,18 @@ EXAMPLES = [
         "argmax",
         ".diff(dim=1)[:, 0]",
     ),
+    Fires(
+        "checkpoint-prefix",
+        "the file of another model",
+        """
+        actor, critic = nn.ModuleDict({"pi": nn.Linear(2, 1)}), nn.Module()
+        critic.value = nn.Linear(2, 1)
+        torch.save(actor.state_dict(), "actor.pt")
+        torch.save(critic.state_dict(), "critic.pt")
+        ---
+        critic.load_state_dict(torch.load("actor.pt"))""",
+        "the keys of `actor`",
+        "load_state_dict",
+        None,
+    ),
 ]

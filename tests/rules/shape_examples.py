@@ -547,4 +547,48 @@ EXAMPLES = [
         "a layer lies between",
         "both = torch.cat([torch.ones(2, 3), torch.ones(2, 3)])\nfirst = nn.Linear(3, 4)\nnn.Linear(8, 2)(first(both))",
     ),
+    Fires(
+        "extra-column",
+        "the target is among the features",
+        """
+        table = pd.DataFrame({"name": list("abcd"), "age": [1.0, 2, 3, 4], "calls": [0.0, 1, 0, 2], "left": [0, 1] * 2})
+        x, model = torch.tensor(table.drop(columns="name").values).float(), nn.Linear(2, 2)
+        y = torch.tensor(table["left"].values)
+        ---
+        F.cross_entropy(model(x), y)""",
+        "`left` is the target",
+        "table.drop",
+        '.drop(columns=["left"]).values',
+    ),
+    Fires(
+        "extra-column",
+        "the index of a saved table",
+        """
+        pd.DataFrame({"age": [1.0, 2], "calls": [0.0, 1]}).to_csv("rows.csv")
+        table = pd.read_csv("rows.csv")
+        ---
+        nn.Linear(2, 2)(torch.tensor(table.to_numpy().copy()).float())""",
+        "only identifies the rows",
+        "to_numpy",
+        '.drop(columns=["Unnamed: 0"])',
+    ),
+    Quiet(
+        "extra-column",
+        "all are features",
+        'table = pd.DataFrame({"a": [1.0], "b": [2.0], "c": [3.0]})\nnn.Linear(2, '
+        "2)(torch.tensor(table.values).float())",
+    ),
+    Fires(
+        "input-dtype",
+        "pictures that were normalised for training",
+        """
+        pixels = torch.randint(256, (8, 1, 4, 4), dtype=torch.uint8)
+        x_train, x_val, model = (pixels[:6] / 255 - 0.5) / 0.2, pixels[6:], nn.Conv2d(1, 2, 3)
+        model(x_train).sum().backward()
+        ---
+        model(x_val)""",
+        "exactly as the training data",
+        "x_val",
+        None,
+    ),
 ]

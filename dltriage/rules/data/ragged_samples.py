@@ -2,7 +2,8 @@
 
 The card names the samples. Sequences that are padded to a length but never cut to it get a truncation, pictures with
 other channels are converted, and sequences that are not padded at all get a `collate_fn`. Boxes, and pictures that have
-masks, are left to a person, because padding or resizing them changes their meaning.
+masks, are left to a person, because padding or resizing them changes their meaning. Windows that run past the end of a
+series are left out, and not padded.
 """
 
 import ast
@@ -26,6 +27,7 @@ from dltriage.rules.inquiry.samples import Extent, Samples, field_name, fields_i
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 from dltriage.rules.inquiry.shapes import shape_in_words
+from dltriage.rules.inquiry.windows import cut_off_windows
 from dltriage.rules.inquiry.words import role_of
 
 Shape = tuple[int, ...]
@@ -80,7 +82,9 @@ class RaggedSamples(SceneRule):
                 (say("row {row} is {shape}", row=row, shape=shape_in_words(odd[row])) for row in shown), 4
             ),
         }
-        cause = _channels(ragged) or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
+        extents = {row: extent.shape for row, extent in fields[ragged.path].items()}
+        cause = cut_off_windows(samples, ragged.trail, extents)
+        cause = cause or _channels(ragged) or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
         return self.finding(
             scene,
             cause.headline,

@@ -11,10 +11,12 @@ from dataclasses import replace
 
 from dltriage.history import syntax
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.tensors import layout_of, parameters_of
+from dltriage.probes.tally import Bounds, tally_of
+from dltriage.probes.tensors import is_trained, layout_of, parameters_of
 from dltriage.report import Finding
 from dltriage.rules.inquiry import casting, edits, shapes
 from dltriage.rules.inquiry.phrases import place_in_words
@@ -64,13 +66,16 @@ class InputDtype(SceneRule):
                 )
                 for step in _picture_places(scene, odd, maker)
             ]
+        advice = say("Convert the data with `{code}`.", code=casting.cast_suffix(want))
+        if have == "uint8" and _was_trained_on_another_scale(scene, trail):
+            mend, advice = [], say("Scale and normalise it exactly as the training data was. A cast is not enough.")
         if maker is None:
             scene.case.lack("other tensors")  # the targets may come the same way
         return self.finding(
             scene,
             say("`{name}` is {have}, but `{other}` is {want}", **slots),
             _why(have, want, maker or source, is_batched=any(... in step.path for step in trail)),
-            say("Convert the data with `{code}`.", code=casting.cast_suffix(want)),
+            advice,
             origins=[maker, source, odd.given] if maker else [odd.given, odd.packed, source],
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[shapes.operands_row((odd, []), (other, []))],
@@ -111,6 +116,17 @@ def _mend(scene: Scene, odd: Operand, trail: Trail, want: str) -> list[Change]:
     if at_origin or any(True for _ in parameters_of(scene.layers_before)):
         return at_origin
     return casting.cast_at_use(odd, want)
+
+
+def _was_trained_on_another_scale(scene: Scene, trail: Trail) -> bool:
+    """Than 0 to 1, going by the training split of the same data, or by a transform that normalises."""
+    if scene.weight is None or not is_trained(scene.weight.value):
+        return False
+    names = {name for step in trail for name in relatives.training_names(getattr(step.node, "id", ""))}
+    twins = (scene.failure.namespace.get(name) for name in names)
+    floats = (twin for twin in twins if (layout := layout_of(twin)) and "float" in layout.dtype)
+    is_wider = any((tally := tally_of(twin, Bounds(0, 1))) and (tally.low < 0 or tally.high > 1) for twin in floats)
+    return is_wider or bool(relatives.calls_named(scene.tracer, "Normalize"))
 
 
 def _is_scaled(trail: Trail) -> bool:

@@ -15,8 +15,9 @@ from dltriage.origin.paths import ELEMENT, Path, first_field, inside, same_field
 from dltriage.origin.steps import Step, Trail
 from dltriage.origin.tracer import Tracer
 from dltriage.probes.objects import is_trusted
-from dltriage.probes.tally import Tally, tally_of
+from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.probes.tensors import is_module
+from dltriage.rules.inquiry.alterations import picked_column
 from dltriage.rules.inquiry.census import by_row, fields_of, holds_offenders
 
 
@@ -25,6 +26,7 @@ class FailingBatch:
     batch: Batch
     field: Path
     rows: list[Any]
+    column: int | None = None  # where the operand is only one of the field's
 
 
 def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) -> FailingBatch | None:
@@ -55,12 +57,19 @@ def failing_batch(witness: Witness, operand: Any, trail: Trail, failing: Tally) 
                     abs(math.prod(pair[1].shape) - failing.size),
                 ),
             )
-            tally = Tally(failing.bounds)
-            tally.add_rows(by_row(tensor, len(batch.rows)))
+            tally, column = Tally(failing.bounds), _column_taken(trail, operand, tensor)
+            tally.add_rows(by_row(tensor, len(batch.rows), column))
             return FailingBatch(
-                batch, path, [batch.rows[at] for at in tally.bad_rows] if tally.rows == len(batch.rows) else []
+                batch, path, [batch.rows[at] for at in tally.bad_rows] if tally.rows == len(batch.rows) else [], column
             )
     return None
+
+
+def _column_taken(trail: Trail, operand: Any, tensor: Any) -> int | None:
+    """0 for the operand `batch[:, 0]`."""
+    at = next((at for step in trail if (at := picked_column(step)) is not None), None)
+    *rest, count = shape_of(tensor) or (0,)
+    return at if at is not None and -count <= at < count and shape_of(operand) == tuple(rest) != () else None
 
 
 def _is_followed(path: Path, wanted: list[Path], keys: set[str]) -> bool:

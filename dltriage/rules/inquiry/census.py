@@ -111,14 +111,16 @@ def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from fields_of(part, (*path, at))
 
 
-def by_row(tensor: Any, rows: int) -> Any:
-    array = as_array(tensor)
+def by_row(tensor: Any, rows: int, column: int | None = None) -> Any:
+    array = as_array(tensor) if column is None else as_array(tensor)[..., column]
     if array.ndim > 1 and array.shape[0] != rows and array.shape[1] == rows:
         return array.swapaxes(0, 1)
     return array.reshape(1) if array.ndim == 0 else array
 
 
-def loader_census(witness: Witness, loader: Any, path: Path, bounds: Bounds) -> Census | None:
+def loader_census(
+    witness: Witness, loader: Any, path: Path, bounds: Bounds, column: int | None = None
+) -> Census | None:
     """One pass through a DataLoader's dataset, in order, within a time budget."""
     census, deadline = Census(Tally(bounds)), time.monotonic() + PASS_SECONDS
     try:
@@ -128,7 +130,7 @@ def loader_census(witness: Witness, loader: Any, path: Path, bounds: Bounds) -> 
     try:
         for batch in witness.whole_pass(loader):
             tensor = dict(fields_of(batch.data))[path]
-            rows = by_row(tensor, len(batch.rows))
+            rows = by_row(tensor, len(batch.rows), column)
             census.longest = max(census.longest, *(shape_of(rows) or (0,))[1:2], 0)
             if batch.rows and len(rows) != len(batch.rows):  # rows were joined, and cannot be told apart
                 census.total_rows = None

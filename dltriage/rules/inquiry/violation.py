@@ -114,7 +114,8 @@ class Violation:
         """All the data that the operand is drawn from. Outside a rerun, only what lies ready in memory."""
         stored = census.stored_census(self.trail, self.tally)
         if self.witness and self.batch:
-            found = census.loader_census(self.witness, self.batch.batch.loader, self.batch.field, self.bounds)
+            loader = self.batch.batch.loader
+            found = census.loader_census(self.witness, loader, self.batch.field, self.bounds, self.batch.column)
             if found and found.tally.bad:
                 found.also_seen = set(stored.tally.values) if stored else set()
                 return found
