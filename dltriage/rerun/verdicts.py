@@ -69,7 +69,7 @@ def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
     elif again:
         patch.verified, patch.verification = (
             False,
-            say("The patch uncovers a second fault in the same step, in {place}: {fault}", **slots),
+            say("With the patch, or because of it, the same step has a second fault, in {place}: {fault}", **slots),
         )
     else:
         patch.verified, patch.verification = (

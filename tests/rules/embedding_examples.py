@@ -309,4 +309,85 @@ EXAMPLES = [
         "table(distances + 3)",
     ),
     Quiet("index-not-shifted", "one marker", "nn.Embedding(7, 2)(torch.tensor([-1, 0, 1, 2, 5]))"),
+    Fires(
+        "wrong-table",
+        "the other one is never used",
+        """
+        class Ratings(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.user_emb, self.item_emb = nn.Embedding(3, 2), nn.Embedding(9, 2)
+            def forward(self, user, item):
+                return self.user_emb(user) * self.user_emb(item)
+        model = Ratings()
+        ---
+        model(torch.tensor([0, 2]), torch.tensor([1, 8]))""",
+        "`item` is looked up in `user_emb` instead of `item_emb`",
+        "return",
+        "self.item_emb(item)",
+    ),
+    Fires(
+        "wrong-table",
+        "mending one of two would hide the other",
+        """
+        class Ratings(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.user_emb, self.item_emb = nn.Embedding(3, 2), nn.Embedding(9, 2)
+            def forward(self, user, item):
+                return self.item_emb(user) * self.user_emb(item)
+        model = Ratings()
+        ---
+        model(torch.tensor([0, 2]), torch.tensor([1, 8]))""",
+        "instead of `item_emb`",
+        "return",
+        None,
+    ),
+    Quiet(
+        "wrong-table",
+        "its own table is too small",
+        """
+        class Ratings(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.user_emb, self.item_emb = nn.Embedding(3, 2), nn.Embedding(9, 2)
+            def forward(self, user, item):
+                return self.user_emb(user) * self.item_emb(item)
+        model = Ratings()
+        ---
+        model(torch.tensor([0, 3]), torch.tensor([1, 8]))""",
+    ),
+    Fires(
+        "positions-of-the-batch",
+        "code for the length first",
+        """
+        class Encoder(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.places = nn.Embedding(4, 2)
+            def forward(self, ids):
+                return self.places(torch.arange(ids.size(0)))
+        model, loader = Encoder(), DataLoader(torch.ones(16, 4).long(), batch_size=8)
+        ---
+        for batch in loader:
+            model(batch)""",
+        "counts the 8 samples",
+        "arange",
+        None,
+    ),
+    Quiet(
+        "positions-of-the-batch",
+        "as long as the batch is large",
+        """
+        class Encoder(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.places = nn.Embedding(4, 2)
+            def forward(self, ids):
+                return self.places(torch.arange(ids.size(1)))
+        model, loader = Encoder(), DataLoader(torch.ones(16, 8).long(), batch_size=8)
+        ---
+        for batch in loader:
+            model(batch)""",
+    ),
 ]

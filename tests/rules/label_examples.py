@@ -392,4 +392,57 @@ EXAMPLES = [
         labels = torch.tensor(pd.factorize(pd.Series(["bad", "good", "fine"] * 4))[0])
         F.cross_entropy(nn.Linear(2, 2)(torch.ones(12, 2)), labels)""",
     ),
+    Fires(
+        "encoder-fitted-again",
+        "on the test split",
+        """
+        from sklearn.preprocessing import LabelEncoder
+        train, test, encoder = ["b", "c"], ["a", "b", "c"], LabelEncoder()
+        table = nn.Embedding(len(set(encoder.fit_transform(train))), 2)
+        ---
+        ids = encoder.fit_transform(test)
+        table(torch.tensor(ids))""",
+        "numbers this split afresh",
+        "fit_transform(test)",
+        None,
+    ),
+    Quiet(
+        "encoder-fitted-again",
+        "fitted once",
+        """
+        from sklearn.preprocessing import LabelEncoder
+        train, test, encoder = ["b", "c"], ["a", "b", "c"], LabelEncoder()
+        table = nn.Embedding(len(set(encoder.fit_transform(train))), 2)
+        ---
+        ids = encoder.transform(train) + 1
+        table(torch.tensor(ids))""",
+    ),
+    Fires(
+        "wrong-scores",
+        "the head's input is returned",
+        """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body, self.head = nn.Linear(2, 4), nn.Linear(4, 6)
+            def forward(self, x):
+                hidden = self.body(x).relu()
+                logits = self.head(hidden)
+                return hidden
+        model = Net()
+        ---
+        F.cross_entropy(model(torch.ones(6, 2)), torch.arange(6))""",
+        "given its input instead",
+        "return hidden",
+        "return logits",
+    ),
+    Fires(
+        "head-too-small",
+        "a class without a name",
+        'NAMES = ["ants", "bees"]\nhead = nn.Linear(2, len(NAMES))\nF.cross_entropy(head(torch.ones(9, 2)), '
+        "torch.arange(9) % 3)",
+        "the list of names lacks a class",
+        "len(NAMES)",
+        None,
+    ),
 ]

@@ -337,11 +337,58 @@ EXAMPLES = [
         actor, critic = nn.ModuleDict({"pi": nn.Linear(2, 1)}), nn.Module()
         critic.value = nn.Linear(2, 1)
         torch.save(actor.state_dict(), "actor.pt")
-        torch.save(critic.state_dict(), "critic.pt")
         ---
         critic.load_state_dict(torch.load("actor.pt"))""",
         "the keys of `actor`",
         "load_state_dict",
+        None,
+    ),
+    Fires(
+        "checkpoint-other-file",
+        "two were saved",
+        """
+        actor, critic = nn.Linear(2, 4), nn.Linear(2, 1)
+        torch.save(actor.state_dict(), "actor.pt")
+        torch.save(critic.state_dict(), "critic.pt")
+        ---
+        nn.Linear(2, 4).load_state_dict(torch.load("critic.pt"))""",
+        '`"actor.pt"` fits this one',
+        "load_state_dict",
+        None,
+    ),
+    Quiet(
+        "checkpoint-other-file",
+        "neither fits",
+        """
+        actor, critic = nn.Linear(2, 4), nn.Linear(2, 1)
+        torch.save(actor.state_dict(), "actor.pt")
+        torch.save(critic.state_dict(), "critic.pt")
+        ---
+        nn.Linear(2, 3).load_state_dict(torch.load("critic.pt"))""",
+    ),
+    Fires(
+        "nothing-to-train",
+        "only the teacher is in the loss",
+        """
+        student, teacher = nn.Linear(2, 2), nn.Linear(2, 2).requires_grad_(False)
+        optimizer = torch.optim.SGD(student.parameters(), 0.1)
+        ---
+        loss = F.mse_loss(teacher(torch.ones(2)), teacher(torch.zeros(2)))
+        loss.backward()
+        optimizer.step()""",
+        "`optimizer` trains other weights",
+        "mse_loss",
+        None,
+    ),
+    Fires(
+        "bce-target-range",
+        "scaled along with the features",
+        """
+        from sklearn.preprocessing import StandardScaler
+        data = torch.tensor(StandardScaler().fit_transform([[5.0, 0], [6, 1], [9, 1]])).float()
+        F.binary_cross_entropy(data[:, 0].sigmoid(), data[:, 1])""",
+        "scale only the features",
+        "fit_transform",
         None,
     ),
 ]

@@ -591,4 +591,15 @@ EXAMPLES = [
         "x_val",
         None,
     ),
+    Fires(
+        "joined-on-wrong-axis",
+        "both directions of a state",
+        """
+        gru, head = nn.GRU(2, 3, batch_first=True, bidirectional=True), nn.Linear(6, 2)
+        _, state = gru(torch.ones(4, 5, 2))
+        head(torch.cat([state[-2], state[-1]], dim=0))""",
+        "joins along axis 0",
+        "torch.cat",
+        "dim=-1",
+    ),
 ]

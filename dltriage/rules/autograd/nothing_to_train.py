@@ -16,7 +16,7 @@ from dltriage.origin.paths import as_written, path_to_layer
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.probes.graph import needs_gradient
-from dltriage.probes.objects import is_a
+from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tensors import is_module, output_size, parameters_of, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
@@ -48,6 +48,15 @@ class NothingToTrain(SceneRule):
         found = Evidence(say("Found"), say("0 of {count} parameters require a gradient.", count=len(weights)))
         if loading := _adapter_loading(scene, models):
             return self._frozen_adapter(scene, loading, found)
+        if optimizer := _optimizer_of_another_model(scene, set(weights)):
+            return self.finding(
+                scene,
+                say("The loss is computed from frozen layers alone, so it has no gradient"),
+                say("`{name}` trains other weights, and none of them goes into this loss.", name=optimizer),
+                say("Compute the loss from the outputs of the model that is being trained."),
+                origins=[step for step in loss_trail(scene) if step.write][:1],
+                certain=False,
+            )
         freezes = [step for step in relatives.expressions(scene.tracer, "requires_grad") if _freezes(step)]
         freezes = freezes or relatives.calls_named(scene.tracer, "freeze")
         why = say("No parameter has `requires_grad`, so there is nothing for `backward` to compute.")
@@ -149,3 +158,15 @@ def _name_at(scene: Scene, freeze: Step, head: Any) -> str | None:
             return freeze.source.segment(owner) + as_written(path_to_layer(path))
     is_whole_model = isinstance(owner, ast.Name) and full and not is_module(frozen)
     return syntax.last_name(owner) + full[len(full.replace("[", ".").partition(".")[0]) :] if is_whole_model else None
+
+
+def _optimizer_of_another_model(scene: Scene, frozen: set[int]) -> str | None:
+    """One that the failing code uses, and that has trainable weights and none of the frozen ones."""
+    site = scene.site
+    for name in sorted(syntax.names_in(site.scope.function or site.source.tree)) if site else ():
+        value = site.scope.variables.get(name) if site else None
+        groups = attribute(value, "param_groups") if is_a(value, "torch.Optimizer") else []
+        held = [weight for group in groups for weight in group["params"]] if type(groups) is list else []
+        if any(map(needs_gradient, held)) and not frozen & set(map(id, held)):
+            return name
+    return None

@@ -46,6 +46,13 @@ class Limit:
         return next((step for step in reversed(calls) if not step.write or step.write.replaces), None)
 
     @property
+    def listed_by(self) -> Step | None:
+        """`len(names)`. Another size in its place would hide that the data is not what the list says."""
+        setter = self.setter
+        names = setter.arguments[0].value if setter and setter.callee_name == "len" and setter.arguments else None
+        return setter if type(names) is list and all(type(name) is str for name in names) else None
+
+    @property
     def is_pretrained(self) -> bool:
         return any(
             step.callee_name in ("from_pretrained", "pipeline") and step.path[:1] == ("config",) for step in self.trail

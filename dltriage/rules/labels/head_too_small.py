@@ -64,6 +64,10 @@ class HeadTooSmall(RangeRule):
             title = say("Give the model a new head with {count} outputs", count=needed)
             if _has_trained_head(limit):
                 patches = [changes.make_patch(title, [*mend, *anew], say("the checkpoint's own head may be discarded"))]
+        advice = say("Make `{setting}` match the number of classes in the data.", setting=limit.setting)
+        if limit.listed_by:
+            advice = say("Only you can decide: the list of names lacks a class, or the data has one too many.")
+            whole = False
         return self.finding(
             violation,
             say(
@@ -73,7 +77,7 @@ class HeadTooSmall(RangeRule):
                 size=limit.size,
             ),
             _why(limit, values),
-            say("Make `{setting}` match the number of classes in the data.", setting=limit.setting),
+            advice,
             origins=[*limit.origins, shifted.step if shifted else None, *violation.data_origins],
             patches=patches if whole and not _counts_another_column(violation, counted) else [],
             certain=whole and is_dense and counted is None,  # a count that is too low was made from other data

@@ -1,8 +1,8 @@
 """The loss is given something other than one score for each class.
 
 The model's head has an output for every label, but between it and the loss the class axis was averaged or indexed away,
-or another output of the model was passed. The loss then takes a different axis, such as time or hidden size, for the
-classes. Growing that axis would hide the mistake.
+or another output of the model, or the head's own input, was passed. The loss then takes a different axis, such as time
+or hidden size, for the classes. Growing that axis would hide the mistake.
 """
 
 import ast
@@ -10,10 +10,11 @@ from collections.abc import Iterator
 
 from dltriage.history import syntax
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
-from dltriage.probes.objects import is_a
+from dltriage.probes.objects import attribute, is_a, own_attributes
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry.limit import Limit, head_limit
@@ -56,6 +57,9 @@ class WrongScores(RangeRule):
             return self._describe(
                 violation, step, why, say("Unpack the model's outputs in the order in which it returns them"), mend
             )
+        for name, step, mend in _skipped_head(trail, violation.limit, needed):
+            why = say("`{name}` has an output for each class, and the loss is given its input instead.", name=name)
+            return self._describe(violation, step, why, say("Return the head's output"), mend)
         return None
 
     def _describe(self, violation: Violation, step: Step | None, why: str, title: str, mend: list[Change]) -> Finding:
@@ -119,3 +123,17 @@ def _other_outputs(
                     changes.replace(step.source, other, step.source.segment(target)),
                 ]
                 yield step, (step.source.segment(other), shape[1]), swap
+
+
+def _skipped_head(trail: Trail, limit: Limit, needed: int) -> Iterator[tuple[str, Step, list[Change]]]:
+    """A layer of the model that takes what `forward` returns, and has as many outputs as there are classes."""
+    for step in trail:
+        if not isinstance(step.source.parent(step.node), ast.Return) or step.path:
+            continue
+        for name, layer in own_attributes(step.scope.owner).get("_modules", {}).items():
+            sizes = attribute(layer, "in_features"), attribute(layer, "out_features")
+            if sizes == (limit.size, needed) and all(found.callee is not layer for found in trail):
+                calls = [call for call in relatives.around(step) if call.callee_name == name]
+                results = [call.variable for call in calls if [given.text for given in call.arguments] == [step.text]]
+                text = results[-1] if results else None if calls else f"self.{name}({step.text})"
+                yield name, step, [changes.replace(step.source, step.node, text)] if text else []

@@ -28,7 +28,7 @@ _JOINS = ("cat", "concat", "concatenate", "stack")
 class JoinedOnWrongAxis(SceneRule):
     name = "joined-on-wrong-axis"
     topic = "shape"
-    rank = 38
+    rank = 43
 
     def explain(self, scene: Scene) -> Finding | None:
         found = sized_layer(scene)

@@ -6,11 +6,9 @@ has already been trained is not resized: it fitted its earlier inputs, so these 
 """
 
 from dltriage.messages import say
-from dltriage.origin.steps import Step
 from dltriage.patch import changes
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits, shapes
-from dltriage.rules.inquiry.limit import Limit
 from dltriage.rules.inquiry.phrases import place_in_words
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
@@ -50,7 +48,7 @@ class LayerSize(SceneRule):
                 origins=[*(step for step in given.ancestry if step.write and not step.scope.function)][:3],
                 evidence=evidence,
             )
-        if found.is_first and not before and (listed := _listed_by(limit)):
+        if found.is_first and not before and (listed := limit.listed_by):
             return self.finding(
                 scene,
                 headline,
@@ -75,13 +73,6 @@ class LayerSize(SceneRule):
             patches=[changes.make_patch(title, mend, say("every input has this size, and no saved weights must fit"))],
             evidence=evidence,
         )
-
-
-def _listed_by(limit: Limit) -> Step | None:
-    """`len(features)`. Putting a number in its place would hide that the data has other columns than were meant."""
-    setter = limit.setter
-    names = setter.arguments[0].value if setter and setter.callee_name == "len" and setter.arguments else None
-    return setter if type(names) is list and all(type(name) is str for name in names) else None
 
 
 def _why(found: SizedLayer, before: tuple[int, ...] | None, place: str | None) -> str:

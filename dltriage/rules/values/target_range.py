@@ -36,7 +36,11 @@ class TargetRange(RangeRule):
         recoded = recoded or (recode(violation, formula) if formula else None)
         explanation = say("The targets are used on their own scale, and were never scaled to probabilities.")
         assumption, centring = say("the larger value is the positive class"), None
-        if data.fractional and -1 <= data.low < -0.5 and data.high <= 1:
+        advice = say("Scale the targets to 0 to 1, or choose a loss that suits them, such as `MSELoss`.")
+        if scalers := violation.trail.calls("fit_transform", "transform") if data.fractional else []:
+            explanation = say("The targets went through `{code}`, which changed their values.", code=scalers[0].brief)
+            advice, centring, recoded = say("If they are classes, scale only the features."), scalers[0], None
+        elif data.fractional and -1 <= data.low < -0.5 and data.high <= 1:
             explanation = say("The data is normalised to -1 to 1, and is also used as the target.")
             assumption = say("the model's outputs are meant on a scale of 0 to 1")
             centring = next(filter(alters_values, violation.trail), None)
@@ -53,7 +57,7 @@ class TargetRange(RangeRule):
                 checker=violation.checker,
             ),
             explanation,
-            say("Scale the targets to 0 to 1, or choose a loss that suits them, such as `MSELoss`."),
+            advice,
             origins=[
                 centring,
                 recoded.step if recoded else recoding_point(violation),
