@@ -65,7 +65,8 @@ class HeadTooSmall(RangeRule):
             if _has_trained_head(limit):
                 patches = [changes.make_patch(title, [*mend, *anew], say("the checkpoint's own head may be discarded"))]
         advice = say("Make `{setting}` match the number of classes in the data.", setting=limit.setting)
-        if limit.listed_by:
+        has_background = needed == limit.size + 1 and violation.data.size > violation.data.rows  # which has no name
+        if limit.listed_by and not has_background:
             advice = say("Only you can decide: the list of names lacks a class, or the data has one too many.")
             whole = False
         return self.finding(

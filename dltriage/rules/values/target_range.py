@@ -6,6 +6,8 @@ different loss, which is a person's choice. `BCEWithLogitsLoss` would train on t
 """
 
 from dltriage.messages import say
+from dltriage.origin.steps import Step
+from dltriage.probes.objects import class_name
 from dltriage.report import Finding
 from dltriage.rules.inquiry.alterations import alters_values
 from dltriage.rules.inquiry.phrases import span_in_words
@@ -37,7 +39,7 @@ class TargetRange(RangeRule):
         explanation = say("The targets are used on their own scale, and were never scaled to probabilities.")
         assumption, centring = say("the larger value is the positive class"), None
         advice = say("Scale the targets to 0 to 1, or choose a loss that suits them, such as `MSELoss`.")
-        if scalers := violation.trail.calls("fit_transform", "transform") if data.fractional else []:
+        if data.fractional and (scalers := list(filter(_is_scaling, violation.trail))):
             explanation = say("The targets went through `{code}`, which changed their values.", code=scalers[0].brief)
             advice, centring, recoded = say("If they are classes, scale only the features."), scalers[0], None
         elif data.fractional and -1 <= data.low < -0.5 and data.high <= 1:
@@ -69,6 +71,11 @@ class TargetRange(RangeRule):
             else [],
             certain=violation.has_seen_all,
         )
+
+
+def _is_scaling(step: Step) -> bool:
+    is_scalers = step.receiver is not None and class_name(step.receiver.value).endswith("Scaler")
+    return step.callee_name == "fit_transform" or (is_scalers and step.callee_name == "transform")
 
 
 def _formula(violation: Violation) -> Formula | None:
