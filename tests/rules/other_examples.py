@@ -117,7 +117,7 @@ EXAMPLES = [
         """
         scores = torch.randn(2, 5).log_softmax(-1)
         torch.multinomial(scores, 1)""",
-        "logsoftmax",
+        "`log_softmax`",
         "log_softmax",
         "scores.softmax(dim=-1)",
     ),
