@@ -154,3 +154,9 @@ def length(value: Any) -> int | None:
         return len(value)
     except (TypeError, OverflowError, RuntimeError):
         return None
+
+
+def column_names(value: Any) -> list[Any]:
+    """Of a plain DataFrame, in their order. Empty for anything else, and for one too wide to be worth reading."""
+    is_table = is_a(value, "pandas.DataFrame") and is_trusted(value)
+    return list(value.columns) if is_table and len(value.columns) <= 10_000 else []

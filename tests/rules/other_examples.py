@@ -331,7 +331,7 @@ EXAMPLES = [
         ".diff(dim=1)[:, 0]",
     ),
     Fires(
-        "checkpoint-prefix",
+        "checkpoint-other-file",
         "the file of another model",
         """
         actor, critic = nn.ModuleDict({"pi": nn.Linear(2, 1)}), nn.Module()

@@ -12,7 +12,7 @@ from dltriage.history import syntax
 from dltriage.messages import listing, say
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
-from dltriage.probes.objects import is_a, is_trusted
+from dltriage.probes.objects import column_names
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
 from dltriage.rules.inquiry.range_rule import RangeRule
@@ -32,14 +32,14 @@ class ColumnOrder(RangeRule):
             table = next((found for found in step.upstream() if _loses_its_names(found)), None) if names else None
             if table is None or not isinstance(at, int) or not -len(names) <= at < len(names):
                 continue
-            columns = list(table.value.columns)
+            columns = column_names(table.value)
             meant = _matched(names, columns)
             if meant and meant[at] != columns[at]:
                 return self._describe(violation, step, table, meant, at)
         return None
 
     def _describe(self, violation: Violation, taken: Step, table: Step, meant: list[str], at: int) -> Finding:
-        columns, names = list(table.value.columns), _receivers(taken)
+        columns, names = column_names(table.value), _receivers(taken)
         mend = [
             edits.appended(table, f"[[{', '.join(map(edits.quoted, meant))}]].copy()")
         ]  # a reversed view is no tensor
@@ -77,7 +77,7 @@ def _receivers(step: Step) -> list[str]:
 
 def _loses_its_names(step: Step) -> bool:
     is_converted = syntax.last_name(step.source.parent(step.node)) in ("to_numpy", "values")
-    return is_converted and is_trusted(step.value) and is_a(step.value, "pandas.DataFrame")
+    return is_converted and bool(column_names(step.value))
 
 
 def _matched(names: list[str], columns: list[object]) -> list[str]:

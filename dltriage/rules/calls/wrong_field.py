@@ -17,7 +17,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.patch.changes import Change
 from dltriage.probes.evaluate import item
-from dltriage.probes.objects import attribute, is_a, is_trusted, own_attributes
+from dltriage.probes.objects import attribute, column_names, is_a, own_attributes
 from dltriage.probes.tally import Tally, shape_of, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits
@@ -171,8 +171,7 @@ def _keyed(violation: Violation) -> Iterator[Alternative]:
         if not isinstance(node, ast.Subscript) or (key := syntax.string(node.slice)) is None:
             continue
         table = step.scope.evaluate(node.value)
-        columns = table.columns if is_a(table, "pandas.DataFrame") and is_trusted(table) else ()
-        for other in itertools.islice(table if type(table) is dict else columns, 200):
+        for other in itertools.islice(table if type(table) is dict else column_names(table), 200):
             if type(other) is str and other != key and (tally := _fitting(violation, item(table, other), step.value)):
                 change = changes.replace(step.source, node.slice, step.source.segment(node.slice).replace(key, other))
                 yield Alternative(step, "", key, other, [key], [other], {other}, tally, [change])
@@ -183,16 +182,14 @@ def _numbered(violation: Violation) -> Iterator[Alternative]:
     for step in violation.trail:
         parts = getattr(getattr(step.node, "slice", None), "elts", [])
         at = picked_column(step) if len(parts) == 2 else None
-        tables = (
-            found for found in step.upstream() if is_a(found.value, "pandas.DataFrame") and is_trusted(found.value)
-        )
+        tables = (found for found in step.upstream() if column_names(found.value))
         table = next(tables, None) if at is not None else None
         if table is None or at is None:
             continue
-        columns = list(table.value.columns[:200])
-        key = columns[at] if len(columns) == len(table.value.columns) and -len(columns) <= at < len(columns) else None
+        columns = column_names(table.value)
+        key = columns[at] if -len(columns) <= at < len(columns) else None
         taken = tally_of(item(table.value, key), violation.bounds) if type(key) is str else None
-        for other in columns if taken and holds_offenders(taken, violation.tally) else ():
+        for other in columns[:200] if taken and holds_offenders(taken, violation.tally) else ():
             if type(other) is str and (tally := _fitting(violation, item(table.value, other), item(table.value, key))):
                 change = changes.replace(step.source, parts[1], str(columns.index(other)))
                 if step.text.startswith(f"{table.text}.iloc[:"):

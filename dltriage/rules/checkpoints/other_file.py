@@ -1,19 +1,21 @@
-"""The file of another model is loaded, while one that fits was saved too.
+"""The file of another model is loaded.
 
-There is no patch, as one model's weights are sometimes meant as the start of another.
+The rule fires where a file that fits was saved too, or where another live model has exactly the file's keys. There is
+no patch, as one model's weights are sometimes meant as the start of another.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from dltriage.checkpoints.align import Shapes
+from dltriage.checkpoints.align import Shapes, prefix_changes
 from dltriage.messages import say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
+from dltriage.probes.objects import class_name
 from dltriage.probes.tensors import is_module
 from dltriage.report import Finding
-from dltriage.rules.inquiry.loading import LOADING, loading_in, saved_entries
+from dltriage.rules.inquiry.loading import LOADING, WRAPPERS, Loading, loading_in, saved_entries
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
@@ -25,21 +27,47 @@ class OtherFile(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         loading = loading_in(scene)
-        paths = [path for call in loading.trail.calls("load") for path in call.arguments[:1]] if loading else []
-        if loading is None or not paths or type(paths[0].value) is not str:
+        if loading is None or not loading.file or loading.file == loading.model:
+            return None
+        return self._beside_one_that_fits(loading) or self._under_its_own_name(loading)
+
+    def _under_its_own_name(self, loading: Loading) -> Finding | None:
+        """Each model keeps a network of the same shapes in an attribute of its own, and neither is a wrapper."""
+        changed = [(old, new) for old, new in prefix_changes(loading.file, loading.model) if old and new]
+        is_twin = any(
+            all(key.startswith(old) for key in loading.file) and not any(prefix in old + new for prefix in WRAPPERS)
+            for old, new in changed
+        )
+        held = loading.scene.failure.namespace.items() if is_twin else ()
+        others = (pair for pair in held if is_module(pair[1]) and class_name(pair[1]) != class_name(loading.module))
+        owner = next((name for name, model in others if dict(saved_entries(model)) == loading.file), None)
+        if owner is None:
+            return None
+        return self.finding(
+            loading.scene,
+            say("The checkpoint has the keys of `{name}`, which is another model", name=owner),
+            say("The layers have the same shapes, so renaming the keys would load that model's weights in silence."),
+            say("Check that this is the right file. Rename the keys only if the weights are meant to be shared."),
+            origins=[loading.scene.site, loading.written_by],
+            certain=False,
+        )
+
+    def _beside_one_that_fits(self, loading: Loading) -> Finding | None:
+        scene, given = loading.scene, loading.path
+        if given is None or type(given.value) is not str:
             return None
         saves = list(_saved_models(scene))
-        read = [path for path, entries in saves if path.value == paths[0].value and entries == loading.file]
-        fitting = [path for path, entries in saves if path.value != paths[0].value and entries == loading.model]
-        if not read or not fitting or loading.file == loading.model:
+        read = [path for path, entries in saves if path.value == given.value and entries == loading.file]
+        fitting = [path for path, entries in saves if path.value != given.value and entries == loading.model]
+        if not read or not fitting:
             return None
-        slots = {"read": paths[0].brief, "fitting": fitting[-1].brief}
+        slots = {"read": given.brief, "fitting": fitting[-1].brief}
         return self.finding(
             scene,
             say("`{read}` holds another model's weights, and `{fitting}` fits this one", **slots),
             say("Changing the keys or the sizes would load the other model's weights in silence."),
             say("Check that this is the right file."),
-            origins=[scene.site, paths[0], read[-1], fitting[-1]],
+            origins=[scene.site, given, read[-1], fitting[-1]],
             certain=False,
         )
 

@@ -10,17 +10,12 @@ import ast
 from dltriage.checkpoints.align import Shapes, layers_of, prefix_changes
 from dltriage.messages import listing, say
 from dltriage.origin import relatives
-from dltriage.origin.steps import Step
 from dltriage.patch import changes
-from dltriage.probes.objects import class_name
-from dltriage.probes.tensors import is_module
 from dltriage.report import Finding
 from dltriage.rules.inquiry import edits
-from dltriage.rules.inquiry.loading import LOADING, Loading, key_table, loading_in, saved_entries
+from dltriage.rules.inquiry.loading import LOADING, WRAPPERS, key_table, loading_in
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
-
-_WRAPPERS = {"_orig_mod.": ("compile",), "module.": ("DataParallel", "DistributedDataParallel", "AveragedModel")}
 
 
 class Prefix(SceneRule):
@@ -39,12 +34,9 @@ class Prefix(SceneRule):
         renamed = {new + key.removeprefix(old) for key in loading.file if key.startswith(old)}
         if not loading.model.keys() <= renamed and old:
             return None
-        wrappers = [name for prefix, names in _WRAPPERS.items() if prefix in old + new for name in names]
+        wrappers = [name for prefix, names in WRAPPERS.items() if prefix in old + new for name in names]
         made = relatives.calls_named(scene.tracer, *wrappers)
         slots = {"old": old, "new": new, "wrapper": made[-1].callee_name if made else next(iter(wrappers), "")}
-        is_other_name = bool(old and new) and not wrappers
-        if is_other_name and not is_part and (owner := _fits_exactly(loading)):
-            return self._of_another_model(loading, owner)
         if is_part:
             headline = say("The weights are a part of the checkpoint, under the prefix `{old}`", **slots)
         elif old:
@@ -57,7 +49,7 @@ class Prefix(SceneRule):
         )
         if wrappers:
             why = say("`{wrapper}` wraps the network and adds that prefix, and only one side was wrapped.", **slots)
-        elif is_other_name:
+        elif old and new:
             why = say("The file keeps the network under `{old}`, and the model under `{new}`.", **slots)
         mend = []
         if given and loading.model.keys() <= renamed:
@@ -89,35 +81,10 @@ class Prefix(SceneRule):
                 "Only you can decide which to load: {prefixes} all fit.",
                 prefixes=listing(f"`{name}`" for name in meant),
             ),
-            origins=[scene.site, *made[-1:], *_saves(loading)],
+            origins=[scene.site, *made[-1:], loading.written_by],
             patches=[changes.make_patch(say("Match the keys to the model"), mend * (len(meant) == 1), assumption)],
             evidence=[key_table(file, model, pairs)],
         )
-
-    def _of_another_model(self, loading: Loading, owner: str) -> Finding:
-        return self.finding(
-            loading.scene,
-            say("The checkpoint has the keys of `{name}`, which is another model", name=owner),
-            say("The layers have the same shapes, so renaming the keys would load that model's weights in silence."),
-            say("Check that this is the right file. Rename the keys only if the weights are meant to be shared."),
-            origins=[loading.scene.site, *_saves(loading)],
-            certain=False,
-        )
-
-
-def _fits_exactly(loading: Loading) -> str | None:
-    """The variable that holds a model of another class, with the file's keys."""
-    models = ((name, value) for name, value in loading.scene.failure.namespace.items() if is_module(value))
-    others = ((name, model) for name, model in models if class_name(model) != class_name(loading.module))
-    return next((name for name, model in others if dict(saved_entries(model)) == loading.file), None)
-
-
-def _saves(loading: Loading) -> list[Step]:
-    """The call that wrote the file, by its name, or else the only one."""
-    saves = relatives.calls_named(loading.scene.tracer, "save")
-    paths = {path.text for call in loading.trail.calls("load") for path in call.arguments[:1]}
-    named = [call for call in saves if any(given.text in paths for given in call.arguments[1:2])]
-    return named[-1:] or saves[: len(saves) == 1]
 
 
 def with_prefix_changed(state: str, file: Shapes, old: str, new: str) -> str:

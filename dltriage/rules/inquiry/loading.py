@@ -11,6 +11,7 @@ from typing import Any
 from dltriage.checkpoints.align import Layers, Shapes, words_in
 from dltriage.history import syntax
 from dltriage.messages import say
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import own_attributes
 from dltriage.probes.skipped_weights import METHODS
@@ -22,6 +23,7 @@ from dltriage.rules.inquiry.shapes import shape_in_words
 
 LOADING = r"in loading state_dict|Expected state_dict to be dict-like|^Skip loading for"
 MOST_ROWS = 8
+WRAPPERS = {"_orig_mod.": ("compile",), "module.": ("DataParallel", "DistributedDataParallel", "AveragedModel")}
 
 
 @dataclass
@@ -55,6 +57,18 @@ class Loading:
     @functools.cached_property
     def trail(self) -> Trail:
         return self.scene.tracer.trace(self.given) if self.given else Trail()
+
+    @functools.cached_property
+    def path(self) -> Step | None:
+        """The user's expression for the file."""
+        return next((path for call in self.trail.calls("load") for path in call.arguments[:1]), None)
+
+    @property
+    def written_by(self) -> Step | None:
+        """The call that saved the file, by its name, or else the only one."""
+        saves, name = relatives.calls_named(self.scene.tracer, "save"), self.path and self.path.text
+        named = [call for call in saves if any(given.text == name for given in call.arguments[1:2])]
+        return named[-1] if named else saves[0] if len(saves) == 1 else None
 
     def meant_among(self, names: list[str]) -> list[str]:
         """Of several entries that fit, those that are named like the model, as `student.` is like `student_net`."""

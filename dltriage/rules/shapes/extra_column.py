@@ -14,7 +14,7 @@ from dltriage.messages import listing, say
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.patch import changes
-from dltriage.probes.objects import is_a, is_trusted
+from dltriage.probes.objects import column_names
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, shapes
 from dltriage.rules.inquiry.scene import Scene
@@ -23,7 +23,6 @@ from dltriage.rules.inquiry.sized_layer import sized_layer
 from dltriage.rules.inquiry.words import role_of
 
 _ROW_NUMBER = re.compile(r"(?i:id|index|.*_id)|.*[a-z]I[dD]|Unnamed: 0")
-MOST_COLUMNS = 2000
 
 
 class ExtraColumn(SceneRule):
@@ -64,8 +63,7 @@ class ExtraColumn(SceneRule):
 
 def _columns_of(step: Step) -> list[str]:
     """Of a live table, or of what `drop` leaves of one."""
-    if is_a(step.value, "pandas.DataFrame") and is_trusted(step.value):
-        names = list(step.value.columns[:MOST_COLUMNS])
+    if names := column_names(step.value):
         return names if all(type(name) is str for name in names) else []
     if step.callee_name != "drop" or step.receiver is None or not isinstance(step.node, ast.Call):
         return []

@@ -14,7 +14,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.probes.evaluate import item
 from dltriage.probes.huggingface import setting
-from dltriage.probes.objects import attribute, class_name, is_a, is_trusted
+from dltriage.probes.objects import attribute, class_name, column_names
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
@@ -228,8 +228,7 @@ def _columns_before(scene: Scene, call: Step) -> list[str]:
     for step in scene.tracer.trace(call.receiver) if call.receiver else ():
         if step.callee_name == "map" or step.callee_name.startswith(("rename", "add_column")):
             break
-        is_table = is_a(step.value, "pandas.DataFrame") and is_trusted(step.value)
-        if columns := list(step.value.columns[:200]) if is_table else trainers.columns_of(step.value):
+        if columns := column_names(step.value) or trainers.columns_of(step.value):
             return [name for name in columns if type(name) is str]
     return []
 
