@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import difflib
+import hashlib
 from collections.abc import Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from types import UnionType
@@ -68,14 +70,68 @@ class Origin:
 
 
 @dataclass
+class Hunk:
+    """Neighbouring lines that change. They start at `line` in the old text and at `new_line` in the new, from 1."""
+
+    line: int
+    new_line: int
+    removed: list[str]
+    added: list[str]
+
+
+@dataclass
+class Difference:
+    """What a report stores of a file: the lines that change, and digests by which to know the file again."""
+
+    hunks: list[Hunk]
+    before_sha256: str
+    after_sha256: str
+
+
+@dataclass
 class Edit:
-    """The whole text of one cell or file, before and after."""
+    """The whole text of one cell or file, before and after. Of a file, a stored report has only the `difference`."""
 
     cell: int | None
     cell_id: str | None
     path: str | None
-    before: str
-    after: str
+    before: str | None
+    after: str | None
+    difference: Difference | None = None
+    folder: str | None = None  # where the notebook was, or the script was started
+    follows_cell: bool = False  # a `%%writefile` cell makes this file, and the patch changes that cell too
+
+    def __post_init__(self) -> None:
+        if None in (self.before, self.after) and not (self.path and self.difference):
+            raise ValueError("This dltriage report is damaged: an edit lacks its text `before` or `after`.")
+
+    @property
+    def _changes(self) -> Difference:
+        if self.before is None or self.after is None:
+            assert self.difference
+            return self.difference
+        old, new = (lines_of(text) if self.path else text.split("\n") for text in (self.before, self.after))
+        hunks = [
+            Hunk(start + 1, new_start + 1, old[start:end], new[new_start:new_end])
+            for kind, start, end, new_start, new_end in difflib.SequenceMatcher(None, old, new, False).get_opcodes()
+            if kind != "equal"
+        ]
+        return Difference(hunks, digest_of(old), digest_of(new))
+
+    def _to_dict(self) -> dict[str, Any]:
+        place = {"cell": self.cell, "cell_id": self.cell_id, "path": self.path}
+        if self.path is None:
+            return {**place, "before": self.before, "after": self.after}
+        return {**place, "difference": asdict(self._changes), "folder": self.folder, "follows_cell": self.follows_cell}
+
+
+def lines_of(text: str) -> list[str]:
+    """Those of a file, whether or not the last one ends."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def digest_of(lines: list[str]) -> str:
+    return hashlib.sha256("".join(f"{line}\n" for line in lines).encode(errors="surrogatepass")).hexdigest()
 
 
 @dataclass
@@ -128,7 +184,17 @@ class Report:
         return [patch for finding in self.findings for patch in finding.patches]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"version": FORMAT_VERSION, **asdict(self)}
+        return self._to_whole_dict()
+
+    def _to_whole_dict(self) -> dict[str, Any]:
+        """With the whole text of patched files. It is for our own processes, and is never shown or kept."""
+        data = asdict(self)
+        for finding in data["findings"]:
+            for patch in finding["patches"]:
+                for edit in patch["edits"]:
+                    if not edit["path"]:
+                        del edit["difference"], edit["folder"], edit["follows_cell"]
+        return {"version": 1, **data}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Report:

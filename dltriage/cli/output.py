@@ -40,7 +40,7 @@ def short_path(path: str) -> str:
 
 
 def _unified(edit: Edit) -> str:
-    before, after = (_lines(text) for text in (edit.before, edit.after))
+    before, after = (_lines(text or "") for text in (edit.before, edit.after))
     old, new = (_as_git_writes(f"{side}/{str(edit.path).lstrip('/')}") for side in "ab")
     return printable("\n".join(difflib.unified_diff(before, after, old, new, lineterm="")))
 

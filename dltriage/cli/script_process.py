@@ -105,7 +105,7 @@ def _print_traceback(error: BaseException) -> None:
 def _save(report: Report, folder: str) -> None:
     _flush()
     draft = Path(folder, "report.part")
-    draft.write_text(json.dumps(report.to_dict()))
+    draft.write_text(json.dumps(report._to_whole_dict()))
     draft.rename(draft.with_suffix(".json"))
 
 

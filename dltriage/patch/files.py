@@ -2,48 +2,92 @@
 
 from __future__ import annotations
 
-import io
+import contextlib
+import glob
 import os
-import shutil
-import tempfile
-import tokenize
 from pathlib import Path
+from typing import Literal
 
 from dltriage.messages import UserError, say
+from dltriage.patch.lines import FileLines, reversed_difference
+from dltriage.patch.overwriting import overwrite
+from dltriage.patch.places import located
 from dltriage.report import Edit
 
+__all__ = ["located", "state_of", "write_edits"]
 
-def write_edits(edits: list[Edit]) -> None:
-    """A file that already has its edit is left as it is. Raises UserError with the reason."""
-    drafts: dict[str, str] = {}
+_OBSTACLES = (OSError, UnicodeError, SyntaxError, UserError)
+
+
+def write_edits(edits: list[Edit], folder: str | None = None, back: bool = False) -> list[str]:
+    """The real paths that were written, for a notebook in `folder`. Raises UserError with the reason.
+
+    A cell's edit is passed over, and so is a file that already has its edit.
+    """
+    contents: dict[str, tuple[bytes, bytes]] = {}
     try:
-        for edit in edits:
-            path = os.path.realpath(str(edit.path))
-            if (content := _patched_bytes(edit, path)) is not None:
-                descriptor, drafts[path] = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".dltriage-")
-                with open(descriptor, "wb") as file:
-                    file.write(content)
-                shutil.copymode(path, drafts[path])
-        for path, draft in drafts.items():
-            os.replace(draft, path)
-    except (OSError, UnicodeError, SyntaxError, UserError) as error:
-        reason = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
-        raise UserError(say("No file was changed: {reason}.", reason=reason)) from None
-    finally:
-        for draft in drafts.values():
-            Path(draft).unlink(missing_ok=True)
+        for edit in _binding(edits, folder):
+            path = located(edit, folder)
+            if change := _old_and_new(edit, path, back):
+                contents[path] = change
+    except _OBSTACLES as error:
+        raise _refusal(error) from None
+    try:
+        overwrite(contents)
+    except OSError as error:
+        raise _refusal(error) from None
+    for path in contents:
+        _forget_compiled(Path(path))
+    return list(contents)
 
 
-def _patched_bytes(edit: Edit, path: str) -> bytes | None:
-    """In the file's own encoding and line endings."""
-    content = Path(path).read_bytes()
-    encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-    text = content.decode(encoding)
-    now = text.replace("\r\n", "\n").removesuffix("\n")
-    if now == edit.after.removesuffix("\n"):
+def state_of(edits: list[Edit], folder: str | None = None) -> Literal["before", "after", "changed"]:
+    """It is "after" if every file has its edit, and "changed" if one is missing or has neither text."""
+    states = {_state(edit, folder) for edit in _binding(edits, folder)}
+    return "changed" if "changed" in states else "after" if states == {"after"} else "before"
+
+
+def _binding(edits: list[Edit], folder: str | None) -> list[Edit]:
+    """A file that cannot follow its cell does not stand in the way: running the cell writes it."""
+    return [edit for edit in edits if edit.path and not (edit.follows_cell and _state(edit, folder) == "changed")]
+
+
+def _state(edit: Edit, folder: str | None) -> str:
+    try:
+        digest = FileLines(Path(located(edit, folder)).read_bytes()).digest
+    except _OBSTACLES:
+        return "changed"
+    changes = edit._changes
+    return {changes.before_sha256: "before", changes.after_sha256: "after"}.get(digest, "changed")
+
+
+def _old_and_new(edit: Edit, path: str, back: bool) -> tuple[bytes, bytes] | None:
+    name, changes = os.path.basename(path), reversed_difference(edit._changes) if back else edit._changes
+    old = FileLines(Path(path).read_bytes())
+    if old.digest == changes.after_sha256:
         return None
-    if now != edit.before.removesuffix("\n"):
-        raise UserError(say("{file} has been edited since it was run", file=os.path.basename(path)))
+    if old.digest != changes.before_sha256:
+        raise UserError(say("{file} has been edited since it was run", file=name))
     if not os.access(path, os.W_OK):
-        raise UserError(say("{file} is read-only", file=os.path.basename(path)))
-    return (edit.after.replace("\n", "\r\n") if "\r\n" in text else edit.after).encode(encoding)
+        raise UserError(say("{file} is read-only", file=name))
+    try:
+        new = old.changed(changes.hunks)
+    except UnicodeError:
+        raise UserError(
+            say("{file} is in {encoding}, which lacks a character of the patch", file=name, encoding=old.encoding)
+        ) from None
+    if FileLines(new).digest != changes.after_sha256:
+        raise UserError(say("the patch for {file} is damaged", file=name))
+    return old.content, new
+
+
+def _refusal(error: Exception) -> UserError:
+    reason = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else error
+    return UserError(say("No file was changed: {reason}.", reason=reason))
+
+
+def _forget_compiled(path: Path) -> None:
+    """Python tells a changed file by its size and its time in whole seconds, and both may be as they were."""
+    for compiled in path.with_name("__pycache__").glob(f"{glob.escape(path.stem)}.*.pyc"):
+        with contextlib.suppress(OSError):
+            compiled.unlink()

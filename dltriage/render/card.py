@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -103,17 +102,11 @@ def cells_of(table: Table) -> list[list[str]]:
 
 def diff_of(edit: Edit) -> list[DiffLine]:
     """The changed lines, each next to its replacement and without their common indentation."""
-    before, after, lines = edit.before.split("\n"), edit.after.split("\n"), []
-    for kind, start, end, new_start, new_end in difflib.SequenceMatcher(
-        None, before, after, autojunk=False
-    ).get_opcodes():
-        if kind == "equal":
-            continue
-        margin = min(
-            (len(text) - len(text.lstrip()) for text in before[start:end] + after[new_start:new_end] if text.strip()),
-            default=0,
-        )
-        old, new = ([text[margin:] for text in side] for side in (before[start:end], after[new_start:new_end]))
+    lines = []
+    for hunk in edit._changes.hunks:
+        start, new_start = hunk.line - 1, hunk.new_line - 1
+        margin = min((len(text) - len(text.lstrip()) for text in hunk.removed + hunk.added if text.strip()), default=0)
+        old, new = ([text[margin:] for text in side] for side in (hunk.removed, hunk.added))
         if len(old) == len(new):
             for at, (was, now) in enumerate(zip(old, new, strict=True)):
                 lines += [_line("-", start + at, was, now), _line("+", new_start + at, now, was)]
@@ -121,6 +114,17 @@ def diff_of(edit: Edit) -> list[DiffLine]:
             lines += [_line("-", start + at, text, text) for at, text in enumerate(old)]
             lines += [_line("+", new_start + at, text, text) for at, text in enumerate(new)]
     return lines
+
+
+def text_to_copy(edit: Edit) -> str:
+    """A cell whole. Of a file only the lines that change, as this is saved with the notebook."""
+    if edit.path is None:
+        return edit.after or ""
+    lines = []
+    for hunk in edit._changes.hunks:
+        lines.append(say("@@ line {line} @@", line=hunk.line))
+        lines += [*(f"-{text}" for text in hunk.removed), *(f"+{text}" for text in hunk.added)]
+    return "\n".join(lines)
 
 
 def _line(sign: str, index: int, text: str, other: str) -> DiffLine:

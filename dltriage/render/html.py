@@ -37,9 +37,13 @@ def render_html(report: Report, with_commands: bool = True) -> str:
 
 
 def render_patched_cells(patch: Patch) -> str:
-    places = (card.place_of(edit) for edit in patch.edits)
-    titles = (say("{place}, patched. Click it to select all, and put it in that place.", place=name) for name in places)
-    return _frame([_copyable(title, edit.after) for title, edit in zip(titles, patch.edits, strict=True)], _GREY)
+    return _frame([_copyable(_copy_title(edit), card.text_to_copy(edit)) for edit in patch.edits], _GREY)
+
+
+def _copy_title(edit: Edit) -> str:
+    if edit.path:
+        return say("{place}: the lines that change.", place=card.place_of(edit))
+    return say("{place}, patched. Click it to select all, and put it in that place.", place=card.place_of(edit))
 
 
 def render_for_copying(title: str, text: str) -> str:

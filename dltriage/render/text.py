@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
 from dltriage.render.terminal import aligned, columns, cut, painted, terminal_width, wants_colour, wrapped
-from dltriage.report import Evidence, Finding, Histogram, Origin, Patch, Report
+from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
@@ -28,10 +28,13 @@ def render_for_terminal(report: Report, with_commands: bool = False) -> str:
 
 
 def render_patched_cells(patch: Patch) -> str:
-    heading = (say("# {place}, patched. Put this in its place:", place=card.place_of(edit)) for edit in patch.edits)
-    return "\n\n".join(
-        f"{title}\n{card.printable(edit.after)}" for title, edit in zip(heading, patch.edits, strict=True)
-    )
+    return "\n\n".join(f"{_copy_title(edit)}\n{card.printable(card.text_to_copy(edit))}" for edit in patch.edits)
+
+
+def _copy_title(edit: Edit) -> str:
+    if edit.path:
+        return "# " + say("{place}: the lines that change.", place=card.place_of(edit))
+    return say("# {place}, patched. Put this in its place:", place=card.place_of(edit))
 
 
 def drawn_lines(evidence: Evidence) -> list[str]:

@@ -22,7 +22,7 @@ class PatchedHistory:
 def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
     own = {None, *(execution.source.path for execution in history.executions)}
     cells = {edit.before: edit.after for edit in edits if edit.path in own}
-    files = {str(edit.path): edit.after for edit in edits if edit.path not in own}
+    files = {str(edit.path): edit.after or "" for edit in edits if edit.path not in own}
     result = PatchedHistory(replace(history, executions=list(history.executions)), set(), {}, files)
     for position, execution in enumerate(history.executions):
         if (after := cells.get(execution.source.text)) is not None:

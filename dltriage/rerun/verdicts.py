@@ -90,13 +90,12 @@ def extend_patch(patch: Patch, finding: Finding, result: Result) -> bool:
     patch.edits, patch.verified = edits, None
     finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
     finding.origins += [
-        origin for origin in again.origins[:1] if origin.source in "".join(edit.before for edit in edits)
+        origin for origin in again.origins[:1] if origin.source in "".join(edit.before or "" for edit in edits)
     ]
     return True
 
 
 def _places_changed(edits: list[Edit]) -> int:
-    matchers = (
-        difflib.SequenceMatcher(None, edit.before.split(), edit.after.split(), autojunk=False) for edit in edits
-    )
+    words = (((edit.before or "").split(), (edit.after or "").split()) for edit in edits)
+    matchers = (difflib.SequenceMatcher(None, before, after, autojunk=False) for before, after in words)
     return sum(kind != "equal" for matcher in matchers for kind, *_ in matcher.get_opcodes())

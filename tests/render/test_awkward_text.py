@@ -63,7 +63,7 @@ def test_in_a_terminal(words):
 
 def test_a_path_cannot_leave_the_comment_over_a_patched_file():
     patch = Patch("", [Edit(None, None, "a\nimport os.py", "x = 1", "x = 2")])
-    assert text.render_patched_cells(patch).split("\n")[1:] == ["x = 2"]
+    assert text.render_patched_cells(patch).split("\n")[1:] == ["@@ line 1 @@", "-x = 1", "+x = 2"]
 
 
 @pytest.mark.parametrize("render", [html.render_html, text.render_text, Report.to_markdown])
