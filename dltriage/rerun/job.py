@@ -11,6 +11,10 @@ from dltriage.messages import language
 from dltriage.probes.operators import Family
 from dltriage.report import Error
 
+BOOT = (
+    "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; "
+    "import dltriage.rerun.child.server as server; server.main(start)"
+)
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 # Where the worker tells how far it has got, and what it found.
 Verdict = Literal["reproduced", "passed", "different-error", "not-possible"]
@@ -117,3 +121,4 @@ class Result:
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised
     first_error: Error | None = None  # of those
     files_read: list[str] = field(default_factory=list)  # of the user's
+    files_changed: list[str] = field(default_factory=list)  # that it would have, outside its scratch folder

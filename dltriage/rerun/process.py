@@ -21,17 +21,12 @@ from dltriage.history.log import History
 from dltriage.messages import UserError, say, size_in_words
 from dltriage.probes import host_memory
 from dltriage.rerun.handover import Handover
-from dltriage.rerun.job import Result
+from dltriage.rerun.job import BOOT, Result
 from dltriage.rerun.leftovers import Scratch, kill_descendants
 from dltriage.rerun.plan import Plan
 from dltriage.rerun.warming import warm_imports
 
 Progress = Callable[[str], None]
-
-_BOOT = (
-    "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; "
-    "import dltriage.rerun.child.server as server; server.serve(start)"
-)
 
 
 def child_environment(temporary: str, allowed: frozenset[str], device: str) -> dict[str, str]:
@@ -41,7 +36,7 @@ def child_environment(temporary: str, allowed: frozenset[str], device: str) -> d
         **dict.fromkeys(offline, "1"),
         **dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary),
         "CUDA_LAUNCH_BLOCKING": "1",
-        **({"CUDA_VISIBLE_DEVICES": ""} if device == "cpu" else {}),
+        **({"CUDA_VISIBLE_DEVICES": "-1"} if device == "cpu" else {}),  # Windows would drop an empty value
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "JOBLIB_MULTIPROCESSING": "0",  # its workers are fresh processes, which the protection would not reach
         "MPLBACKEND": "agg",
@@ -56,7 +51,7 @@ class TooLarge(UserError):
 
 
 class RerunProcess:
-    """It imports the frameworks once, and forks a fresh worker for each job."""
+    """It imports the frameworks once, and forks a fresh worker for each job where it can."""
 
     def __init__(self, history: History, allowed: frozenset[str], device: str) -> None:
         self.allowed = allowed
@@ -75,7 +70,7 @@ class RerunProcess:
             with open(os.path.join(self._scratch.path, "start.json"), "w") as file:
                 json.dump(start, file)
             self._process = subprocess.Popen(
-                [sys.executable, "-c", _BOOT, file.name],
+                [sys.executable, "-c", BOOT, file.name],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=None if os.environ.get("DLTRIAGE_DEBUG") else subprocess.DEVNULL,

@@ -35,7 +35,7 @@ def test_running_out_of_memory_is_not_rerun(kernel):
 
 
 # The rerun on the CPU hides the GPU by this variable.
-ON_THE_GPU = "import os\ndef is_gpu(): return os.environ.get('CUDA_VISIBLE_DEVICES') != ''"
+ON_THE_GPU = "import os\ndef is_gpu(): return os.environ.get('CUDA_VISIBLE_DEVICES') != '-1'"
 
 
 def test_after_a_clean_run_on_the_cpu_the_gpu_gives_the_line_and_the_values(kernel):

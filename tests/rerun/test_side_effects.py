@@ -9,12 +9,17 @@ import threading
 import pytest
 
 from tests.support.notebook import DATA, FAILING, MODEL, cause, fail, notes
+from tests.support.systems import take_away
 
 pytestmark = pytest.mark.kernel
 
 
 def snapshot(folder):
-    return {path: path.is_file() and (path.read_bytes(), path.stat().st_mtime_ns) for path in folder.rglob("*")}
+    def start_of(path):  # a database may be a terabyte of holes
+        with path.open("rb") as file:
+            return file.read(2**22)
+
+    return {path: path.is_file() and (start_of(path), path.stat().st_mtime_ns) for path in folder.rglob("*")}
 
 
 def rerun_with(kernel, effects, before=lambda: None):
@@ -196,9 +201,11 @@ def test_a_setting_allows_the_network(kernel, server):
     assert len(server.posts) > 3
 
 
-def test_a_native_writer_that_nothing_wraps_is_stopped_by_landlock(kernel):
+def test_without_a_supervisor_landlock_stops_a_native_writer(kernel):
     if not kernel.value("__import__('ctypes').CDLL(None).syscall(444, None, 0, 1) >= 2"):
         pytest.skip("this system has no Landlock")
+    take_away(kernel, "seccomp")
+    kernel.cells("%config DLTriage.rerun_allow = ['native']")
     rerun_with(
         kernel,
         """

@@ -5,12 +5,15 @@ from __future__ import annotations
 import ast
 import contextlib
 import importlib.util
+import io
 import linecache
 import os
 import pickle
 import re
 import sys
+import tokenize
 import types
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
@@ -20,12 +23,12 @@ from dltriage.messages import say
 from dltriage.probes.errors import chain_of
 from dltriage.probes.randomness import STREAMS, read_state
 from dltriage.probes.tensors import reading_the_gpu
+from dltriage.report import Error
 from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
-from dltriage.rerun.protection import world
-from dltriage.rerun.protection.setup import notes_on_protection
+from dltriage.rerun.protection import refusals
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.violation import violation_in
 
@@ -49,6 +52,17 @@ def _is_quick_to_import(module: str) -> bool:
     return any(map(is_user_file, places))
 
 
+def _write_files(files: dict[str, str]) -> None:
+    """Into the overlay, each in the encoding that it declares."""
+    for path, text in files.items():
+        encoding, _ = tokenize.detect_encoding(io.BytesIO(text.encode(errors="replace")).readline)
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(path, "w", encoding=encoding) as file:
+            file.write(text)
+        linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
+    importlib.invalidate_caches()
+
+
 def _watch_for(job: Job) -> type[Watch]:
     if job.incident.framework == "torch":
         from dltriage.rerun.child.watch import Watch
@@ -63,14 +77,11 @@ class Replay:
     def __init__(self, job: Job, data: str, progress: Progress) -> None:
         self.job, self.progress = job, progress
         self.streams, self.interpreter = Streams(), Interpreter(job.history)
+        _write_files(job.files)
         with open(data, "rb") as file:
             self.handed: dict[str, Any] = pickle.load(file)
         self.watch = _watch_for(job)(job, self.streams, progress)
         self.stumbles: list[tuple[Action, Result]] = []
-        for path, text in job.files.items():
-            with open(path, "w", encoding="utf-8") as patched:
-                patched.write(text)
-            linecache.cache[path] = (len(text), None, text.splitlines(keepends=True), path)
 
     def run(self) -> Result:
         with self.watch, reading_the_gpu(self.job.device == "cuda"):
@@ -80,7 +91,7 @@ class Replay:
             result.left_out = scan.hollows.left_out * (
                 max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
             )
-        result.notes += notes_on_protection()
+        result.notes += refusals.notes_on_protection()
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
         result.first_error = self.stumbles[0][1].error if self.stumbles else None
         return result
@@ -90,6 +101,7 @@ class Replay:
         for action in self.job.actions:
             if action.position != previous:
                 self._enter_cell(previous := action.position)
+            refused = refusals.Reasons()
             try:
                 self._run(action)
             except Enough:
@@ -100,6 +112,10 @@ class Replay:
                 if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
                     return Result("passed", needs_values=True)
                 result = self._judge(action, error)
+                if result.verdict == "different-error" and (reason := refused.latest()):
+                    result = replace(
+                        result, verdict="not-possible", error=Error("PermissionError", reason), report=None
+                    )
                 if result.verdict == "reproduced" or action is self.job.actions[-1]:
                     return self._blame_obstacle(result)
                 if action.finished:
@@ -131,7 +147,7 @@ class Replay:
         if self.job.kept and action is self.job.actions[-1]:
             watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
         unknown = {stream: read_state(stream) for stream in STREAMS if stream not in {"torch", *self.streams.exact}}
-        self.streams.strayed, withheld, world.withheld = False, world.withheld, set()
+        self.streams.strayed, withheld, refusals.withheld = False, refusals.withheld, set()
         try:
             self.interpreter.run(action.position, action.index, action.brief)
         finally:
@@ -142,9 +158,9 @@ class Replay:
             was_cut = watch.loaders.was_cut or self.interpreter.was_cut
             self.streams.exact -= self.streams.exact if was_cut else set()
             differs = (
-                watch.lost_random_numbers or was_cut or world.withheld or watch.unfaithful_names & set(action.reads)
+                watch.lost_random_numbers or was_cut or refusals.withheld or watch.unfaithful_names & set(action.reads)
             )
-            world.withheld |= withheld
+            refusals.withheld |= withheld
         watch.unfaithful_names -= set(action.changes)
         watch.unfaithful_names |= set(action.changes) if differs else set()
         watch.raise_fault()
@@ -185,7 +201,7 @@ class Replay:
         execution.stopped_at = stops[-1][:2] if stops else execution.stopped_at
         self._fill_namespace(action)
         case = Case(failure)
-        result.report, result.milestone = diagnose(failure, case).to_dict(), milestone
+        result.report, result.milestone = diagnose(failure, case)._to_whole_dict(), milestone
         violation = violation_in(case)
         if violation and violation.batch:
             milestone.rows = violation.batch.rows

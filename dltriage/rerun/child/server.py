@@ -1,73 +1,158 @@
-"""The rerun's process: import the frameworks, then wait for jobs. It runs none of the user's code itself.
+"""The rerun's process: it gives each job to a worker, and supervises it. It runs none of the user's code itself.
 
-Each job gets a forked worker. That is safe here, unlike in the kernel, as this process has used neither CUDA, nor
-autograd, nor a thread pool. An import may wake the GPU's driver, so a job on the GPU runs in this process itself.
+It imports the frameworks once and forks the workers. That is safe here, unlike in the kernel, as this process has used
+neither CUDA, nor autograd, nor a thread pool. Where there is no fork, and for the GPU, whose driver an import may wake,
+each worker is a new process that does its own importing.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import importlib
 import json
 import os
-import select
+import queue
 import shutil
 import signal
+import socket
+import subprocess
 import sys
 import threading
 import time
 import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from dltriage.rerun import leftovers
 from dltriage.rerun.child.scan import weights
+from dltriage.rerun.job import BOOT
 from dltriage.rerun.protection.setup import install_protection
+from dltriage.rerun.protection.supervisor import supervising
 
 IDLE_SECONDS = 600
 
 
-def serve(start: dict[str, Any]) -> None:
-    requests, channel = os.dup(0), os.dup(1)
-    nothing = os.open(os.devnull, os.O_RDWR)
-    os.dup2(nothing, 0)
-    os.dup2(2 if os.environ.get("DLTRIAGE_DEBUG") else nothing, 1)
+class _Parent:
+    """The process that started this one. It sends the names of jobs, and gets messages."""
 
-    def send(**message: object) -> None:
+    def __init__(self) -> None:
+        self._pid, self._requests, self.channel = os.getppid(), os.dup(0), os.dup(1)
+        nothing = os.open(os.devnull, os.O_RDWR)
+        os.dup2(nothing, 0)
+        os.dup2(2 if os.environ.get("DLTRIAGE_DEBUG") else nothing, 1)
+        self.jobs: queue.SimpleQueue[str] = queue.SimpleQueue()
+        self.reader = threading.Thread(target=self._read, daemon=True)
+        self.reader.start()
+
+    def _read(self) -> None:
+        while name := os.read(self._requests, 4096).decode().strip():
+            self.jobs.put(name)
+
+    @property
+    def is_gone(self) -> bool:
+        return not self.reader.is_alive() or os.getppid() != self._pid
+
+    def next_job(self) -> str | None:
+        deadline = time.monotonic() + IDLE_SECONDS
+        while time.monotonic() < deadline and not self.is_gone:
+            with contextlib.suppress(queue.Empty):
+                return self.jobs.get(timeout=0.2)
+        return None
+
+    def send(self, **message: object) -> None:
         with contextlib.suppress(OSError):
-            os.write(channel, b"\n" + json.dumps(message).encode() + b"\n")
+            os.write(self.channel, b"\n" + json.dumps(message).encode() + b"\n")
 
-    kernel = os.getppid()
+
+@dataclass
+class _Worker:
+    pid: int
+    link: socket.socket
+    status: Callable[[], int | None]
+
+
+def main(start: dict[str, Any]) -> None:
+    parent = _Parent()
+    install_protection()
+    if len(sys.argv) > 2:
+        _run_and_exit(functools.partial(_be_a_new_worker, start, parent, int(sys.argv[2])))
     try:
         leftovers.adopt_orphans()
-        install_protection()
-        weights.install()
-        threads = _warm(requests, start["uses_torch"], *start["imports"])
-        from dltriage.rerun.child.worker import work
-
-        while name := _next_request(requests, kernel):
-            folder = os.path.join(start["scratch"], name)
-            if not start["forks"]:
-                watcher = threading.Thread(target=_leave_with_kernel, args=(requests, start["scratch"]), daemon=True)
-                watcher.start()
-                work(folder, start["environment"], threads, send)
-                send(status=0)
-                watcher.join()
-            if (worker := os.fork()) == 0:
-                _run_and_exit(work, folder, start["environment"], threads, send)
-            if (status := _wait_for(worker, requests, kernel)) is None:
-                break
-            send(status=status)
+        _serve(start, parent)
     finally:
         _leave(start["scratch"])
 
 
-def _warm(requests: int, uses_torch: bool, imports: list[str], spare: list[str]) -> int | None:
+def _serve(start: dict[str, Any], kernel: _Parent) -> None:
+    forks = start["forks"] and hasattr(os, "fork")
+    threads = _warm(start, kernel) if forks else None
+    ready = None if forks else _spawn(kernel)
+    while name := kernel.next_job():
+        folder = os.path.join(start["scratch"], name)
+        worker = _fork(start, kernel, folder, threads) if forks else (ready or _spawn(kernel))(name)
+        with worker.link, supervising(worker.pid, worker.link, folder):
+            while (status := worker.status()) is None and not kernel.is_gone:
+                time.sleep(0.01)
+            leftovers.kill_descendants(os.getpid())
+        ready = None
+        kernel.send(status=status)
+
+
+def _fork(start: dict[str, Any], kernel: _Parent, folder: str, threads: int | None) -> _Worker:
+    from dltriage.rerun.child.worker import work
+
+    ours, theirs = socket.socketpair()
+    with theirs:
+        if (pid := os.fork()) == 0:
+            ours.close()
+            _run_and_exit(functools.partial(work, folder, start["environment"], threads, kernel.send, theirs))
+
+    def status() -> int | None:
+        done, code = os.waitpid(pid, os.WNOHANG)
+        return os.waitstatus_to_exitcode(code) if done else None
+
+    return _Worker(pid, ours, status)
+
+
+def _spawn(kernel: _Parent) -> Callable[[str], _Worker]:
+    """It starts importing at once. The result gives it its job."""
+    ours, theirs = socket.socketpair()
+    with theirs:
+        passed = [theirs.fileno()] if os.name == "posix" else []
+        command = [sys.executable, "-c", BOOT, sys.argv[1], str(next(iter(passed), -1))]
+        process = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=kernel.channel, pass_fds=passed)
+
+    def give(name: str) -> _Worker:
+        with contextlib.suppress(OSError):  # its status tells
+            process.stdin and process.stdin.write(name.encode() + b"\n")
+        return _Worker(process.pid, ours, process.poll)
+
+    return give
+
+
+def _be_a_new_worker(start: dict[str, Any], server: _Parent, link: int) -> None:
+    def end_with_server() -> None:
+        server.reader.join()
+        os._exit(1)
+
+    threading.Thread(target=end_with_server, daemon=True).start()
+    threads = _warm(start, server)
+    from dltriage.rerun.child.worker import work
+
+    folder = os.path.join(start["scratch"], server.jobs.get())
+    work(folder, start["environment"], threads, server.send, socket.socket(fileno=link) if link >= 0 else None)
+
+
+def _warm(start: dict[str, Any], parent: _Parent) -> int | None:
     """Returns how many threads torch would use. Until the fork it gets one, as OpenMP's pool does not survive it."""
-    threads = None
+    threads, (imports, spare) = None, start["imports"]
+    weights.install()
     gc.disable()  # the imports make a million objects and no garbage
     with contextlib.suppress(ImportError):
-        if uses_torch:
+        if start["uses_torch"]:
             torch = importlib.import_module("torch")
             threads = torch.get_num_threads()
             torch.set_num_threads(1)
@@ -77,8 +162,9 @@ def _warm(requests: int, uses_torch: bool, imports: list[str], spare: list[str])
     importlib.import_module("dltriage.rules.catalogue").all_rules()
     if threads is not None:
         importlib.import_module("dltriage.rerun.child.watch")
+    importlib.import_module("dltriage.rerun.child.worker")
     for line in spare:
-        if hasattr(os, "fork") and not select.select([requests], [], [], 0)[0]:
+        if parent.jobs.empty():
             with contextlib.suppress(Exception):
                 exec(line, {})
     gc.freeze()
@@ -86,11 +172,11 @@ def _warm(requests: int, uses_torch: bool, imports: list[str], spare: list[str])
     return threads
 
 
-def _run_and_exit(work: Any, *arguments: object) -> NoReturn:
+def _run_and_exit(work: Callable[[], None]) -> NoReturn:
     status = 1
     try:
         leftovers.end_with_parent()
-        work(*arguments)
+        work()
         status = 0
     except BaseException:
         traceback.print_exc()
@@ -98,36 +184,11 @@ def _run_and_exit(work: Any, *arguments: object) -> NoReturn:
         os._exit(status)
 
 
-def _next_request(requests: int, kernel: int) -> str:
-    deadline = time.monotonic() + IDLE_SECONDS
-    while hasattr(os, "fork") and not select.select([requests], [], [], 1.0)[0]:
-        if time.monotonic() > deadline or os.getppid() != kernel:
-            return ""
-    return os.read(requests, 4096).decode().strip()
-
-
-def _wait_for(worker: int, requests: int, kernel: int) -> int | None:
-    """The worker's exit status; None if the kernel goes away first."""
-    while True:
-        done, status = os.waitpid(worker, os.WNOHANG)
-        if done:
-            return os.waitstatus_to_exitcode(status)
-        if select.select([requests], [], [], 0.01)[0] or os.getppid() != kernel:
-            os.kill(worker, signal.SIGKILL)
-            os.waitpid(worker, 0)
-            return None
-
-
-def _leave_with_kernel(requests: int, scratch: str) -> None:
-    os.read(requests, 1)  # it returns when the other end closes
-    _leave(scratch)
-
-
 def _leave(scratch: str) -> None:
     if sys.exc_info()[1]:
         traceback.print_exc()
     leftovers.kill_descendants(os.getpid())
+    shutil.rmtree(scratch, ignore_errors=True)
     if hasattr(os, "killpg"):
-        shutil.rmtree(scratch, ignore_errors=True)
         os.killpg(0, signal.SIGKILL)
     os._exit(0)

@@ -7,6 +7,7 @@ import importlib
 import os
 import pickle
 import re
+import socket
 import sys
 from collections.abc import Callable
 
@@ -21,7 +22,9 @@ from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.setup import protect
 
 
-def work(folder: str, environment: dict[str, str], threads: int | None, send: Callable[..., None]) -> None:
+def work(
+    folder: str, environment: dict[str, str], threads: int | None, send: Callable[..., None], link: socket.socket | None
+) -> None:
     with open(os.path.join(folder, "job.pickle"), "rb") as file:
         job: Job = pickle.load(file)
     worker = os.getpid()
@@ -46,12 +49,13 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
     else:
         if threads is not None:
             sys.modules["torch"].set_num_threads(threads)
-        protect(folder, job.allowed)
+        protect(folder, job.allowed, link)
         overlay.read, cached = (set(), CachedData()) if job.notes_files else (None, None)
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
         if cached:
             read = cached.sources.union(overlay.read or ())
             result.files_read = sorted(path for path in read if _is_users_data(path) and not cached.holds(path))
+            result.files_changed = sorted(filter(_is_users, overlay.touched))
     if os.getpid() != worker:  # the user's code has forked, and this copy ran on to the end
         os._exit(0)
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
@@ -59,16 +63,21 @@ def work(folder: str, environment: dict[str, str], threads: int | None, send: Ca
 
 
 def _is_users_data(path: str) -> bool:
+    return _is_users(path) and not path.endswith(".py") and os.path.isfile(path)
+
+
+def _is_users(path: str) -> bool:
     shared = (
         sys.prefix,
         sys.base_prefix,
         *filter(None, map(os.environ.get, ("HF_HOME", "HF_HUB_CACHE", "HF_DATASETS_CACHE"))),
         "/etc",
         "/lib",
+        "/proc",
         "/sys",
         "/usr/lib",
         "/usr/share",
     )
     is_shared = path.startswith(tuple(os.path.join(os.path.realpath(folder), "") for folder in shared))
-    is_hidden = re.search(r"[/\\](\.cache|\.config|\.local|__pycache__|models--[^/]+)[/\\]|\.py$", path)
-    return not is_shared and not is_hidden and os.path.isfile(path) and is_user_file(f"{path}.py")
+    is_hidden = re.search(r"[/\\](\.cache|\.config|\.local|__pycache__|models--[^/]+)[/\\]", path)
+    return not is_shared and not is_hidden and is_user_file(f"{path}.py")

@@ -7,7 +7,9 @@ error: the rerun has to get as far as the real run did.
 from __future__ import annotations
 
 import builtins
+import contextlib
 import errno
+import importlib._bootstrap_external
 import importlib.machinery
 import io
 import os
@@ -17,10 +19,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from dltriage.rerun.protection.overlay import overlay
+from dltriage.rerun.protection.overlay import WRITING, overlay
 from dltriage.rerun.protection.wrapping import called_by_user, rebind_everywhere, wrap
-
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 
 
 def install() -> None:
@@ -43,6 +43,8 @@ def install() -> None:
             _keep_capabilities(getattr(os, name, None))
     wrap(shutil, "rmtree", _remove_tree)
     wrap(importlib.machinery.SourceFileLoader, "get_code", _get_code)
+    wrap(importlib.machinery.FileFinder, "_fill_cache", _fill_cache)
+    wrap(importlib._bootstrap_external, "_path_stat", _path_stat)
     rebind_everywhere(builtins, os, shutil)
     accessor = getattr(pathlib, "_NormalAccessor", None)  # Python 3.10 binds the functions to a class
     for name in list(vars(accessor)) if accessor else ():
@@ -60,7 +62,7 @@ def refuse_stray_writes() -> None:
     """A last check on the ways to open a file that were not wrapped, such as `io.FileIO`."""
 
     def audit(event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and overlay.is_on and arguments[2] & _WRITING:
+        if event == "open" and overlay.is_on and arguments[2] & WRITING:
             name = overlay.name_of(arguments[0])
             # `tempfile` names the folder here, and opens its file through `os.open`.
             if name and not os.fsdecode(arguments[0]).startswith(overlay.upper) and not os.path.isdir(name):
@@ -88,7 +90,7 @@ def _open(original: Any, file: Any, mode: str = "r", *args: Any, **kwargs: Any) 
 
 
 def _os_open(original: Any, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:
-    mode = "r" if not flags & _WRITING else "w" if flags & os.O_TRUNC and not flags & os.O_EXCL else "a"
+    mode = "r" if not flags & WRITING else "w" if flags & os.O_TRUNC and not flags & os.O_EXCL else "a"
     return original(overlay.redirect(path, mode, kwargs.get("dir_fd")), flags, *args, **kwargs)
 
 
@@ -151,8 +153,10 @@ def _scandir(original: Any, path: Any = None) -> Any:
 
 def _chdir(original: Any, path: Any) -> Any:
     name = _name(path, {}, follow=True)
-    with overlay.lifted():
-        return original(path if not name else name if os.path.isdir(name) else overlay.for_reading(name))
+    try:
+        return original(name or path)
+    except FileNotFoundError:
+        return original(overlay.for_reading(name) if name else path)
 
 
 def _mkdir(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
@@ -193,11 +197,13 @@ def _rename(original: Any, src: Any, dst: Any, **kwargs: Any) -> Any:
 
 
 def _link(original: Any, src: Any, dst: Any, *args: Any, **kwargs: Any) -> Any:
-    if not (name := _name(dst, kwargs)):
+    if name := _name(dst, kwargs):
+        overlay.delete(name)
+    if original.__name__ == "link" and (name or _name(src, {})):  # a write through a hard link would reach the original
+        shutil.copyfile(src, name or dst)
+        return None
+    if not name:
         return original(src, dst, *args, **kwargs)
-    overlay.delete(name)
-    if original.__name__ == "link":  # a write through a hard link would reach the user's file
-        return shutil.copyfile(src, name)
     target = overlay.name_of(os.path.join(os.path.dirname(name), os.fsdecode(src)))
     return original(overlay.for_reading(target) if target else src, overlay.for_writing(name, keep=False))
 
@@ -208,6 +214,18 @@ def _truncate(original: Any, path: Any, length: int) -> Any:
 
 def _change_metadata(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
     return None if _name(path, kwargs) else original(path, *args, **kwargs)
+
+
+def _fill_cache(original: Any, finder: Any) -> None:
+    """So that a module which only the rerun has written can be imported."""
+    original(finder)
+    if name := _changed_folder(finder.path):
+        with contextlib.suppress(OSError):
+            finder._path_cache = set(os.listdir(name))
+
+
+def _path_stat(original: Any, path: str) -> Any:
+    return os.stat(path) if overlay.touched and overlay.may_have_changed(path) else original(path)
 
 
 def _get_code(original: Any, loader: Any, name: str) -> Any:

@@ -1,4 +1,4 @@
-"""Libraries that open files from C, C++ or Rust, where wrapping Python's `open` does not reach."""
+"""How the libraries that run on every system (see `native_code`) open files from C, C++ or Rust."""
 
 from __future__ import annotations
 
@@ -8,13 +8,24 @@ import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
+from dltriage.messages import say
+from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.wrapping import called_by_user, wrap_when_imported
 
+_ATTACH = 24
+_IF_SHARED = (1, "shared", "r")
 # module, function, the path's position and keyword, and the mode: a fixed one, or its position, keyword and default.
 _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
     ("torch.serialization", "save", 1, "f", "w"),
     ("torch.serialization", "load", 0, "f", "r"),
+    ("torch", "from_file", 0, "filename", _IF_SHARED),
+    ("torch", "UntypedStorage.from_file", 0, "filename", _IF_SHARED),
+    ("torch", "ScriptFunction.save", 1, "filename", "w"),
+    ("torch.profiler.profiler", "_KinetoProfile.export_chrome_trace", 1, "path", "w"),
+    ("torchvision.io.image", "write_file", 0, "filename", "w"),
+    ("torchvision.io.image", "read_file", 0, "path", "r"),
+    ("torchaudio", "save", 0, "uri", "w"),
     ("torch.jit._serialization", "save", 1, "f", "w"),
     ("torch.jit._serialization", "load", 0, "f", "r"),
     ("torch.jit._script", "RecursiveScriptModule.save", 1, "f", "w"),
@@ -40,10 +51,15 @@ _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
     ("pyarrow.parquet.core", "read_table", 0, "source", "r"),
     ("h5py", "File.__init__", 1, "name", (2, "mode", "r")),
     ("cv2", "imwrite", 0, "filename", "w"),
+    ("cv2", "imwritemulti", 0, "filename", "w"),
+    ("cv2", "imwriteanimation", 0, "filename", "w"),
+    ("cv2", "imwriteWithMetadata", 0, "filename", "w"),
+    ("cv2", "writeOpticalFlow", 0, "path", "w"),
+    ("cv2", "VideoWriter", 0, "filename", "w"),
+    ("cv2", "FileStorage", 0, "filename", "a"),
+    ("cv2", "VideoCapture", 0, "filename", "r"),
     ("cv2", "imread", 0, "filename", "r"),
     ("soundfile", "SoundFile.__init__", 1, "file", (2, "mode", "r")),
-    ("polars", "DataFrame.write_csv", 1, "file", "w"),
-    ("polars", "DataFrame.write_parquet", 1, "file", "w"),
 ]
 
 
@@ -59,6 +75,7 @@ def _redirected(
 ) -> Any:
     if not isinstance(mode, str):
         mode = str(args[mode[0]] if len(args) > mode[0] else kwargs.get(mode[1], mode[2]))
+        mode = {"True": "a", "False": "r"}.get(mode, mode)
     if keyword in kwargs:
         kwargs[keyword] = overlay.redirect(kwargs[keyword], mode)
     elif len(args) > position:
@@ -80,6 +97,24 @@ def _connect(original: Any, database: Any, *args: Any, **kwargs: Any) -> Any:
     if len(args) < 5:
         kwargs.setdefault("factory", _forgiving_connection())
     return original(database, *args, **kwargs)
+
+
+def refuse_second_databases() -> None:
+    """`ATTACH` and `VACUUM INTO` name their files inside the SQL."""
+
+    def authorize(action: int, file: str | None, *_: object) -> int:
+        if action != _ATTACH or file in ("", ":memory:"):
+            return 0
+        refusals.refuse(say("On this system a rerun cannot attach a database without changing yours."))
+        return 1
+
+    def connect(original: Any, *args: Any, **kwargs: Any) -> Any:
+        connection = original(*args, **kwargs)
+        connection.set_authorizer(authorize)
+        return connection
+
+    for module in ("sqlite3.dbapi2", "sqlite3"):
+        wrap_when_imported(module, "connect", connect)
 
 
 @functools.cache

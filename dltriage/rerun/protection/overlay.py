@@ -5,24 +5,70 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import re
 import shutil
 import threading
 from collections.abc import Iterator
 from typing import Any
 
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+PIECE = 2**24
+# Writing to these changes nothing that outlives the process. A serial port or a disk is a file like any other.
+_HARMLESS = re.compile(
+    r"/dev/(null|zero|full|u?random|std(in|out|err)|ptmx|kfd|dxg)$|/dev/(fd/|nvidia|dri/|accel)|"
+    r"/proc/(self|thread-self|\d+)/"
+)
+
 
 class Overlay:
-    def __init__(self) -> None:
-        self.upper = ""  # empty until a job starts
-        self.scratch = ""
-        self.touched: set[str] = set()
-        self.read: set[str] | None = None  # the real files that were opened, where a job asks for them
-        self._deleted: set[str] = set()
-        self._thread = threading.local()
+    """All processes of a job share it: the copies are on disk, and so is the list of the names that have changed."""
 
-    def start(self, upper: str, scratch: str) -> None:
-        os.makedirs(upper)
-        self.upper, self.scratch = upper, os.path.join(scratch, "")
+    def __init__(self) -> None:
+        self.read: set[str] | None = None  # the real files that were opened, where a job asks for them
+        self._thread = threading.local()
+        self._log: int | None = None
+        self.stop()
+
+    def start(self, folder: str) -> None:
+        os.makedirs(upper := os.path.join(folder, "files"), exist_ok=True)
+        flags = os.O_RDWR | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0)
+        self._log = os.open(os.path.join(folder, "changes"), flags, 0o600)
+        self.folder, self.scratch, self.upper = folder, os.path.join(os.path.dirname(folder), ""), upper
+
+    def stop(self) -> None:
+        if self._log is not None:
+            os.close(self._log)
+        self.folder = self.scratch = self.upper = ""
+        self._log, self._log_size = None, 0
+        self._touched: set[str] = set()
+        self._deleted: set[str] = set()
+        self._last_parts: set[str] = set()
+
+    @property
+    def touched(self) -> set[str]:
+        while self._log is not None and hasattr(os, "pread") and (news := os.pread(self._log, 2**14, self._log_size)):
+            *entries, unfinished = news.split(b"\0")
+            for entry in entries:
+                self._learn(entry[:1] == b"-", os.fsdecode(entry[1:]))
+            self._log_size += len(news) - len(unfinished)
+            if not entries:
+                break
+        return self._touched
+
+    def _learn(self, is_deleted: bool, name: str) -> None:
+        self._touched.add(name)
+        self._last_parts.add(os.path.basename(name))
+        if is_deleted:
+            self._deleted.add(name)
+
+    def _note(self, name: str, is_deleted: bool = False) -> None:
+        if self._log is not None and name not in (self._deleted if is_deleted else self._touched):
+            os.write(self._log, (b"-" if is_deleted else b"+") + os.fsencode(name) + b"\0")
+        self._learn(is_deleted, name)
+
+    def may_have_changed(self, path: str) -> bool:
+        """A quick look at the path as it is written."""
+        return not self._last_parts.isdisjoint(path.split(os.sep))
 
     @property
     def is_on(self) -> bool:
@@ -41,7 +87,7 @@ class Overlay:
         """The absolute name that the user means; None for descriptors, devices and scratch files."""
         if not isinstance(path, (str, bytes, os.PathLike)) or not (text := os.fsdecode(path)):
             return None
-        if text.startswith(("/dev/", "/proc/")) and not text.startswith("/dev/shm/"):
+        if _HARMLESS.match(text):
             return None
         with self.lifted():
             if dir_fd is not None and not os.path.isabs(text):
@@ -56,7 +102,9 @@ class Overlay:
         return os.path.join(self.upper, name.replace(":", "", os.name == "nt").lstrip(os.sep))
 
     def is_hidden(self, name: str) -> bool:
-        while self._deleted and name not in self._deleted and (parent := os.path.dirname(name)) != name:
+        while (
+            self.touched and self._deleted and name not in self._deleted and (parent := os.path.dirname(name)) != name
+        ):
             name = parent
         return name in self._deleted
 
@@ -78,8 +126,10 @@ class Overlay:
             if self.for_reading(name) == name and os.path.isdir(name):
                 os.mkdir(copy)
             elif keep and self.for_reading(name) == name and os.path.isfile(name):
-                shutil.copyfile(name, copy)
-        self.touched.add(name)
+                _copy(name, copy)
+            elif self.for_reading(name) == name and os.path.exists(name):  # a pipe or a device, too
+                os.close(os.open(copy, os.O_WRONLY | os.O_CREAT))
+        self._note(name)
         return copy
 
     def entries(self, name: str) -> list[os.DirEntry[str]]:
@@ -96,8 +146,7 @@ class Overlay:
                 shutil.rmtree(copy)
             elif os.path.lexists(copy):
                 os.unlink(copy)
-        self._deleted.add(name)
-        self.touched.add(name)
+        self._note(name, is_deleted=True)
 
     def move(self, name: str, target: str) -> None:
         if name == target:
@@ -125,6 +174,26 @@ class Overlay:
                 self.read.add(name)
             return path if found == name else found
         return self.for_writing(name, keep="w" not in mode)
+
+
+def _copy(name: str, copy: str) -> None:
+    """Holes stay holes: a database may have reserved a terabyte."""
+    with open(name, "rb", buffering=0) as source, open(copy, "wb") as target:
+        status = os.fstat(source.fileno())
+        if getattr(status, "st_blocks", 0) * 512 >= status.st_size or not hasattr(os, "SEEK_DATA"):
+            shutil.copyfileobj(source, target, PIECE)
+            return
+        target.truncate(status.st_size)
+        at = 0
+        while at < status.st_size:
+            try:
+                at = target.seek(source.seek(at, os.SEEK_DATA))
+            except OSError as error:
+                if error.errno == errno.ENXIO:  # only a hole is left
+                    return
+                raise
+            size = min(source.seek(at, os.SEEK_HOLE) - at, PIECE)
+            at += target.write(os.pread(source.fileno(), size, at)) or status.st_size
 
 
 overlay = Overlay()

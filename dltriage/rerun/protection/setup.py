@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 import os
+import socket
 import sys
 
-from dltriage.messages import say
-from dltriage.rerun.protection import files, landlock, native_files, world, wrapping
+from dltriage.rerun.protection import (
+    files,
+    landlock,
+    native_code,
+    native_files,
+    shared_memory,
+    stand_ins,
+    supervisor,
+    world,
+    wrapping,
+)
 from dltriage.rerun.protection.overlay import overlay
 
 
@@ -16,28 +26,25 @@ def install_protection() -> None:
     native_files.install()
 
 
-def protect(folder: str, allowed: frozenset[str]) -> None:
-    scratch = os.path.dirname(folder)
+def protect(folder: str, allowed: frozenset[str], link: socket.socket | None) -> None:
+    """`link` leads to the parent process, which answers this one's system calls where it can."""
     sys.dont_write_bytecode = True
     wrapping.note_preloaded_modules()
-    landlock.restrict([scratch, "/dev"], "network" in allowed)
-    overlay.start(os.path.join(folder, "files"), scratch)
-    files.refuse_stray_writes()
-    world.block_trackers()
+    overlay.start(folder)
+    is_supervised = link is not None and supervisor.submit(link, "network" in allowed)
+    if not is_supervised:
+        # A GPU's driver names its threads by writing to /proc.
+        landlock.restrict([os.path.dirname(folder), "/dev", "/proc"], "network" in allowed)
+        files.refuse_stray_writes()
+        native_files.refuse_second_databases()
+        if "native" not in allowed:
+            native_code.refuse_unknown()
+    shared_memory.install()
+    stand_ins.install()
     world.block_prompts()
     world.block_signals()
-    world.fork_instead_of_spawning()
+    world.fork_instead_of_spawning(may_spawn=is_supervised or "subprocesses" in allowed)
     if "subprocesses" not in allowed:
         world.block_subprocesses()
     if "network" not in allowed:
         world.block_network()
-
-
-def notes_on_protection() -> list[str]:
-    notes = {
-        "subprocesses": say("Shell commands and subprocesses were not run."),
-        "network": say("Network requests were not sent, and got empty replies."),
-        "trackers": say("Trackers, logins and uploads were switched off."),
-        "prompts": say("Prompts for input got empty answers."),
-    }
-    return [note for kind, note in notes.items() if kind in world.withheld]

@@ -1,4 +1,4 @@
-"""Subprocesses, the network, trackers and prompts: each call seems to succeed, and does nothing."""
+"""Subprocesses, the network and prompts: each call seems to succeed, and does nothing."""
 
 from __future__ import annotations
 
@@ -11,33 +11,20 @@ import os
 import socket
 import subprocess
 import sys
-import types
 from typing import Any
 
+from dltriage.messages import say
 from dltriage.probes.imports import when_imported
+from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.overlay import overlay
-from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame, wrap, wrap_when_imported
+from dltriage.rerun.protection.wrapping import called_by_user, wrap, wrap_when_imported
 
 _EMPTY_REPLY = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\nContent-Type: application/json\r\nConnection: close\r\n\r\n{}"
-# wandb has a switch of its own, which keeps `wandb.config` working.
-_TRACKERS = ("aim", "clearml", "comet_ml", "google.colab", "kaggle_secrets", "mlflow", "neptune", "swanlab", "trackio")
-_UPLOADS = [
-    ("huggingface_hub._login", "login notebook_login interpreter_login logout"),
-    ("transformers.utils.hub", "PushToHubMixin.push_to_hub"),
-    ("transformers.modeling_utils", "PreTrainedModel.push_to_hub"),
-    ("transformers.trainer", "Trainer.push_to_hub Trainer.init_hf_repo Trainer._push_from_checkpoint"),
-    ("wandb", "login"),
-]
 MOST_PROMPTS = 100
-
-# The kinds of effect that the user's code asked for, and did not get.
-withheld: set[str] = set()
 
 
 def _withhold(kind: str, reply: Any = None) -> Any:
-    if called_by_user() or kind == "network":
-        withheld.add(kind)
-    return reply
+    return refusals.withhold(kind, reply) if kind == "network" or called_by_user() else reply
 
 
 def block_subprocesses() -> None:
@@ -69,17 +56,27 @@ def _refuse_program(original: Any, *args: Any, **kwargs: Any) -> Any:
     raise PermissionError("a rerun does not start programs")
 
 
-def fork_instead_of_spawning() -> None:
-    """A spawned worker is a fresh Python, without any of the protection."""
+def fork_instead_of_spawning(may_spawn: bool) -> None:
+    """A spawned worker is a fresh Python, without any of the wrappers."""
 
     def redirect(context: Any) -> None:
         kinds = context._concrete_contexts
-        if "fork" in kinds:
-            kinds.update(dict.fromkeys(kinds, kinds["fork"]))
-            context._default_context._default_context = kinds["fork"]
+        kinds.update(dict.fromkeys(kinds, kinds["fork"]))
+        context._default_context._default_context = kinds["fork"]
+
+    def refuse(*_: object) -> None:
+        raise refusals.refuse(
+            say(
+                "On this system a rerun cannot start workers and keep them from changing your data. "
+                "`%config DLTriage.rerun_allow = ['subprocesses']` lets it."
+            )
+        )
 
     for package in ("multiprocessing", "multiprocess"):
-        when_imported(f"{package}.context", redirect)
+        if hasattr(os, "fork"):
+            when_imported(f"{package}.context", redirect)
+        elif not may_spawn:
+            wrap_when_imported(f"{package}.process", "BaseProcess.start", refuse)
 
 
 def block_signals() -> None:
@@ -133,13 +130,11 @@ def _httpx_reply(module: str, original: Any, self: Any, request: Any) -> Any:
 def _mute_sockets() -> None:
     muted: set[int] = set()
 
-    def is_ours(address: object) -> bool:  # multiprocessing's own sockets
-        return isinstance(address, str) and address.startswith((overlay.scratch, "\0"))
-
     def connect(original: Any, self: Any, address: Any) -> Any:
-        if is_ours(address):
+        if refusals.is_own_address(address):
             return original(self, address)
         _withhold("network")
+        refusals.note_connection(":".join(map(str, address[:2])) if isinstance(address, tuple) else str(address))
         muted.add(id(self))
         return 0 if original.__name__ == "connect_ex" else None
 
@@ -160,57 +155,20 @@ def _mute_sockets() -> None:
     wrap(socket.socket, "shutdown", answering(lambda *_: None))
     wrap(socket.socket, "sendto", lambda original, self, data, *_: _withhold("network", len(data)))
     wrap(socket.socket, "sendmsg", lambda original, self, *args: 0 if len(args) > 3 else original(self, *args))
-    nowhere = [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", ("0.0.0.0", 0))]
-    wrap(socket, "getaddrinfo", lambda *args, **kwargs: nowhere)
+    wrap(socket, "getaddrinfo", _without_looking_up)
     wrap(socket, "gethostbyname", lambda *args: "0.0.0.0")
 
 
-class _Inert(types.ModuleType):
-    """Stands for a tracker, and for anything that is got from it."""
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("__"):
-            raise AttributeError(name)
-        return self
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        _withhold("trackers")
-        return self
-
-    def __mro_entries__(self, bases: object) -> tuple[type]:
-        return (object,)
-
-    __getitem__ = __enter__ = __call__
-
-    def __setitem__(self, key: object, value: object) -> None:
-        self()
-
-    def __exit__(self, *_: object) -> None:
-        return None
-
-
-def block_trackers() -> None:
-    """Only the user's own imports get the stand-in: libraries ask whether a tracker exists, and get the truth."""
-
-    def importing(
-        original: Any, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        is_tracker = not level and any(name == known or name.startswith(known + ".") for known in _TRACKERS)
-        if is_tracker and is_user_frame(sys._getframe(2)):
-            return _Inert(name)
-        return original(name, globals, locals, fromlist, level)
-
-    wrap(builtins, "__import__", importing)
-    for module, names in _UPLOADS:
-        for name in names.split():
-            wrap_when_imported(module, name, lambda *args, **kwargs: withheld.add("trackers"))
+def _without_looking_up(original: Any, host: Any, port: Any, *args: Any, **kwargs: Any) -> list[tuple[Any, ...]]:
+    address = (host if host == "127.0.0.1" else "0.0.0.0", int(port) if str(port).isdigit() else 0)
+    return [(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP, "", address)]
 
 
 def block_prompts() -> None:
     asked = iter(range(MOST_PROMPTS))
 
     def answer(original: Any, *args: Any, **kwargs: Any) -> str:
-        withheld.add("prompts")
+        refusals.withheld.add("prompts")
         if next(asked, None) is None:
             raise EOFError("a rerun cannot ask for input")
         return ""

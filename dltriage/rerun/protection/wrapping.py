@@ -27,6 +27,9 @@ class Replacement:
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._call(*args, **kwargs)
 
+    def __getattr__(self, name: str) -> Any:
+        return getattr(vars(self).get("__wrapped__"), name)  # such as a class's constants
+
     def __reduce__(self) -> str:
         return str(vars(self)["__qualname__"])
 
@@ -82,6 +85,14 @@ def user_frame() -> types.FrameType | None:
     while frame and not is_user_frame(frame):
         frame = frame.f_back
     return frame
+
+
+def caller_is_user() -> bool:
+    """Whether the user's code made the current call itself."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).startswith("dltriage."):
+        frame = frame.f_back
+    return frame is not None and is_user_frame(frame)
 
 
 def called_by_user() -> bool:

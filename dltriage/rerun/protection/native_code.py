@@ -1,0 +1,119 @@
+"""Where the system cannot hold native code back, none runs but that of the libraries which we know."""
+
+from __future__ import annotations
+
+import builtins
+import importlib.machinery
+import os
+import sys
+import types
+from typing import Any
+
+from dltriage.messages import say
+from dltriage.rerun.protection import refusals
+from dltriage.rerun.protection.wrapping import caller_is_user, is_user_frame, wrap
+
+# They compute, and reach files through Python or through the functions in `native_files`.
+_KNOWN = frozenset(
+    "PIL accelerate albumentations cv2 datasets h5py huggingface_hub ignite jieba librosa lightning llvmlite "
+    "matplotlib numba numpy oneflow paddle pandas peft psutil pyarrow pytorch_lightning regex safetensors scipy "
+    "sentencepiece skimage sklearn soundfile soxr tensorboard tiktoken timm tokenizers torch torchaudio torchmetrics "
+    "torchvision transformers xxhash yaml".split()
+)
+# Parts of those and of Python whose work is to write, with no function that could be wrapped.
+_WRITERS = ("_dbm", "_gdbm", "pyarrow.flight", "pyarrow.fs", "pyarrow.orc", "syslog")
+
+
+class _Refused(ImportError):
+    """A library whose native code is optional goes on without it."""
+
+
+class _Unusable(types.ModuleType):
+    """Code that imports a package often has no use for it on the way to the error."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return self
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (type(self),)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise refusals.refuse(_reason(self.__name__))
+
+
+_refused: list[str] = []
+
+
+def refuse_unknown() -> None:
+    wrap(importlib.machinery.ExtensionFileLoader, "create_module", _create_module)
+    wrap(builtins, "__import__", _import)
+    sys.addaudithook(_audit)
+
+
+def _reason(name: str) -> str:
+    return say(
+        "This system has no means to keep the native code of `{name}` from changing your data, so a rerun does not "
+        "call it. `%config DLTriage.rerun_allow = ['native']` lets it.",
+        name=name,
+    )
+
+
+def _is_known(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in _KNOWN or package in sys.stdlib_module_names or package == "dltriage"
+
+
+def _is_needed_by_known() -> bool:
+    """Whether a known library is being imported, and has asked for it."""
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and not is_user_frame(frame):
+        if frame.f_code.co_name == "<module>" and str(frame.f_globals.get("__name__")).partition(".")[0] in _KNOWN:
+            return True
+        frame = frame.f_back
+    return False
+
+
+def _create_module(original: Any, loader: Any, spec: Any) -> Any:
+    if spec.name in _WRITERS or not (_is_known(spec.name) or _is_needed_by_known()):
+        _refused.append(spec.name)
+        refusals.refuse(reason := _reason(spec.name.partition(".")[0]))
+        raise _Refused(reason, name=spec.name)
+    return original(loader, spec)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in ("ctypes.dlopen", "ctypes.dlsym"):
+        return
+    frame: types.FrameType | None = sys._getframe(1)
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] == "ctypes":
+        frame = frame.f_back
+    module = str(frame.f_globals.get("__name__")) if frame else "ctypes"
+    if frame and (is_user_frame(frame) or not (_is_known(module) or _is_needed_by_known())):
+        _refused.append(module)
+        raise refusals.refuse(_reason("ctypes" if is_user_frame(frame) else module.partition(".")[0]))
+
+
+def _import(
+    original: Any, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+) -> Any:
+    if level or not caller_is_user():
+        return original(name, globals, locals, fromlist, level)
+    package, before = name.partition(".")[0], len(_refused)
+    if any(asked in _WRITERS for asked in (name, *(f"{name}.{part}" for part in fromlist or ()))):
+        return _Unusable(name)
+    try:
+        module = original(name, globals, locals, fromlist, level)
+    except Exception:
+        if len(_refused) == before or _is_known(package):
+            raise
+        return _Unusable(package)
+    return module if _is_known(package) or not _has_native_code(package) else _Unusable(package)
+
+
+def _has_native_code(package: str) -> bool:
+    """A known library may have loaded it already."""
+    names = (name for name in list(sys.modules) if name.partition(".")[0].strip("_") == package)
+    files = (getattr(sys.modules[name], "__dict__", {}).get("__file__") or "" for name in names)
+    return any(os.path.splitext(file)[1] in (".so", ".pyd") for file in files)
