@@ -6,12 +6,20 @@ import ast
 import sys
 
 from dltriage.history.log import History
+from dltriage.history.source import is_user_file
+from dltriage.probes.objects import own_attributes
 
 # Importing these runs none of the user's code, so it may start before the user has asked for anything.
 _WARM_PACKAGES = frozenset(
     "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
     "transformers".split()
 )
+
+
+def _is_library(package: str) -> bool:
+    """Many a project has a `datasets.py` of its own."""
+    file = own_attributes(sys.modules.get(package)).get("__file__")
+    return package in _WARM_PACKAGES and isinstance(file, str) and not is_user_file(file)
 
 
 def warm_imports(history: History) -> tuple[list[str], list[str]]:
@@ -25,7 +33,7 @@ def warm_imports(history: History) -> tuple[list[str], list[str]]:
             found += [
                 (node.module, f"from {node.module} import {item.name}") for item in node.names if item.name != "*"
             ]
-    lines = [line for module, line in found if module.partition(".")[0] in _WARM_PACKAGES and module in sys.modules]
+    lines = [line for module, line in found if module in sys.modules and _is_library(module.partition(".")[0])]
     models = [name for name in sys.modules if name.startswith("transformers.models.") and ".modeling_" in name]
     code = "".join(run.source.text for run in history.executions)
     needed = dict.fromkeys(models[:8], "transformers" in code) | {"torch._dynamo": "optim" in code}

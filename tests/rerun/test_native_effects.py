@@ -46,6 +46,7 @@ def fail_after(kernel, effects):
 
 @pytest.mark.parametrize("missing", [["landlock"], ["landlock", "fork"]], ids="-".join)
 def test_libraries_that_nothing_wraps_write_to_copies(kernel, missing):
+    pytest.importorskip("cv2")
     take_away(kernel, *missing)
     rerun_with(kernel, KNOWN_WRITERS + UNKNOWN_WRITERS)
     assert_nothing_left(kernel)
@@ -144,6 +145,7 @@ def test_shared_memory(kernel, missing):
 
 @pytest.mark.parametrize("missing", [["seccomp"], ["landlock", "seccomp", "fork"]], ids="-".join)
 def test_without_a_supervisor_known_libraries_still_run(kernel, missing):
+    pytest.importorskip("cv2")
     take_away(kernel, *missing)
     naming = "    open(f'/proc/self/task/{os.getpid()}/comm', 'w').close()  # as the GPU's driver does"
     rerun_with(kernel, f"    import duckdb, lmdb{KNOWN_WRITERS}{naming}")

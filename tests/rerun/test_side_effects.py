@@ -22,10 +22,10 @@ def snapshot(folder):
     return {path: path.is_file() and (start_of(path), path.stat().st_mtime_ns) for path in folder.rglob("*")}
 
 
-def rerun_with(kernel, effects, before=lambda: None):
+def rerun_with(kernel, effects, before=lambda: None, *cells):
     """The effects are in the failing statement itself, so that no slicing can leave them out."""
     body = textwrap.indent(f"{textwrap.dedent(effects)}\n{FAILING}", "    ")
-    fail(kernel, DATA, MODEL, f"def train():\n{body}", "train()")
+    fail(kernel, *cells, DATA, MODEL, f"def train():\n{body}", "train()")
     before()
     files = snapshot(kernel.folder)
     report = kernel.rerun()
@@ -222,3 +222,9 @@ def test_trackers_and_prompts(kernel):
     report = rerun_with(kernel, "import mlflow\nmlflow.log_metric('loss', 1)\ninput('Name of this run: ')")
     assert "Trackers" in notes(report)
     assert "Prompts" in notes(report)
+
+
+def test_a_module_named_like_a_library_is_not_imported_ahead_of_the_protection(kernel):
+    (kernel.folder / "timm.py").write_text("open('imports.log', 'a').write('once')")
+    rerun_with(kernel, "timm.__name__", lambda: None, "import sys; sys.path.insert(0, '.')\nimport timm")
+    assert (kernel.folder / "imports.log").read_text() == "once"

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, cause, evidence, fail, notes
+from tests.support.systems import take_away
 
 pytestmark = pytest.mark.kernel
 
@@ -124,6 +125,7 @@ def test_the_cpu_gives_the_same_diagnosis_at_once(kernel):
 
 
 def test_a_patch_is_not_blamed_for_what_the_rerun_forbids(kernel):
+    take_away(kernel, "seccomp")
     step = "def step():\n    F.cross_entropy(nn.Linear(2, 3)(features), labels)\n    io.FileIO('log.txt', 'w')"
     kernel.cells("import io", DATA, step)
     kernel.run("step()")
