@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from operator import itemgetter
 from typing import Any
 
+from dltriage.history.source import file_source, is_user_file
 from dltriage.messages import listing, say, sentences
 from dltriage.render import card
-from dltriage.render.privacy import scrubbed
+from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.render.text import drawn_lines
 from dltriage.report import Finding, Patch, Report, build_from_json
 
@@ -29,18 +30,38 @@ def render_markdown(report: Report) -> str:
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def without_secrets(report: Report) -> Report:
-    """This comes before Markdown's escapes, which would hide a secret's form."""
-    cleaned: Report = build_from_json(Report, _cleaned(report.to_dict()), "")
+def without_secrets(report: Report, known: Collection[str] = ()) -> Report:
+    """This comes before any cut, and before Markdown's escapes, which would hide a secret's form."""
+    data = report._to_whole_dict()
+    code: list[str] = []
+    words: list[str] = []
+    for key, text in _texts(data, ""):
+        if key == "path" and is_user_file(text) and (source := file_source(text)):
+            code.append(source.text)
+        if key == "traceback":
+            code.append(re.sub(r"^.*?:\d+ in \S+: ", "", text))
+        else:
+            (code if key in ("source", "before", "after", "removed", "added") else words).append(text)
+    cleaned: Report = build_from_json(Report, _cleaned(data, {*known, *secrets_for(code, words)}), "")
     return cleaned
 
 
-def _cleaned(data: Any) -> Any:
+def _texts(data: Any, key: str) -> Iterator[tuple[str, str]]:
+    """Each string, with the key that it stands under."""
+    if isinstance(data, str):
+        yield key, data
+    elif isinstance(data, (dict, list)):
+        for inner, item in data.items() if isinstance(data, dict) else ((key, item) for item in data):
+            yield from _texts(item, inner)
+
+
+def _cleaned(data: Any, secrets: Collection[str]) -> Any:
     if isinstance(data, dict):
-        return {
-            key: value if key in ("confidence", "outcome", "safety") else _cleaned(value) for key, value in data.items()
-        }
-    return list(map(_cleaned, data)) if isinstance(data, list) else scrubbed(data) if isinstance(data, str) else data
+        fixed = ("confidence", "outcome", "safety")
+        return {key: value if key in fixed else _cleaned(value, secrets) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_cleaned(item, secrets) for item in data]
+    return scrubbed(data, secrets) if isinstance(data, str) else data
 
 
 def _finding(finding: Finding) -> Iterator[str]:

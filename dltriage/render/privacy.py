@@ -1,37 +1,28 @@
-"""Take secrets and personal names out of text that is about to be shared. Code stays valid code."""
+"""Take secrets and personal names out of text that is about to be shared.
+
+A secret is found once, where code or a name gives it away, and then goes by its value from wherever else it shows.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import getpass
 import os
 import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from urllib.parse import quote, quote_plus
+
+from dltriage.history.source import file_source, is_user_file
+from dltriage.probes.objects import own_attributes
+from dltriage.render.secret_code import secrets_in_code
+from dltriage.render.secret_forms import is_secret, looks_random, secrets_in_text, suspects_in_text
 
 MARK = "<removed>"
-_KEYS = re.compile(
-    r"(?<![A-Za-z0-9])(?:hf_[A-Za-z0-9]{16,}|sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|"
-    r"glpat-[\w-]{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[\w-]{30,}|ya29\.[\w-]{20,}|xox[a-z]-[\w-]{10,}|wandb_v1_\w{20,}|"
-    r"pypi-[\w-]{30,}|gsk_\w{20,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)|"
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]{0,10000}?-----END [A-Z ]*PRIVATE KEY-----|"
-    r"(?<=Bearer )[\w.~+/=-]{8,}|(?<=Basic )[A-Za-z0-9+/]{14,}=*|(?<=hooks\.slack\.com/services/)[\w/]+"
-)
-_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}]{1,300}@(?=[\w\[])")
-_IN_QUERY = re.compile(r"(?i)([?&][\w-]{0,30}(?:token|key|sig|signature|secret|password|credential|auth)=)[^\s&\"'{}]+")
-_SECRET_NAME = re.compile(
-    r"(?i)secret|passw(?:or)?d|passphrase|pwd|credential|(?:api|access|private|license)[_-]?key|"
-    r"(?:access|api|auth|bot|hf|hub|refresh|session|github|gh)[_-]?token(?!i|s)"
-)
-_MAYBE_NAME = re.compile(r"(?i)(?:token|key|auth)$")
-# A name, then what gives it a value in Python, JSON, YAML, a shell or a flag.
-_GIVEN = re.compile(
-    r"""(?<![\w-])(?P<name>[\w-]{1,60})(?P<link>["']?\]?(?:: ?str)?[ ]{0,3}[:=,][ ]{0,3}[rb]?)"""
-    r"""(?P<quote>["'])(?P<value>[^"'\n{}]{1,500})(?=(?P=quote))"""
-)
-_BARE = re.compile(
-    r"(?m)(?P<start>^ *(?:#|%env|!|export|set) *(?:export )?|^ *(?=[\w-]{1,60}: )|^(?=[A-Z_]{1,60}=\S)|--)"
-    r"""(?P<name>[\w-]{1,60})(?P<link> ?[=:] ?| )(?P<value>[^\s"'(){}\[\]$]{4,500})(?=\s|$|["'])"""
-)
-_LOGIN = re.compile(r"""((?:login|set_token|authenticate)\((?:\w+=)?["'])[^"'\n]+""")
+TELLING_PART = 10  # so many characters of a key are not there by chance
+_CUT = re.compile(r"…|\.\.\.")
+_ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[])")
 _EMAIL = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b(?![.(]\w)"
 )
@@ -40,27 +31,90 @@ _HOME = re.compile(r"(?<![\w.])(/home/|/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{
 _COMMON_USERS = frozenset("admin app colab data dev jovyan model root runner test train ubuntu user".split())
 
 
-def scrubbed(text: str) -> str:
-    for name, value in os.environ.items():
-        is_secret = _SECRET_NAME.search(name) or _MAYBE_NAME.search(name)
-        if is_secret and len(value) >= 8 and name not in ("PWD", "OLDPWD") and value in text:
-            text = text.replace(value, MARK)
-    text = _IN_QUERY.sub(rf"\1{MARK}", _IN_URL.sub("", _KEYS.sub(MARK, text)))
-    text = _LOGIN.sub(rf"\1{MARK}", _BARE.sub(_hidden, _GIVEN.sub(_hidden, text)))
-    return _without_names(_EMAIL.sub("user@example.com", text))
+def scrubbed(text: str, secrets: Collection[str] | None = None) -> str:
+    """Without `secrets`, or else without those that the text and this process give away."""
+    secrets = secrets_for([], [text]) if secrets is None else secrets
+    pieces: list[str] = []
+    done = 0
+    for start, end in sorted(span for secret in secrets for span in _places(text, secret)):
+        if start > done or not pieces:
+            pieces += [text[done:start], MARK]
+        done = max(done, end)
+    return _without_names(_ACCOUNT_IN_URL.sub("user", "".join([*pieces, text[done:]])))
 
 
-def _hidden(found: re.Match[str]) -> str:
-    name, value = found["name"], found["value"]
-    looks_random = re.fullmatch(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=.-]{16,}", value) is not None
-    is_sure = _SECRET_NAME.search(name) and ("," not in found["link"] or (name.isupper() and not value.isupper()))
-    is_annotation = "quote" not in found.groupdict() and value in ("None", "bytes", "True", "False")
-    if not is_annotation and (is_sure or (_MAYBE_NAME.search(name) and looks_random)):
-        return found[0].removesuffix(value) + MARK
-    return found[0]
+def secrets_for(code: Iterable[str], prose: Iterable[str], doubts: bool = True) -> frozenset[str]:
+    """Those of these texts, of the cells that have run here, and of the variables and the environment.
+
+    `doubts` adds what only looks like a secret. That suits a text which nobody has to run.
+    """
+    code, prose = list(code), list(dict.fromkeys(prose))
+    quoted = (part for text in prose for part in (text, *re.findall(r"`([^`\n]+)`", text)))
+    found = secrets_in_code([*_code_of_this_process(), *code, *quoted], doubts)
+    found.update(secret for text in prose for secret in secrets_in_text(text, doubts))
+    found.update(secret for text in (*code, *prose) if doubts for secret in suspects_in_text(text))
+    for name, value in _named_strings():
+        is_a_folder = name.upper() in ("PWD", "OLDPWD") and os.path.isabs(value)
+        if len(value) >= 6 and not is_a_folder:
+            found.update([value] if is_secret(name, value, False) else secrets_in_text(value, False))
+    return frozenset(form for secret in found if MARK not in secret for form in _spellings(secret))
+
+
+def _code_of_this_process() -> list[str]:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    texts: list[str] = list(shell.history_manager.input_hist_raw) if shell else []
+    words = set(re.findall(r"\w+", "\n".join(texts)))
+    modules = (module for name, module in list(sys.modules.items()) if name.partition(".")[0] in words)
+    files = filter(is_user_file, (str(own_attributes(module).get("__file__")) for module in modules))
+    return [*texts, *(source.text for source in map(file_source, files) if source)]
+
+
+def _named_strings() -> Iterator[tuple[str, str]]:
+    """A secret that was typed at a prompt or read from a file stands in no code."""
+    yield from os.environ.items()
+    waiting = [(dict(own_attributes(sys.modules.get("__main__"))), 0)]
+    for names, depth in waiting:
+        for name, value in list(names.items()):
+            if type(name) is str and type(value) is str and len(value) < 5000 and not re.match(r"_i*\d*$", name):
+                yield name, value
+            elif type(value) is dict and len(value) < 100 and depth < 3 and len(waiting) < 1000:
+                waiting.append((value, depth + 1))
+
+
+def _spellings(secret: str) -> set[str]:
+    """Line by line, so that a text keeps its lines, and as a `repr` or a URL has it."""
+    lines = {line.strip() for line in re.split(r"\n|\\n", secret) if any(map(str.isalnum, line))}
+    encoded = (escape(line, safe="", errors="replace") for line in lines for escape in (quote, quote_plus))
+    return {*lines, *(repr(line)[1:-1] for line in lines), *(" ".join(line.split()) for line in lines), *encoded}
+
+
+def _places(text: str, secret: str) -> Iterator[tuple[int, int]]:
+    """Where it stands, or what a cut has left of it. A short one may also be part of an ordinary word."""
+    if secret in text:
+        around = "{}" if len(secret) >= 8 and not secret.isalpha() else r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])"
+        around = r"""(?<=["'=:]){}(?=["'@;&]|$)""" if len(secret) < 4 else around
+        yield from (found.span() for found in re.finditer(around.format(re.escape(secret)), text))
+    if len(secret) < 6 or len(text) < 4:
+        return
+    for cut in _CUT.finditer(text):
+        for size in range(4, min(len(secret), 300)):
+            if text.endswith(secret[:size], 0, cut.start()):
+                yield cut.start() - size, cut.start()
+            if text.startswith(secret[-size:], cut.end()):
+                yield cut.end(), cut.end() + size
+    for part in _telling_parts(secret):
+        if part in text:
+            yield from (found.span() for found in re.finditer(re.escape(part), text))
+
+
+@functools.lru_cache(maxsize=1024)
+def _telling_parts(secret: str) -> frozenset[str]:
+    runs = [run for run in re.findall(r"[\w+=-]+", secret) if looks_random(run)]
+    return frozenset(run[at : at + TELLING_PART] for run in runs for at in range(len(run) - TELLING_PART + 1))
 
 
 def _without_names(text: str) -> str:
+    text = _EMAIL.sub("user@example.com", text)
     home = os.path.expanduser("~").rstrip("/\\")
     for spelled in {home, home.replace("\\", "\\\\")} if len(home) > 3 else ():
         text = re.sub(rf"(?<![\w.]){re.escape(spelled)}(?![\w.-])", "/home/user", text)

@@ -9,9 +9,12 @@ import math
 import os
 import pprint
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
+
+from dltriage.repro.folder import FOLDER, NEEDS_THE_FOLDER
 
 MOST_BYTES = 30 * 2**20
 MOST_NUMBERS = 1_000_000
@@ -41,6 +44,18 @@ class DataFile:
 
     def without(self, columns: set[Any]) -> DataFile:
         return replace(self, rows=[{key: row[key] for key in row if key not in columns} for row in self.rows])
+
+    def with_strings(self, change: Callable[[str], str]) -> DataFile:
+        def changed(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {changed(key): changed(item) for key, item in value.items()}
+            return (
+                list(map(changed, value)) if isinstance(value, list) else change(value) if type(value) is str else value
+            )
+
+        is_numbers = self.kind in ("npy", "npz")
+        rows, details = (self.rows, self.details) if is_numbers else changed([self.rows, self.details])
+        return replace(self, name=change(self.name), rows=rows, details=details)
 
     @property
     def cell(self) -> str:
@@ -102,9 +117,14 @@ def writing_cell(name: str, text: str) -> str:
     """`%%writefile` reads best, but IPython takes prompts off a cell, ends it with a newline and splits the name."""
     is_kept = text.strip() and text.endswith("\n") and not re.search(r"[^\t\n -~]|(?m:^\s*(>>>|In \[))", text)
     if is_kept and re.fullmatch(r"[\w./][\w./-]*", name):
-        return f"%%writefile {name}\n{text}"
+        return f'%%writefile "{{{FOLDER}}}/{name}"\n{text}'
     lines = "".join(f"    {line!r}\n" for line in text.splitlines(keepends=True)) or '    ""\n'
     return f'from pathlib import Path\nPath({name!r}).write_text(\n{lines}    , encoding="utf-8")'
+
+
+def kept_in_the_folder(cell: str) -> str:
+    """It fails unless the notebook's folder has been made. `%%writefile` does so by its path."""
+    return cell if cell.startswith("%%writefile") else NEEDS_THE_FOLDER + cell
 
 
 def read_data(path: str, name: str) -> DataFile | None:

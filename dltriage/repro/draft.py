@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import os
 import re
@@ -9,10 +10,15 @@ from dataclasses import dataclass, field
 
 from dltriage.render.privacy import scrubbed
 from dltriage.repro.code import DEVICE, Piece, portable
-from dltriage.repro.data import DataFile, writing_cell
+from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.data import DataFile, kept_in_the_folder, writing_cell
+from dltriage.repro.folder import folder_cell, locking_code
+from dltriage.repro.literals import Literal, changed_code, changed_file, literals_in_code, literals_in_file
 from dltriage.repro.modules import own_modules
 from dltriage.repro.paths import Paths
 from dltriage.repro.stand_ins import StandIn
+
+FEW_LINES = 8  # so short a text file may well hold a key
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,11 @@ class Draft:
     data: list[DataFile] = field(default_factory=list)
     stand_ins: list[StandIn] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)  # that the code writes into, and does not make
+    secrets: frozenset[str] = frozenset()
+    blanks: dict[str, str] = field(default_factory=dict)  # strings that are left out, and what stands for each
 
-    @property
+    @functools.cached_property
     def modules(self) -> dict[str, str]:
         return own_modules([piece.text for piece in self.pieces])
 
@@ -36,26 +45,83 @@ class Draft:
         groups = itertools.groupby(self.pieces, key=lambda piece: piece.cell)
         return [_joined([piece.text for piece in pieces]) for _, pieces in groups]
 
-    def cells(self, in_place: bool = False) -> list[str]:
-        """Those after the install cell. `in_place` is for the user's own folder, with their files as they are."""
+    @property
+    def file_names(self) -> list[str]:
+        return [*self.modules, *(file.name for file in self.data), *(found.name for found in self.stand_ins)]
+
+    @property
+    def folder_names(self) -> list[str]:
+        """Those that are made before the code runs."""
+        everything = "\n".join([*self._portable_code, *self._portable_files.values(), *self._variables.values()])
+        named = (name for name in self.paths.folders if name in everything and not self._is_blanked(name))
+        return sorted({*filter(None, map(os.path.dirname, self.file_names)), *named, *self.folders})
+
+    @property
+    def literals(self) -> list[Literal]:
+        """The strings that `blanks` can leave out."""
+        return [
+            *(literal for text in self._portable_code for literal in literals_in_code(text)),
+            *(literal for name, text in self._portable_files.items() for literal in literals_in_file(name, text)),
+            *(Literal(row["line"]) for file in self.data if _is_short_text(file) for row in file.rows),
+        ]
+
+    def cleaned(self, text: str) -> str:
+        return scrubbed(text, self.secrets)
+
+    def cells(self, in_place: bool = False, is_locked: bool = True) -> list[str]:
+        """Those after the install cell. `in_place` is for the user's own folder, with their files as they are.
+
+        A trial has the rerun's protection in place of the notebook's lock.
+        """
         if in_place:
             return [self._switch(), self._seeds(), *self.code]
-        modules = self.modules
-        code = [self.paths.rewritten(text) for text in self.code]
+        code = [changed_code(text, self._shown) for text in self._portable_code]
         code[-1] += "\nif torch.cuda.is_available():\n    torch.cuda.synchronize()" * self.waits_for_gpu
+        texts = {name: changed_file(name, text, self._shown) for name, text in self._portable_files.items()}
         files = [
-            *(writing_cell(name, self.paths.rewritten(_following_the_switch(text))) for name, text in modules.items()),
-            *(file.cell for file in self.data),
-            *_grouped([stand_in.cell for stand_in in self.stand_ins]),
+            *(writing_cell(self.cleaned(name), text) for name, text in texts.items()),
+            *(file.with_strings(self._shown if _is_short_text(file) else self.cleaned).cell for file in self.data),
+            *map(self.cleaned, _grouped([found.cell for found in self.stand_ins if found.settings is None])),
         ]
-        names = [*modules, *(file.name for file in self.data), *(found.name for found in self.stand_ins)]
-        everything = "\n".join([*code, *modules.values()])
-        folders = {
-            *filter(None, map(os.path.dirname, names)),
-            *(name for name in self.paths.folders if name in everything),
+        saves = self.framework == "torch" and any("save" in text for text in (*code, *texts.values()))
+        folder = folder_cell(
+            self.cleaned(self.paths.workplace),
+            list(map(self.cleaned, self.folder_names)),
+            [name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in self.modules],
+            {name: self.cleaned(path) for name, path in self._variables.items()},
+            locking_code(saves) * is_locked,
+        )
+        return [self._switch(), folder, *map(kept_in_the_folder, files), self._seeds(), *map(kept_in_the_folder, code)]
+
+    def _shown(self, string: str) -> str:
+        return self.blanks.get(string) or self.cleaned(string)
+
+    def _is_blanked(self, folder: str) -> bool:
+        """Whether all that named it is left out."""
+        users = [literal.value for literal in self.literals if folder in literal.value] if self.blanks else []
+        return bool(users) and all(value in self.blanks for value in users)
+
+    @property
+    def _variables(self) -> dict[str, str]:
+        everything = "\n".join([*self.code, *self.modules.values()])
+        return {name: path for name, path in self.paths.variables.items() if name in everything}
+
+    @functools.cached_property
+    def _portable_code(self) -> list[str]:
+        imported = imported_names(self.code)
+        return [self.paths.rewritten(without_commands(text, imported)) for text in self.code]
+
+    @functools.cached_property
+    def _portable_files(self) -> dict[str, str]:
+        """The modules and the settings, by their names."""
+        files = {name: _following_the_switch(text) for name, text in self.modules.items()}
+        files |= {found.name: found.settings for found in self.stand_ins if found.settings is not None}
+        return {
+            name: self.paths.rewritten(without_commands(text, imported_names([text])))
+            if name.endswith(".py")
+            else changed_file(name, text, self.paths.moved)
+            for name, text in files.items()
         }
-        making = [f"for folder in {sorted(folders)}:\n    os.makedirs(folder, exist_ok=True)"] * bool(folders)
-        return [scrubbed(cell) for cell in (self._switch(), *making, *files, self._seeds(), *code)]
 
     def _switch(self) -> str:
         lines = [
@@ -76,6 +142,10 @@ class Draft:
         own = "seed" if self.framework == "paddle" else "manual_seed"
         calls = (f"{call}({self.seed})" for call in ("random.seed", "numpy.random.seed", f"{self.framework}.{own}"))
         return "import random, numpy\n" + "; ".join(calls) + ";"
+
+
+def _is_short_text(file: DataFile) -> bool:
+    return file.kind == "lines" and file.total <= FEW_LINES
 
 
 def _following_the_switch(module: str) -> str:

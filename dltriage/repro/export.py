@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from dltriage.messages import UserError, listing, say
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.render.card import device_in_words
-from dltriage.render.privacy import MARK
+from dltriage.render.privacy import MARK, secrets_for
 from dltriage.report import Report
 from dltriage.repro.code import Piece, pieces_of, with_file_writers
 from dltriage.repro.data import DataFile, read_data
 from dltriage.repro.draft import Draft
+from dltriage.repro.literals import Literal, literals_in_file
 from dltriage.repro.modules import own_modules
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
 from dltriage.repro.saved_datasets import is_part_of_a_dataset, read_dataset
 from dltriage.repro.shrinking import MOST_ROWS, Shrinker
-from dltriage.repro.stand_ins import is_part_of_a_model, is_tokenizer_file, stand_in_for
+from dltriage.repro.stand_ins import StandIn, is_part_of_a_model, is_settings_file, is_tokenizer_file, stand_in_for
+from dltriage.repro.strings import blank_for, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
+from dltriage.repro.writing import refuse_the_running_notebook, write_notebook
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
 
@@ -48,6 +53,7 @@ class Wish:
             raise UserError(say("{path} cannot be written: its folder does not exist.", path=path))
         if os.path.lexists(path) and not self.overwrite:
             raise UserError(say("{path} exists. Choose another name, or add `--overwrite`.", path=path))
+        refuse_the_running_notebook(path)
         return path
 
 
@@ -60,28 +66,54 @@ class Exported:
 def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress: Progress) -> Exported:
     path, trials = wish.chosen_path(), Trials(runner, limits, progress)
     draft, outcome = _first_that_fails(runner, trials, wish)
-    if outcome.is_same_error:
+    draft, outcome, reasons = _kept_inside(draft, outcome, trials)
+    if reproduces := outcome.is_same_error:
         shrinker = Shrinker(draft, outcome, trials, min(SHRINKING_SECONDS, limits.seconds))
         shrinker.shrink(wish.made_up_data)
-        draft, outcome = shrinker.draft, shrinker.outcome
-    withheld = [file for file in draft.data if not outcome.is_same_error or _is_too_much(file, wish)]
-    names, reasons = [file.name for file in withheld], []
-    draft = replace(draft, data=[file for file in draft.data if file.name not in names])
-    if outcome.is_same_error:
-        draft = replace(draft, missing=[*draft.missing, *names])
+        untried = shrinker.leave_out_strings(limits.seconds / 2)
+        draft = _with_secrets_of_rows(shrinker.draft)
+    else:
+        untried = {value: blank_for(number) for number, value in enumerate(doubtful_strings(draft), 1)}
+    draft = replace(draft, blanks=draft.blanks | untried)
+    if reproduces:
+        names = [file.name for file in draft.data if _is_too_much(file, wish)]
+        data = [file for file in draft.data if file.name not in names]
+        draft = replace(draft, data=data, missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
-    elif names:
-        listed = listing(f"`{name}`" for name in names)
+    if not outcome.is_same_error and draft.data:
+        listed, draft = listing(f"`{file.name}`" for file in draft.data), replace(draft, data=[])
         reasons.append(say("Left out, as the error did not come back with their rows either: {names}.", names=listed))
-    told = [_verdict(outcome, runner.device), *reasons, *_contents(draft, outcome)]
+    told = [_verdict(outcome, runner.device), *reasons, *_contents(draft, outcome), *_removals(draft, len(untried))]
+    if reproduces and untried and not outcome.is_same_error:
+        told.append(say("Allow more time with `%dltriage repro --timeout SECONDS`."))
     own = outcome.report if outcome.is_same_error else None
-    text = notebook_text(draft, os.path.basename(path), report, own, told, cuda_in_use())
-    try:
-        with open(path, "w" if wish.overwrite else "x", encoding="utf-8") as file:
-            file.write(text)
-    except OSError as error:
-        raise UserError(say("{path} cannot be written: {reason}.", path=path, reason=error.strerror)) from None
+    write_notebook(path, notebook_text(draft, os.path.basename(path), report, own, told, cuda_in_use()), wish.overwrite)
     return Exported(path, told)
+
+
+def _kept_inside(draft: Draft, outcome: Outcome, trials: Trials) -> tuple[Draft, Outcome, list[str]]:
+    """Without the statements that still change a file outside its folder: its lock cannot see them all."""
+    reasons, doing = [], say("Looking for the files that it changes")
+
+    def escapes(count: int) -> bool:
+        start = replace(draft, pieces=draft.pieces[: count + 1], waits_for_gpu=False)
+        return bool(trials.run(start, doing).files_changed)
+
+    while outcome.files_changed:
+        name = os.path.basename(outcome.files_changed[0])
+        at = bisect.bisect_left(range(len(draft.pieces) - 1), True, key=escapes)
+        if at == len(draft.pieces) - 1:
+            raise UserError(
+                say(
+                    "Nothing was written: the failing statement changes `{name}`, by a path that cannot be moved into "
+                    "the notebook's own folder.",
+                    name=name,
+                )
+            )
+        draft = replace(draft, pieces=[*draft.pieces[:at], *draft.pieces[at + 1 :]])
+        outcome = trials.run(draft, doing)
+        reasons = [say("Statements that change files outside the notebook's own folder are left out.")]
+    return draft, outcome, reasons
 
 
 def _is_too_much(file: DataFile, wish: Wish) -> bool:
@@ -94,9 +126,13 @@ def _first_that_fails(runner: Runner, trials: Trials, wish: Wish) -> tuple[Draft
     for draft in _drafts(runner):
         outcome = trials.run(draft, say("Running it in an empty folder"))
         if not outcome.is_same_error:
-            read = trials.run(draft, say("Looking for the files that it reads"), in_place=True).files_read
-            if files := sorted({*read, *draft.paths.named_files}):
+            here = trials.run(draft, say("Looking for the files that it reads"), in_place=True)
+            if files := sorted({*here.files_read, *draft.paths.named_files}):
                 draft = _with_files(draft, files, wish)
+                outcome = trials.run(draft, say("Running it in an empty folder"))
+            places = (draft.paths.place_of(os.path.dirname(file)) for file in here.files_changed)
+            if (folders := sorted({*filter(None, places)} - {"."})) and not outcome.is_same_error:
+                draft = replace(draft, folders=folders[:MOST_FILES])
                 outcome = trials.run(draft, say("Running it in an empty folder"))
         first = first or (draft, outcome)
         for seed in range(1, SEEDS):
@@ -128,12 +164,19 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
         name = os.path.basename(arguments[0])
         text = f"import sys\nsys.argv, __file__ = {[name, *arguments[1:]]!r}, {name!r}"
         pieces, code = [Piece(-1, text, frozenset(), True), *pieces], [f"{arguments[1:]!r}", *code]
-    paths = Paths([*code, *own_modules(code).values()])
-    return Draft(pieces, paths, runner.incident.framework, runner.incident.is_device_assert)
+    code += own_modules(code).values()
+    cells = [execution.source.text for execution in runner.history.executions]
+    secrets = secrets_for([*cells, *code], [(runner.error or runner.incident.error).message], doubts=False)
+    return Draft(pieces, Paths(code), runner.incident.framework, runner.incident.is_device_assert, secrets=secrets)
 
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
     data, stand_ins, missing = [], {}, []
+    settings = (stand_in_for(file, file, True) for file in files[:MOST_FILES] if is_settings_file(file))
+    if strings := [
+        literal.value for found in settings if found for literal in _settings_of(found)
+    ]:  # they name paths too
+        draft = replace(draft, paths=Paths([*draft.code, *draft.modules.values(), repr(strings)]))
     saved = {os.path.dirname(file): file for file in files if is_part_of_a_dataset(file)}
     for folder, file in saved.items():
         name = draft.paths.place_of(file)
@@ -152,7 +195,28 @@ def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
             stand_ins[stand_in.name] = stand_in
         else:
             missing.append(name or os.path.basename(file))
-    return replace(draft, data=data, stand_ins=list(stand_ins.values()), missing=missing)
+    secrets = draft.secrets | _secrets_in(data, list(stand_ins.values()))
+    return replace(draft, data=data, stand_ins=list(stand_ins.values()), missing=missing, secrets=secrets)
+
+
+def _settings_of(file: StandIn) -> list[Literal]:
+    return [literal for literal in literals_in_file(file.name, file.settings or "") if not literal.is_key]
+
+
+def _secrets_in(data: list[DataFile], stand_ins: list[StandIn]) -> frozenset[str]:
+    """Each value is read as if code gave it to the name of its setting or its column."""
+    named = [(literal.name, literal.value) for file in stand_ins for literal in _settings_of(file)]
+    named += [(Path(file.name).stem, row["line"]) for file in data if file.kind == "lines" for row in file.rows[:1]]
+    code = [repr({name: value}) for name, value in named]
+    code += [file.settings or "" for file in stand_ins if file.name.endswith(".py")]
+    code += [file.cell for file in stand_ins if file.is_model]
+    return secrets_for(code, [], doubts=False)
+
+
+def _with_secrets_of_rows(draft: Draft) -> Draft:
+    """Only once they are few: a corpus may well hold thousands of things that look like one."""
+    rows = [repr(row) for file in draft.data if len(file.rows) <= MOST_ROWS for row in file.rows]
+    return replace(draft, secrets=draft.secrets | secrets_for(rows, [], doubts=False))
 
 
 def _verdict(outcome: Outcome, device: str) -> str:
@@ -182,5 +246,13 @@ def _contents(draft: Draft, outcome: Outcome) -> Iterator[str]:
         yield say("Your own modules are inlined: {names}.", names=listing(f"`{name}`" for name in modules))
     if not draft.data and not draft.stand_ins:
         yield say("No data file is embedded.")
+
+
+def _removals(draft: Draft, untried: int) -> Iterator[str]:
+    """What was done, and no more: a string that the error needs stays, unless it is recognised as a secret."""
     if any(MARK in cell for cell in draft.cells()):
-        yield say("Secrets were replaced by `{mark}`.", mark=MARK)
+        yield say("What was recognised as a secret is replaced by `{mark}`.", mark=MARK)
+    if tried := len(draft.blanks) - untried:
+        yield say("Strings that the error does not need are replaced by `removed_N`: {count} of them.", count=tried)
+    if untried:
+        yield say("Strings that could not be tried are replaced by `removed_N`: {count} of them.", count=untried)

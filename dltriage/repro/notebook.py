@@ -8,14 +8,14 @@ from dataclasses import replace
 
 from dltriage.messages import listing, say
 from dltriage.render.markdown import patch_blocks, prose, render_markdown, without_secrets
-from dltriage.render.privacy import scrubbed
+from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.report import Error, Finding, Report
 from dltriage.repro.data import encodable_json
 from dltriage.repro.draft import Draft
 from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
 
 _INSTALL = """\
-import importlib.metadata, subprocess, sys
+import importlib.metadata, json, subprocess, sys, tempfile
 
 PINNED = {pinned}
 ANY_VERSION = {loose}  # never replaced
@@ -28,9 +28,13 @@ def installed(name):
 
 needed = [f"{{name}}=={{version}}" for name, version in PINNED.items() if installed(name) != version]
 needed += [name for name in ANY_VERSION if not installed(name)]
-if needed:
+if needed:  # into a temporary folder, for this kernel alone: the environment stays as it is
     kept = [f"{{name}}=={{installed(name)}}" for name in ANY_VERSION if installed(name)]
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *needed, *kept], check=True)"""
+    pip, target = [sys.executable, "-m", "pip", "install", "-q"], tempfile.mkdtemp(prefix="repro-packages-")
+    plan = json.loads(subprocess.check_output([*pip, "--dry-run", "--report", "-", *needed, *kept]))
+    needed = ["{{name}}=={{version}}".format(**item["metadata"]) for item in plan["install"]]
+    subprocess.run([*pip, "--no-deps", "--target", target, *needed], check=True)
+    sys.path.insert(0, target)"""
 
 
 def notebook_text(
@@ -40,7 +44,10 @@ def notebook_text(
     import nbformat
     from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-    original, own, told = without_secrets(original), own and without_secrets(own), list(map(scrubbed, told))
+    known = draft.secrets | secrets_for([], told, doubts=False)
+    # The original still quotes the strings that were left out.
+    original = without_secrets(original, known | {value for value in draft.blanks if not value.isalpha() or not own})
+    own, told = own and without_secrets(own, known), [scrubbed(line, known) for line in told]
     code = draft.cells()
     packages = packages_for([*code, *draft.modules.values()])
     pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import posixpath
 import re
 
 from dltriage.history import syntax
@@ -11,22 +12,34 @@ from dltriage.history.source import Source
 
 _OUTSIDE = re.compile(r"(/|~[/\\]|\.\.[/\\]|[A-Za-z]:[/\\]).")
 _NOT_IN_A_LITERAL = re.compile(r"""['"\\{}\0-\x1f\ud800-\udfff]""")
-_SYSTEM = ("/dev/", "/proc/", "/sys/")
+_SYSTEM = ("/proc/", "/sys/", *(f"/dev/{name}" for name in "fd null nvidia random std tty urandom zero".split()))
 
 
 class Paths:
     def __init__(self, code: list[str]) -> None:
-        texts = (syntax.string(node) for text in code for node in ast.walk(Source(text).tree))
-        self._written = sorted({text for text in texts if text and _may_be_path(text)}, key=lambda text: -len(text))
+        texts = {syntax.string(node) or "" for text in code for node in ast.walk(Source(text).tree)}
+        variables = {name: os.environ[name] for name in texts.intersection(os.environ) if _names_own_files(name)}
+        self._written = sorted(filter(_may_be_path, {*texts, *variables.values()}), key=lambda text: (-len(text), text))
         self._moved: dict[str, str] = {}
-        for text in self._written:
+        for text in reversed(self._written):  # a folder comes before what lies in it
             parent = os.path.dirname(_real(text))
             is_there = os.path.exists(_real(text)) or (os.path.isdir(parent) and parent != os.path.dirname(parent))
             if _OUTSIDE.match(text) and is_there and not text.startswith(_SYSTEM):
-                name = "data/" + _NOT_IN_A_LITERAL.sub("_", os.path.basename(_real(text)))
-                taken = {moved.rstrip("/") for other, moved in self._moved.items() if _real(other) != _real(text)}
-                name = name.replace("/", f"/{len(self._moved)}/", name in taken)
+                name = self._moved_place(_real(text)) or _below(os.getcwd(), _real(text))
+                if not name or _NOT_IN_A_LITERAL.search(name):
+                    name = "data/" + _NOT_IN_A_LITERAL.sub("_", os.path.basename(_real(text)))
+                    taken = {moved.rstrip("/") for moved in self._moved.values()}
+                    name = name.replace("/", f"/{len(self._moved)}/", name in taken)
                 self._moved[text] = name + "/" * text.endswith(("/", "\\"))
+        self.variables = {name: self._moved[value] for name, value in variables.items() if value in self._moved}
+        everything = "\n".join(code)
+        self._uses_home = re.search(r"""\bhome\(|expanduser|["'](HOME|USERPROFILE)["']""", everything) is not None
+        self._climbs = re.search(r"""\.parent|dirname|pardir|["'/]\.\.["'/]""", everything) is not None
+        # Where the notebook works, from its own home. The same as here, if the code may take that way to its files.
+        self.workplace = (self._uses_home and _below("~", _real("."))) or "work"
+
+    def moved(self, text: str) -> str:
+        return self._moved.get(text, text)
 
     def rewritten(self, code: str) -> str:
         for text, moved in self._moved.items():
@@ -51,14 +64,34 @@ class Paths:
 
     def place_of(self, file: str) -> str | None:
         """Where the rewritten code looks for it."""
-        for text, moved in self._moved.items():
-            if file == (real := _real(text)) or file.startswith(real + os.sep):
-                return moved.rstrip("/") + file[len(real) :].replace(os.sep, "/")
+        if moved := self._moved_place(file):
+            return moved
         for text in self._written:  # through a link, it may lie anywhere
             if not _OUTSIDE.match(text) and (file == _real(text) or file.startswith(_real(text) + os.sep)):
                 return os.path.normpath(text + file[len(_real(text)) :]).replace(os.sep, "/")
-        here = os.path.join(os.path.realpath(os.getcwd()), "")
-        return file[len(here) :].replace(os.sep, "/") if file.startswith(here) else None
+        if name := _below(".", file):
+            return name
+        if self._uses_home and (name := _below("~", file)):
+            return posixpath.relpath(f"/{name}", f"/{self.workplace}")
+        ups = (("../" * count, _below("../" * count, file)) for count in range(1, 3) if self._climbs)
+        return next((up + name for up, name in ups if name), None)
+
+    def _moved_place(self, file: str) -> str | None:
+        for text, moved in reversed(self._moved.items()):
+            if name := _below(text, file):
+                return posixpath.normpath(f"{moved}/{name}")
+        return None
+
+
+def _below(folder: str, file: str) -> str | None:
+    """The way from a folder down to a file, which is given by its real path."""
+    start = os.path.join(_real(folder), "")
+    return (file[len(start) :].replace(os.sep, "/") or ".") if os.path.join(file, "").startswith(start) else None
+
+
+def _names_own_files(variable: str) -> bool:
+    """The notebook sets its home and its temporary folder itself, and shares the caches and the programs."""
+    return not re.search(r"CACHE|^(HOME|USERPROFILE|(CUDA|HF|TORCH|JAVA)_HOME|(PYTHON|LD_LIBRARY_)?PATH)$", variable)
 
 
 def _may_be_path(text: str) -> bool:

@@ -12,6 +12,7 @@ from dltriage.repro.code import Piece
 from dltriage.repro.data import DataFile
 from dltriage.repro.draft import Draft
 from dltriage.repro.made_up import Inventor
+from dltriage.repro.strings import Search, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
 
 FEW_ROWS = 8
@@ -22,7 +23,7 @@ MANY_FILES = 10
 class Shrinker:
     def __init__(self, draft: Draft, outcome: Outcome, trials: Trials, seconds: float) -> None:
         self.draft, self.outcome, self._trials, self._seconds = draft, outcome, trials, seconds
-        self._deadline = 0.0
+        self._deadline, self._last = 0.0, outcome
 
     def shrink(self, makes_up_data: bool) -> None:
         """The data comes first, since only that is private."""
@@ -42,6 +43,22 @@ class Shrinker:
             self._deadline = float("inf")
             self._make_up_data()
 
+    def leave_out_strings(self, seconds: float) -> dict[str, str]:
+        """Those that there was no time to try are given back, with their blanks."""
+
+        def attempt(blanks: dict[str, str]) -> str | None:
+            self._deadline = float("inf")  # the search keeps the time, as it must know what was not tried
+            return (
+                None
+                if self._try(replace(self.draft, blanks=blanks), say("Leaving out strings"))
+                else self._last.message
+            )
+
+        deadline = time.monotonic() + seconds
+        search = Search(doubtful_strings(self.draft), attempt, lambda: time.monotonic() < deadline)
+        search.run()
+        return search.untried
+
     def _allow(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
@@ -49,7 +66,8 @@ class Shrinker:
         if time.monotonic() > self._deadline:
             return False
         outcome = self._trials.run(draft, doing, seconds=10 + 3 * self._trials.slowest)
-        if not outcome.is_same_error or (is_strict and outcome.rule != self.outcome.rule):
+        self._last = outcome
+        if not outcome.is_same_error or outcome.files_changed or (is_strict and outcome.rule != self.outcome.rule):
             return False
         self.draft, self.outcome = draft, outcome
         return True

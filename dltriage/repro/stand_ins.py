@@ -26,6 +26,7 @@ class StandIn:
     cell: str
     told: str  # what the user reads about it
     is_model: bool = False
+    settings: str | None = None  # the text of a copied file whose strings may be replaced
 
 
 def is_part_of_a_model(path: str) -> bool:
@@ -46,9 +47,15 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
         is_vocabulary = is_tokenizer_file(path)
         if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
             if may_copy or is_vocabulary or suffix != ".json" or os.path.getsize(path) < 2000:
-                cell = writing_cell(name, Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n")
-                return StandIn(name, cell, say("`{name}` is embedded whole.", name=name))
+                text = Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n"
+                if is_vocabulary:
+                    return StandIn(name, writing_cell(name, text), say("`{name}` is embedded whole.", name=name))
+                return StandIn(name, "", say("`{name}` is embedded.", name=name), settings=text)
     return None
+
+
+def is_settings_file(path: str) -> bool:
+    return Path(path).suffix.lower() in _SETTINGS and not is_part_of_a_model(path)
 
 
 def is_tokenizer_file(path: str) -> bool:

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from dataclasses import dataclass, replace
 
 from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
-from dltriage.messages import UserError, say
+from dltriage.messages import UserError, say, shorten
 from dltriage.probes.pytorch import cuda_in_use
+from dltriage.render.privacy import scrubbed
 from dltriage.report import Report
 from dltriage.repro.draft import Draft
+from dltriage.repro.folder import FOLDER
 from dltriage.rerun.job import Action, Job, Result
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
@@ -29,6 +32,8 @@ class Outcome:
     is_scanned: bool = False
     ran_clean: bool = False
     timed_out: bool = False
+    files_changed: tuple[str, ...] = ()  # outside the notebook's folder
+    message: str = ""  # of another error
 
     @property
     def rule(self) -> str | None:
@@ -53,35 +58,42 @@ class Trials:
             return Outcome(False, problem=say("It did not reach the error in time."), timed_out=True)
         except UserError as obstacle:
             return Outcome(False, problem=str(obstacle))
-        outcome = self._judge(result)
+        outcome = replace(self._judge(result, draft), files_changed=tuple(result.files_changed))
         self.slowest = max(self.slowest, (time.monotonic() - start) * outcome.is_same_error)
         return outcome
 
-    def _judge(self, result: Result) -> Outcome:
+    def _judge(self, result: Result, draft: Draft) -> Outcome:
         wanted, read = self._runner.milestone, tuple(result.files_read)
         if result.verdict == "passed" and not result.stumbled:
             return Outcome(False, None, read, say("It ran without an error."), ran_clean=True)
         is_same = result.verdict == "reproduced" and not result.stumbled and result.milestone is not None
         if not is_same or not result.milestone or (wanted and wanted.operation != result.milestone.operation):
             error = result.first_error or result.error
-            slots = {"type": error.type, "message": error.message[:200]} if error else {"type": "", "message": ""}
-            return Outcome(False, None, read, say("It ended in another error: {type}: {message}", **slots))
+            kind, message = (error.type, error.message) if error else ("", "")
+            slots = {"type": kind, "message": shorten(draft.cleaned(message), 200)}
+            return Outcome(
+                False, None, read, say("It ended in another error: {type}: {message}", **slots), message=message
+            )
         report = Report.from_dict(result.report) if result.report else None
         return Outcome(not read, report, read, say("It still reads files of yours.") * bool(read), result.left_out > 0)
 
     def _job(self, draft: Draft, in_place: bool) -> Job:
-        sources = [Source(text, cell=count) for count, text in enumerate(draft.cells(in_place), FIRST_CELL)]
+        # A rerun expands no variable in a magic's line. At those cells, that folder is the current one.
+        cells = (re.sub(rf'\A(%%writefile "){{{FOLDER}}}/', r"\1", text) for text in draft.cells(in_place, False))
+        sources = [Source(text, cell=count) for count, text in enumerate(cells, FIRST_CELL)]
         actions = [
             Action(position, index, [], [], is_suspect=position == len(sources) - 1)
             for position, source in enumerate(sources)
             for index in range(len(source.tree.body))
         ]
         incident = self._runner.incident
-        history = History([Execution(source, observed=False) for source in sources], self._runner.history.arguments)
+        executions = [Execution(source, observed=False, folder=os.curdir) for source in sources]
+        error = self._runner.error or incident.error
+        error = error if in_place else replace(error, message=_as_worded_by(draft, error.message))
         is_heavy = self._runner.is_heavy and not any(found.is_model for found in draft.stand_ins)
         return Job(
-            replace(incident, error=self._runner.error or incident.error, position=len(sources) - 1, place=None),
-            history,
+            replace(incident, error=error, position=len(sources) - 1, place=None),
+            History(executions, self._runner.history.arguments),
             actions[: -1 if draft.waits_for_gpu and not in_place else None],
             [],
             os.getcwd(),
@@ -94,3 +106,11 @@ class Trials:
             starts_empty=not in_place,
             notes_files=True,
         )
+
+
+def _as_worded_by(draft: Draft, message: str) -> str:
+    """A message that only quotes a secret does not need it. A plain word that it quotes may be the mistake itself."""
+    for value in sorted(draft.blanks, key=len, reverse=True):
+        if not re.fullmatch(r"[A-Za-z_]+", value):
+            message = message.replace(value, draft.blanks[value])
+    return scrubbed(message, draft.secrets)

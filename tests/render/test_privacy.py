@@ -1,8 +1,13 @@
 import ast
+import re
+import subprocess
+import sys
 
 import pytest
 
+from dltriage.messages import shorten
 from dltriage.render.privacy import scrubbed
+from dltriage.report import Edit, Error, Evidence, Finding, Origin, Patch, Report
 
 RANDOM = "9fK2xQ7mB4vL8sD1zR6t"
 
@@ -49,6 +54,10 @@ def test_outside_python(line):
         'password = os.environ["PASSWORD"]',
         "class Settings:\n    api_key: None",
         'hf_tokenizer = "bert-base-uncased"',
+        'label_key = "sentiment_label_5class"',
+        'password_file, secret_name = "keys/db.txt", "prod/db"',
+        'api_key = userdata.get("OPENAI_API_KEY") or getpass("Your key: ")',
+        'connect(user=user, password=password, url=f"postgresql://{user}:{password}@db/x")',
         'task = "risk-assessment-of-many-words"',
     ],
 )
@@ -65,3 +74,93 @@ def test_the_users_own_name_and_home(monkeypatch):
 def test_long_repetitive_text_is_untouched():
     for text in ("a" * 10**5, "a-" * 10**5, "://" * 10**5, '"a":' * 10**5):
         assert scrubbed(text) == text
+
+
+# A word with no form of its own, so that only its place gives it away.
+WORD = "swordfish"
+PLACES = [
+    'api_key     = "W"',
+    'api_key: Optional[str] = "W"',
+    'api_key = ("W")',
+    'api_key = (\n    "W"\n)',
+    'api_keys = ["W"]',
+    'api_key = """W"""',
+    'api_key = """\nW\n""".strip()',
+    'api_key = os.getenv("K") or "W"',
+    'key = os.getenv("API_KEY", "W")',
+    'api_key = os.environ.get("K", "W")',
+    'password = "a" if local else "W"',
+    'connect("host=db user=me password=W dbname=x")',
+    """connect("host=db password='W' dbname=x")""",
+    'connect("DRIVER={ODBC};UID=me;PWD=W;")',
+    'connect("DRIVER={ODBC};UID=me;PWD={W};")',
+    'url = f"https://{host}/a?user=me&password=W&b=1"',
+    'url = f"mysql://{user}:W@{host}/x"',
+    'p = "W"\nurl = f"mysql://me:{p}@db/x"',
+    'p = "W"\nurl = "mysql://me:" + p + "@db/x"',
+    'url = "mysql://%s:%s@db/x" % ("me", "W")',
+    'get(url, headers={"Authorization": "Token W"})',
+    't = "W"\nheaders["Authorization"] = f"Token {t}"',
+    'get(url, headers={"X-Api-Key": "W"})',
+    'request.add_header("Authorization", "W")',
+    'get(url, auth=("me", "W"))',
+    'u, p = "me", "W"\nget(url, auth=(u, p))',
+    'HTTPBasicAuth("me", "W")',
+    'ftp.login("me", "W")',
+    'ftp.login(user="me", passwd="W")',
+    'user, password = "me", "W"',
+    "%set_env DB_PASSWORD W",
+    "%set_env DB_PASSWORD=W",
+    "!export DB_PASSWORD='W' && run",
+    "!curl -u me:W https://example.com",
+    "x = 1  # password: W",
+    "%%writefile a.yaml\ndb:\n  password: W",
+    'class Settings:\n    clientSecret: str = Field(default="W")',
+    'self.db_pass = b"W"',
+    'def connect(host, password="W"): ...',
+    'def connect(host, password): ...\nconnect("db", "W")',
+    'def get_password():\n    return "W"',
+    'password = "swor" "dfish"',
+    'password = "swor" + "dfish"',
+    'parser.add_argument("--password", default="W")',
+    'run(["tool", "--password", "W"])',
+    # One line of a longer statement.
+    '    "password": "W",',
+    '    user="me", password="W") as link:',
+    'with connect(password="W", options={"a": [1,',
+    'elif password == "W":',
+]
+
+
+def test_a_secret_that_code_gives_away_goes_from_the_whole_report():
+    def copied(code):
+        patch = Patch("Title", [Edit(1, None, None, code, "pass")])
+        finding = Finding("r", "likely", "h", evidence=[Evidence("Found", f"It holds {WORD}.")], patches=[patch])
+        return Report(Error("KeyError", f"'{WORD}'"), findings=[finding]).to_markdown()
+
+    assert WORD in copied(f'fish = "{WORD}"')
+    texts = {code: copied(re.sub(r"\bW\b", WORD, code)) for code in PLACES}
+    assert [code for code, text in texts.items() if "swor" in text.replace("passwor", "") or "dfish" in text] == []
+
+
+def test_the_scanner_knows_more_forms_and_is_loaded_late():
+    keys = [
+        "SG." + "a1" * 11 + "." + "b" * 43,
+        "glpat-" + "ab1" * 7,
+        "AKIA" + "QWERTYUIOPASDFGH",
+        "1" * 9 + ":" + "a" * 35,
+    ]
+    assert [scrubbed(f"It was refused: {key}.") for key in keys] == ["It was refused: <removed>."] * 4
+    loading = "import sys, dltriage.shell.magic, dltriage.render.markdown; sys.exit('detect_secrets' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", loading]).returncode == 0
+
+
+@pytest.mark.parametrize("is_quoted_whole", [True, False])
+@pytest.mark.parametrize("shown", [5, 12, 39])
+def test_nothing_stays_of_a_key_that_was_cut(shown, is_quoted_whole):
+    key = RANDOM + RANDOM[::-1]
+    line = f'fit({"x" * (104 - shown)}, api_key="{key}", epochs=3)'
+    finding = Finding("r", "likely", "h", origins=[Origin(1, None, None, 1, line)] * is_quoted_whole)
+    report = Report(Error("E", ""), findings=[finding], traceback=[f"In [1]:1 in <module>: {shorten(line, 120)}"])
+    assert report.traceback[0].endswith(f'"{key[:shown]}…')
+    assert key[:4] not in report.to_markdown()

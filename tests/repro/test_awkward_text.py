@@ -50,9 +50,9 @@ def run_cell(cell):
     class Shell:
         def run_cell_magic(self, magic, name, body):
             assert magic == "writefile"
-            Path(name).write_text(body)
+            Path(name.strip('"').format(REPRO_FOLDER=".")).write_text(body)
 
-    exec(TransformerManager().transform_cell(cell), names := {"get_ipython": Shell})
+    exec(TransformerManager().transform_cell(cell), names := {"get_ipython": Shell, "REPRO_FOLDER": "."})
     return names
 
 

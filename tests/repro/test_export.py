@@ -34,7 +34,9 @@ def write_patients(folder):
 def test_a_private_csv_gives_a_few_rows_and_only_the_columns_in_use(kernel):
     fail(kernel, write_patients(kernel.temporary), MODEL, FAILING)
     told, notebook = export(kernel)
-    [embedded] = [cell for cell in code_of(notebook) if cell.startswith("%%writefile data/patients.csv")]
+    [embedded] = [
+        cell for cell in code_of(notebook) if cell.startswith('%%writefile "{REPRO_FOLDER}/data/patients.csv"')
+    ]
     header, *rows = embedded.split("\n")[1:-1]
     assert (header, "617,45.2857,7" in rows, len(rows) <= 64) == ("age,dose,grade", True, True)
     assert f"{len(rows)} of the 400 rows of `data/patients.csv` are embedded" in told
@@ -104,7 +106,7 @@ def test_planted_secrets_stay_behind():
         told, notebook = export(kernel)
         markdown = kernel.run("%dltriage markdown").text
     assert [secret for secret in planted if secret in nbformat.writes(notebook) + markdown] == []
-    assert ("[PAD]" in nbformat.writes(notebook), "Secrets were replaced" in told) == (True, True)
+    assert ('"classes": 3' in "".join(code_of(notebook)), "are replaced by" in told) == (True, True)
     assert all(part in markdown for part in ("### The labels start at 1", "In [5]:", "Versions: Python 3"))
     assert run_elsewhere(notebook) == (ASSERT, True)
 

@@ -1,0 +1,52 @@
+"""Take other programs out of the user's code: nothing keeps one in the notebook's folder, and the check runs none."""
+
+from __future__ import annotations
+
+import ast
+import re
+
+from dltriage.history import syntax
+from dltriage.history.source import Source
+
+_STARTS = re.compile(
+    r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|"
+    r"asyncio\.create_subprocess_shell|pty\.spawn|get_ipython\.(system|getoutput)"
+)
+_TYPED_MAGIC = re.compile(r"(?P<target>[^!%\n]*=[ \t]*)?[!%](?!run\b)(?:.*\\\n)*.*")
+
+
+def imported_names(code: list[str]) -> dict[str, str]:
+    """What each imported name stands for."""
+    names = {}
+    for node in (node for text in code for node in ast.walk(Source(text).tree)):
+        for item in node.names if isinstance(node, (ast.Import, ast.ImportFrom)) else ():
+            module = getattr(node, "module", None)
+            names[item.asname or item.name] = f"{module}.{item.name}" if module else item.name
+    return names
+
+
+def without_commands(text: str, imported: dict[str, str]) -> str:
+    """A `!` line or a magic inside a block becomes `pass`, and a call runs `true`, which does nothing."""
+    source, edits = Source(text), []
+    for node in ast.walk(source.tree):
+        if isinstance(node, (ast.Expr, ast.Assign)) and syntax.root_name(node.value) == "get_ipython":
+            if typed := _TYPED_MAGIC.match(text, source.offsets(node)[0]):
+                edits.append((*typed.span(), f"{typed['target']}[]" if typed["target"] else "pass"))
+        elif isinstance(node, ast.Call) and (command := syntax.argument(node, 0, "args", "cmd", "command")):
+            root, last = syntax.root_name(node), syntax.callee_name(node)
+            name = imported.get(root, root) + f".{last}" * isinstance(node.func, ast.Attribute)
+            if _STARTS.fullmatch(name) and source.segment(node).startswith(root):
+                edits.append(
+                    (*source.offsets(command), "'true'" if source.enclosing(node, ast.JoinedStr) else '"true"')
+                )
+    return edited(text, edits)
+
+
+def edited(text: str, edits: list[tuple[int, int, str]]) -> str:
+    """An edit that lies inside another is left out."""
+    pieces, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: (edit[0], -edit[1])):
+        if start >= done:
+            pieces += [text[done:start], new]
+            done = end
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,177 @@
+"""An exported notebook changes no file, wherever and however it is run, and carries no secret."""
+
+import json
+import os
+
+import nbformat
+import pytest
+import yaml
+
+from dltriage.messages import UserError
+from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.literals import changed_code, changed_file
+from dltriage.repro.strings import Search
+from dltriage.repro.writing import write_notebook
+from tests.support.kernel import SHORT_TRACEBACKS, Kernel
+from tests.support.repro import WITHOUT_DLTRIAGE, code_of, export, gist, run_elsewhere
+
+PROJECT = """
+import os, shutil, subprocess, torch, pandas as pd
+from pathlib import Path
+from nets import make
+table, model = pd.read_csv("reviews.csv"), make()
+model.load_state_dict(torch.load("best.pt"))
+"""
+# The failing statement cannot be left out, so neither can any of its writes.
+TRAINING = """
+for epoch in range(2):
+    torch.save({{}}, "last.pt"), torch.save({{}}, "{outside}/absolute.pt"), torch.save({{}}, "linked/linked.pt")
+    torch.save({{}}, Path.home() / "runs" / "home.pt"), torch.save({{}}, os.path.expanduser("~/runs/tilde.pt"))
+    torch.save({{}}, os.path.join(os.environ["RUNS"], f"variable{{epoch}}.pt"))
+    torch.save({{}}, Path.cwd().parent / "up.pt")
+    !echo changed > {outside}/shell.txt
+    subprocess.run("echo changed > {outside}/program.txt", shell=True)
+    model(torch.tensor(table[["stars"]].values).float())
+"""
+
+
+def files_in(*folders):
+    found = (path for folder in folders for path in folder.rglob("*") if path.is_file())
+    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in found}
+
+
+@pytest.mark.kernel
+def test_it_changes_no_file_of_the_project_that_it_came_from(tmp_path):
+    home, outside = tmp_path / "home", tmp_path / "outside"
+    project = home / "code" / "project"
+    for folder in (home / "runs", project, outside):
+        folder.mkdir(parents=True)
+    (project / "linked").symlink_to(outside)
+    (project / "reviews.csv").write_text("stars\n" + "3\n" * 12)
+    (project / "nets.py").write_text("import torch\ndef make():\n    return torch.nn.Linear(2, 3)\n")
+    environment, enter = {"HOME": str(home), "RUNS": str(outside)}, f"%cd {project}"
+    with Kernel(False, environment, SHORT_TRACEBACKS) as kernel:
+        kernel.cells("%load_ext dltriage", enter, "import torch, nets")
+        kernel.cells("""exec("torch.save(nets.make().state_dict(), 'best.pt')")""", PROJECT)
+        failed = kernel.run(TRAINING.format(outside=outside))
+        told = kernel.run("%dltriage repro").text
+        assert "Checked" in told
+        nbformat.write(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(PROJECT)]), project / "mine.ipynb")
+        assert "is running" in kernel.run("%dltriage repro mine.ipynb --overwrite").text
+    cells = code_of(nbformat.read(project / "repro.ipynb", 4))
+    (project / "nets.py").write_text("def make():\n    raise SystemError('the module beside the notebook')\n")
+    for name in ("shell.txt", "program.txt"):
+        (outside / name).write_text("mine")
+    before = files_in(home, outside)
+
+    with Kernel(False, environment, SHORT_TRACEBACKS) as kernel:
+        kernel.cells(WITHOUT_DLTRIAGE, enter, "import sys; sys.dont_write_bytecode = True", "import os, torch, nets")
+        for cell in [*cells[3:], *reversed(cells[3:])]:  # singly, after a restart
+            kernel.run(cell)
+        for switch in ("USE_GPU = True", "USE_GPU = False"):
+            kernel.cells(*(cell.replace("USE_GPU = True", switch) for cell in cells[:-1]))
+            assert gist(kernel.run(cells[-1])) == gist(failed)
+        mine = str(project / "best.pt")
+        attempts = [f"open({mine!r}, 'w')", f"os.remove({mine!r})", f"torch.save(1, {mine!r})", enter]
+        attempts += [f"os.replace('last.pt', {mine!r})", f"import shutil; shutil.rmtree({str(outside)!r})"]
+        assert [line for line in attempts if kernel.run(line).error != "PermissionError"] in ([], [enter])
+        assert kernel.value("os.getcwd() == REPRO_FOLDER")
+    assert files_in(home, outside) == before
+
+
+@pytest.mark.extended
+def test_a_write_that_cannot_be_moved_is_left_out(kernel, tmp_path):
+    path = f"bytes({list(os.fsencode(tmp_path / 'a.pt'))}).decode()"
+    kernel.cells("model = nn.Linear(2, 3)", f"torch.save(model.state_dict(), {path})")
+    kernel.run(f"torch.save(1, {path}), model(torch.ones(3))")
+    assert "Nothing was written" in kernel.run("%dltriage repro").text
+    kernel.cells(f"model.saved = torch.save(1, {path})")
+    failed = kernel.run("model(torch.ones(3))")
+    told, notebook = export(kernel)
+    before = files_in(tmp_path)
+    assert ("are left out" in told, run_elsewhere(notebook), files_in(tmp_path)) == (True, (gist(failed), True), before)
+
+
+SETTINGS = """
+import json, yaml, configparser
+from store import connect
+label_key = "sentiment_label_5class"
+ini = configparser.ConfigParser(); ini.read("a.ini")
+sizes = json.load(open("a.json"))["size"], yaml.safe_load(open("a.yaml"))["size"], int(ini["db"]["size"])
+link = connect("db.internal", "plantedcell", open("note.txt").read())
+"""
+
+
+@pytest.mark.kernel
+def test_only_the_strings_that_the_error_needs_are_exported(kernel):
+    files = {
+        "a.json": '{"size": 2, "login": "plantedjson", "password": "plantedsure"}',
+        "a.yaml": "size: 3  # plantedcomment\nlogin: plantedyaml\n",
+        "a.ini": "[db]\nsize = 4\nlogin = plantedini\n",
+        "note.txt": "plantedline\n",
+        "store.py": "def connect(a, b, c, d='plantedmodule'):\n    return 1  # plantedremark\n",
+    }
+    for name, text in files.items():
+        (kernel.folder / name).write_text(text)
+    kernel.cells("!true", SETTINGS, 'api_key = "plantedfarbehind"', 'nn.Module.owner = "plantedfarbehind"')
+    line = 'nn.Linear(*sizes[:2])(torch.ones(int(label_key[-6]) * link, sizes[2])), "plantedfarbehind"'
+    failed = kernel.run(line)
+    assert "planted" not in kernel.run("%dltriage markdown").text
+    told, notebook = export(kernel)
+    assert "planted" not in nbformat.writes(notebook) + told
+    assert all(part in told for part in ("Checked", "recognised as a secret", "does not need"))
+    assert 'label_key = "sentiment_label_5class"' in "\n".join(code_of(notebook))
+    assert run_elsewhere(notebook) == (gist(failed), True)
+
+
+def test_what_there_was_no_time_to_try_is_removed_too():
+    strings, tries = [f"word{number}" for number in range(16)], []
+
+    def attempt(blanks):
+        tries.append(blanks)
+        return "Another error" if "word3" in blanks else f"No {blanks['word9']}" if "word9" in blanks else None
+
+    (search := Search(strings, attempt, lambda: True)).run()
+    assert (set(strings) - search.needless.keys(), search.untried) == ({"word3", "word9"}, {})
+    tries.clear()
+    (search := Search(strings, attempt, lambda: len(tries) < 3)).run()
+    assert ("word3" in search.untried, {*search.needless, *search.untried}) == (True, set(strings))
+
+
+def test_code_and_settings_stay_valid_without_their_strings():
+    def change(value):
+        return value.replace("mine", "<it's>")
+
+    code = 'a = ("mi"  # mine\n  "ne", b"mine", f"mine{1:>3}{\'x\'}", """\nmine""", "#")  # mine'
+    exec(changed := changed_code(code, change), names := {})
+    assert (names["a"], "mine" in changed) == (("<it's>", b"<it's>", "<it's>  1x", "\n<it's>", "#"), False)
+    for name, load, text in [
+        ("a.json", json.loads, '{"a": ["mine", 1], "b": "mine"}'),
+        ("a.toml", pytest.importorskip("tomllib").loads, "a = ['mine', 1]  # mine\nb = '''mine'''\n"),
+        ("a.yaml", yaml.safe_load, "# mine\na: [mine, 1]  # mine\nb: |-\n  mine\n"),
+    ]:
+        changed = changed_file(name, text, change)
+        assert (load(changed), "mine" in changed) == ({"a": ["<it's>", 1], "b": "<it's>"}, False)
+
+
+def test_no_program_is_started():
+    code = (
+        "import subprocess as sp\nfrom os import system as sh\nif x:\n    %cd /a\n    names = !rm a \\\n b\n"
+        "    sp.run(['rm', 'a']), sh('rm a'), get_ipython().system('rm a'), trainer.run('kept')"
+    )
+    assert without_commands(code, imported_names([code])).split("if x:\n")[1] == (
+        '    pass\n    names = []\n    sp.run("true"), sh("true"), get_ipython().system("true"), trainer.run(\'kept\')'
+    )
+
+
+def test_a_write_that_fails_leaves_the_old_file(tmp_path):
+    resource, path = pytest.importorskip("resource"), tmp_path / "a.ipynb"
+    path.write_text("old")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(UserError, match="cannot be written"):
+        try:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100, limits[1]))
+            write_notebook(str(path), "new" * 100, overwrite=True)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.ipynb", "old")]
