@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,7 +11,10 @@ from typing import TYPE_CHECKING, Any
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.log import History
+from dltriage.history.source import is_user_file
 from dltriage.messages import UserError, say
+from dltriage.patch.places import starting_folder
+from dltriage.patch.writefile import with_writing_cells
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.report import Finding, Patch, Report
 from dltriage.rerun.job import Incident
@@ -18,7 +22,7 @@ from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
-from dltriage.rerun.verdicts import extend_patch, record_verdict
+from dltriage.rerun.verdicts import extend_patch, leave_unverified, record_verdict, why_not_tried
 from dltriage.rules.case import Case
 
 if TYPE_CHECKING:
@@ -35,6 +39,8 @@ class Investigation:
         case = Case(failure)
         self.report = diagnose(failure, case)
         self._device = case.rerun_device
+        self._history = History(list(failure.history.executions))  # a cell that runs later is no part of this failure
+        _place_patches(self.report.findings, self._history)
         self._runner: Runner | None = None
         if position is None:
             self.report.suggested_rerun = None
@@ -42,6 +48,7 @@ class Investigation:
             incident = _incident(failure, position)
             kept = find_kept_batch(failure) if failure.is_device_assert else None
             self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device or "cuda", kept)
+            self._runner.files = _files_as_they_ran(failure, self.report) if self.report.findings else {}
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
@@ -76,11 +83,11 @@ class Investigation:
                 record, _ = self._require_runner().reproduce(limits, progress)
                 self.report.reruns.append(record)
             if self._require_runner().milestone is None:
-                patch.verification = say("Not verified: the failure did not reproduce without the patch.")
+                leave_unverified(patch, why_not_tried(self.report.reruns[-1]))
             else:
                 self._verify(finding, patch, limits, progress)
         except KeyboardInterrupt:
-            patch.verification = say("Not verified: the run was interrupted.")
+            leave_unverified(patch, say("Not verified: the run was interrupted."))
         finally:
             self.close()
 
@@ -136,6 +143,7 @@ class Investigation:
             self.report.suggested_rerun = "cuda" if is_gpus_turn else None
         if found and found.findings:
             self.report.findings, self.report.notes = found.findings, found.notes
+            _place_patches(self.report.findings, self._history)
         elif found:
             record.notes.insert(
                 0,
@@ -171,15 +179,36 @@ class Investigation:
                 stands = record_verdict(patch, finding, result)
                 if not extend_patch(patch, finding, result):
                     break
+                _place_patches([finding], self._history)
         except TimeoutError:
-            patch.verification = say(
+            reason = say(
                 "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows "
                 "longer."
             )
+            leave_unverified(patch, reason)
         except UserError as obstacle:
-            patch.verification = say("Not verified. {reason}", reason=obstacle)
+            leave_unverified(patch, say("Not verified. {reason}", reason=obstacle))
         finding.patches.sort(key=lambda other: other.verified is False)
         return stands
+
+
+def _place_patches(findings: list[Finding], history: History) -> None:
+    """A file's edit learns which project it is of, and which cells write that file."""
+    script = next((run for run in history.executions[:1] if run.source.is_script), None)
+    for patch in (patch for finding in findings for patch in finding.patches):
+        if any(edit.path for edit in patch.edits):
+            folder = (script and script.folder) or starting_folder()
+            edits = [replace(edit, folder=folder) if edit.path else edit for edit in patch.edits]
+            patch.edits = with_writing_cells(edits, history)
+
+
+def _files_as_they_ran(failure: Failure, report: Report) -> dict[str, str]:
+    """A patch is compared with the very text that it was made for. `%run` leaves no module, but has frames."""
+    sources = (frame.source for frame in failure.frames if frame.is_users)
+    ran = {source.path: source.text for source in sources if source and not source.is_main}
+    patched = {edit.path: edit.before for patch in report._patches for edit in patch.edits}
+    texts = [*ran.items(), *failure.history.modules.in_use().items(), *patched.items()]
+    return {os.path.abspath(path): text for path, text in texts if path and text is not None and is_user_file(path)}
 
 
 def _incident(failure: Failure, position: int) -> Incident:
@@ -211,4 +240,6 @@ def investigate_warning(
 
 
 def triage(exception: BaseException, history: History, namespace: Mapping[str, Any] | None) -> Report:
-    return diagnose(capture(exception, history, namespace))
+    report = diagnose(capture(exception, history, namespace))
+    _place_patches(report.findings, history)
+    return report

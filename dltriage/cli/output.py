@@ -3,55 +3,59 @@
 from __future__ import annotations
 
 import copy
-import difflib
 import json
 import os
+import sys
 
-from dltriage.cli.streams import print_result
-from dltriage.render.card import printable
+from dltriage.cli.streams import print_result, write_result
+from dltriage.messages import say
+from dltriage.patch.diffs import Diff, unified_diff
+from dltriage.render.card import one_line, printable
 from dltriage.render.text import render_for_terminal
 from dltriage.report import Edit, Origin, Report
 
 
 def print_report(report: Report | None, as_json: bool) -> None:
+    """A pipe or a file gets the diff byte for byte. A terminal gets it to read."""
     if as_json:
         print_result(json.dumps(report and report.to_dict(), indent=2))
     elif report and report.findings:
-        print_result("\n" + card_text(report))
+        if not sys.stdout.isatty() and (diff := first_diff(report)):
+            print_result(f"\n{_card(report, diff)}\n")
+            write_result(diff.content)
+        else:
+            print_result("\n" + card_text(report))
 
 
 def card_text(report: Report) -> str:
-    """A patch to files follows the card as a unified diff, which `patch -p1` and `git apply` take."""
-    report = copy.deepcopy(report)
-    report.restart_needed = False  # that process is gone
-    for finding in report.findings:
-        places: list[Origin | Edit] = [*finding.origins, *(edit for patch in finding.patches for edit in patch.edits)]
-        for place in places:
-            place.path = place.path and short_path(place.path)
-    edits = report._patches[0].edits if report._patches else []
-    diffs = [_unified(edit) for edit in edits] if all(edit.path for edit in edits) else []
-    if diffs:
-        report._patches[0].edits = []
-    return "\n\n".join(filter(None, [render_for_terminal(report), "\n".join(diffs)]))
+    """A patch to files follows the card as a unified diff."""
+    diff = first_diff(report)
+    return _card(report, diff) + ("\n\n" + printable(diff.text).removesuffix("\n") if diff else "")
+
+
+def first_diff(report: Report) -> Diff | None:
+    return unified_diff(report._patches[0].edits) if report._patches else None
+
+
+def is_printed_exactly(diff: Diff, as_json: bool) -> bool:
+    """Text that is copied from a terminal has lost its tabs, its line endings and its encoding."""
+    copied = printable(diff.text).expandtabs().encode()
+    return not as_json and (not sys.stdout.isatty() or copied == diff.content)
 
 
 def short_path(path: str) -> str:
     return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
-def _unified(edit: Edit) -> str:
-    before, after = (_lines(text or "") for text in (edit.before, edit.after))
-    old, new = (_as_git_writes(f"{side}/{str(edit.path).lstrip('/')}") for side in "ab")
-    return printable("\n".join(difflib.unified_diff(before, after, old, new, lineterm="")))
-
-
-def _as_git_writes(name: str) -> str:
-    if name.isprintable():
-        return name + "\t" * (" " in name)  # the tab ends a name that has spaces
-    spelled = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in os.fsencode(name))
-    return f'"{"".join(spelled)}"'
-
-
-def _lines(text: str) -> list[str]:
-    *lines, last = text.split("\n")
-    return [*lines, f"{last}\n\\ No newline at end of file"] if last else lines
+def _card(report: Report, diff: Diff | None) -> str:
+    report = copy.deepcopy(report)
+    report.restart_needed = False  # that process is gone
+    for finding in report.findings:
+        places: list[Origin | Edit] = [*finding.origins, *(edit for patch in finding.patches for edit in patch.edits)]
+        for place in places:
+            place.path = place.path and short_path(place.path)
+    if diff:
+        report._patches[0].edits = []
+        if diff.folder != os.path.realpath(os.curdir):
+            report.notes.append(say("The paths in the diff start at {folder}.", folder=one_line(diff.folder)))
+    return render_for_terminal(report)

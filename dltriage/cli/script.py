@@ -12,15 +12,13 @@ from dataclasses import asdict
 from pathlib import Path
 
 from dltriage.cli import ranks
-from dltriage.cli.output import print_report, short_path
+from dltriage.cli.fixing import fix
+from dltriage.cli.output import print_report
 from dltriage.cli.request import RunRequest, script_text
 from dltriage.cli.signal_relay import passing_signals_to
-from dltriage.cli.streams import tell
 from dltriage.journal import store
 from dltriage.journal.entry import Entry
 from dltriage.journal.watched import is_supported
-from dltriage.messages import UserError, listing, say
-from dltriage.patch.files import write_edits
 from dltriage.report import Report
 
 _BOOT = (
@@ -42,27 +40,9 @@ def run_script(request: RunRequest) -> int:
             if is_shown or ranks.own_rank() is None:
                 print_report(report, request.as_json)
             if request.fix and report:
-                _fix(report)
+                fix(report, request.as_json)
             status = process.wait()
     return 128 - status if status < 0 else status
-
-
-def _fix(report: Report) -> None:
-    patch = next(iter(report._patches), None)
-    line = (
-        say("No file was changed: the patch is not verified.")
-        if patch
-        else say("No file was changed: there is no patch.")
-    )
-    if patch and patch.verified:
-        try:
-            write_edits(patch.edits)
-            line = say(
-                "The patch was written to {files}.", files=listing(short_path(str(edit.path)) for edit in patch.edits)
-            )
-        except UserError as obstacle:
-            line = str(obstacle)
-    tell(line)
 
 
 def _search_path() -> list[str]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import contextlib
 import os
 import sys
+from collections.abc import Iterator
 
 # Our own marks, for an encoding that lacks them.
 _SIMPLER = {"…": "...", "–": "-", "→": "->", **dict(zip("▁▂▃▄▅▆▇█", "_.,:-=+#", strict=True))}
@@ -24,8 +26,20 @@ def _simplified(error: UnicodeError) -> tuple[str, int]:
 
 
 def print_result(text: str) -> None:
-    try:
+    with _reader_may_leave():
         print(text, flush=True)
+
+
+def write_result(content: bytes) -> None:
+    with _reader_may_leave():
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+
+
+@contextlib.contextmanager
+def _reader_may_leave() -> Iterator[None]:
+    try:
+        yield
     except BrokenPipeError:  # as under `| head`; Python would complain again when it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
+from dltriage.history.modules import ModuleTexts
 from dltriage.history.source import FUNCTIONS, Function, Source, file_source, span_of
 from dltriage.history.twins import twin_of
 
@@ -50,6 +51,7 @@ def replay_filename(position: int) -> str:
 class History:
     executions: list[Execution] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)  # a script's `sys.argv`
+    modules: ModuleTexts = field(default_factory=ModuleTexts)
 
     def source_of(self, code: CodeType, namespace: dict[str, Any]) -> Source | None:
         """The cell or file that `code` was compiled from. `namespace` is its globals."""

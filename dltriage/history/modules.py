@@ -2,24 +2,68 @@
 
 from __future__ import annotations
 
+import os
 import sys
+import time
 import tokenize
 import types
-from collections.abc import Iterable
 from typing import Any
 
 from dltriage.history.source import is_user_file
 
+MOST_SECONDS = 0.02  # after a cell; what is left over is read after the next ones
 
-def user_modules(names: Iterable[str] | None = None) -> dict[str, dict[str, Any]]:
-    """The globals of each, by its file. A lazy module is not woken."""
-    found = {}
-    for name in list(sys.modules) if names is None else names:
-        if name != "__main__" and issubclass(type(module := sys.modules.get(name)), types.ModuleType):
-            namespace = vars(types.ModuleType)["__dict__"].__get__(module)
-            if type(path := namespace.get("__file__")) is str and is_user_file(path):
-                found[path] = namespace
-    return found
+
+class ModuleTexts:
+    """Each is read after the cell that imported or reloaded it."""
+
+    def __init__(self) -> None:
+        self._count, self._seen = 0, set[str]()
+        self._waiting: list[str] = []
+        self._texts: dict[str, tuple[str, object, str]] = {}  # by name: its path, its `__spec__` and its text
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return ModuleTexts, ()  # a rerun gets those that it needs with its job
+
+    def note(self, seconds: float = MOST_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
+        if len(sys.modules) != self._count:
+            new = set(sys.modules) - self._seen
+            self._count, self._seen, self._waiting = len(sys.modules), self._seen | new, [*self._waiting, *new]
+        for name, (_, spec, _) in list(self._texts.items()):
+            if _globals_of(name).get("__spec__") is not spec:  # each import and reload makes a new one
+                self._waiting.append(name)
+                del self._texts[name]
+        while self._waiting and time.monotonic() < deadline:
+            name = self._waiting.pop()
+            if name not in sys.modules:
+                self._seen.discard(name)
+            elif (path := _user_file(name)) and (text := text_of(path)) is not None:
+                self._texts[name] = path, _globals_of(name).get("__spec__"), text
+
+    def in_use(self) -> dict[str, str]:
+        """By path. `%autoreload` changes a module without a trace, and keeps it as its file is."""
+        self._count = 0
+        if {"autoreload", "IPython.extensions.autoreload"} & sys.modules.keys():
+            self._waiting += self._texts
+        self.note(10 * MOST_SECONDS)
+        return {path: text for path, _, text in self._texts.values()}
+
+
+def user_modules() -> list[str]:
+    """The files of those that are imported."""
+    return [path for name in list(sys.modules) if (path := _user_file(name))]
+
+
+def _user_file(name: str) -> str | None:
+    path = _globals_of(name).get("__file__")
+    return os.path.abspath(path) if name != "__main__" and type(path) is str and is_user_file(path) else None
+
+
+def _globals_of(name: str) -> dict[str, Any]:
+    """A lazy module is not woken."""
+    module = sys.modules.get(name)
+    return vars(types.ModuleType)["__dict__"].__get__(module) if issubclass(type(module), types.ModuleType) else {}
 
 
 def text_of(path: str) -> str | None:

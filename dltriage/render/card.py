@@ -65,6 +65,10 @@ def place_of(where: Origin | Edit) -> str:
     return one_line(where.path or "") or say("In [{cell}]", cell=where.cell or " ")
 
 
+def following_in_words(edit: Edit) -> str:
+    return say("{place} changes with the cell that writes it.", place=place_of(edit))
+
+
 def line_of(origin: Origin) -> str:
     return say("{place} line {line}", place=place_of(origin), line=origin.line)
 

@@ -37,7 +37,8 @@ def render_html(report: Report, with_commands: bool = True) -> str:
 
 
 def render_patched_cells(patch: Patch) -> str:
-    return _frame([_copyable(_copy_title(edit), card.text_to_copy(edit)) for edit in patch.edits], _GREY)
+    edits = (edit for edit in patch.edits if not edit.follows_cell)
+    return _frame([_copyable(_copy_title(edit), card.text_to_copy(edit)) for edit in edits], _GREY)
 
 
 def _copy_title(edit: Edit) -> str:
@@ -166,13 +167,18 @@ def _origin(origin: Origin, finding: int, position: int) -> str:
 def _patch(patch: Patch, is_open: bool) -> str:
     tint = _GREY if patch.verified is None else _GREEN if patch.verified else _RED
     title = f"<b>{_prose(patch.title)}</b>{_badge(card.verdict_in_words(patch), tint)}"
-    is_open = is_open and sum(len(card.diff_of(edit)) for edit in patch.edits) <= MOST_OPEN_DIFF_LINES
+    is_open = (
+        is_open
+        and sum(len(card.diff_of(edit)) for edit in patch.edits if not edit.follows_cell) <= MOST_OPEN_DIFF_LINES
+    )
     notes = _prose(sentences(card.safety_in_words(patch), patch.verification))
     body = f'{"".join(map(_diff, patch.edits))}<div style="opacity:.85">{notes}</div>'
     return _folded(title, body, is_open)
 
 
 def _diff(edit: Edit) -> str:
+    if edit.follows_cell:
+        return _tag("div", "opacity:.7", escape(card.following_in_words(edit)))
     rows = [_tag("div", "padding:0 6px;opacity:.7", escape(card.place_of(edit)))]
     for line in card.diff_of(edit):
         tint, (start, end) = _RED if line.sign == "-" else _GREEN, line.changed

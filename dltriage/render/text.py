@@ -28,7 +28,8 @@ def render_for_terminal(report: Report, with_commands: bool = False) -> str:
 
 
 def render_patched_cells(patch: Patch) -> str:
-    return "\n\n".join(f"{_copy_title(edit)}\n{card.printable(card.text_to_copy(edit))}" for edit in patch.edits)
+    edits = (edit for edit in patch.edits if not edit.follows_cell)
+    return "\n\n".join(f"{_copy_title(edit)}\n{card.printable(card.text_to_copy(edit))}" for edit in edits)
 
 
 def _copy_title(edit: Edit) -> str:
@@ -121,6 +122,9 @@ class _Card:
             return
         left = MOST_DIFF_LINES
         for edit in patch.edits:
+            if edit.follows_cell:
+                yield from self._row("", card.following_in_words(edit), "dim")
+                continue
             lines = card.diff_of(edit)
             if left > 0:
                 yield from self._row("", card.place_of(edit), "dim")

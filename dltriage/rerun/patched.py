@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import os
 from dataclasses import dataclass, replace
 
 from dltriage.history.log import Execution, History
@@ -22,7 +23,7 @@ class PatchedHistory:
 def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
     own = {None, *(execution.source.path for execution in history.executions)}
     cells = {edit.before: edit.after for edit in edits if edit.path in own}
-    files = {str(edit.path): edit.after or "" for edit in edits if edit.path not in own}
+    files = {os.path.abspath(str(edit.path)): edit.after or "" for edit in edits if edit.path not in own}
     result = PatchedHistory(replace(history, executions=list(history.executions)), set(), {}, files)
     for position, execution in enumerate(history.executions):
         if (after := cells.get(execution.source.text)) is not None:

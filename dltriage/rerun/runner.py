@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 import time
 from collections import ChainMap
 from collections.abc import Mapping
@@ -12,6 +13,7 @@ from typing import Any
 
 from dltriage.history.flow import Statement
 from dltriage.history.log import History, first_position
+from dltriage.history.modules import text_of
 from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
 from dltriage.report import Edit, Error, Report, Rerun
@@ -50,6 +52,7 @@ class Runner:
     ) -> None:
         self.incident, self.history, self._namespace, self._ledger = incident, history, namespace, ledger
         self.device, self._kept = device, kept
+        self.files: dict[str, str] = {}  # the user's own, as they were at the failure
         self._left_out = 0
         self._trained: list[tuple[int, int]] = []  # the training that the failure was reproduced after
         self._process: RerunProcess | None = None
@@ -159,6 +162,7 @@ class Runner:
             for roots in itertools.chain(planner.suspects(), planner.with_training() if method == "full" else ()):
                 plan = planner.plan(roots, limits.allowed)
                 plan.job.method, plan.job.kept = method, kept[0] if kept else None
+                plan.job.files = self._files_edited_since()
                 plan.handed += [KEPT_BATCH] if kept else []
                 result = self._run(plan, planner.handover, limits, deadline, progress)
                 self._trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
@@ -200,7 +204,8 @@ class Runner:
         places = ((at, patched.new_index.get((at, number), number)) for at, number in self._trained)
         training = [found for place in places if (found := statements.get(place)) and found.order < root.order]
         plan = planner.plan([*training, root], limits.allowed)
-        plan.job.files, plan.job.must_pass = patched.files, replace(self.milestone, action=(position, index))
+        plan.job.files = self._files_edited_since() | patched.files
+        plan.job.must_pass = replace(self.milestone, action=(position, index))
         deadline = time.monotonic() + limits.seconds
         try:
             if self._left_out and (self._left_out > QUICK_ELEMENTS or plan.weight_bytes > QUICK_BYTES):
@@ -213,6 +218,13 @@ class Runner:
         except BaseException:
             self.close()
             raise
+
+    def _files_edited_since(self) -> dict[str, str]:
+        return {
+            path: text
+            for path, text in self.files.items()
+            if text_of(path) != text and os.path.isdir(os.path.dirname(path))
+        }
 
     def _run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:
         try:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import difflib
 
-from dltriage.messages import say, shorten
-from dltriage.report import Edit, Evidence, Finding, Patch, Report
+from dltriage.messages import say, sentences, shorten
+from dltriage.report import Edit, Evidence, Finding, Patch, Report, Rerun
 from dltriage.rerun.job import Result
 from dltriage.rerun.patched import combine
 
@@ -23,6 +23,23 @@ def _is_same_fault(first: Finding, second: Finding) -> bool:
     return first.rule == second.rule and (first.headline == second.headline or places[0] == places[1])
 
 
+def leave_unverified(patch: Patch, reason: str) -> None:
+    """A run that decides nothing takes nothing from one that did."""
+    if patch.verified is None:
+        patch.verification = reason
+
+
+def why_not_tried(unpatched: Rerun) -> str:
+    """The card's row on that rerun has the details."""
+    if unpatched.outcome == "not-possible":
+        return say("Not verified. {reason}", reason=sentences(*unpatched.notes[:1]) or say("A rerun was not possible."))
+    return {
+        "cancelled": say("Not verified: the run was interrupted."),
+        "timeout": say("Not verified: the run without the patch did not reach the failing step in time."),
+        "different-error": say("Not verified: the run without the patch ended in a different error."),
+    }.get(unpatched.outcome) or say("Not verified: the failure did not reproduce without the patch.")
+
+
 def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
     """False if the patch is shown to be wrong. One that only uncovers another fault is not."""
     if (
@@ -37,6 +54,9 @@ def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
             type=result.error.type,
             message=shorten(result.error.message, 160),
         )
+        return True
+    if result.verdict == "not-possible" and result.error and "out of memory" in result.error.message:
+        leave_unverified(patch, say("Not verified: the run had too little GPU memory in {place}.", place=result.where))
         return True
     again = _next_finding(result)
     proof = say(
@@ -87,7 +107,7 @@ def extend_patch(patch: Patch, finding: Finding, result: Result) -> bool:
     edits = combine(patch.edits, again.patches[0].edits)
     if _places_changed(edits) <= _places_changed(patch.edits):
         return False  # it would only redo its own change
-    patch.edits, patch.verified = edits, None
+    patch.edits, patch.verified, patch.verification = edits, None, None
     finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
     finding.origins += [
         origin for origin in again.origins[:1] if origin.source in "".join(edit.before or "" for edit in edits)
