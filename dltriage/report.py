@@ -9,7 +9,7 @@ from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MIME_TYPE = "application/vnd.dltriage.report+json"
 
 Confidence = Literal["confirmed", "likely", "possible"]
@@ -120,7 +120,7 @@ class Edit:
 
     def _to_dict(self) -> dict[str, Any]:
         place = {"cell": self.cell, "cell_id": self.cell_id, "path": self.path}
-        if self.path is None:
+        if not self.path:
             return {**place, "before": self.before, "after": self.after}
         return {**place, "difference": asdict(self._changes), "folder": self.folder, "follows_cell": self.follows_cell}
 
@@ -184,17 +184,16 @@ class Report:
         return [patch for finding in self.findings for patch in finding.patches]
 
     def to_dict(self) -> dict[str, Any]:
-        return self._to_whole_dict()
+        """In the oldest format that can hold it, so that a program for format 1 reads all that it safely can."""
+        data = asdict(self)
+        for stored, patch in zip(_patches_in(data), self._patches, strict=True):
+            stored["edits"] = [edit._to_dict() for edit in patch.edits]
+        has_files = any(edit.path for patch in self._patches for edit in patch.edits)
+        return {"version": 2 if has_files else 1, **data}
 
     def _to_whole_dict(self) -> dict[str, Any]:
         """With the whole text of patched files. It is for our own processes, and is never shown or kept."""
-        data = asdict(self)
-        for finding in data["findings"]:
-            for patch in finding["patches"]:
-                for edit in patch["edits"]:
-                    if not edit["path"]:
-                        del edit["difference"], edit["folder"], edit["follows_cell"]
-        return {"version": 1, **data}
+        return {"version": FORMAT_VERSION, **asdict(self)}
 
     @classmethod
     def from_dict(cls, data: Mapping[str, Any]) -> Report:
@@ -212,6 +211,10 @@ class Report:
         from dltriage.render.markdown import render_markdown
 
         return render_markdown(self)
+
+
+def _patches_in(data: dict[str, Any]) -> list[dict[str, Any]]:
+    return [patch for finding in data["findings"] for patch in finding["patches"]]
 
 
 def build_from_json(kind: Any, data: Any, place: str) -> Any:

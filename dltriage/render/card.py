@@ -122,7 +122,7 @@ def diff_of(edit: Edit) -> list[DiffLine]:
 
 def text_to_copy(edit: Edit) -> str:
     """A cell whole. Of a file only the lines that change, as this is saved with the notebook."""
-    if edit.path is None:
+    if not edit.path:
         return edit.after or ""
     lines = []
     for hunk in edit._changes.hunks:

@@ -91,7 +91,9 @@ class Planner:
         statements = sorted(chosen.statements, key=lambda statement: statement.order)
         handed = [value.name for value in chosen.handed]
         spare = [
-            name for name, value in reversed(self.flow.current.items()) if value.writers and value not in self.dirty
+            name
+            for name, value in reversed(self.flow.current.items())
+            if value.writers and value not in self.dirty and self._is_as_at_the_failure(value)
         ]
         rebuilt = [self.namespace.get(value.name) for value in chosen.rebuilt if self._is_current(value)]
         job = Job(
@@ -133,6 +135,20 @@ class Planner:
     def _is_current(self, value: Value) -> bool:
         return self.flow.current.get(value.name) is value and value.name in self.namespace
 
+    def _is_as_at_the_failure(self, value: Value) -> bool:
+        position = self.incident.position
+        if all(writer.position <= position for writer in value.writers):
+            return True
+        if value.name not in self.namespace or any(changer.position > position for changer in value.changers):
+            return False
+        self.ledger.note([value.name], self.namespace, len(self.history.executions) + 1)
+        return self.ledger.unchanged_since(value.name) <= position + 1
+
+    def _is_gone_since(self, value: Value) -> bool:
+        """As after `del model`: it can no longer be asked where it was."""
+        changers = self.flow.current[value.name].changers[:1] if value.is_replaced and not value.imported_from else []
+        return any(changer.position > self.incident.position for changer in changers)
+
     def _may_launch(self, statement: Statement) -> bool:
         """Whether a statement can have run something on the GPU."""
         if isinstance(statement.node, _DEFINITIONS) or statement.is_setting:
@@ -141,7 +157,8 @@ class Planner:
         values = held_by(statement.reads | statement.changes)
         live = [self.namespace[value.name] for value in values if value.name in self.namespace]
         text = statement.execution.source.segment(statement.node)
-        return computes and ("cuda" in text or bool(statement.calls & {"cuda", "to"}) or any(map(_is_on_gpu, live)))
+        moves = "cuda" in text or bool(statement.calls & {"cuda", "to"})
+        return computes and (moves or any(map(_is_on_gpu, live)) or any(map(self._is_gone_since, values)))
 
     def _slice(self, roots: list[Statement]) -> Slice:
         return slice_for(self.flow, roots, self._is_intact, self._is_trained)
@@ -196,11 +213,11 @@ class Planner:
         )
 
     def _definitions(self, last: Statement) -> list[tuple[int, int, list[str]]]:
+        latest = {value.name: found for found in self.flow.statements[: last.order] for value in found.changes}
         found = {
             statement: [value.name for value in statement.changes]
-            for value in self.flow.current.values()
-            for statement in value.changers[-1:]
-            if statement.order < last.order and isinstance(statement.node, _DEFINITIONS)
+            for statement in latest.values()
+            if isinstance(statement.node, _DEFINITIONS)
         }
         return sorted((statement.position, statement.index, names) for statement, names in found.items())
 

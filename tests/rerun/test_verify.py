@@ -88,7 +88,8 @@ def test_a_patch_to_the_users_own_file(kernel):
     finding = cause(kernel.rerun(), "label-marker-not-ignored")
     [edit] = finding["patches"][0]["edits"]
     assert (finding["origins"][0]["path"], finding["origins"][0]["line"]) == (str(helper), 5)
-    assert (edit["before"], edit["after"]) == (text, text.replace("-1", "-100"))
+    [hunk], line = edit["difference"]["hunks"], text.splitlines()[4]
+    assert (hunk["line"], hunk["removed"], hunk["added"]) == (5, [line], [line.replace("-1", "-100")])
     assert finding["patches"][0]["verified"] is True
     assert helper.read_text() == text
 

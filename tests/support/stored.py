@@ -7,5 +7,5 @@ STORED = sorted((Path(__file__).resolve().parents[1] / "stored").glob("report-v*
 
 
 def stored_report():
-    """The newest: a confirmed finding with a histogram, origins and a verified patch."""
-    return json.loads(STORED[-1].read_text())
+    """A confirmed finding with a histogram, origins and a verified patch."""
+    return json.loads(STORED[0].read_text())
