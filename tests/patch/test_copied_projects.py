@@ -60,7 +60,7 @@ def test_a_copy_without_that_file_of_its_own_is_refused(tmp_path, version, make)
     root, edits = project(tmp_path, version)
     (copy := root / "copy").mkdir()
     make(root / "net.py", copy / "net.py")
-    with pytest.raises(UserError, match="no such file of its own|has been edited"):
+    with pytest.raises(UserError, match=r"no such file of its own|has been edited"):
         write_edits(edits, str(copy))
     assert ((root / "net.py").read_text(), state_of(edits, str(copy))) == (OLD_EDIT["before"], "changed")
 

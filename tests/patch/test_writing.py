@@ -108,10 +108,10 @@ def test_it_stays_the_same_file(tmp_path):
 def test_one_file_that_cannot_be_patched_keeps_all_as_they_are(tmp_path):
     first = edit_of(tmp_path / "a.py", b"size = 5\n")
     second = edit_of(tmp_path / "b.py", FILES["latin-1"], new="大小 = 4")
-    with pytest.raises(UserError, match="No file was changed: b.py is in iso-8859-1"):
+    with pytest.raises(UserError, match=r"No file was changed: b.py is in iso-8859-1"):
         write_edits([first, second])
     (tmp_path / "b.py").write_text("other = 1\n")
-    with pytest.raises(UserError, match="b.py has been edited"):
+    with pytest.raises(UserError, match=r"b.py has been edited"):
         write_edits([first, second])
     assert ((tmp_path / "a.py").read_text(), state_of([first, second])) == ("size = 5\n", "changed")
 

@@ -63,7 +63,9 @@ def true_lines(origins, executed):
 
 
 def judge_patch(cells, patch, check, gpu, preloaded):
-    edits = {edit["before"].strip(): edit["after"] for edit in patch["edits"]}
+    if any(edit["path"] and not edit["follows_cell"] for edit in patch["edits"]):
+        return "broken"
+    edits = {edit["before"].strip(): edit["after"] for edit in patch["edits"] if not edit["path"]}
     if not edits or not set(edits) <= {cell.strip() for cell in cells}:
         return "broken"
     with Kernel(gpu, preloaded=preloaded) as kernel:
