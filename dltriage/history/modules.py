@@ -12,6 +12,7 @@ from typing import Any
 from dltriage.history.source import is_user_file
 
 MOST_SECONDS = 0.02  # after a cell; what is left over is read after the next ones
+_INSTALLED = f"{os.sep}site-packages{os.sep}"
 
 
 class ModuleTexts:
@@ -57,7 +58,9 @@ def user_modules() -> list[str]:
 
 def _user_file(name: str) -> str | None:
     path = _globals_of(name).get("__file__")
-    return os.path.abspath(path) if name != "__main__" and type(path) is str and is_user_file(path) else None
+    if name == "__main__" or type(path) is not str or _INSTALLED in path:  # a framework brings thousands
+        return None
+    return os.path.abspath(path) if is_user_file(path) else None
 
 
 def _globals_of(name: str) -> dict[str, Any]:
