@@ -96,7 +96,8 @@ def _os_open(original: Any, path: Any, flags: int, *args: Any, **kwargs: Any) ->
 
 def _look(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
     follow = original.__name__ not in ("lstat", "readlink") and kwargs.get("follow_symlinks", True)
-    name = _name(path, kwargs, follow) if overlay.touched else None
+    is_watched = overlay.is_on and overlay.may_differ(path, kwargs.get("dir_fd"))
+    name = _name(path, kwargs, follow) if is_watched else None
     found = overlay.for_reading(name) if name else None
     return original(found if found and found != name else path, *args, **kwargs)
 

@@ -70,6 +70,15 @@ class Overlay:
         """A quick look at the path as it is written."""
         return not self._last_parts.isdisjoint(path.split(os.sep))
 
+    def may_differ(self, path: Any, dir_fd: int | None) -> bool:
+        """Spares most reads the walk along their path."""
+        if not self.touched or not isinstance(path, (str, bytes, os.PathLike)):
+            return False
+        with self.lifted():
+            return (
+                dir_fd is not None or self.may_have_changed(os.path.abspath(os.fsdecode(path))) or os.path.islink(path)
+            )
+
     @property
     def is_on(self) -> bool:
         return bool(self.upper) and not getattr(self._thread, "inside", False)
@@ -165,8 +174,8 @@ class Overlay:
     def redirect(self, path: Any, mode: str, dir_fd: int | None = None) -> Any:
         """The path to use in place of `path`, for an `open` mode."""
         reads_only = not set(mode) & set("wax+")
-        is_watched = self.touched or not reads_only or self.read is not None
-        name = self.name_of(path, dir_fd) if self.is_on and is_watched else None
+        is_watched = self.is_on and (not reads_only or self.read is not None or self.may_differ(path, dir_fd))
+        name = self.name_of(path, dir_fd) if is_watched else None
         if name is None:
             return path
         if reads_only:

@@ -86,6 +86,7 @@ _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x4018210
 _GO_ON = _WAKE_ON_THIS_CORE = 1
 _EMPTY_PATH = 0x1000
 
+_plain_open = os.open  # before it is wrapped, as nearly every call takes one
 Instruction = tuple[int, int, int, int]
 
 
@@ -172,7 +173,7 @@ class Call:
         return self.values[self.kind.arguments.index(name)] if name in self.kind.arguments else default
 
     def read(self, address: int, size: int) -> bytes:
-        memory = os.open(f"/proc/{self.thread}/mem", os.O_RDONLY)
+        memory = _plain_open(f"/proc/{self.thread}/mem", os.O_RDONLY)
         try:
             return os.pread(memory, size, address)
         finally:
