@@ -23,6 +23,11 @@ KNOWN_WRITERS = """
     video.release()
     assert cv2.VideoCapture("samples.avi").read()[0]
     torch.from_file("counts.bin", shared=True, size=2).add_(1)
+    import pyarrow.csv
+    table = pyarrow.table({"pid": [os.getpid()]})
+    for writer in (pyarrow.csv.CSVWriter, pyarrow.ipc.new_file, pyarrow.RecordBatchStreamWriter):
+        with writer("table", table.schema) as file:
+            file.write(table)
 """
 UNKNOWN_WRITERS = """
     import duckdb, lmdb, os

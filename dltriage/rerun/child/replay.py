@@ -112,7 +112,8 @@ class Replay:
                 if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
                     return Result("passed", needs_values=True)
                 result = self._judge(action, error)
-                if result.verdict == "different-error" and (reason := refused.latest()):
+                is_explained = result.report and result.report["findings"]
+                if result.verdict == "different-error" and not is_explained and (reason := refused.latest()):
                     result = replace(
                         result, verdict="not-possible", error=Error("PermissionError", reason), report=None
                     )

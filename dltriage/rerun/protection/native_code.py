@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import importlib.machinery
 import os
 import sys
@@ -11,17 +12,24 @@ from typing import Any
 
 from dltriage.messages import say
 from dltriage.rerun.protection import refusals
-from dltriage.rerun.protection.wrapping import caller_is_user, is_user_frame, wrap
+from dltriage.rerun.protection.wrapping import caller_is_user, is_user_frame, wrap, wrap_when_imported
 
 # They compute, and reach files through Python or through the functions in `native_files`.
 _KNOWN = frozenset(
-    "PIL accelerate albumentations cv2 datasets h5py huggingface_hub ignite jieba librosa lightning llvmlite "
-    "matplotlib numba numpy oneflow paddle pandas peft psutil pyarrow pytorch_lightning regex safetensors scipy "
-    "sentencepiece skimage sklearn soundfile soxr tensorboard tiktoken timm tokenizers torch torchaudio torchmetrics "
-    "torchvision transformers xxhash yaml".split()
+    "Levenshtein PIL accelerate albumentations bitsandbytes charset_normalizer contourpy cv2 datasets gensim h5py "
+    "huggingface_hub ignite jieba joblib kiwisolver librosa lightning llvmlite markupsafe matplotlib msgpack nltk numba "
+    "numpy oneflow orjson paddle pandas peft psutil pyarrow pycocotools pydantic pydantic_core pytorch_lightning "
+    "rapidfuzz regex safetensors scipy sentencepiece shapely skimage sklearn soundfile soxr spacy statsmodels "
+    "tensorboard tensorboardX threadpoolctl tiktoken timm tokenizers torch torchaudio torchmetrics torchvision "
+    "transformers triton ujson wandb xxhash yaml zstandard".split()
 )
 # Parts of those and of Python whose work is to write, with no function that could be wrapped.
 _WRITERS = ("_dbm", "_gdbm", "pyarrow.flight", "pyarrow.fs", "pyarrow.orc", "syslog")
+
+_WRITING_FUNCTIONS = {
+    "sentencepiece": "SentencePieceTrainer.Train SentencePieceTrainer.train",
+    "torch.distributed": "init_process_group",
+}
 
 
 class _Refused(ImportError):
@@ -50,6 +58,13 @@ def refuse_unknown() -> None:
     wrap(importlib.machinery.ExtensionFileLoader, "create_module", _create_module)
     wrap(builtins, "__import__", _import)
     sys.addaudithook(_audit)
+    for module, names in _WRITING_FUNCTIONS.items():
+        for name in names.split():
+            wrap_when_imported(module, name, functools.partial(_refuse_call, name))
+
+
+def _refuse_call(name: str, *args: Any, **kwargs: Any) -> None:
+    raise refusals.refuse(_reason(name))
 
 
 def _reason(name: str) -> str:
