@@ -10,6 +10,7 @@ from dltriage.capture.failure import Failure
 from dltriage.messages import say
 from dltriage.probes.budget import OutOfTime, at_most
 from dltriage.probes.frameworks import versions_in_use
+from dltriage.probes.memory.owners import judging_tables_once
 from dltriage.probes.tensors import reading_the_gpu
 from dltriage.report import Finding, Report
 from dltriage.rules.case import Case
@@ -24,7 +25,8 @@ _CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
 
 def diagnose(failure: Failure, case: Case | None = None) -> Report:
     is_guarded = failure.refusal is not None
-    with reading_the_gpu(is_guarded or (failure.witness is not None and not failure.is_device_assert)):
+    is_gpu_alive = is_guarded or (failure.witness is not None and not failure.is_device_assert)
+    with reading_the_gpu(is_gpu_alive), judging_tables_once():
         report = _judge(failure, case or Case(failure))
     if is_guarded and failure.witness is None:
         report.notes.append(say("The guard stopped this call in time: the GPU and your weights are intact."))

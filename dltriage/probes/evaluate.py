@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from dltriage.probes.memory.owners import is_safe_to_read
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, length, own_attributes, package_of
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import is_readable, is_tensor, layout_of, quietly, without_subclass
@@ -121,9 +122,10 @@ def _stored_column(dataset: Any, name: str) -> Any:
     if own_attributes(dataset).get("_format_type") == "custom":
         raise _Unsafe
     column, order = dataset.data.column(name), own_attributes(dataset).get("_indices")
-    if column.nbytes > 8 * MOST_ELEMENTS:
+    rows = None if order is None else order.column(0)
+    if not (is_safe_to_read(column) and is_safe_to_read(rows)) or column.nbytes > 8 * MOST_ELEMENTS:
         raise _Unsafe
-    return (column if order is None else column.take(order.column(0))).to_pylist()
+    return (column if rows is None else column.take(rows)).to_pylist()
 
 
 def _is_basic_index(key: object) -> bool:

@@ -19,7 +19,7 @@ class Layout:
     dtype: str
     device: str
     contiguous: bool
-    has_values: bool = True  # sharding frees a tensor's memory and keeps its shape
+    has_values: bool = True  # not where its memory was freed, as by sharding, or may have been
 
 
 def is_any_in_use() -> bool:

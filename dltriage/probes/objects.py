@@ -9,6 +9,7 @@ import weakref
 from typing import Any, Final
 
 from dltriage.probes import oneflow, paddle
+from dltriage.probes.memory.owners import is_safe_to_read
 
 UNKNOWN: Final[Any] = type("Unknown", (), {"__repr__": lambda self: "UNKNOWN", "__bool__": lambda self: False})()
 
@@ -68,7 +69,9 @@ def _names_of(kind: type) -> frozenset[str]:
 
 
 def is_trusted(value: object) -> bool:
-    return package_of(type(value)) in _TRUSTED
+    """Whether a value may be asked for its length and items: no code of the user's answers, and its memory is there."""
+    package = package_of(type(value))
+    return package in _TRUSTED and (package not in ("numpy", "pandas") or is_safe_to_read(value))
 
 
 def _class_member(kind: type, name: str) -> Any:
@@ -101,7 +104,8 @@ def attribute(value: object, name: str) -> Any:
                 return own[store][name]
         if name in own and "_sub_layers" in own:
             return own[name]
-    if is_trusted(value) and _is_plain_property(value, name):
+    is_described = name in ("dtype", "ndim", "shape") and package_of(type(value)) in ("numpy", "pandas")
+    if is_described or (is_trusted(value) and _is_plain_property(value, name)):
         return getattr(value, name, UNKNOWN)
     if name in (own := own_attributes(value)):
         return own[name]

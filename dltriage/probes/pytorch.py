@@ -7,6 +7,7 @@ import threading
 from typing import Any
 
 from dltriage.probes.frameworks import Layout
+from dltriage.probes.memory.owners import Borrowed, is_safe_to_read
 
 WRITES_WHEN_NEW = 3  # initialising a weight bumps its version too
 guarded = threading.Event()  # set while the guard is on
@@ -35,8 +36,11 @@ def layout_of(tensor: Any) -> Layout | None:
 
 def _has_values(tensor: Any) -> bool:
     try:
-        stored = tensor.untyped_storage().nbytes() // tensor.element_size()
+        storage = tensor.untyped_storage()
+        stored = storage.nbytes() // tensor.element_size()
     except RuntimeError:  # under `vmap` or `grad`, a tensor only wraps another
+        return False
+    if tensor.device.type == "cpu" and not is_safe_to_read(storage):
         return False
     last = sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
     return bool(not tensor.numel() or tensor.storage_offset() + last < stored)
@@ -46,7 +50,23 @@ def as_numpy(tensor: Any) -> Any:
     tensor = without_subclass(tensor).detach().cpu()
     if tensor.is_floating_point() and "float32" not in str(tensor.dtype) and "float64" not in str(tensor.dtype):
         tensor = tensor.float()
-    return tensor.resolve_conj().resolve_neg().numpy()
+    return view_of(tensor.resolve_conj().resolve_neg(), str(tensor.dtype).removeprefix("torch."))
+
+
+def view_of(tensor: Any, dtype: str) -> Any:
+    """After `tensor.numpy()`, the user could never again resize the tensor."""
+    import numpy
+
+    if not tensor.numel():
+        return numpy.empty(tuple(tensor.shape), dtype)
+    interface = {
+        "data": (tensor.data_ptr(), True),
+        "shape": tuple(tensor.shape),
+        "strides": tuple(stride * tensor.element_size() for stride in tensor.stride()),
+        "typestr": numpy.dtype(dtype).str,
+        "version": 3,
+    }
+    return numpy.asarray(Borrowed(tensor, interface))
 
 
 def is_trained(weight: Any) -> bool:

@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from dltriage.probes.memory.owners import is_safe_to_read
 from dltriage.probes.objects import class_name, is_a, package_of
 from dltriage.probes.tensors import is_tensor, layout_of, quietly
 
@@ -56,7 +57,7 @@ class _Meter:
 
 
 class _PlainPickler(pickle.Pickler):
-    """Refuses anything whose pickling would run the user's code or read the GPU."""
+    """Refuses anything whose pickling would run the user's code, or read the GPU or memory that may be gone."""
 
     most = MOST_BYTES
     finite_only = False
@@ -73,6 +74,10 @@ class _PlainPickler(pickle.Pickler):
         package = package_of(type(value))
         if package not in _DATA_PACKAGES or is_a(value, *_STATEFUL) or hasattr(type(value), "__next__"):
             return False
+        if not is_safe_to_read(value._untyped_storage if is_a(value, "torch.TypedStorage") else value):
+            return False
+        if is_a(value, "datasets.MemoryMappedTable"):  # only its path is pickled, and a file loses its end first
+            return os.path.isfile(value.path) and is_safe_to_read(value.table.slice(max(0, value.table.num_rows - 1)))
         if is_tensor(value):
             layout = layout_of(value)
             on_host = layout is not None and layout.device == "cpu" and layout.has_values and not value.requires_grad

@@ -19,6 +19,7 @@ from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step, Trail
 from dltriage.patch import changes
 from dltriage.probes.evaluate import item
+from dltriage.probes.memory.owners import is_safe_to_read
 from dltriage.probes.objects import attribute, class_name, is_a, is_trusted, length, own_attributes
 from dltriage.report import Evidence, Finding
 from dltriage.rules.inquiry import edits, trainers
@@ -221,9 +222,11 @@ def _stored_columns(scene: Scene, call: Step, fields: set[str]) -> tuple[list[Co
 def _gaps(name: str, dataset: Any, field: str) -> Column:
     """Read from Arrow, so that the texts of a large dataset are not copied."""
     own = own_attributes(dataset)
-    empty = own["_data"].column(field).is_null(nan_is_null=True)
-    if own.get("_indices") is not None:
-        empty = empty.take(own["_indices"].column(0))
+    column, rows = own["_data"].column(field), None if own.get("_indices") is None else own["_indices"].column(0)
+    if not (is_safe_to_read(column) and is_safe_to_read(rows)):
+        return Column(name, 0, {})
+    empty = column.is_null(nan_is_null=True)
+    empty = empty if rows is None else empty.take(rows)
     return Column(name, len(empty), dict.fromkeys(empty.to_numpy().nonzero()[0].tolist(), "None"))
 
 
