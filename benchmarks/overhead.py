@@ -50,6 +50,19 @@ class Net(torch.nn.Module):
 
 net, pictures = Net(), torch.rand(16, 3, 32, 32)
 """
+# What a cell may name: how it is made, and the cell.
+LARGE = {
+    "100 sets of 50,000 ints": ("big = [set(range(50_000)) for _ in range(100)]", "big;"),
+    "150 lists of 100,000 ints": ("big = [list(range(100_000)) for _ in range(150)]", "big;"),
+    "a table of 3,000 text columns": (
+        "import pandas as pd\nbig = pd.DataFrame({n: ['a'] * 100 for n in range(3000)})",
+        "big;",
+    ),
+    "300 arrays of 1 MB": (
+        "import numpy as np\nglobals().update({f'a{n}': np.ones(125_000) for n in range(300)})",
+        f"# {' '.join(f'a{n}' for n in range(300))}\npass",
+    ),
+}
 TRIVIAL, FAILING = "x = 1", "net(pictures)"
 
 
@@ -107,3 +120,8 @@ def section(run):
         "A failing cell, with its card", *round_trips(MODEL + MISTAKE, FAILING, run.size(12, quick=2, long=20), 3), 1.5
     )
     show("A kernel's first failing cell", *first_failures(MODEL + MISTAKE, FAILING, run.size(3, quick=1, long=7)), 1.5)
+    paragraph("What is done around a healthy cell has one budget, whatever the cell names.")
+    table("A cell that names", "With dltriage", "Without", "Added")
+    for what, (setup, cell) in LARGE.items():
+        ours, base = round_trips(setup, cell, run.size(4, quick=2), 5)
+        row(what, duration(ours), duration(base), duration(max(0.0, ours - base)))

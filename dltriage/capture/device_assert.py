@@ -9,6 +9,7 @@ from dltriage.probes.errors import chain_of, message_of
 from dltriage.probes.operators import Family
 from dltriage.probes.pytorch import pending_cuda_error
 
+CAUGHT = re.compile(r"Caught (\w+) in replica \d")
 # They kill the context as an assert does, and no check on the CPU corresponds to them.
 MEMORY_FAULT = re.compile(r"illegal memory access|misaligned address|illegal instruction|unspecified launch failure")
 _ASSERT = re.compile(rf"device-side assert triggered|HSA_STATUS_ERROR_EXCEPTION|(CUDA|HIP).*({MEMORY_FAULT.pattern})")
@@ -52,11 +53,17 @@ def first_assertion(stderr: str) -> Assertion | None:
 def find_device_assert(error: BaseException) -> BaseException | None:
     """The earliest error of the chain that a device-side assert caused. Cleanup code often raises later ones."""
     chain = [item for item in chain_of(error) if issubclass(type(item), RuntimeError)]
-    said = any(_ASSERT.search(message_of(item)[:20_000]) for item in chain)
+    said = any(_ASSERT.search(_said_by(item)) for item in chain)
     for item in chain:
-        message = message_of(item)[:20_000]
+        message = _said_by(item)
         if _ASSERT.search(message):
             return item
         if _MASKS.search(message) and (said or _ASSERT.search(pending_cuda_error() or "")):
             return item
     return None
+
+
+def _said_by(error: BaseException) -> str:
+    """A replica's error comes with its traceback, whose lines of code prove nothing."""
+    message = message_of(error)
+    return (re.sub(r"(?m)^  .*\n", "", message) if CAUGHT.match(message) else message)[:20_000]

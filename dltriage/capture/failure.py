@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 from dltriage.capture.device_assert import Assertion, find_device_assert, first_assertion
 from dltriage.capture.operation import Operation, find_operation
+from dltriage.capture.replica import Replica, replica_in
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
@@ -96,7 +97,12 @@ class Failure:
 
     @functools.cached_property
     def message(self) -> str:
-        return message_of(self.exception)
+        return self.replica.message if self.replica else message_of(self.exception)
+
+    @functools.cached_property
+    def replica(self) -> Replica | None:
+        """The error as it first was, where `nn.DataParallel` raised it again. The frames end before the model."""
+        return replica_in(message_of(self.exception), self.history)
 
     @functools.cached_property
     def framework(self) -> str:
@@ -110,7 +116,8 @@ class Failure:
         line = self.message.strip().partition("\n")[0]
         if self.came_from_worker and (inner := re.findall(rf"(?m)^{class_name(self.exception)}: (.*)", self.message)):
             line = inner[-1]
-        return Error(class_name(self.exception), re.sub(r"\x1b\[[\d;]*m", "", line)[:1000])
+        kind = self.replica.type if self.replica else class_name(self.exception)
+        return Error(kind, re.sub(r"\x1b\[[\d;]*m", "", line)[:1000])
 
     @property
     def came_from_worker(self) -> bool:
@@ -121,7 +128,7 @@ class Failure:
     def operation(self) -> Operation | None:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
         kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
-        if self.is_device_assert or not issubclass(type(self.exception), kinds):
+        if self.is_device_assert or self.replica or not issubclass(type(self.exception), kinds):
             return None
         return find_operation(self.frames, self.witness.call if self.witness else None, self.refusal)
 
@@ -134,6 +141,8 @@ class Failure:
     @property
     def place(self) -> tuple[str, int] | None:
         """The innermost line of the user's, in a form that another process can compare: the text and its number."""
+        if self.replica and self.replica.place:
+            return self.replica.place[0].text, self.replica.place[1]
         frames = self.user_frames
         return (
             (frames[-1].source.text, frames[-1].span[0]) if frames and frames[-1].source and frames[-1].span else None
@@ -145,6 +154,8 @@ class Failure:
             for frame in self.user_frames[-MOST_TRACEBACK_LINES:]
             if (source := frame.source) and frame.span
         ]
+        if self.replica:
+            return [*lines, *self.replica.lines][-MOST_TRACEBACK_LINES:]
         theirs = [frame for frame in self.frames if frame.package != "dltriage" and frame.name != "__torch_function__"]
         return lines + [f"{frame.module} in {frame.name}" for frame in theirs[-1:] if not frame.is_users]
 

@@ -1,19 +1,45 @@
-"""Limit what looking at a failure costs the user's kernel, in time and in memory."""
+"""Limit what looking at a failure or at a variable costs the user's kernel, in time and in memory."""
 
 from __future__ import annotations
 
 import contextlib
 import gc
+import math
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from types import FrameType
 
 RETRY_SECONDS = 0.05
+WORK_BETWEEN_CLOCKS = 500_000
 
 
 class OutOfTime(BaseException):
     """No `except Exception` on the way swallows it."""
+
+
+class Allowance:
+    """Work that is paid for before it is done, so that it needs no signal to stop it."""
+
+    def __init__(self, work: float = math.inf, seconds: float = math.inf, source: Allowance | None = None) -> None:
+        self.left, self._source, self._unclocked = work, source, 0
+        # The thread's own clock, so that a busy machine takes nothing away.
+        self._deadline = time.thread_time() + seconds if seconds < math.inf else None
+
+    def share(self, work: float) -> Allowance:
+        return Allowance(work, source=self)
+
+    def spend(self, work: int) -> None:
+        if work > self.left:
+            raise OutOfTime
+        if self._source:
+            self._source.spend(work)
+        self.left -= work
+        self._unclocked += work
+        if self._deadline is not None and self._unclocked > WORK_BETWEEN_CLOCKS:
+            self._unclocked = 0
+            self.left = self.left if time.thread_time() < self._deadline else 0
 
 
 @contextlib.contextmanager

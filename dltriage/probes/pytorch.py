@@ -23,18 +23,28 @@ def _is_plain_inside(tensor: Any) -> bool:
     return type(tensor).__torch_dispatch__ is sys.modules["torch"].Tensor.__torch_dispatch__
 
 
-def layout_of(tensor: Any) -> Layout | None:
+def is_dense(tensor: Any) -> bool:
+    """Whether it has one block of memory, with strides."""
     torch = sys.modules["torch"]
     if not _is_plain_inside(tensor) or issubclass(type(tensor), torch.nn.parameter.UninitializedTensorMixin):
+        return False
+    tensor = _plain(tensor)
+    return bool(tensor.layout == torch.strided and not tensor.is_nested and not tensor.is_quantized)
+
+
+def _plain(tensor: Any) -> Any:
+    return tensor if type(tensor) is sys.modules["torch"].nn.Parameter else without_subclass(tensor)
+
+
+def layout_of(tensor: Any) -> Layout | None:
+    if not is_dense(tensor):
         return None
-    tensor = tensor if type(tensor) is torch.nn.Parameter else without_subclass(tensor)
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
-        return None
+    tensor = _plain(tensor)
     shape, dtype = tuple(tensor.shape), str(tensor.dtype).removeprefix("torch.")
-    return Layout(shape, tensor.stride(), dtype, tensor.device.type, tensor.is_contiguous(), _has_values(tensor))
+    return Layout(shape, tensor.stride(), dtype, tensor.device.type, tensor.is_contiguous(), has_values(tensor))
 
 
-def _has_values(tensor: Any) -> bool:
+def has_values(tensor: Any) -> bool:
     try:
         storage = tensor.untyped_storage()
         stored = storage.nbytes() // tensor.element_size()

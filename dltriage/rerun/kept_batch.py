@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import copy
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,19 +12,23 @@ from dltriage.history import syntax
 from dltriage.history.frames import Frame
 from dltriage.history.source import span_of
 from dltriage.origin.writes import writes_in
-from dltriage.probes.objects import UNKNOWN, attribute, is_a, own_attributes
-from dltriage.probes.tensors import is_on_host, is_tensor, quietly
+from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted, own_attributes
+from dltriage.probes.tensors import is_on_host, is_readable, is_tensor, quietly, without_subclass
 from dltriage.rerun.job import KeptBatch
+
+MOST_BYTES = 256 * 2**20
 
 
 def find_kept_batch(failure: Failure) -> tuple[KeptBatch, Any] | None:
     for frame in reversed(failure.frames):
         for kept, value in _in_loops(frame) if frame.is_users else _in_engine(frame):
             tensors = list(_tensors(value))
-            if tensors and all(map(is_on_host, tensors)):
+            if tensors and all(is_on_host(tensor) and is_readable(tensor) for tensor in tensors):
                 with quietly():
-                    is_untouched = all(not tensor.is_inference() and tensor._version == 0 for tensor in tensors)
-                return KeptBatch(kept.loop_lines, kept.is_intact and is_untouched), value
+                    plain = list(map(without_subclass, tensors))
+                    is_untouched = all(not tensor.is_inference() and tensor._version == 0 for tensor in plain)
+                    if sum(tensor.numel() * tensor.element_size() for tensor in plain) <= MOST_BYTES:
+                        return KeptBatch(kept.loop_lines, kept.is_intact and is_untouched), _copied(value)
     return None
 
 
@@ -93,3 +98,18 @@ def _tensors(value: Any, depth: int = 0) -> Iterator[Any]:
     elif type(value) in (dict, list, tuple) and depth < 4:
         for part in value.values() if type(value) is dict else value:
             yield from _tensors(part, depth + 1)
+
+
+def _copied(value: Any, depth: int = 0) -> Any:
+    """Later cells can change the loop's variables, and the card may be used after them."""
+    if is_a(value, "transformers.BatchEncoding") and is_trusted(value):
+        twin = copy.copy(value)
+        twin.data = _copied(value.data, depth)
+        return twin
+    if is_tensor(value):
+        return value.clone() if is_trusted(value) else value
+    if type(value) is dict and depth < 4 and all(type(key) in (str, int) for key in value):
+        return {key: _copied(part, depth + 1) for key, part in value.items()}
+    if type(value) in (list, tuple) and depth < 4:
+        return type(value)(_copied(part, depth + 1) for part in value)
+    return value

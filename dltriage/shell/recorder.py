@@ -14,7 +14,7 @@ from dltriage.history.log import Execution, History, RandomStates
 from dltriage.history.source import Source
 from dltriage.probes.errors import traceback_of
 from dltriage.probes.randomness import read_states
-from dltriage.rerun.ledger import Ledger, names_in_cell
+from dltriage.rerun.ledger import Ledger
 
 KEPT_RANDOM_STATES = 2000
 
@@ -23,7 +23,6 @@ class Recorder:
     def __init__(self, shell: Any) -> None:
         self.history, self.ledger = History(), Ledger()
         self._shell = shell
-        self._names: list[str] = []
         self._states: RandomStates = {}
         self._started = time.monotonic()
         for count, text in enumerate(getattr(shell.history_manager, "input_hist_raw", [])):
@@ -32,9 +31,8 @@ class Recorder:
 
     def begin(self, text: str, cell_id: str | None) -> None:
         executions = self.history.executions
-        self._names = names_in_cell(text)
-        self.ledger.note(self._names, self._shell.user_ns, len(executions))
-        if "numpy" in sys.modules and "random" in self._names:
+        self.ledger.before_cell(text, self._shell.user_ns, len(executions))
+        if "numpy" in sys.modules and "numpy.random" not in sys.modules and "random" in text:
             importlib.import_module("numpy.random")  # NumPy loads it on first use, too late to note its state
         execution = Execution(Source(text, cell_id=cell_id), random_states=self._read_states())
         with contextlib.suppress(OSError):
@@ -47,14 +45,14 @@ class Recorder:
     def end(self, result: Any, error: BaseException | None) -> None:
         if not self.history.executions:
             return
-        execution, after = self.history.executions[-1], len(self.history.executions)
+        execution = self.history.executions[-1]
         execution.source.cell = execution.source.cell or (result and result.execution_count)
         execution.seconds = time.monotonic() - self._started
         before = execution.random_states
         execution.streams_used = frozenset(
             name for name, state in self._read_states().items() if state is not before.get(name)
         )
-        self.ledger.note(self._names, self._shell.user_ns, after, first_seen=after)
+        self.ledger.after_cell(self._shell.user_ns, len(self.history.executions) - 1)
         if result is not None and isinstance(result.error_before_exec, SyntaxError):
             # IPython compiles one statement at a time, so those before a misplaced `return` have run.
             execution.stopped_at = ((result.error_before_exec.lineno or 0) + execution.source.parsed.line_shift, 0)

@@ -45,6 +45,7 @@ class Logged:
     native: list[str] = field(default_factory=list)  # C++ functions, innermost first
     rank: int | None = None
     in_worker: bool = False
+    in_replica: bool = False
     output_after: int = 0  # lines of ordinary output before the next failure
     assertion: Assertion | None = None
     clues: list[str] = field(default_factory=list)  # telling warnings from anywhere in the log

@@ -75,7 +75,7 @@ class _Stream:
         self.last: Logged | None = None
         self.handled: Logged | None = None  # the next error is chained to it
         self.is_open = False  # the last failure's message may go on
-        self.in_worker = self.is_ignored = False
+        self.in_worker = self.in_replica = self.is_ignored = False
         self.native: list[str] = []
 
 
@@ -137,8 +137,10 @@ class LogReader:
             return
         self._end_dump(stream)
         stream.frames, stream.is_open = Frames(), False
-        stream.in_worker = text.startswith("Original") and last is not None
-        if stream.in_worker and last:  # the same failure, with the frames that matter
+        stream.in_worker = stream.in_replica = False
+        if text.startswith("Original") and last:  # the same failure, with the frames that matter
+            stream.in_replica = " in replica " in last.text
+            stream.in_worker = not stream.in_replica
             stream.frames.found = last.frames
             self.failures = [failure for failure in self.failures if failure is not last]
 
@@ -147,7 +149,7 @@ class LogReader:
             del self.failures[MOST_FAILURES // 2]
         self.failures += [] if stream.is_ignored else [failure]
         stream.last, stream.is_open, stream.frames, stream.handled = failure, True, None, None
-        stream.in_worker = stream.is_ignored = False
+        stream.in_worker = stream.in_replica = stream.is_ignored = False
 
     def _ending(self, stream: _Stream, text: str, rank: int | None) -> bool:
         for kind, name, pattern in _ENDINGS:
@@ -178,6 +180,7 @@ class LogReader:
         self._end_dump(stream)
         frames = stream.frames.found if stream.frames else []
         failure = Logged("exception", found["type"], [found["text"] or ""], frames, [], rank, stream.in_worker)
+        failure.in_replica = stream.in_replica
         if stream.handled:
             stream.handled.chain_to(failure)
         self._add(stream, failure)

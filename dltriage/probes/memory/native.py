@@ -23,6 +23,9 @@ class Block:
             return None
         return Block(self.start, self.size, outer.is_mapped)
 
+    def overlaps(self, other: Block) -> bool:
+        return max(self.start, other.start) < min(self.start + self.size, other.start + other.size)
+
     def is_present(self) -> bool:
         """A file loses its end first."""
         return not self.is_mapped or not self.size or copied(self.start + self.size - 1, 1) is not None

@@ -41,14 +41,16 @@ def is_safe_to_read(value: object) -> bool:
     if _is(value, "PIL.Image", "Image"):
         return not value.readonly  # type: ignore[attr-defined]  # it borrows its pixels, or has yet to load them
     is_arrow = _is(value, "pyarrow", "Array", "Buffer", "ChunkedArray", "RecordBatch", "Scalar", "Table", "Tensor")
-    is_pandas = _is(value, "pandas", "DataFrame", "Series", "Index") or _is(value, "pandas.api.extensions", "ExtensionArray")
+    is_pandas = _is(value, "pandas", "DataFrame", "Series", "Index") or _is(
+        value, "pandas.api.extensions", "ExtensionArray"
+    )
     if not (is_arrow or is_pandas):
         return True
     known = _verdicts.get()
     known = {} if known is None else known
     if id(value) not in known:
         try:
-            known[id(value)] = value, _is_sound(value) if is_arrow else all(map(is_safe_to_read, _arrays_of(value)))
+            known[id(value)] = value, _is_sound(value) if is_arrow else all(map(is_safe_to_read, arrays_of(value)))
         except Exception:  # Arrow found it invalid, or it is built in a way that we do not know
             known[id(value)] = value, False
     return known[id(value)][1]
@@ -110,8 +112,8 @@ def _block_of_keeper(value: Any) -> Block | None:
         label = capsule_name(value)
         if label in (b"arrow::Array", b"arrow::Buffer"):
             return arrow.block_of_capsule(value, _block_of)
-        # One without a name is pybind11's way to free the memory. DLPack's has a name, and promises nothing.
-        return _ANYWHERE if label is None or label.startswith(b"pandas") else None
+        # One without a name frees the memory as it dies, as pybind11's does. DLPack's has a name, and promises nothing.
+        return _ANYWHERE if label is None else None
     is_rusts = (package, name) == ("builtins", "PySliceContainer")
     return _ANYWHERE if is_rusts or package in ("paddle", "oneflow") else None
 
@@ -142,7 +144,7 @@ def _is_sound(value: Any) -> bool:
     return True
 
 
-def _arrays_of(value: Any) -> list[Any]:
+def arrays_of(value: Any) -> list[Any]:
     """What one of pandas's objects keeps its values in."""
     if _is(value, "pandas", "DataFrame", "Series"):
         manager = object.__getattribute__(value, "_mgr")

@@ -93,10 +93,16 @@ def _learn(torch: Any) -> _Layout | None:
     owner_at = contexts[0].index(id(array))
     # A std::function names its code after what it has captured in GCC's library, and before it in the others.
     code_at = owner_at + 2 if owner_at < 2 else owner_at - 1
-    codes = {context[code_at] for context, owner in zip(contexts, (array, buffer), strict=True) if context[owner_at] == id(owner)}
+    codes = {
+        context[code_at]
+        for context, owner in zip(contexts, (array, buffer), strict=True)
+        if context[owner_at] == id(owner)
+    }
     deleters = [sample[deleter_at] for sample in (plain, of_array, part, mapped)]
     is_as_expected = not mapped[allocator_at] and part[context_at] == own._cdata
     if not is_as_expected or len(set(deleters)) < len(deleters) or 0 in codes:
         return None
     frees, borrows, slices, unmaps = deleters
-    return _Layout(deleter_at, context_at, allocator_at, owner_at, code_at, frees, borrows, slices, unmaps, frozenset(codes))
+    return _Layout(
+        deleter_at, context_at, allocator_at, owner_at, code_at, frees, borrows, slices, unmaps, frozenset(codes)
+    )

@@ -34,6 +34,7 @@ class OutOfMemory(SceneRule):
     name = "out-of-memory"
     wording = "(CUDA|HIP) out of memory"
     rank = 97
+    needs_operands = False
 
     def explain(self, scene: Scene) -> Finding:
         scene.case.rerun_device = None

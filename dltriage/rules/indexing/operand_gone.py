@@ -40,7 +40,7 @@ class OperandGone(Rule):
         if failure.witness or failure.is_device_assert or not _TORCH_WORDING.search(failure.error.message):
             return None
         arguments = failure.operation.arguments.values() if failure.operation else ()
-        if not failure.came_from_worker and not any(value is UNKNOWN for value in arguments):
+        if not (failure.came_from_worker or failure.replica) and not any(value is UNKNOWN for value in arguments):
             return None
         case.lack("values")
         return Finding(

@@ -19,10 +19,13 @@ class SceneRule(Rule):
     group = CAUSE
     topic: ClassVar[Topic | None] = None
     wording: ClassVar[str] = ""  # a regex, as torch 2.13 and transformers 5 word the error
+    needs_operands: ClassVar[bool] = True  # those of a replica are gone
 
     def check(self, case: Case) -> Finding | None:
         failure = case.failure
         if failure.is_device_assert or failure.came_from_worker or not re.search(self.wording, failure.message[:5000]):
+            return None
+        if failure.replica and self.needs_operands:
             return None
         if failure.operation and failure.operation.operator.is_range_error(failure.message):
             return None  # that is about values

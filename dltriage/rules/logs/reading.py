@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from dltriage.capture.logs.logged import Logged
+from dltriage.history.log import History
 from dltriage.messages import say, shorten
 from dltriage.report import Confidence, Evidence, Finding, Origin
 from dltriage.rules.case import Case, origins_of
@@ -66,16 +67,21 @@ class ProcessRule(Rule):
         if failure.is_device_assert or not re.search(self.wording, failure.error.message):
             return None
         log = Logged(type=failure.error.type, lines=[failure.error.message])
-        log.source = [
-            Origin(run.source.cell, run.source.cell_id, run.source.path, number, line)
-            for run in failure.history.executions[:-50:-1]
-            for number, line in enumerate(run.source.lines, 1)
-        ]
+        log.source = lines_of(failure.history)
         reading = reading_of(log)
         finding = reading.finding(log) if reading and reading.rule == self.name else None
         if finding:
             finding.origins += origins_of([case.site])
         return finding
+
+
+def lines_of(history: History) -> list[Origin]:
+    """Of the latest cells, newest first."""
+    return [
+        Origin(run.source.cell, run.source.cell_id, run.source.path, number, line)
+        for run in history.executions[:-50:-1]
+        for number, line in enumerate(run.source.lines, 1)
+    ]
 
 
 def reading_of(log: Logged) -> Reading | None:

@@ -101,7 +101,7 @@ class StaleObject(Rule):
 def _is_mended_already(symptom: Finding, stale: Stale) -> bool:
     """Whether the new definition has the words and numbers that the symptom's patch gives the old one."""
     old, new = (statement.execution.source for statement in (stale.old, stale.new))
-    patched = (edit.after for patch in symptom.patches[:1] for edit in patch.edits if edit.before == old.text)
+    patched = ((edit.after or "") for patch in symptom.patches[:1] for edit in patch.edits if edit.before == old.text)
     added = {word for text in patched for word in Counter(_WORD.findall(text)) - Counter(_WORD.findall(old.text))}
     return bool(added) and added <= set(_WORD.findall(new.segment(stale.new.node)))
 
