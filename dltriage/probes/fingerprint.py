@@ -221,7 +221,8 @@ def _tokenizer_state(tokenizer: Any) -> list[Any]:
     """`len` of a fast one copies its whole vocabulary, so the first id without a token is searched for."""
     own = own_attributes(tokenizer)
     settings = [own.get(name) for name in _TOKENIZER_SETTINGS]
-    if not is_a(backend := own.get("_tokenizer"), "tokenizers.Tokenizer"):
+    backend: Any = own.get("_tokenizer")
+    if not is_a(backend, "tokenizers.Tokenizer"):
         return [len(own.get("_added_tokens_decoder", ())), *settings]
     size = backend.get_vocab_size(False)
     for step in (1 << bit for bit in reversed(range(24))):

@@ -49,7 +49,7 @@ def copied(address: int, size: int) -> bytes | None:
 
 def words(address: int, count: int) -> list[int]:
     """For where the address is a guess. Empty if it is a bad one."""
-    return list(memoryview(copied(address, count * WORD) or b"").cast("N"))
+    return list(memoryview(copied(address, count * WORD) or b"").cast("P"))
 
 
 def word(address: int, index: int = 0) -> int:
