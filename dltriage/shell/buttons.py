@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import time
 from collections.abc import Callable
+from datetime import datetime
 from html import escape
 from typing import Any
 
@@ -11,6 +13,7 @@ from IPython.display import display
 
 from dltriage.report import Report
 from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for
+from dltriage.shell.stopping import LINGER_SECONDS
 
 Actions = dict[str, Callable[[Any], None]]  # each is given the view
 
@@ -18,8 +21,9 @@ Actions = dict[str, Callable[[Any], None]]  # each is given the view
 class Buttons:
     """A separate output, as a bundle with a widget in it shows nothing once the notebook is reopened."""
 
-    def __init__(self, view: object, actions: Actions) -> None:
-        self._view, self._actions = view, actions
+    def __init__(self, kernel: Any, view: object, actions: Actions) -> None:
+        self._kernel, self._view, self._actions = kernel, view, actions
+        self._served: dict[str, tuple[float, float]] = {}  # each button's last click and its end, by the page's clock
         self._buttons: dict[str, Any] = {}
         self._line: Any = None
         self._row: Any = None
@@ -48,13 +52,29 @@ class Buttons:
             self._row.children = children
             return
         self._row = ipywidgets.HBox(children, layout={"flex_flow": "row wrap"})
-        widget = {"version_major": 2, "version_minor": 0, "model_id": self._row.model_id}
-        bundle = {"application/vnd.jupyter.widget-view+json": widget, WIDGETS_MIME_TYPE: {}, "text/plain": ""}
-        self._handle = display(bundle, raw=True, display_id=True)
+        if self._handle:
+            self._handle.update(self._bundle(), raw=True)
+        else:
+            self._handle = display(self._bundle(), raw=True, display_id=True)
 
-    def _click(self, name: str, _: object) -> None:
-        if name in self._actions:
+    def offer_again(self, report: Report) -> None:
+        """Under the running cell too. The widgets are new, as a page that was reloaded may not know the old ones."""
+        self._close()
+        self.offer(report)
+        self._handle.display(self._bundle(), raw=True)
+
+    def _bundle(self) -> dict[str, Any]:
+        widget = {"version_major": 2, "version_minor": 0, "model_id": self._row.model_id}
+        return {"application/vnd.jupyter.widget-view+json": widget, WIDGETS_MIME_TYPE: {}, "text/plain": ""}
+
+    def _click(self, name: str, button: Any) -> None:
+        """A second click that has waited behind the first would start again what the user has just stopped."""
+        date = self._kernel.get_parent().get("header", {}).get("date")
+        clicked, began = date.timestamp() if isinstance(date, datetime) else time.time(), time.monotonic()
+        last, ended = self._served.get(name, (0.0, 0.0))
+        if not (button.disabled or last <= clicked < ended):
             self._actions[name](self._view)
+            self._served[name] = clicked, clicked + time.monotonic() - began - LINGER_SECONDS
 
     def tell(self, line: str, busy: bool) -> None:
         if self.is_shown:
@@ -64,10 +84,14 @@ class Buttons:
                 button.disabled = busy
 
     def retire(self) -> None:
-        """ipywidgets keeps every widget until it is closed."""
         if self.is_shown:
             self._handle.update({WIDGETS_MIME_TYPE: {}, "text/plain": ""}, raw=True)
+            self._close()
+
+    def _close(self) -> None:
+        """ipywidgets keeps every widget until it is closed."""
+        if self.is_shown:
             parts = (self._row, self._row.layout, self._line, getattr(self._line, "style", None))
             for widget in filter(None, (*parts, *self._buttons.values(), *self._looks.values())):
                 widget.close()
-        self._view, self._actions, self._buttons, self._line, self._row = None, {}, {}, None, None
+        self._buttons, self._line, self._row = {}, None, None

@@ -1,18 +1,21 @@
-"""The latest card, and what its buttons and the magic can do with it."""
+"""A kernel's cards, and what their buttons and the magic can do with them."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
 import importlib
-import os
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from dltriage.messages import UserError, harmless, say, sentences
+from dltriage.shell import stopping
+from dltriage.shell.failures import Failures, Held
+from dltriage.shell.turns import Turns
 
 if TYPE_CHECKING:
+    from dltriage.history.log import History
     from dltriage.report import Report
     from dltriage.repro.export import Wish
     from dltriage.rerun.runner import Limits
@@ -23,86 +26,112 @@ if TYPE_CHECKING:
 
 
 class Cards:
-    def __init__(self, shell: Any, settings: DLTriage) -> None:
-        self._shell, self._settings = shell, settings
-        self.current: Investigation | None = None
-        self.card_id = ""  # by which the JupyterLab extension names it
-        self._explained: Report | None = None  # of a log or a crash, which leaves the open investigation as it is
-        self._views: list[View] = []
-        self._explained_view: View | None = None
+    def __init__(self, shell: Any, settings: DLTriage, history: History) -> None:
+        self._shell, self._settings, self._history = shell, settings, history
+        self.failures, self._turns = Failures(history), Turns(shell)
+        self._explained: Report | None = None  # of a log or a crash, which leaves the latest failure as it is
+        self._views: dict[View, set[str | None]] = {}  # with the cells that show each
+        self._cell_id: str | None = None
 
     @property
     def latest(self) -> Report | None:
-        return self._explained or (self.current.report if self.current else None)
+        return self._explained or (self.failures.latest.investigation.report if self.failures.latest else None)
 
-    def open(self, investigation: Investigation) -> None:
-        self.close()
-        self.current, self.card_id = investigation, os.urandom(16).hex()
-        view = self.new_view()
-        view.show()
-        if investigation.report.restart_needed:
-            with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
-                investigation.prepare(self._limits())
+    def begin_cell(self, cell_id: str | None) -> None:
+        """Running a cell erases its output. In a terminal no earlier output can be used."""
+        self._cell_id, self._turns.is_cell_running = cell_id, True
+        for view, cells in list(self._views.items()):
+            cells -= {cell_id} if cell_id or not hasattr(self._shell, "kernel") else set()
+            if not cells:
+                view.retire()
+                del self._views[view]
+
+    def end_cell(self) -> None:
+        self._turns.is_cell_running = False
+
+    def open(self, investigation: Investigation, position: int | None, is_fatal: bool = False) -> None:
+        held = self.failures.add(investigation, position)
+        if is_fatal:
+            self.failures.fatal = held
+        view = self._show(held)
+        self.failures.forget_erased({found.card_id for found in self._views})
         if self._settings.auto_rerun and investigation.report.suggested_rerun:
             self.rerun(view)
 
+    def recall(self, fatal: Held, position: int | None) -> None:
+        """Every later CUDA error is the first one's echo. So that is the latest failure again."""
+        self.failures.latest, self._explained = fatal, None
+        if self.failures.is_same_cell(fatal.position, position):
+            self._show(fatal)
+        cell = 0 if fatal.position is None else self._history.executions[fatal.position].source.cell or 0
+        print(
+            sentences(
+                say(
+                    "dltriage: the GPU is still dead from the fault in In [{cell}]. `%dltriage` shows that card.",
+                    cell=cell,
+                ),
+                say("Rerun it first, and then restart the kernel.")
+                if fatal.investigation.report.suggested_rerun
+                else say("Take its patch first, and then restart the kernel.")
+                if fatal.investigation.report._patches
+                else say("Restart the kernel to go on."),
+            )
+        )
+
     def close(self) -> None:
-        if self.current:
-            self.current.close()
+        self.failures.end_processes()
         for view in self._views:
             view.retire()
-        self.current, self._views, self._explained = None, [], None
+
+    def reopen(self, settings: DLTriage) -> None:
+        """After `%reload_ext`, which has closed them."""
+        self._settings = settings
+        for view in self._views:
+            view.refresh()
 
     def show_explained(self, report: Report) -> None:
         from dltriage.shell.view import View
 
         self._explained = report
-        actions: Actions = {"markdown": View.show_markdown} if self._settings.widgets else {}
-        if self._explained_view:
-            self._explained_view.retire()
-        self._explained_view = View(self._shell, report, None, actions)
-        self._explained_view.show()
+        self._add(View(self._shell, report, None, self._buttons({"markdown": View.show_markdown}))).show()
 
     def show_latest(self) -> None:
         self.show_explained(self._explained) if self._explained else self.new_view().show()
 
     def markdown(self) -> str:
-        return (self._explained or self._investigation().report).to_markdown()
+        return (self._explained or self._held().investigation.report).to_markdown()
 
     def new_view(self) -> View:
         from dltriage.shell.view import View
 
-        buttons: Actions = {name: functools.partial(_clicked, action) for name, action in self.actions.items()}
-        report, self._explained = self._investigation().report, None
-        self._views.append(View(self._shell, report, self.card_id, buttons if self._settings.widgets else None))
-        return self._views[-1]
+        held, self._explained = self._held(), None
+        return self._add(View(self._shell, held.investigation.report, held.id, self._buttons(self.actions)))
 
     @property
     def actions(self) -> Actions:
         return {
             "rerun": self.rerun,
             "verify": self.verify,
-            "apply": lambda view: view.show_patched_cells(self._investigation().patch(1)),
+            "apply": lambda view: view.show_patched_cells(self._held(view).investigation.patch(1)),
             "repro": self.export,
             "markdown": lambda view: view.show_markdown(),
         }
 
     def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
-        with self._working(view):
-            self._investigation().rerun(device, self._limits(seconds, full), view.progress, view.show)
+        with self._working(view) as investigation:
+            investigation.rerun(device, self._limits(seconds, full), view.progress, view.show)
+        view.show()
 
     def verify(self, view: View, number: int = 1) -> None:
-        with self._working(view):
-            self._investigation().verify(number, self._limits(), view.progress)
+        with self._working(view) as investigation:
+            investigation.verify(number, self._limits(), view.progress)
+        view.show()
 
     def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
         from dltriage.repro.export import Wish
 
-        try:
-            exported = self._investigation().export(wish or Wish(), self._limits(seconds), view.progress)
-        finally:
-            view.done()
-        self._refresh()
+        with self._working(view) as investigation:
+            exported = investigation.export(wish or Wish(), self._limits(seconds), view.progress)
         view.tell(sentences(say("Wrote {path}. Read it before you share it.", path=exported.path), *exported.told))
         if colab := sys.modules.get("google.colab"):
             importlib.import_module(f"{colab.__name__}.files").download(exported.path)
@@ -112,17 +141,36 @@ class Cards:
 
         from dltriage.render import html, text
 
-        patch = self._investigation().patch(number)
+        patch = self._held().investigation.patch(number)
         display(
             {"text/plain": text.render_patched_cells(patch), "text/html": html.render_patched_cells(patch)}, raw=True
         )
         if len(patch.edits) == 1 and patch.edits[0].path is None:
             self._shell.set_next_input(patch.edits[0].after, replace=False)
 
-    def _investigation(self) -> Investigation:
-        if self.current is None:
+    def _held(self, view: View | None = None) -> Held:
+        held = self.failures.by_id.get(view.card_id or "") if view else self.failures.latest
+        if held is None:
             raise UserError(say("dltriage has seen no failure that it knows yet."))
-        return self.current
+        return held
+
+    def _show(self, held: Held) -> View:
+        """Where it is on the page already, both places share one set of widgets."""
+        view = next((found for found in self._views if found.card_id == held.id and found.is_shown), None)
+        if view:
+            self._explained = None
+            self._add(view).show_again(held.investigation.report)
+        else:
+            (view := self.new_view()).show()
+        if held.investigation.report.restart_needed:
+            self.failures.end_processes(but=held)
+            with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
+                held.investigation.prepare(self._limits())
+        return view
+
+    def _add(self, view: View) -> View:
+        self._views.setdefault(view, set()).add(self._cell_id)
+        return view
 
     def _limits(self, seconds: float | None = None, full: bool = False) -> Limits:
         from dltriage.rerun.runner import Limits
@@ -132,22 +180,31 @@ class Cards:
         return Limits(seconds or settings.rerun_timeout, most_bytes, frozenset(settings.rerun_allow), full)
 
     @contextlib.contextmanager
-    def _working(self, view: View) -> Iterator[None]:
+    def _working(self, view: View) -> Iterator[Investigation]:
+        held = self._held(view)
+        self.failures.end_processes(but=held)
         try:
-            yield
+            yield held.investigation
         finally:
             view.done()
-        view.show()
-        self._refresh()
+            for other in self._views:
+                if other.card_id == held.id:
+                    other.refresh()
 
-    def _refresh(self) -> None:
-        for view in self._views:
-            view.refresh()
+    def _buttons(self, actions: Actions) -> Actions:
+        clicks = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
+        return dict(clicks) if self._settings.widgets else {}
 
-
-def _clicked(action: Callable[[View], None], view: View) -> None:
-    with harmless():
-        try:
-            action(view)
-        except UserError as error:
-            view.tell(str(error))
+    def _clicked(self, action: Callable[[View], None], view: View) -> None:
+        if not self._turns.is_ours:
+            view.wait()
+            self._turns.later(lambda: self._clicked(action, view))
+            return
+        with harmless():
+            view.done()
+            try:
+                action(view)
+            except UserError as error:
+                view.tell(str(error))
+        if action in (self.rerun, self.verify, self.export):
+            stopping.linger()

@@ -27,9 +27,11 @@ _held_errors: list[BaseException] = []
 
 
 class Extension:
-    def __init__(self, shell: Any, recorder: Recorder) -> None:
-        self.shell, self.settings, self.recorder = shell, DLTriage(parent=shell), recorder
-        self.cards = Cards(shell, self.settings)
+    def __init__(self, shell: Any, unloaded: Extension | None) -> None:
+        """It carries on from the one that `%reload_ext` has just `unloaded`."""
+        self.shell, self.settings = shell, DLTriage(parent=shell)
+        self.recorder: Recorder = unloaded.recorder if unloaded else Recorder(shell)
+        self.cards: Cards = unloaded.cards if unloaded else Cards(shell, self.settings, self.recorder.history)
         self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
         self._commands: CommandListener | None = None
         self._skipped_weights = SkippedWeights(self._note_warning)
@@ -37,7 +39,6 @@ class Extension:
         self._running: Any = None  # the cell between its two events
         self._is_first_cell, self._is_ready = True, False
         self._error_before = _identify(_last_shown())
-        self._dead_since: int | None = None
 
     def start(self) -> None:
         self.shell.configurables.append(self.settings)
@@ -49,6 +50,7 @@ class Extension:
         self.settings.observe(self._set_journal, ["journal", "journal_folder"])
         error = _last_shown()
         with harmless():
+            self.cards.reopen(self.settings)
             self._set_journal()
         with harmless():
             self._listener.attach()
@@ -118,6 +120,7 @@ class Extension:
             self._crashes.begin(info.raw_cell, self._cell_id(info), _next_count(self.shell))
             self._error_before = _identify(_last_shown())
             self.recorder.begin(info.raw_cell, self._cell_id(info))
+            self.cards.begin_cell(self._cell_id(info))
 
     def _cell_id(self, info: Any) -> str | None:
         colab = (getattr(self.shell, "parent_header", None) or {}).get("metadata", {}).get("colab", {})
@@ -129,6 +132,7 @@ class Extension:
         if not is_ours and not self._is_first_cell:
             return
         self._running, self._is_first_cell = None, False
+        self.cards.end_cell()
         with harmless():
             self._crashes.end()
             commands = self._stop_listening_to_commands()
@@ -138,7 +142,7 @@ class Extension:
                 error = _last_shown()
             self.recorder.end(result, error)
             if self._warned:
-                self.cards.open(self._warned)
+                self.cards.open(self._warned, None)
                 self._warned = None
             if _may_concern_us(error):
                 self._examine(error, len(self.recorder.history.executions) - 1)
@@ -172,23 +176,16 @@ class Extension:
         from dltriage.workflow import Investigation
 
         history, stderr = self.recorder.history, ""
-        if find_device_assert(error) is not None:
+        if is_fatal := find_device_assert(error) is not None:
             _held_errors[:] = _held_errors or [error]
-            if self._dead_since is not None:
-                print(
-                    say(
-                        "dltriage: the GPU is still dead from the fault in In [{cell}]. `%dltriage` shows that "
-                        "card; restart the kernel to go on.",
-                        cell=self._dead_since,
-                    )
-                )
+            if self.cards.failures.fatal:
+                self.cards.recall(self.cards.failures.fatal, position)
                 return
-            self._dead_since = (history.executions[position].source.cell if position is not None else 0) or 0
             stderr = self._listener.wait() or self._crashes.output()
         with leaving_no_cycles():
             found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
         if found.report.findings:
-            self.cards.open(found)
+            self.cards.open(found, position, is_fatal)
         elif found.report.notes:
             print(say("dltriage found no cause. {note}", note=found.report.notes[0]), file=sys.stderr)
 

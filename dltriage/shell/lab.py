@@ -10,7 +10,7 @@ from IPython.display import display
 
 from dltriage.messages import UserError, harmless, say, set_language
 from dltriage.report import Edit, Report, build_from_json
-from dltriage.shell import magic
+from dltriage.shell import magic, stopping
 from dltriage.shell.crashes import CrashWatch
 from dltriage.shell.settings import DLTriage
 from dltriage.shell.view import View
@@ -37,10 +37,14 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     settings = extension.settings if extension else DLTriage(parent=shell)
     cards = extension.cards if extension else None
     set_language(settings.language)
-    if wish == "load":
+    ticket = request.get("ticket", "")
+    stopping.begin(ticket)
+    if wish == "turn":
+        stopping.listen(shell.kernel)
+    elif wish == "load":
         shell.extension_manager.load_extension("dltriage")
     elif wish == "status":
-        return {"live": cards.card_id if cards and cards.current else None}
+        return {"live": list(cards.failures.by_id) if cards else []}
     elif wish == "markdown":
         return {"markdown": Report.from_dict(request["report"]).to_markdown()}
     elif wish == "write":
@@ -50,24 +54,31 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     elif wish == "crash":
         found = CrashWatch(shell).last_crash(settings.journal_folder, request["only_news"])
         return {"card": View(shell, found[0]).bundle(), "cell_id": found[1]} if found else {}
-    elif cards and cards.current and request["card"] == cards.card_id:
-        view = _Replying(shell, cards.current.report, cards.card_id)
-        cards.actions[wish](view)
+    elif cards and (held := cards.failures.by_id.get(request["card"])):
+        view = _Replying(shell, held.investigation.report, held.id, ticket)
+        try:
+            cards.actions[wish](view)
+        finally:
+            _send(progress="")
+            stopping.linger()
         return {"message": view.message}
     else:
-        raise UserError(say("The kernel no longer holds this error. Run the cell again."))
+        raise UserError(say("The kernel no longer holds this error."))
     return {}
 
 
 class _Replying(View):
     """It has no output of its own: the extension shows what it says on the card that was clicked."""
 
-    message = ""
+    def __init__(self, shell: Any, report: Report, card_id: str, ticket: str) -> None:
+        super().__init__(shell, report, card_id)
+        self._ticket, self.message = ticket, ""
 
     def show(self) -> None:
         _send(card=self.bundle())
 
     def _show_progress(self, line: str) -> None:
+        stopping.check(self._ticket)
         _send(progress=line)
 
     def tell(self, message: str) -> None:

@@ -12,11 +12,10 @@ from IPython.core.magic import no_var_expand
 
 from dltriage.messages import UserError, harmless, say
 from dltriage.shell.extension import Extension
-from dltriage.shell.recorder import Recorder
 
 _active: dict[int, Extension] = {}
 # `%reload_ext` unloads and loads within one cell, and what has been recorded still holds.
-_unloaded_in: dict[tuple[int, int], Recorder] = {}
+_unloaded_in: dict[tuple[int, int], Extension] = {}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -62,8 +61,8 @@ def _parser() -> _Parser:
 def load(shell: Any) -> None:
     if id(shell) in _active:
         return
-    recorder = _unloaded_in.pop(_moment(shell), None)
-    extension = _active[id(shell)] = Extension(shell, recorder or Recorder(shell))
+    extension = _active[id(shell)] = Extension(shell, _unloaded_in.pop(_moment(shell), None))
+    _unloaded_in.clear()
 
     @no_var_expand  # type: ignore[untyped-decorator]
     def dltriage(line: str, cell: str | None = None) -> None:
@@ -146,7 +145,7 @@ def unload(shell: Any) -> None:
     if extension := _active.pop(id(shell), None):
         extension.stop()
         _unloaded_in.clear()
-        _unloaded_in[_moment(shell)] = extension.recorder
+        _unloaded_in[_moment(shell)] = extension
         for kind in ("line", "cell"):
             shell.magics_manager.magics[kind].pop("dltriage", None)
 

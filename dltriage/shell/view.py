@@ -22,13 +22,17 @@ class View:
     def __init__(self, shell: Any, report: Report, card_id: str | None = None, actions: Actions | None = None) -> None:
         """`card_id` names the failure that the kernel holds, if it does. Without `actions` there are no widgets."""
         self._report, self._in_kernel = report, hasattr(shell, "kernel")
-        self._id, self._has_failure = card_id or uuid.uuid4().hex, card_id is not None
+        self.card_id, self._id = card_id, card_id or uuid.uuid4().hex
         self._handle: Any = None
         self._shown: dict[str, Any] | None = None
         self._status: Any = None
-        self._buttons = Buttons(self, actions) if actions and self._in_kernel else None
+        self._buttons = Buttons(shell.kernel, self, actions) if actions and self._in_kernel else None
         self._busy_since: float | None = None
         self._below = ""  # HTML for the user to copy
+
+    @property
+    def is_shown(self) -> bool:
+        return self._handle is not None
 
     def bundle(self) -> dict[str, Any]:
         report = self._report
@@ -37,7 +41,7 @@ class View:
             "text/html": html.render_html(report) + self._below,
             MIME_TYPE: report.to_dict(),
         }
-        return {"data": data, "metadata": {MIME_TYPE: controls_for(report, self._id, self._has_failure)}}
+        return {"data": data, "metadata": {MIME_TYPE: controls_for(report, self._id, self.card_id is not None)}}
 
     def show(self) -> None:
         """Show the card, or bring it up to date. A terminal cannot, and prints it when the work is done."""
@@ -53,8 +57,16 @@ class View:
         if self._buttons and self._busy_since is None:
             self._buttons.offer(self._report)
 
+    def show_again(self, report: Report) -> None:
+        """Under the running cell too."""
+        self._report, self._below = report, ""
+        self._shown = bundle = self.bundle()
+        self._handle.display(bundle["data"], raw=True, metadata=bundle["metadata"])
+        if self._buttons:
+            self._buttons.offer_again(report)
+
     def refresh(self) -> None:
-        if self._in_kernel and self._handle is not None:
+        if self._in_kernel and self.is_shown:
             self.show()
 
     def show_patched_cells(self, patch: Patch) -> None:
@@ -64,6 +76,9 @@ class View:
     def show_markdown(self) -> None:
         self._below = html.render_for_copying(say("Click it to select all, and copy it."), self._report.to_markdown())
         self.show()
+
+    def wait(self) -> None:
+        self._show_progress(say("Waiting for the kernel…"))
 
     def progress(self, doing: str) -> None:
         self._busy_since = self._busy_since or time.monotonic()
@@ -98,6 +113,5 @@ class View:
             print(f"dltriage: {printable(message)}")
 
     def retire(self) -> None:
-        """A later failure has taken this one's place."""
         if self._buttons:
             self._buttons.retire()
