@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from dltriage.history.source import Source
 from dltriage.messages import UserError, harmless, say, sentences
 from dltriage.shell import stopping
 from dltriage.shell.failures import Failures, Held
@@ -16,7 +17,7 @@ from dltriage.shell.turns import Turns
 
 if TYPE_CHECKING:
     from dltriage.history.log import History
-    from dltriage.report import Report
+    from dltriage.report import Patch, Report
     from dltriage.repro.export import Wish
     from dltriage.rerun.runner import Limits
     from dltriage.shell.buttons import Actions
@@ -58,25 +59,23 @@ class Cards:
         if self._settings.auto_rerun and investigation.report.suggested_rerun:
             self.rerun(view)
 
-    def recall(self, fatal: Held, position: int | None) -> None:
-        """Every later CUDA error is the first one's echo. So that is the latest failure again."""
+    def recall(self, position: int | None, is_echo: bool) -> None:
+        """The GPU's fault is the latest failure again after its cell, and after any CUDA error, which is its echo."""
+        if (fatal := self.failures.fatal) is None:
+            return
+        runs = self._history.executions
+        first, now = (Source("") if at is None else runs[at].source for at in (fatal.position, position))
+        is_same_text = first is not now and bool(first.text) and first.text == now.text
+        if not (is_echo or is_same_text):
+            return
         self.failures.latest, self._explained = fatal, None
-        if self.failures.is_same_cell(fatal.position, position):
+        if is_same_text or (first.cell_id and first.cell_id == now.cell_id):
             self._show(fatal)
-        cell = 0 if fatal.position is None else self._history.executions[fatal.position].source.cell or 0
-        print(
-            sentences(
-                say(
-                    "dltriage: the GPU is still dead from the fault in In [{cell}]. `%dltriage` shows that card.",
-                    cell=cell,
-                ),
-                say("Rerun it first, and then restart the kernel.")
-                if fatal.investigation.report.suggested_rerun
-                else say("Take its patch first, and then restart the kernel.")
-                if fatal.investigation.report._patches
-                else say("Restart the kernel to go on."),
-            )
+        news = say(
+            "dltriage: the GPU is still dead from the fault in In [{cell}]. `%dltriage` shows that card.",
+            cell=first.cell or 0,
         )
+        print(sentences(news, _before_restarting(fatal.investigation.report)))
 
     def close(self) -> None:
         self.failures.end_processes()
@@ -112,7 +111,7 @@ class Cards:
         return {
             "rerun": self.rerun,
             "verify": self.verify,
-            "apply": lambda view: view.show_patched_cells(self._held(view).investigation.patch(1)),
+            "apply": self._show_patched_cells,
             "repro": self.export,
             "markdown": lambda view: view.show_markdown(),
         }
@@ -141,12 +140,28 @@ class Cards:
 
         from dltriage.render import html, text
 
-        patch = self._held().investigation.patch(number)
+        patch, notes = self._patch(self._held(), number)
+        for note in notes:
+            print(f"dltriage: {note}")
         display(
             {"text/plain": text.render_patched_cells(patch), "text/html": html.render_patched_cells(patch)}, raw=True
         )
-        if len(patch.edits) == 1 and patch.edits[0].path is None:
-            self._shell.set_next_input(patch.edits[0].after, replace=False)
+        if len(cells := [edit for edit in patch.edits if not edit.path]) == 1:
+            self._shell.set_next_input(cells[0].after, replace=False)
+
+    def _show_patched_cells(self, view: View) -> None:
+        try:
+            patch, notes = self._patch(self._held(view), 1)
+        except UserError:
+            view.show_patched_cells(None)  # an earlier click may have left the old text
+            raise
+        view.show_patched_cells(patch)
+        view.tell(sentences(*notes))
+
+    def _patch(self, held: Held, number: int) -> tuple[Patch, list[str]]:
+        from dltriage.shell.newest import for_newest_text
+
+        return for_newest_text(held.investigation.patch(number), self._history, held.position)
 
     def _held(self, view: View | None = None) -> Held:
         held = self.failures.by_id.get(view.card_id or "") if view else self.failures.latest
@@ -208,3 +223,12 @@ class Cards:
                 view.tell(str(error))
         if action in (self.rerun, self.verify, self.export):
             stopping.linger()
+
+
+def _before_restarting(report: Report) -> str:
+    """A restart ends what the card can do."""
+    if report.suggested_rerun:
+        return say("Rerun it first, and then restart the kernel.")
+    if report._patches:
+        return say("Take its patch first, and then restart the kernel.")
+    return say("Restart the kernel to go on.")

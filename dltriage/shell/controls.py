@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from dltriage.messages import say
+from dltriage.patch.places import starting_folder
 from dltriage.report import Report
 
 # On the output that holds the widgets, so that the extension can show nothing in their place.
@@ -29,7 +30,9 @@ def controls_for(report: Report, identity: str, has_failure: bool) -> dict[str, 
     """A card's metadata. `has_failure` is false for a log or a crash, with which the kernel can do nothing more."""
     labels = labels_for(report) if has_failure else {}
     actions = [{"name": name, "label": labels[name]} for name in ("rerun", "verify", "repro") if name in labels]
-    return {"id": identity, "actions": actions, "words": _words()}
+    has_files = has_failure and any(origin.path for finding in report.findings for origin in finding.origins)
+    where = {"folder": starting_folder()} if has_files else {}  # so that a copy of the project opens its own files
+    return {"id": identity, "actions": actions, "words": _words(), **where}
 
 
 def _words() -> dict[str, str]:
@@ -54,6 +57,9 @@ def _words() -> dict[str, str]:
         "copied": say("Copied, without secrets and user names. Read it before you post it."),
         "applied": say("Patched {places}. Run that again, and the cells after it.", **places),
         "applied_restart": say("Patched {places}. It takes effect after a restart.", **places),
+        "receipt": say("dltriage patched {places}.", **places),
+        "keep": say("Keep"),
+        "not_started": say("Nothing was changed: no kernel could be started."),
         "reverted": say("Reverted {places}.", **places),
         "stale": say("Nothing was changed: {place} has been edited since it ran.", **place),
         "missing": say("{place} is no longer in this notebook.", **place),

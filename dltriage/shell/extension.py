@@ -57,7 +57,7 @@ class Extension:
             self._skipped_weights.start()
             if self.settings.guard:
                 self.set_guard(True)
-            if _may_concern_us(error):
+            if _may_concern_us(error) and not self._is_echo(error):
                 self._examine(error, self.recorder.position_of_earlier(error))
 
     def stop(self) -> None:
@@ -144,10 +144,12 @@ class Extension:
             if self._warned:
                 self.cards.open(self._warned, None)
                 self._warned = None
-            if _may_concern_us(error):
-                self._examine(error, len(self.recorder.history.executions) - 1)
+            position, is_echo = len(self.recorder.history.executions) - 1, self._is_echo(error)
+            if _may_concern_us(error) and not is_echo:
+                self._examine(error, position)
             elif not self._is_ready and is_any_in_use():
                 self._get_ready()
+            self.cards.recall(position, is_echo)
             is_commands_fault = error is None or type(error).__name__ == "CalledProcessError"
             if commands and is_commands_fault:
                 if report := commands.report(self.shell.user_ns.get("_exit_code"), raised=error is not None):
@@ -170,6 +172,13 @@ class Extension:
                 importlib.import_module(name)
             importlib.import_module("dltriage.rules.catalogue").all_rules()
 
+    def _is_echo(self, error: BaseException | None) -> bool:
+        if self.cards.failures.fatal is None or not _may_concern_us(error):
+            return False
+        from dltriage.capture.device_assert import find_device_assert
+
+        return find_device_assert(error) is not None
+
     def _examine(self, error: BaseException, position: int | None) -> None:
         from dltriage.capture.device_assert import find_device_assert
         from dltriage.capture.failure import capture
@@ -178,9 +187,6 @@ class Extension:
         history, stderr = self.recorder.history, ""
         if is_fatal := find_device_assert(error) is not None:
             _held_errors[:] = _held_errors or [error]
-            if self.cards.failures.fatal:
-                self.cards.recall(self.cards.failures.fatal, position)
-                return
             stderr = self._listener.wait() or self._crashes.output()
         with leaving_no_cycles():
             found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)

@@ -49,12 +49,6 @@ class Failures:
             if held is not but:
                 held.investigation.close()
 
-    def is_same_cell(self, one: int | None, other: int | None) -> bool:
-        if one is None or other is None:
-            return False
-        first, second = (self._history.executions[at].source for at in (one, other))
-        return first.text == second.text or (first.cell_id is not None and first.cell_id == second.cell_id)
-
     def _repeats(self, held: Held, investigation: Investigation, position: int | None) -> bool:
         if held is self.fatal or held.position is None or position != held.position + 1:
             return False

@@ -9,9 +9,10 @@ from IPython import get_ipython
 from IPython.display import display
 
 from dltriage.messages import UserError, harmless, say, set_language
-from dltriage.report import Edit, Report, build_from_json
+from dltriage.report import Report
 from dltriage.shell import magic, stopping
 from dltriage.shell.crashes import CrashWatch
+from dltriage.shell.project import Project
 from dltriage.shell.settings import DLTriage
 from dltriage.shell.view import View
 
@@ -47,10 +48,10 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
         return {"live": list(cards.failures.by_id) if cards else []}
     elif wish == "markdown":
         return {"markdown": Report.from_dict(request["report"]).to_markdown()}
+    elif wish == "files":
+        return {"in_place": Project(**request["project"]).are_in_place(request["patches"])}
     elif wish == "write":
-        from dltriage.patch.files import write_edits
-
-        write_edits(build_from_json(list[Edit], request["edits"], "edits"))
+        return {"outdated": Project(**request["project"]).write(request["edits"], request["back"], request["editors"])}
     elif wish == "crash":
         found = CrashWatch(shell).last_crash(settings.journal_folder, request["only_news"])
         return {"card": View(shell, found[0]).bundle(), "cell_id": found[1]} if found else {}

@@ -1,7 +1,7 @@
 """Stop our own work and nothing else.
 
-An interrupt hits whatever runs when it arrives, and the user's child processes too. So the extension's Stop is a message
-on the control channel, which a busy kernel still reads. It names one request, and that request ends itself.
+An interrupt hits whatever runs when it arrives, and the user's child processes too. So the extension's Stop is a
+message on the control channel, which a busy kernel still reads. It names one request, and that request ends itself.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ def check(ticket: str) -> None:
 
 
 def linger() -> None:
-    """Whoever has just read "Interrupt to stop" may do so a moment late. That must not hit the next cell in the queue."""
+    """Whoever has just read "Interrupt to stop" may do so a moment late. That must not hit a queued cell."""
     until = time.monotonic() + LINGER_SECONDS
     while (left := until - time.monotonic()) > 0:
         with contextlib.suppress(KeyboardInterrupt):

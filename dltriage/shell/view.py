@@ -69,8 +69,8 @@ class View:
         if self._in_kernel and self.is_shown:
             self.show()
 
-    def show_patched_cells(self, patch: Patch) -> None:
-        self._below = html.render_patched_cells(patch)
+    def show_patched_cells(self, patch: Patch | None) -> None:
+        self._below = html.render_patched_cells(patch) if patch else ""
         self.show()
 
     def show_markdown(self) -> None:

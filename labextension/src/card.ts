@@ -1,22 +1,22 @@
 /** What can be done with one card. Its state outlives the page elements, which JupyterLab makes anew at will. */
 
 import { Clipboard } from '@jupyterlab/apputils';
-import type { Cell } from '@jupyterlab/cells';
+import type { Cell, CodeCell } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { IRenderMime } from '@jupyterlab/rendermime';
 import { Signal } from '@lumino/signaling';
 
 import { cellOf, codeCells, rewrite, runThrough, textOf } from './cells';
-import { ask, NoPackage, Reply } from './kernel';
-import { Controls, Edit, nameOf, REPORT, Report } from './report';
-import type { Session } from './session';
+import { Job, NoPackage, Reply } from './kernel';
+import { CellEdit, Controls, Edit, inCells, inFiles, nameOf, RECEIPT, REPORT, Report, WORDS } from './report';
+import { keyOf, Session } from './session';
 
 interface State {
   status: string;
-  isBusy: boolean;
+  /** The request that is waiting or running. */
+  job?: Job;
   isAsking: boolean;
-  /** The patches whose files have been written. Cells tell by their text. */
-  written: Set<number>;
+  isRecovering: boolean;
 }
 
 const states = new Map<string, State>();
@@ -33,18 +33,23 @@ export class Card {
     return this.session.panel;
   }
 
+  get isReceipt(): boolean {
+    return RECEIPT in this.model.data;
+  }
+
   get report(): Report {
-    return this.model.data[REPORT] as unknown as Report;
+    return this.model.data[this.isReceipt ? RECEIPT : REPORT] as unknown as Report;
   }
 
   get controls(): Controls {
-    return { id: '', actions: [], words: {}, ...(this.model.metadata[REPORT] as Partial<Controls> | undefined) };
+    const stored = this.model.metadata[this.isReceipt ? RECEIPT : REPORT] as Partial<Controls> | undefined;
+    return { id: '', actions: [], words: {}, ...stored };
   }
 
   get state(): State {
     const { id } = this.controls;
     if (!states.has(id)) {
-      states.set(id, { status: '', isBusy: false, isAsking: false, written: new Set() });
+      states.set(id, { status: '', isAsking: false, isRecovering: false });
     }
     return states.get(id)!;
   }
@@ -55,22 +60,26 @@ export class Card {
 
   /** Whether its kernel still holds the failure. */
   get isLive(): boolean {
-    return this.session.liveCard === undefined || this.session.liveCard === this.controls.id;
+    return this.session.liveCards?.includes(this.controls.id) ?? true;
   }
 
   /** The index of the patch that is in place, or -1. */
   get applied(): number {
-    const isIn = (edit: Edit, at: number) => {
-      const cell = edit.path ? undefined : cellOf(this.panel, edit);
-      return cell ? textOf(cell) === edit.after : edit.path !== null && this.state.written.has(at);
-    };
+    const places = this.patches.map(edits => {
+      const cells = inCells(edits).map(edit => {
+        const cell = cellOf(this.panel, edit);
+        return cell !== undefined && textOf(cell) === edit.after;
+      });
+      const files = inFiles(edits);
+      return files.length ? [...cells, this.session.written.get(keyOf(files)) ?? this.isReceipt] : cells;
+    });
     // One edited cell is enough, so that Revert stays on offer and can say which other cell has changed.
-    const whole = this.patches.findIndex((edits, at) => edits.every(edit => isIn(edit, at)));
-    return whole >= 0 ? whole : this.patches.findIndex((edits, at) => edits.some(edit => isIn(edit, at)));
+    const whole = places.findIndex(found => found.every(Boolean));
+    return whole >= 0 ? whole : places.findIndex(found => found.some(Boolean));
   }
 
   say(word: string, slots: Record<string, string | number> = {}): string {
-    return (this.controls.words[word] ?? '').replace(/\{(\w+)\}/g, (_, name: string) => String(slots[name]));
+    return (this.controls.words[word] ?? WORDS[word] ?? '').replace(/\{(\w+)\}/g, (_, name: string) => String(slots[name]));
   }
 
   tell(status: string, more: Partial<State> = {}): void {
@@ -79,14 +88,14 @@ export class Card {
   }
 
   async act(name: string): Promise<void> {
-    const reply = await this.request({ do: name, card: this.controls.id });
+    const reply = await this.request(async () => ({ do: name, card: this.controls.id }));
     if (reply) {
       this.tell(reply.message ?? '');
     }
   }
 
   async copyMarkdown(): Promise<void> {
-    const markdown = (await this.request({ do: 'markdown', report: this.report }))?.markdown;
+    const markdown = (await this.request(async () => ({ do: 'markdown', report: this.report })))?.markdown;
     if (markdown) {
       try {
         await navigator.clipboard.writeText(markdown);
@@ -98,7 +107,7 @@ export class Card {
   }
 
   async stop(): Promise<void> {
-    await this.session.kernel?.interrupt();
+    await this.state.job?.stop();
   }
 
   apply(index: number): Promise<boolean> {
@@ -116,48 +125,77 @@ export class Card {
   }
 
   async recover(): Promise<void> {
-    if (await this.apply(Math.max(this.applied, 0))) {
-      try {
-        await this.session.restart();
-        await runThrough(this.panel, this.cell);
-      } catch (error) {
-        this.tell(String(error));
+    const [index, state, isFresh] = [Math.max(this.applied, 0), this.state, !this.session.isRunning];
+    if (state.isRecovering || this.refuses(index)) {
+      return;
+    }
+    this.tell(this.say('waiting'), { isRecovering: true });
+    const say = (word: string) => this.tell(this.say(word));
+    let isReady = false;
+    try {
+      if (isFresh && !(await this.session.start())) {
+        say('not_started');
+      } else if (await this.apply(index)) {
+        isReady = isFresh || (await this.session.restart());
+        isReady || say('no_kernel');
       }
+    } finally {
+      this.tell(isReady ? '' : state.status, { isRecovering: false });
+    }
+    if (isReady) {
+      await runThrough(this.panel, this.cell);
     }
   }
 
   /** All or none: the cells are checked first, and again after the files, which the kernel writes all or none. */
   private async change(index: number, isBack: boolean): Promise<boolean> {
-    const edits = (this.patches[index] ?? []).map(edit =>
-      isBack ? { ...edit, before: edit.after, after: edit.before } : edit
-    );
-    const [files, inCells] = [edits.filter(edit => edit.path), edits.filter(edit => !edit.path)];
-    const refuses = () => {
-      const refusal = files.length && !this.model.trusted ? this.say('untrusted') : this.obstacle(inCells);
-      if (refusal) {
-        this.tell(refusal);
-      }
-      return Boolean(refusal);
-    };
-    if (!edits.length || refuses() || (files.length && !(await this.request({ do: 'write', edits: files })))) {
+    const edits = this.patches[index] ?? [];
+    const files = inFiles(edits);
+    if (!edits.length || this.state.job || this.refuses(index) || (files.length && !(await this.write(index, isBack)))) {
       return false;
     }
-    if (files.length && this.obstacle(inCells)) {
-      await this.request({ do: 'write', edits: files.map(edit => ({ ...edit, before: edit.after, after: edit.before })) });
-      return !refuses();
+    if (files.length && this.obstacle(inCells(edits))) {
+      await this.write(index, !isBack);
+      this.refuses(index);
+      return false;
     }
-    for (const edit of inCells) {
+    for (const edit of inCells(edits)) {
       const cell = cellOf(this.panel, edit)!;
-      rewrite(cell, edit.after);
+      rewrite(cell, isBack ? edit.before : edit.after);
       cell.toggleClass('dltriage-patched', !isBack);
     }
-    this.state.written[isBack ? 'delete' : 'add'](index);
     const word = isBack ? 'reverted' : files.length || this.report.restart_needed ? 'applied_restart' : 'applied';
     this.tell(this.say(word, { places: edits.map(nameOf).join(', ') }));
     return true;
   }
 
-  private obstacle(edits: Edit[]): string {
+  private async write(index: number, isBack: boolean): Promise<boolean> {
+    const [edits, { editors }] = [inFiles(this.patches[index] ?? []), this.session];
+    const reply = await this.request(async () => ({
+      do: 'write',
+      edits,
+      back: isBack,
+      project: this.session.project,
+      editors: await editors.list()
+    }));
+    if (reply) {
+      this.session.written.set(keyOf(edits), !isBack);
+      await editors.reload(reply.outdated ?? []);
+    }
+    return Boolean(reply);
+  }
+
+  /** It tells the user why. */
+  private refuses(index: number): boolean {
+    const edits = this.patches[index] ?? [];
+    const refusal = inFiles(edits).length && !this.model.trusted ? this.say('untrusted') : this.obstacle(inCells(edits));
+    if (refusal) {
+      this.tell(refusal);
+    }
+    return Boolean(refusal);
+  }
+
+  private obstacle(edits: CellEdit[]): string {
     for (const edit of edits) {
       const cell = cellOf(this.panel, edit);
       if (!cell || ![edit.before, edit.after].includes(textOf(cell))) {
@@ -171,25 +209,34 @@ export class Card {
   }
 
   /** The reply, or nothing once the user has been told why there is none. */
-  private async request(request: object): Promise<Reply | undefined> {
+  private async request(request: () => Promise<object>): Promise<Reply | undefined> {
     const kernel = this.session.kernel;
-    if (!kernel || this.state.isBusy) {
+    if (!kernel || this.state.job) {
       return kernel ? undefined : void this.tell(this.say('no_kernel'));
     }
-    this.tell(this.say('waiting'), { isBusy: true });
+    const job = new Job(kernel);
+    const end = (status: string) => void this.tell(status, { job: undefined });
+    this.tell(this.say('waiting'), { job });
     try {
-      const reply = await ask(kernel, request, ({ progress, card }) => {
+      const reply = await job.run(request, ({ progress, card }) => {
         if (card) {
           this.model.setData(card); // a page that was reloaded gets no updates by itself
         }
-        if (progress) {
+        if (progress !== undefined) {
           this.tell(progress);
         }
       });
-      this.tell(reply.problem ?? '', { isBusy: false });
-      return reply.problem ? undefined : reply;
+      end(reply ? (reply.problem ?? '') : this.say('stopped'));
+      return reply?.problem ? undefined : reply;
     } catch (error) {
-      return void this.tell(error instanceof NoPackage ? this.say('no_package') : String(error), { isBusy: false });
+      return end(error instanceof NoPackage ? this.say('no_package') : String(error));
     }
   }
+}
+
+export function cardsIn(session: Session, cell: Cell): Card[] {
+  const { outputs } = (cell as CodeCell).model;
+  return Array.from({ length: outputs?.length ?? 0 }, (_, at) => outputs.get(at))
+    .filter(output => REPORT in output.data || RECEIPT in output.data)
+    .map(output => new Card(session, cell, output));
 }

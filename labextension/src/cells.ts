@@ -1,9 +1,9 @@
 /** Finding, showing and running a notebook's cells. */
 
-import type { Cell } from '@jupyterlab/cells';
+import type { Cell, CodeCell } from '@jupyterlab/cells';
 import { NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 
-import type { Edit, Origin, Place } from './report';
+import type { CellEdit, Origin, Place } from './report';
 
 export function textOf(cell: Cell): string {
   return cell.model.sharedModel.getSource();
@@ -20,7 +20,7 @@ export function cellAt(panel: NotebookPanel, place: Place, fits: (text: string) 
   return cells.find(cell => cell.model.id === place.cell_id) ?? (alike.length === 1 ? alike[0] : undefined);
 }
 
-export function cellOf(panel: NotebookPanel, edit: Edit): Cell | undefined {
+export function cellOf(panel: NotebookPanel, edit: CellEdit): Cell | undefined {
   return cellAt(panel, edit, text => text === edit.before || text === edit.after);
 }
 
@@ -61,12 +61,34 @@ export async function reveal(panel: NotebookPanel, origin: Origin): Promise<bool
   return true;
 }
 
+/** JupyterLab clears each output as it queues the cell. Those that never get their turn have theirs put back. */
 export async function runThrough(panel: NotebookPanel, last: Cell): Promise<void> {
-  const notebook = panel.content;
+  const [notebook, cells] = [panel.content, codeCells(panel) as CodeCell[]];
+  const before = cells
+    .slice(0, cells.indexOf(last as CodeCell) + 1)
+    .map(({ model }) => ({ model, count: model.executionCount, trusted: model.trusted, outputs: model.outputs.toJSON() }));
+  const begun = new Set<unknown>();
+  const notice = (_: unknown, { content }: { content: object }) => begun.add((content as { code?: string }).code);
+  panel.sessionContext.iopubMessage.connect(notice);
   notebook.deselectAll();
   notebook.activeCellIndex = 0;
   notebook.extendContiguousSelectionTo(notebook.widgets.indexOf(last));
-  const running = NotebookActions.run(notebook, panel.sessionContext);
-  notebook.deselectAll();
-  await running;
+  const replies = () => before.map(({ model }) => cells.find(cell => cell.model === model)?.outputArea?.future?.done);
+  try {
+    const running = NotebookActions.run(notebook, panel.sessionContext);
+    notebook.deselectAll();
+    await running;
+    await Promise.allSettled(replies()); // the run ends at the first error, before the later cells are turned away
+  } finally {
+    panel.sessionContext.iopubMessage.disconnect(notice);
+    await new Promise(resume => setTimeout(resume));
+    for (const { model, count, trusted, outputs } of before) {
+      if (!model.isDisposed && model.executionCount === null && !begun.has(model.sharedModel.getSource())) {
+        model.trusted = trusted;
+        model.outputs.clear();
+        outputs.forEach(output => model.outputs.add(output));
+        model.executionCount = count;
+      }
+    }
+  }
 }

@@ -2,11 +2,9 @@
 
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { ICommandPalette, Notification } from '@jupyterlab/apputils';
-import type { CodeCell } from '@jupyterlab/cells';
 
-import { Card } from './card';
+import { Card, cardsIn } from './card';
 import { codeCells } from './cells';
-import { REPORT } from './report';
 import type { Session } from './session';
 
 const offers = (name: string) => (card: Card) => card.isLive && card.controls.actions.some(found => found.name === name);
@@ -19,7 +17,7 @@ const ON_A_CARD: [string, string, (card: Card) => boolean, (card: Card) => unkno
   ['revert', 'Revert the Patch', card => card.applied >= 0, card => card.revert()],
   ['recover', 'Apply, Restart and Run to Here…', hasPatch, card => card.askToRecover()],
   ['repro', 'Export a Reproduction Notebook', offers('repro'), card => card.act('repro')],
-  ['markdown', 'Copy the Report as Markdown', () => true, card => card.copyMarkdown()]
+  ['markdown', 'Copy the Report as Markdown', card => !card.isReceipt, card => card.copyMarkdown()]
 ];
 
 export function addCommands(app: JupyterFrontEnd, palette: ICommandPalette | null, current: () => Session | undefined): void {
@@ -48,15 +46,11 @@ export function addCommands(app: JupyterFrontEnd, palette: ICommandPalette | nul
 }
 
 function chosenCard(session: Session | undefined): Card | undefined {
-  const cards = (session ? (codeCells(session.panel) as CodeCell[]) : []).flatMap(cell =>
-    Array.from({ length: cell.model.outputs.length }, (_, at) => cell.model.outputs.get(at))
-      .filter(output => REPORT in output.data)
-      .map(output => new Card(session!, cell, output))
-  );
+  const cards = session ? codeCells(session.panel).flatMap(cell => cardsIn(session, cell)) : [];
   const last = (fits: (card: Card) => boolean) => cards.filter(fits).at(-1);
   return (
     last(card => card.cell === card.panel.content.activeCell) ??
-    last(card => card.controls.id === card.session.liveCard) ??
+    last(card => card.controls.id === card.session.liveCards?.at(-1)) ??
     cards.at(-1)
   );
 }

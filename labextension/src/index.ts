@@ -3,8 +3,7 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
 import { Cell } from '@jupyterlab/cells';
-import { PageConfig } from '@jupyterlab/coreutils';
-import { INotebookTracker, NotebookPanel } from '@jupyterlab/notebook';
+import { INotebookTracker, NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import type { Widget } from '@lumino/widgets';
@@ -12,8 +11,11 @@ import type { Widget } from '@lumino/widgets';
 import { Card } from './card';
 import { reveal } from './cells';
 import { addCommands } from './commands';
+import { Editors } from './editors';
+import { openFile, pathsFor } from './origins';
+import { afterRun, beforeRun } from './receipts';
 import { CardRenderer, Host, NothingRenderer } from './renderer';
-import { nameOf, REPORT, WIDGETS } from './report';
+import { nameOf, RECEIPT, REPORT, WIDGETS } from './report';
 import { Session, Settings } from './session';
 import { addStyle } from './style';
 
@@ -30,9 +32,10 @@ async function activate(
 ): Promise<void> {
   addStyle();
   const settings: Settings = { loadIntoEveryKernel: false };
+  const editors = new Editors(app);
   const sessions = new WeakMap<NotebookPanel, Session>();
   const sessionOf = (panel: NotebookPanel) =>
-    sessions.get(panel) ?? sessions.set(panel, new Session(panel, settings)).get(panel)!;
+    sessions.get(panel) ?? sessions.set(panel, new Session(panel, settings, editors)).get(panel)!;
 
   const host: Host = {
     cardFor(widget, model) {
@@ -43,24 +46,23 @@ async function activate(
       if (!origin.path) {
         return async () => (await reveal(card.panel, origin)) || card.tell(card.say('missing', { place: nameOf(origin) }));
       }
-      const path = servedPath(origin.path);
-      return path === undefined
-        ? undefined
-        : async () => {
-            const opened = await app.commands.execute('docmanager:open', { path });
-            await opened?.context.ready;
-            const [start, end] = [0, origin.source.length].map(column => ({ line: origin.line - 1, column }));
-            opened?.content.editor?.setSelection({ start, end });
-            opened?.content.editor?.revealPosition(start);
-          };
+      const paths = pathsFor(origin.path, card.controls.folder, card.panel.context.localPath);
+      return paths.length
+        ? async () => (await openFile(app, paths, origin)) || card.tell(card.say('missing', { place: nameOf(origin) }))
+        : undefined;
     }
   };
   // Both are safe: untrusted HTML is sanitised, and no button acts without a click.
   renderers.addFactory(
-    { safe: true, mimeTypes: [REPORT], createRenderer: ({ sanitizer }) => new CardRenderer(host, sanitizer) },
+    { safe: true, mimeTypes: [REPORT, RECEIPT], createRenderer: ({ sanitizer }) => new CardRenderer(host, sanitizer) },
     RANK
   );
   renderers.addFactory({ safe: true, mimeTypes: [WIDGETS], createRenderer: () => new NothingRenderer() }, RANK);
+  NotebookActions.executionScheduled.connect((_, { cell }) => {
+    const panel = around(cell, NotebookPanel);
+    panel && beforeRun(sessionOf(panel), cell);
+  });
+  NotebookActions.executed.connect((_, { cell }) => afterRun(cell));
   addCommands(app, palette, () => (notebooks.currentWidget ? sessionOf(notebooks.currentWidget) : undefined));
 
   const stored = await registry?.load(ID).catch(() => undefined);
@@ -73,13 +75,6 @@ async function activate(
 
 function around<T>(widget: Widget | null, kind: abstract new (...args: any[]) => T): T | undefined {
   return widget === null ? undefined : widget instanceof kind ? (widget as T) : around(widget.parent, kind);
-}
-
-/** A file's path within the server's folder, whose name may start with a tilde. */
-function servedPath(path: string): string | undefined {
-  const root = PageConfig.getOption('serverRoot').replace(/\/?$/, '/');
-  const own = root.startsWith('~') ? path.replace(/^(\/root|\/(home|Users)\/[^/]+)/, '~') : path;
-  return own.startsWith(root) ? own.slice(root.length) : undefined;
 }
 
 const plugin: JupyterFrontEndPlugin<void> = {

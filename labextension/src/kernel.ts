@@ -1,6 +1,7 @@
-/** Requests to `dltriage.shell.lab`. They are silent executions, so that they wait their turn and can be interrupted. */
+/** Requests to `dltriage.shell.lab`. They are silent executions, so that they wait their turn. */
 
-import type { Kernel } from '@jupyterlab/services';
+import { Kernel, KernelMessage } from '@jupyterlab/services';
+import { PromiseDelegate, UUID } from '@lumino/coreutils';
 
 import { Bundle, REPLY } from './report';
 
@@ -10,7 +11,9 @@ export interface Reply {
   message?: string;
   problem?: string;
   markdown?: string;
-  live?: string | null;
+  live?: string[];
+  in_place?: boolean[];
+  outdated?: string[];
   cell_id?: string | null;
 }
 
@@ -61,6 +64,69 @@ export async function ask(
     await new Promise(resume => setTimeout(resume, 200));
   }
   throw new Error('The kernel dropped the request.');
+}
+
+/** A request that the user can take back. It never interrupts the kernel, which may be running a cell of theirs. */
+export class Job {
+  private readonly ticket = UUID.uuid4();
+  private readonly withdrawn = new PromiseDelegate<undefined>();
+  private isSent = false;
+  private isStopped = false;
+
+  constructor(private readonly kernel: Kernel.IKernelConnection) {}
+
+  /** Nothing if it was stopped before it began. The request is made only when its turn has come. */
+  run(request: () => Promise<object>, onReply: (reply: Reply) => void): Promise<Reply | undefined> {
+    const answer = async () => {
+      await this.turn();
+      const made = await request();
+      this.isSent = !this.isStopped;
+      return this.isSent ? ask(this.kernel, { ...made, ticket: this.ticket }, onReply) : undefined;
+    };
+    return Promise.race([answer(), this.withdrawn.promise]);
+  }
+
+  async stop(): Promise<void> {
+    this.isStopped = true;
+    if (!this.isSent || !(await this.stopInKernel())) {
+      this.withdrawn.resolve(undefined);
+    }
+  }
+
+  /** What is in the kernel's queue cannot be taken out, so an empty request waits there instead. */
+  private async turn(): Promise<void> {
+    let isBehind = true;
+    const notice = (_: unknown, { msg, direction }: Kernel.IAnyMessageArgs) => {
+      const isRun = direction === 'send' && msg.header.msg_type === 'execute_request';
+      isBehind ||= isRun && !(msg as KernelMessage.IExecuteRequestMsg).content.silent;
+    };
+    this.kernel.anyMessage.connect(notice);
+    try {
+      while (isBehind && !this.isStopped) {
+        isBehind = false;
+        await ask(this.kernel, { do: 'turn' });
+      }
+    } finally {
+      this.kernel.anyMessage.disconnect(notice);
+    }
+  }
+
+  /** Whether it had begun. `dltriage.shell.stopping` answers. */
+  private async stopInKernel(): Promise<boolean> {
+    const message = KernelMessage.createMessage({
+      msgType: 'dltriage_stop_request',
+      channel: 'control',
+      session: this.kernel.clientId,
+      username: this.kernel.username,
+      content: { ticket: this.ticket }
+    } as any) as unknown as KernelMessage.IControlMessage;
+    try {
+      const reply = await this.kernel.sendControlMessage(message, true).done;
+      return (reply.content as { has_begun?: boolean }).has_begun !== false;
+    } catch {
+      return false; // the kernel has gone
+    }
+  }
 }
 
 export async function isPython(kernel: Kernel.IKernelConnection): Promise<boolean> {

@@ -4,7 +4,8 @@ import type { IRenderMime } from '@jupyterlab/rendermime';
 import { Widget } from '@lumino/widgets';
 
 import { Card, changed } from './card';
-import type { Origin } from './report';
+import { dismiss } from './receipts';
+import { inFiles, Origin } from './report';
 
 export interface Host {
   /** Nothing outside a notebook, as in a console. */
@@ -68,8 +69,11 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
     if (card) {
       card.session.changed.connect(this.showControls, this);
       card.panel.model?.contentChanged.connect(this.showControls, this);
-      if (card.controls.actions.length && card.session.liveCard !== card.controls.id) {
+      if (card.controls.actions.length && !card.session.liveCards?.includes(card.controls.id)) {
         void card.session.checkCards();
+      }
+      if (card.model.trusted) {
+        void card.session.checkFiles(card.patches.map(inFiles));
       }
       this.linkOrigins(card);
       this.showControls();
@@ -105,7 +109,9 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
     const buttons = buttonsOf(card);
     const isGone = !card.isLive && buttons.some(button => button.needsItsKernel);
     this.addClass('dltriage-has-buttons');
-    this.status.textContent = card.state.status || (isGone ? card.say('gone') : '');
+    this.toggleClass('dltriage-receipt', card.isReceipt);
+    this.status.textContent = card.state.status || (isGone ? card.say('ended') : '');
+    this.body.hidden = card.isReceipt && (Boolean(card.state.status) || card.applied < 0);
     const outline = JSON.stringify([isGone, buttons]);
     if (outline === this.row.dataset.outline) {
       return;
@@ -116,9 +122,12 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
         name,
         textContent: label,
         disabled: isGone && Boolean(needsItsKernel),
-        title: isGone && needsItsKernel ? card.say('gone') : '',
+        title: isGone && needsItsKernel ? card.say('ended') : '',
         className: isPrimary && !(isGone && needsItsKernel) ? 'dltriage-primary' : '',
-        onclick: () => buttonsOf(this.card ?? card).find(button => button.name === name)?.run()
+        // By the second half of a double click, another button has taken this one's place. So with a key that is held.
+        onclick: (event: MouseEvent) =>
+          void (event.detail > 1 || buttonsOf(this.card ?? card).find(button => button.name === name)?.run()),
+        onkeydown: (event: KeyboardEvent) => void (event.repeat && event.key === 'Enter' && event.preventDefault())
       })
     );
     this.row.dataset.outline = outline;
@@ -131,8 +140,11 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
 
 function buttonsOf(card: Card): Button[] {
   const button = (name: string, run: () => unknown, isPrimary = false) => ({ name, label: card.say(name), run, isPrimary });
-  if (card.state.isBusy) {
+  if (card.state.job) {
     return [button('stop', () => card.stop())];
+  }
+  if (card.state.isRecovering) {
+    return [];
   }
   if (card.state.isAsking) {
     return [button('cancel', () => card.tell('')), button('confirm', () => card.recover(), true)];
@@ -153,6 +165,9 @@ function buttonsOf(card: Card): Button[] {
     isPrimary: !at && !isDead && !rerun.length
   }));
   const isApplied = card.applied >= 0;
+  if (card.isReceipt) {
+    return isApplied ? [button('revert', () => card.revert()), button('keep', () => dismiss(card))] : applying;
+  }
   const recover = { ...button('recover', () => card.askToRecover(), isDead), ...(isApplied && { label: card.say('restart') }) };
   return [
     ...rerun,

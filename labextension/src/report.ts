@@ -3,6 +3,8 @@
 export const REPORT = 'application/vnd.dltriage.report+json';
 /** Marks the row of widgets that other front ends show, and that this one does not need. */
 export const WIDGETS = 'application/vnd.dltriage.buttons+json';
+/** What is left of a card once its cell has run again: a patch to files that can still be reverted. */
+export const RECEIPT = 'application/vnd.dltriage.receipt+json';
 export const REPLY = 'application/vnd.dltriage.reply+json';
 
 export interface Place {
@@ -16,10 +18,21 @@ export interface Origin extends Place {
   source: string;
 }
 
-export interface Edit extends Place {
+export interface CellEdit extends Place {
+  path: null;
   before: string;
   after: string;
 }
+
+/** The rest of it is for the kernel alone to read. */
+export interface FileEdit extends Place {
+  path: string;
+}
+
+export type Edit = CellEdit | FileEdit;
+
+export const inCells = (edits: Edit[]) => edits.filter((edit): edit is CellEdit => !edit.path);
+export const inFiles = (edits: Edit[]) => edits.filter((edit): edit is FileEdit => Boolean(edit.path));
 
 export interface Report {
   restart_needed: boolean;
@@ -37,7 +50,18 @@ export interface Controls {
   id: string;
   actions: Action[];
   words: Record<string, string>;
+  /** Where the notebook was when the card was made. */
+  folder?: string;
 }
+
+/** For a saved card that lacks them. */
+export const WORDS: Record<string, string> = {
+  ended: 'The dashed buttons need the kernel that had this error.',
+  keep: 'Keep',
+  not_started: 'Nothing was changed: no kernel could be started.',
+  receipt: 'dltriage patched {places}.',
+  stopped: 'Stopped before it began. Your cells were not interrupted.'
+};
 
 export interface Bundle {
   data: Record<string, any>;

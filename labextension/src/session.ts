@@ -2,33 +2,49 @@
 
 import { Notification } from '@jupyterlab/apputils';
 import type { CodeCell } from '@jupyterlab/cells';
+import { PageConfig } from '@jupyterlab/coreutils';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Kernel } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
 import { codeCells } from './cells';
+import type { Editors } from './editors';
 import { ask, isPython, NoPackage, Reply } from './kernel';
+import type { FileEdit } from './report';
 
 export interface Settings {
   loadIntoEveryKernel: boolean;
 }
 
+/** Saving a notebook sorts the keys of its JSON. */
+export function keyOf(edits: FileEdit[]): string {
+  return JSON.stringify(edits, (_, value) =>
+    value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
+  );
+}
+
 export class Session {
-  /** The card whose failure the kernel holds: null for none, undefined while that is not known. */
-  liveCard: string | null | undefined = undefined;
+  /** The cards whose failures the kernel holds, once that is known. */
+  liveCards: string[] | undefined = undefined;
+  /** Whether a patch's files have it, as far as is known. The key is `keyOf` their edits. */
+  readonly written = new Map<string, boolean>();
   readonly changed = new Signal<Session, void>(this);
   private isNew = true;
   private hasDied = false;
   private hasHinted = false;
   private isAsking = false;
+  private asksAgain = false;
+  private readonly checked = new Set<string>();
   private greeting: Promise<void> = Promise.resolve();
 
   constructor(
     readonly panel: NotebookPanel,
-    private readonly settings: Settings
+    private readonly settings: Settings,
+    readonly editors: Editors
   ) {
     const context = panel.sessionContext;
     context.kernelChanged.connect(() => this.forget());
+    panel.context.pathChanged.connect(() => this.checked.clear());
     context.statusChanged.connect((_, status) => {
       // `restarting` also comes before a death, so only `autorestarting` means one.
       this.hasDied ||= status === 'autorestarting';
@@ -45,21 +61,66 @@ export class Session {
     return this.panel.sessionContext.session?.kernel ?? undefined;
   }
 
-  async restart(): Promise<void> {
+  /** Where the notebook is now. */
+  get project(): { root: string; notebook: string } {
+    return { root: PageConfig.getOption('serverRoot'), notebook: this.panel.context.localPath };
+  }
+
+  get isRunning(): boolean {
+    return Boolean(this.kernel) && this.kernel!.status !== 'dead';
+  }
+
+  /** Whether there is a kernel now. It is of the kind that the notebook names. */
+  async start(): Promise<boolean> {
+    const context = this.panel.sessionContext;
+    const name = this.panel.model?.defaultKernelName || context.kernelPreference.name;
+    try {
+      await context.changeKernel(name ? { name } : {});
+      await this.kernel?.info;
+    } catch {
+      return false;
+    }
+    return this.greeted();
+  }
+
+  /** Whether there is a kernel afterwards. */
+  async restart(): Promise<boolean> {
     await this.panel.sessionContext.restartKernel();
-    this.greet();
-    await this.greeting;
+    return this.panel.sessionContext.isReady && this.greeted();
   }
 
   /** A card has appeared, which may be a new one or one from a saved notebook. */
   async checkCards(): Promise<void> {
+    this.asksAgain = true;
     if (!this.isAsking) {
       this.isAsking = true;
       await this.panel.sessionContext.ready;
-      const reply = await this.quietly({ do: 'status' });
-      [this.isAsking, this.liveCard] = [false, reply.live ?? null];
+      while (this.asksAgain) {
+        this.asksAgain = false;
+        this.liveCards = (await this.quietly({ do: 'status' })).live ?? [];
+      }
+      this.isAsking = false;
       this.changed.emit();
     }
+  }
+
+  /** Only the files can tell whether they have a patch that was applied before this page was loaded. */
+  async checkFiles(patches: FileEdit[][]): Promise<void> {
+    const fresh = patches.filter(edits => edits.length && !this.checked.has(keyOf(edits)));
+    if (fresh.length) {
+      fresh.forEach(edits => this.checked.add(keyOf(edits)));
+      await this.panel.sessionContext.ready;
+      const reply = await this.quietly({ do: 'files', project: this.project, patches: fresh });
+      fresh.forEach((edits, at) =>
+        reply.in_place ? this.written.set(keyOf(edits), reply.in_place[at]!) : this.checked.delete(keyOf(edits))
+      );
+      this.changed.emit();
+    }
+  }
+
+  /** A new failure may offer an old patch, after the file was changed back by hand. */
+  doubtFiles(): void {
+    this.checked.clear();
   }
 
   async load(): Promise<void> {
@@ -79,8 +140,15 @@ export class Session {
   }
 
   private forget(): void {
-    [this.isNew, this.isAsking, this.liveCard] = [true, false, this.kernel && this.liveCard === undefined ? undefined : null];
+    this.isNew = true;
+    this.liveCards = this.kernel && this.liveCards === undefined ? undefined : [];
     this.changed.emit();
+  }
+
+  private async greeted(): Promise<boolean> {
+    this.greet();
+    await this.greeting;
+    return this.isRunning;
   }
 
   private greet(): void {

@@ -22,7 +22,7 @@ const STYLE = `
 .dltriage-buttons button:disabled { border-style: dashed; opacity: 0.55; cursor: not-allowed; }
 .dltriage-output :focus-visible { outline: 2px solid var(--jp-brand-color1); outline-offset: 2px; }
 
-.dltriage-status { font-size: var(--jp-ui-font-size1); line-height: 1.5; overflow-wrap: anywhere; }
+.dltriage-receipt .dltriage-body, .dltriage-status { font-size: var(--jp-ui-font-size1); line-height: 1.5; overflow-wrap: anywhere; }
 .dltriage-status:not(:empty) { margin: 6px 0; }
 .dltriage-link { color: var(--jp-content-link-color); text-decoration: underline; cursor: pointer; opacity: 1 !important; }
 .dltriage-patched .jp-InputArea-editor { border-left: 4px double var(--jp-success-color1); }

@@ -53,6 +53,26 @@ def jupyter_server(root, has_extension):
         server.wait(60)
 
 
+class Editor:
+    def __init__(self, page, path):
+        self._page = page
+        widgets = "[...window.jupyterapp?.shell.widgets('main') ?? []]"
+        self._context = f"{widgets}.find(widget => widget.context?.path === '{path}')?.context"
+        page.wait_for_function(f"{self._context}?.isReady", polling=100, timeout=90_000)
+
+    def text(self):
+        return self._page.evaluate(f"{self._context}.model.toString()")
+
+    def type(self, text):
+        self._page.evaluate(f"text => {self._context}.model.sharedModel.setSource(text)", text)
+
+    def discard(self):
+        self._page.evaluate(f"{self._context}.revert()")
+
+    def wait_for(self, text):
+        self._page.wait_for_function(f"text => {self._context}.model.toString().includes(text)", arg=text, polling=100)
+
+
 class Front:
     """One page, with a folder and settings of its own."""
 
@@ -116,6 +136,32 @@ class Front:
 
     def type_into(self, cell, text):
         self.page.evaluate(f"text => {PANEL}.content.widgets[{cell}].model.sharedModel.setSource(text)", text)
+
+    def start(self, cell):
+        """Run it, and do not wait."""
+        run = "jupyterapp.commands.execute('notebook:run-cell').catch(() => {})"
+        self.page.evaluate(f"() => {{ {PANEL}.content.activeCellIndex = {cell}; {run} }}")
+        self.page.wait_for_timeout(200)
+
+    def outputs(self, cell):
+        return self.page.evaluate(f"{PANEL}.content.widgets[{cell}].model.outputs.toJSON()")
+
+    def wait_for_output(self, cell, text):
+        model = f"{PANEL}.content.widgets[{cell}].model"
+        holds = f"text => {model}.executionCount && JSON.stringify({model}.outputs.toJSON()).includes(text)"
+        self.page.wait_for_function(holds, arg=text)
+
+    def open_editor(self, name):
+        """In a tab behind the notebook, or in Notebook 7 on a page of its own."""
+        path, page = f"{self.folder.name}/{name}", self.page
+        if self._app == "lab":
+            self.command("docmanager:open", path=path, options={"activate": False})
+            self.command("docmanager:open", path=f"{self.folder.name}/test.ipynb")
+        else:
+            with self.page.context.expect_page() as opened:
+                self.page.evaluate("address => { window.open(address) }", f"{self._server.address}edit/{path}")
+            page = opened.value
+        return Editor(page, path)
 
     def button(self, label):
         return self.page.get_by_role("button", name=label, exact=True)

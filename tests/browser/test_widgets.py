@@ -52,7 +52,7 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
     assert (CAUSE in reopened, "row + [-100] * (width" in reopened) == (True, True)
 
 
-def test_a_later_error_takes_the_earlier_cards_buttons_away(front_for):
+def test_an_earlier_card_keeps_its_buttons(front_for):
     lab = front_for(has_extension=False)
     failing = ("torch.nn.Linear(5, 2)(torch.ones(3, 4))", "torch.nn.Linear(4, 2)(torch.ones(3, 4).double())")
     write_notebook(lab.folder / "two.ipynb", "%load_ext dltriage\nimport torch\n%xmode Minimal", *failing)
@@ -63,7 +63,8 @@ def test_a_later_error_takes_the_earlier_cards_buttons_away(front_for):
     lab.command("notebook:run-cell")
     lab.cards.nth(1).wait_for()
     lab.page.locator(".jp-CodeCell").nth(2).get_by_role("button", name="Copy as Markdown").wait_for()
-    lab.show_card("widgets-4-replaced")
-    earlier = lab.page.locator(".jp-CodeCell").nth(1)
-    assert earlier.locator(".jupyter-button").count() == 0
-    assert "widget" not in earlier.inner_text().lower()
+    lab.show_card("widgets-4-two-cards", cell=1)
+    earlier, later = (lab.page.locator(".jp-CodeCell").nth(at) for at in (1, 2))
+    earlier.get_by_role("button", name="Verify").click()
+    earlier.get_by_text("verified", exact=True).wait_for()
+    assert later.get_by_text("verified", exact=True).count() == 0

@@ -119,7 +119,8 @@ class Kernel:
     def children(self):
         return psutil.Process(self.pid).children(recursive=True)
 
-    def send(self, source, **content):
+    def send(self, source, cell_id="", **content):
+        """It is a new cell, unless `cell_id` is given. None stands for a host that gives no ids."""
         defaults = {
             "code": source,
             "silent": False,
@@ -127,7 +128,8 @@ class Kernel:
             "allow_stdin": False,
             "stop_on_error": False,
         }
-        request = self._client.session.msg("execute_request", defaults | content, metadata={"cellId": uuid.uuid4().hex})
+        metadata = {} if cell_id is None else {"cellId": cell_id or uuid.uuid4().hex}
+        request = self._client.session.msg("execute_request", defaults | content, metadata=metadata)
         self._client.shell_channel.send(request)
         return request
 
@@ -159,9 +161,9 @@ class Kernel:
             if message["parent_header"].get("msg_id") == request["header"]["msg_id"]:
                 return message
 
-    def run(self, source, **options):
+    def run(self, source, cell_id="", **options):
         """Run one cell exactly as given."""
-        return self.collect(self.send(source), **options)
+        return self.collect(self.send(source, cell_id), **options)
 
     def cell(self, source, **options):
         """Run one cell that is written as an indented block."""
@@ -173,7 +175,7 @@ class Kernel:
             result = self.cell(source)
             assert result.error is None, f"{result.error}: {result.message}"
 
-    def click(self, shown, label):
+    def press(self, shown, label):
         """Press one of the buttons that came with the result `shown`, or with a click on them."""
         opened = [message["content"] for message in shown.messages if message["msg_type"] == "comm_open"]
         [button] = [comm["comm_id"] for comm in opened if comm["data"]["state"].get("description") == label]
@@ -181,7 +183,11 @@ class Kernel:
             "comm_msg", {"comm_id": button, "data": {"method": "custom", "content": {"event": "click"}}}
         )
         self._client.shell_channel.send(request)
-        result = self.collect(request)
+        return request
+
+    def click(self, shown, label, **options):
+        """The same, and wait for what it does."""
+        result = self.collect(self.press(shown, label), **options)
         shown.messages += [message for message in result.messages if message["msg_type"] == "comm_open"]
         return result
 

@@ -1,0 +1,54 @@
+"""Every card of a live kernel keeps working, whatever has run since."""
+
+import psutil
+import pytest
+
+from tests.support.kernel import REPORT
+from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, cause, fail
+
+pytestmark = pytest.mark.kernel
+ANOTHER = "nn.Linear(5, 2)(torch.ones(3, 4))"
+
+
+def test_an_asserts_card_outlasts_later_errors_changed_variables_and_a_reload(kernel):
+    first = fail(kernel, DATA, MODEL, FAILING)
+    second = kernel.run(ANOTHER)
+    kernel.cells("labels -= 1\nstars = np.zeros(3)\ndel model")
+    assert kernel.click(second, "Verify").cards[-1][REPORT]["findings"][0]["patches"][0]["verified"] is True
+    assert [child for child in kernel.children() if child.status() != psutil.STATUS_ZOMBIE] == [], "one at a time"
+
+    finding = cause(kernel.click(first, "Rerun on CPU").cards[-1][REPORT])
+    assert (finding["origins"][0]["cell"], finding["patches"][0]["verified"]) == (3, True)
+    assert "* 4) - 1" in kernel.click(first, "Apply").cards[-1]["text/html"].partition("patched. Click")[2]
+    assert not kernel.report()["restart_needed"], "the magics stay with the latest failure"
+    assert_nothing_left(kernel)
+
+    kernel.cells("%reload_ext dltriage")
+    later = kernel.run("torch.ones(1).cuda()")
+    assert (later.cards, "In [5]. `%dltriage` shows that card" in later.text) == ([], True)
+    assert cause(kernel.run("%dltriage").cards[0][REPORT]) == finding
+
+
+def test_the_failing_cell_gets_its_card_back_on_a_dead_gpu(kernel):
+    kernel.cells(DATA, MODEL, "once = [1]")
+    cell = f"once.pop()\n{FAILING}"
+    assert kernel.run(cell, "failing").cards
+    for text, error in ((cell, "IndexError"), (FAILING, None)):  # it stumbles earlier; it has been edited
+        kernel.run(ANOTHER)
+        again = kernel.run(text, "failing")
+        assert error in (again.error, None)
+        assert [card[REPORT] for card in again.cards] == [kernel.report()]
+        assert kernel.report()["restart_needed"]
+    found = kernel.click(again, "Rerun on CPU").cards[-1][REPORT]
+    cause(found)
+    assert kernel.run(cell, None).cards[-1][REPORT] == found
+
+
+def test_editing_a_cell_over_and_over_holds_a_bounded_number_of_failures(kernel):
+    count = "sum(type(found).__name__ in ('Investigation', 'Button') for found in __import__('gc').get_objects())"
+    counts = []
+    for widths in (range(5, 30), range(30, 40)):
+        assert all(kernel.run(ANOTHER.replace("5", str(width)), "edited").cards for width in widths)
+        kernel.value("__import__('gc').collect()")
+        counts.append(kernel.value(count))
+    assert counts[0] == counts[1]

@@ -1,0 +1,48 @@
+"""A widget's work, and the interrupt that stops it, keep clear of the user's cells."""
+
+import time
+
+import pytest
+
+from tests.support.notebook import DATA, FAILING, MODEL, fail
+
+pytestmark = pytest.mark.kernel
+TRAINING = "import time\nfor _ in range(100): time.sleep(0.01)"
+
+
+def once(kernel, is_time):
+    """Interrupts at the first message that fits."""
+    pending = [kernel.interrupt]
+    return lambda message: pending and is_time(message["content"]) and pending.pop()()
+
+
+def test_an_interrupt_stops_the_work_for_good_and_spares_the_queue(kernel):
+    shown = fail(kernel, DATA, MODEL, FAILING)
+    first, _ = kernel.press(shown, "Rerun on CPU"), kernel.press(shown, "Rerun on CPU")
+    queued = kernel.send(TRAINING, stop_on_error=True)
+    kernel.collect(first, on_message=once(kernel, lambda content: "Interrupt to stop" in str(content)))
+    assert kernel.collect(queued).error is None
+    assert [rerun["outcome"] for rerun in kernel.report()["reruns"]] == ["cancelled"]
+
+    def has_just_ended(content):
+        if is_time := content.get("data", {}).get("state") == {"value": ""}:
+            time.sleep(0.15)
+        return is_time
+
+    last, queued = kernel.press(shown, "Rerun on CPU"), kernel.send(TRAINING)
+    kernel.collect(last, on_message=once(kernel, has_just_ended))
+    assert kernel.collect(queued).error is None
+
+
+@pytest.mark.needs("ipykernel>=7.2", reason="earlier ones deliver no click while a cell awaits")
+def test_a_click_waits_for_a_cell_that_awaits(kernel):
+    shown = fail(kernel, DATA, MODEL, FAILING)
+    cell = kernel.send(
+        "import asyncio, dltriage\nawait asyncio.sleep(1)\nassert not dltriage.last().reruns\nawait asyncio.sleep(0.2)"
+    )
+    time.sleep(0.3)
+    kernel.press(shown, "Rerun on CPU")
+    assert kernel.collect(cell).error is None
+    deadline = time.monotonic() + 60
+    while not kernel.report()["reruns"]:
+        assert time.monotonic() < deadline
