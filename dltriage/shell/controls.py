@@ -54,7 +54,9 @@ def _words() -> dict[str, str]:
         "cancel": say("Cancel"),
         "stop": say("Stop"),
         "markdown": say("Copy as Markdown"),
-        "copied": say("Copied, without secrets and user names. Read it before you post it."),
+        "copied": say(
+            "Copied. The secrets and user names that dltriage recognised were removed. Read it before you post it."
+        ),
         "applied": say("Patched {places}. Run that again, and the cells after it.", **places),
         "applied_restart": say("Patched {places}. It takes effect after a restart.", **places),
         "receipt": say("dltriage patched {places}.", **places),

@@ -19,6 +19,7 @@ class DLTriage(Configurable):
     rerun_timeout = Float(300.0, min=0.001, help="Seconds after which a rerun is stopped.").tag(config=True)
     rerun_memory = Float(0.0, min=0.0, help="GiB that a rerun may use. 0 means whatever is free.").tag(config=True)
     rerun_allow = List(
-        Enum(["network", "subprocesses"]), help='What a rerun may really do: "network", "subprocesses".'
+        Enum(["network", "subprocesses", "native"]),
+        help='What a rerun may really do: "network", "subprocesses", "native".',
     ).tag(config=True)
     widgets = Bool(True, help="Show buttons under the card. Every button also has a magic.").tag(config=True)

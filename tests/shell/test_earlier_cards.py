@@ -7,7 +7,7 @@ from tests.support.kernel import REPORT
 from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, cause, fail
 
 pytestmark = pytest.mark.kernel
-ANOTHER = "nn.Linear(5, 2)(torch.ones(3, 4))"
+ANOTHER = "layer = nn.Linear(5, 2)\nlayer(torch.ones(3, 4))"
 
 
 def test_an_asserts_card_outlasts_later_errors_changed_variables_and_a_reload(kernel):
