@@ -64,7 +64,7 @@ class Editor:
         return self._page.evaluate(f"{self._context}.model.toString()")
 
     def type(self, text):
-        self._page.evaluate(f"text => {self._context}.model.sharedModel.setSource(text)", text)
+        self._page.evaluate(f"text => {self._context}.model.sharedModel.updateSource(0, 0, text)", text)
 
     def discard(self):
         self._page.evaluate(f"{self._context}.revert()")

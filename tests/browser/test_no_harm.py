@@ -66,7 +66,7 @@ def test_a_files_patch_its_editor_and_its_revert(front_for, app):
     editor.type("# unsaved")
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("net.py is open with unsaved changes")
-    assert (file.read_text(), editor.text()) == (f"{LAYER}\n", "# unsaved")
+    assert (file.read_text(), editor.text()) == (f"{LAYER}\n", f"# unsaved{LAYER}\n")
     editor.discard()
 
     lab.button("Apply").dblclick(delay=250)
@@ -99,7 +99,7 @@ def test_a_files_patch_its_editor_and_its_revert(front_for, app):
 def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
     lab = front_for(app)
     (original := lab.folder / "net.py").write_text(f"{LAYER}\n")
-    check = "import os\nassert not os.path.exists('broken')\nprint('checked')"
+    check = "import os, torch\nassert not os.path.exists('broken')\nprint('checked')"
     lab.run_new(f"{LOAD}\n%xmode Minimal", check, f"{NET}\nprint('imported')", CALL)
     lab.command("docmanager:save")
     copy = shutil.copytree(lab.folder, lab.folder.with_name(f"{lab.folder.name}-copy"))
