@@ -78,6 +78,7 @@ class Cards:
         print(sentences(news, _before_restarting(fatal.investigation.report)))
 
     def close(self) -> None:
+        self.end_cell()
         self.failures.end_processes()
         for view in self._views:
             view.retire()

@@ -104,7 +104,10 @@ export class Job {
     try {
       while (isBehind && !this.isStopped) {
         isBehind = false;
-        await ask(this.kernel, { do: 'turn' });
+        if ((await ask(this.kernel, { do: 'turn' })).problem) {
+          // It could not be stopped, and would take Revert for Apply.
+          throw new Error('The kernel has an older dltriage than this page. Upgrade it, and restart the kernel.');
+        }
       }
     } finally {
       this.kernel.anyMessage.disconnect(notice);
