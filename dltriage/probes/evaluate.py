@@ -98,7 +98,8 @@ def _item(container: Any, key: Any) -> Any:
     if is_tensor(container) and layout_of(container) and _is_basic_index(key):
         return without_subclass(container)[key]
     if is_a(container, "pandas.DataFrame", "pandas._iLocIndexer", "pandas._LocIndexer") and is_trusted(container):
-        return container[_plain(key)]
+        table = container if is_a(container, "pandas.DataFrame") else container.obj
+        return container[_plain(key)] if is_safe_to_read(table) else UNKNOWN
     if _is_foreign(container):
         raise _Unsafe
     if _elements_in(key) * math.prod((shape_of(container) or ())[1:]) > MOST_ELEMENTS:
@@ -129,7 +130,9 @@ def _stored_column(dataset: Any, name: str) -> Any:
 
 
 def _is_basic_index(key: object) -> bool:
-    return all(type(part) in (*_SCALARS, slice) for part in (key if type(key) is tuple else (key,)))
+    """One that only makes a view. With a bool, torch copies."""
+    parts = key if type(key) is tuple else (key,)
+    return all(type(part) in (int, slice, type(None), type(Ellipsis)) for part in parts)
 
 
 def _is_in_bounds(key: Any, shape: tuple[int, ...]) -> bool:

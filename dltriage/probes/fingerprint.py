@@ -81,9 +81,7 @@ class _Sampler:
         if is_tensor(value):
             return self._tensor(value, work) if framework_of(value) == "torch" else id(value)  # never handed over
         if kind is bytearray or kind is Array:
-            import numpy
-
-            return self._array(numpy.frombuffer(value, "uint8"), work, depth)
+            return self._bytes(value, work)
         package = package_of(kind)
         if package == "numpy" and is_a(value, "numpy.ndarray"):
             return self._owned_array(value, work, depth)
@@ -106,6 +104,12 @@ class _Sampler:
     def _unopened(self, value: object) -> int:
         self.is_whole = False
         return id(value)
+
+    def _bytes(self, value: Any, work: int) -> int:
+        if (size := len(value) * getattr(value, "itemsize", 1)) > work:
+            return hash((size, self._unopened(value)))
+        self.spend(size)
+        return zlib.crc32(value)
 
     def _first(self, items: Any, count: int, most: int) -> list[Any]:
         self.spend(min(count, most) * ITEM // 2)

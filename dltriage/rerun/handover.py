@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import pickle
 import time
@@ -115,7 +116,8 @@ class Handover:
     def spare(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that are small and quick to take along."""
         deadline = time.monotonic() + SPARE_SECONDS
-        return [name for name in names if time.monotonic() < deadline and self.accepts(name, MOST_SPARE_BYTES)]
+        in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, names)
+        return [name for name in in_time if self.accepts(name, MOST_SPARE_BYTES)]
 
     def size_of(self, names: Iterable[str]) -> int:
         return sum(self._sizes.get(name) or 0 for name in names)

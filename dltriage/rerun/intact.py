@@ -43,6 +43,15 @@ class Intactness:
         written = {found for statement in later for found in self._written_by(statement)}
         return not any(self._may_share(found, value) for found in written)
 
+    def is_as_left_by(self, value: Value, position: int) -> bool:
+        """For a value that only the diagnosis looks at. What later cells made of it says nothing about the failure."""
+        later = [writer for writer in value.writers if writer.position > position]
+        if not later:
+            return True
+        if value.name not in self._namespace or any(changer.position > position for changer in value.changers):
+            return False
+        return self.holds(value, later[0]) and self._ledger.unchanged_since(value.name) <= position + 1
+
     def _written_by(self, statement: Statement) -> set[Value]:
         """What was there before a statement, and is changed by it or given to a library for the call's effect alone."""
         if statement not in self._written:

@@ -28,6 +28,7 @@ class Recorder:
         for count, text in enumerate(getattr(shell.history_manager, "input_hist_raw", [])):
             if text.strip():
                 self.history.executions.append(Execution(Source(text, cell=count), observed=False))
+        self.history.modules.note()
 
     def begin(self, text: str, cell_id: str | None) -> None:
         executions = self.history.executions
@@ -53,6 +54,7 @@ class Recorder:
             name for name, state in self._read_states().items() if state is not before.get(name)
         )
         self.ledger.after_cell(self._shell.user_ns, len(self.history.executions) - 1)
+        self.history.modules.note()
         if result is not None and isinstance(result.error_before_exec, SyntaxError):
             # IPython compiles one statement at a time, so those before a misplaced `return` have run.
             execution.stopped_at = ((result.error_before_exec.lineno or 0) + execution.source.parsed.line_shift, 0)

@@ -115,3 +115,11 @@ def test_a_small_change_out_of_sight_is_noticed(value, change):
     assert notebook.is_intact("data", 2)
     change(notebook.names["data"])
     assert not notebook.is_intact("data", 2)
+
+
+def test_what_later_cells_changed_is_kept_from_an_older_failures_diagnosis():
+    notebook = Notebook().run("a, b, c = np.ones(3), np.ones(3), np.ones(3)", "len(a)")
+    notebook.run("a[0] = 2", "np.add.at(b, [0], 1)", "total = np.sum(c)")
+    flow = Flow(notebook.history, lambda _: False)
+    intactness = Intactness(flow, notebook.names, notebook.ledger, len(notebook.history.executions))
+    assert [name for name in "abc" if intactness.is_as_left_by(flow.current[name], 2)] == ["c"]

@@ -17,7 +17,10 @@ def any_operation(log: Logged, _: Match[str]) -> Reading | None:
     is_about_tensors = re.search(r"(?i)\btensors?\b|dimension|dtype", log.error.message) or (
         is_in_a_layer and log.type in ("RuntimeError", "ValueError", "NotImplementedError")
     )
-    is_frameworks = re.search(r"\b(torch|paddle|oneflow)[/\\]", log.stack) or log.type == "RuntimeError"
+    is_frameworks = re.search(r"\b(torch|paddle|oneflow)[/\\]", log.stack) or log.type in (
+        "RuntimeError",
+        "NotImplementedError",
+    )
     if log.kind != "exception" or not is_about_tensors or not is_frameworks:
         return None
     return Reading(

@@ -21,13 +21,9 @@ class FailedOperation(SceneRule):
 
     def explain(self, scene: Scene) -> Finding | None:
         error, site = scene.failure.error, scene.site
-        if site is None or error.type not in (
-            "IndexError",
-            "RuntimeError",
-            "TypeError",
-            "ValueError",
-            "AssertionError",
-        ):
+        is_missing_kernel = error.type == "NotImplementedError" and "not implemented for" in error.message
+        kind = "RuntimeError" if is_missing_kernel else error.type  # as it was before torch 2.8
+        if site is None or kind not in ("IndexError", "RuntimeError", "TypeError", "ValueError", "AssertionError"):
             return None
         if (
             isinstance(site.source.statement_of(site.node), (ast.Assert, ast.Raise))
@@ -35,9 +31,7 @@ class FailedOperation(SceneRule):
         ):
             if error.type == "AssertionError" or isinstance(site.node, ast.Raise):
                 return None  # the user's own check
-        is_torchs = error.type == "RuntimeError" and any(
-            word in error.message.lower() for word in ("tensor", "shape", "dim")
-        )
+        is_torchs = kind == "RuntimeError" and any(word in error.message.lower() for word in ("tensor", "shape", "dim"))
         takes_tensors = (
             scene.layer is not None or scene.failure.frames[-1].package in FRAMEWORKS or scene.topic != "type"
         )
