@@ -239,7 +239,9 @@ class Replay:
         if not incident.is_device_assert:
             alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
             # The GPU, and a loader's worker, word the same error differently.
-            same_type = failure.error.type == incident.error.type
+            # From torch 2.8 a kernel that lacks a dtype raises a subclass of RuntimeError, but not on every device.
+            types_met = {failure.error.type, incident.error.type}
+            same_type = len(types_met) == 1 or types_met == {"RuntimeError", "NotImplementedError"}
             if incident.came_from_worker:  # it also batches by other code, into shared memory
                 modules = {frame.module.rpartition(".")[2] for frame in failure.frames if frame.package == "torch"}
                 return action.is_suspect and "fetch" in modules and (same_type or "collate" in modules)

@@ -17,8 +17,8 @@ from dltriage.rerun.protection.wrapping import caller_is_user, is_user_frame, wr
 # They compute, and reach files through Python or through the functions in `native_files`.
 _KNOWN = frozenset(
     "Levenshtein PIL accelerate albumentations bitsandbytes charset_normalizer contourpy cv2 datasets gensim h5py "
-    "huggingface_hub ignite jieba joblib kiwisolver librosa lightning llvmlite markupsafe matplotlib msgpack nltk numba "
-    "numpy oneflow orjson paddle pandas peft psutil pyarrow pycocotools pydantic pydantic_core pytorch_lightning "
+    "huggingface_hub ignite jieba joblib kiwisolver librosa lightning llvmlite markupsafe matplotlib msgpack nltk "
+    "numba numpy oneflow orjson paddle pandas peft psutil pyarrow pycocotools pydantic pydantic_core pytorch_lightning "
     "rapidfuzz regex safetensors scipy sentencepiece shapely skimage sklearn soundfile soxr spacy statsmodels "
     "tensorboard tensorboardX threadpoolctl tiktoken timm tokenizers torch torchaudio torchmetrics torchvision "
     "transformers triton ujson wandb xxhash yaml zstandard".split()
