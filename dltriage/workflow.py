@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
+from dltriage.capture.unrun_cells import unrun_writers
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
@@ -200,6 +201,8 @@ def _place_patches(findings: list[Finding], history: History) -> None:
             folder = (script and script.folder) or starting_folder()
             edits = [replace(edit, folder=folder) if edit.path else edit for edit in patch.edits]
             patch.edits = with_writing_cells(edits, history)
+            if not script and any(edit.path and not edit.follows_cell for edit in patch.edits):
+                patch.edits = with_writing_cells(edits, History([*unrun_writers(history), *history.executions]))
 
 
 def _files_as_they_ran(failure: Failure, report: Report) -> dict[str, str]:

@@ -8,6 +8,7 @@ from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
 from dltriage.patch.writefile import with_writing_cells
 from dltriage.report import Edit
+from tests.support.command import write_notebook
 
 NET = 'from torch import nn\nTOKEN = "not for the notebook"\n\n\ndef make():\n    return nn.Linear(5, 2)\n'
 APPLY = "__import__('dltriage.patch.files').patch.files.write_edits(__import__('dltriage').last()._patches[0].edits)"
@@ -65,6 +66,16 @@ def test_a_module_that_cells_write_is_patched_in_them(kernel):
     patched = (kernel.folder / "net.py").read_text()
     kernel.cells(head, cell["after"])
     assert (kernel.folder / "net.py").read_text() == patched
+
+
+@pytest.mark.kernel
+def test_so_is_one_that_a_cell_wrote_before_a_restart(kernel):
+    notebook = write_notebook(kernel.folder / "train.ipynb", f"%%writefile net.py\n{NET}")
+    (kernel.folder / "net.py").write_text(NET)
+    kernel.cells(f"%env JPY_SESSION_NAME={notebook}", "from net import make", "model = make()")
+    kernel.run("model(torch.ones(3, 4))")
+    cell, file = first_patch(kernel)["edits"]
+    assert (cell["after"], file["follows_cell"]) == (f"%%writefile net.py\n{NET}".replace("5", "4").strip(), True)
 
 
 @pytest.mark.parametrize(
