@@ -16,9 +16,9 @@ from dltriage.history.slicing import Slice, downstream_of, slice_for, writes_fil
 from dltriage.history.source import is_user_file
 from dltriage.messages import UserError, listing, say
 from dltriage.probes import pytorch, tensors
-from dltriage.probes.fingerprint import is_generator
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.rerun.handover import Handover
+from dltriage.rerun.intact import Intactness
 from dltriage.rerun.job import Action, Incident, Job
 from dltriage.rerun.ledger import Ledger
 
@@ -47,6 +47,7 @@ class Planner:
         self.incident, self.history, self.namespace, self.ledger = incident, history, namespace, ledger
         self.flow = Flow(history, _is_user_module)
         self.handover = Handover(namespace, finite_only=incident.may_be_nan)
+        self._intactness = Intactness(self.flow, namespace, ledger, len(history.executions))
         self.dirty: set[Value] = set()
 
     def suspects(self) -> Iterator[list[Statement]]:
@@ -168,12 +169,7 @@ class Planner:
             return False
         if any(changer.order >= user.order for changer in value.changers) or not self.handover.accepts(value.name):
             return False
-        self.ledger.note([value.name], self.namespace, len(self.history.executions) + 1)
-        since = self.ledger.unchanged_since(value.name)
-        if is_generator(self.namespace[value.name]):
-            return since <= user.position and user.execution.observed
-        made_here = any(changer.position == user.position for changer in value.changers)
-        return since <= user.position + made_here
+        return self._intactness.holds(value, user)
 
     def _needed_for_same_draws(self, chosen: Slice) -> list[Statement]:
         """A statement draws the same numbers only if the draws before it in its cell are made too."""
