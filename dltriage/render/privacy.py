@@ -11,13 +11,14 @@ import getpass
 import os
 import re
 import sys
+import types
 from collections.abc import Collection, Iterable, Iterator
 from urllib.parse import quote, quote_plus
 
 from dltriage.history.source import file_source, is_user_file
 from dltriage.probes.objects import own_attributes
 from dltriage.render.secret_code import secrets_in_code
-from dltriage.render.secret_forms import is_secret, looks_random, secrets_in_text, suspects_in_text
+from dltriage.render.secret_forms import is_secret, looks_random, may_be_secret_name, secrets_in_text, suspects_in_text
 
 MARK = "<removed>"
 TELLING_PART = 10  # so many characters of a key are not there by chance
@@ -53,11 +54,17 @@ def secrets_for(code: Iterable[str], prose: Iterable[str], doubts: bool = True) 
     found = secrets_in_code([*_code_of_this_process(), *code, *quoted], doubts)
     found.update(secret for text in prose for secret in secrets_in_text(text, doubts))
     found.update(secret for text in (*code, *prose) if doubts for secret in suspects_in_text(text))
+    # In the environment, `token` and `key` have no other meaning.
+    found.update(value for name, value in os.environ.items() if may_be_secret_name(name) and _is_long_word(value))
     for name, value in _named_strings():
         is_a_folder = name.upper() in ("PWD", "OLDPWD") and os.path.isabs(value)
         if len(value) >= 6 and not is_a_folder:
             found.update([value] if is_secret(name, value, False) else secrets_in_text(value, False))
     return frozenset(form for secret in found if MARK not in secret for form in _spellings(secret))
+
+
+def _is_long_word(value: str) -> bool:
+    return len(value) >= 8 and not os.path.isabs(value)
 
 
 def _code_of_this_process() -> list[str]:
@@ -72,13 +79,14 @@ def _code_of_this_process() -> list[str]:
 def _named_strings() -> Iterator[tuple[str, str]]:
     """A secret that was typed at a prompt or read from a file stands in no code."""
     yield from os.environ.items()
-    waiting = [(dict(own_attributes(sys.modules.get("__main__"))), 0)]
+    waiting = [(own_attributes(sys.modules.get("__main__")), 0)]
     for names, depth in waiting:
         for name, value in list(names.items()):
             if type(name) is str and type(value) is str and len(value) < 5000 and not re.match(r"_i*\d*$", name):
                 yield name, value
-            elif type(value) is dict and len(value) < 100 and depth < 3 and len(waiting) < 1000:
-                waiting.append((value, depth + 1))
+            elif depth < 3 and len(waiting) < 2000 and not issubclass(type(value), types.ModuleType):
+                inner = value if type(value) is dict else own_attributes(value)
+                waiting += [(inner, depth + 1)] * (0 < len(inner) < 100)
 
 
 def _spellings(secret: str) -> set[str]:
@@ -90,7 +98,9 @@ def _spellings(secret: str) -> set[str]:
 
 def _places(text: str, secret: str) -> Iterator[tuple[int, int]]:
     """Where it stands, or what a cut has left of it. A short one may also be part of an ordinary word."""
-    if secret in text:
+    if secret == text and len(secret) > 2:
+        yield 0, len(text)
+    elif secret in text:
         around = "{}" if len(secret) >= 8 and not secret.isalpha() else r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])"
         around = r"""(?<=["'=:]){}(?=["'@;&]|$)""" if len(secret) < 4 else around
         yield from (found.span() for found in re.finditer(around.format(re.escape(secret)), text))

@@ -17,6 +17,7 @@ from typing import Any, Literal
 from dltriage.repro.folder import FOLDER, NEEDS_THE_FOLDER
 
 MOST_BYTES = 30 * 2**20
+MOST_ROWS = 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
@@ -46,6 +47,8 @@ class DataFile:
         return replace(self, rows=[{key: row[key] for key in row if key not in columns} for row in self.rows])
 
     def with_strings(self, change: Callable[[str], str]) -> DataFile:
+        """More rows than are ever exported stay as they are."""
+
         def changed(value: Any) -> Any:
             if isinstance(value, dict):
                 return {changed(key): changed(item) for key, item in value.items()}
@@ -53,8 +56,8 @@ class DataFile:
                 list(map(changed, value)) if isinstance(value, list) else change(value) if type(value) is str else value
             )
 
-        is_numbers = self.kind in ("npy", "npz")
-        rows, details = (self.rows, self.details) if is_numbers else changed([self.rows, self.details])
+        stays = self.kind in ("npy", "npz") or len(self.rows) > MOST_ROWS
+        rows, details = (self.rows, self.details) if stays else changed([self.rows, self.details])
         return replace(self, name=change(self.name), rows=rows, details=details)
 
     @property

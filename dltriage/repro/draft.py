@@ -56,7 +56,7 @@ class Draft:
         named = (name for name in self.paths.folders if name in everything and not self._is_blanked(name))
         return sorted({*filter(None, map(os.path.dirname, self.file_names)), *named, *self.folders})
 
-    @property
+    @functools.cached_property
     def literals(self) -> list[Literal]:
         """The strings that `blanks` can leave out."""
         return [

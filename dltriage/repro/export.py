@@ -12,17 +12,17 @@ from pathlib import Path
 from dltriage.messages import UserError, listing, say
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.render.card import device_in_words
-from dltriage.render.privacy import MARK, secrets_for
+from dltriage.render.privacy import MARK, scrubbed, secrets_for
 from dltriage.report import Report
 from dltriage.repro.code import Piece, pieces_of, with_file_writers
-from dltriage.repro.data import DataFile, read_data
+from dltriage.repro.data import MOST_ROWS, DataFile, read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import Literal, literals_in_file
 from dltriage.repro.modules import own_modules
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
 from dltriage.repro.saved_datasets import is_part_of_a_dataset, read_dataset
-from dltriage.repro.shrinking import MOST_ROWS, Shrinker
+from dltriage.repro.shrinking import Shrinker
 from dltriage.repro.stand_ins import StandIn, is_part_of_a_model, is_settings_file, is_tokenizer_file, stand_in_for
 from dltriage.repro.strings import blank_for, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
@@ -83,6 +83,7 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     if not outcome.is_same_error and draft.data:
         listed, draft = listing(f"`{file.name}`" for file in draft.data), replace(draft, data=[])
         reasons.append(say("Left out, as the error did not come back with their rows either: {names}.", names=listed))
+    outcome = replace(outcome, problem=scrubbed(outcome.problem, draft.blanks))
     told = [_verdict(outcome, runner.device), *reasons, *_contents(draft, outcome), *_removals(draft, len(untried))]
     if reproduces and untried and not outcome.is_same_error:
         told.append(say("Allow more time with `%dltriage repro --timeout SECONDS`."))

@@ -5,6 +5,8 @@ from __future__ import annotations
 FOLDER = "REPRO_FOLDER"
 # After a restart, a cell that is run by itself would work in the user's own folder. This line stops it.
 NEEDS_THE_FOLDER = f"assert {FOLDER}\n"
+# How the variables start by which libraries find their caches.
+CACHES = ("XDG_CACHE_", "HF_", "TORCH", "TRANSFORMERS_", "TRITON_")
 
 _MAKING = """\
 # Everything below works in a new temporary folder, and changes no file outside it.
@@ -36,7 +38,7 @@ def refuse_changes_outside(folders):
     sys.addaudithook(check)
 {saving}
 if not hasattr(sys, "repro_writable"):
-    caches = [value for name, value in os.environ.items() if "CACHE" in name or name in ("HF_HOME", "TORCH_HOME")]
+    caches = [os.environ[name] for name in os.environ if name.startswith({caches})]
     sys.repro_writable = [sys.repro_root, "/dev", "/proc", *filter(os.path.isabs, caches)]
     refuse_changes_outside(sys.repro_writable)
 """
@@ -61,4 +63,4 @@ def folder_cell(place: str, folders: list[str], modules: list[str], variables: d
 
 def locking_code(saves_with_torch: bool) -> str:
     """For the paths that no rewriting has caught."""
-    return _LOCKING.format(saving=_SAVING * saves_with_torch)
+    return _LOCKING.format(caches=CACHES, saving=_SAVING * saves_with_torch)

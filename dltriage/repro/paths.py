@@ -9,6 +9,7 @@ import re
 
 from dltriage.history import syntax
 from dltriage.history.source import Source
+from dltriage.repro.folder import CACHES
 
 _OUTSIDE = re.compile(r"(/|~[/\\]|\.\.[/\\]|[A-Za-z]:[/\\]).")
 _NOT_IN_A_LITERAL = re.compile(r"""['"\\{}\0-\x1f\ud800-\udfff]""")
@@ -25,7 +26,7 @@ class Paths:
             parent = os.path.dirname(_real(text))
             is_there = os.path.exists(_real(text)) or (os.path.isdir(parent) and parent != os.path.dirname(parent))
             if _OUTSIDE.match(text) and is_there and not text.startswith(_SYSTEM):
-                name = self._moved_place(_real(text)) or _below(os.getcwd(), _real(text))
+                name = _below(".", _real(text)) or self._moved_place(_real(text))
                 if not name or _NOT_IN_A_LITERAL.search(name):
                     name = "data/" + _NOT_IN_A_LITERAL.sub("_", os.path.basename(_real(text)))
                     taken = {moved.rstrip("/") for moved in self._moved.values()}
@@ -45,6 +46,7 @@ class Paths:
         for text, moved in self._moved.items():
             for spelled in (text, text.replace("\\", "\\\\")):
                 code = re.sub(rf"""(?<=["']){re.escape(spelled)}(?=["'{{])""", moved, code)
+            code = re.sub(rf"(?m)(?<=%run ){re.escape(text)}$", moved, code)
         return code
 
     @property
@@ -64,7 +66,8 @@ class Paths:
 
     def place_of(self, file: str) -> str | None:
         """Where the rewritten code looks for it."""
-        if moved := self._moved_place(file):
+        is_named_nearby = any(not _OUTSIDE.match(text) and _real(text) == file for text in self._written)
+        if not is_named_nearby and (moved := self._moved_place(file)):
             return moved
         for text in self._written:  # through a link, it may lie anywhere
             if not _OUTSIDE.match(text) and (file == _real(text) or file.startswith(_real(text) + os.sep)):
@@ -91,7 +94,9 @@ def _below(folder: str, file: str) -> str | None:
 
 def _names_own_files(variable: str) -> bool:
     """The notebook sets its home and its temporary folder itself, and shares the caches and the programs."""
-    return not re.search(r"CACHE|^(HOME|USERPROFILE|(CUDA|HF|TORCH|JAVA)_HOME|(PYTHON|LD_LIBRARY_)?PATH)$", variable)
+    return not variable.startswith(CACHES) and not re.fullmatch(
+        r"HOME|USERPROFILE|(CUDA|JAVA)_HOME|(PYTHON|LD_LIBRARY_)?PATH", variable
+    )
 
 
 def _may_be_path(text: str) -> bool:

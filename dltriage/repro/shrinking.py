@@ -9,14 +9,13 @@ from dataclasses import replace
 
 from dltriage.messages import say
 from dltriage.repro.code import Piece
-from dltriage.repro.data import DataFile
+from dltriage.repro.data import MOST_ROWS, DataFile
 from dltriage.repro.draft import Draft
 from dltriage.repro.made_up import Inventor
 from dltriage.repro.strings import Search, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
 
 FEW_ROWS = 8
-MOST_ROWS = 64
 MANY_FILES = 10
 
 

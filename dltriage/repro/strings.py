@@ -15,7 +15,7 @@ from dltriage.repro.literals import Literal, is_text
 _OPTION = re.compile(
     r"(?i)(?:^|_)(?:accelerator|activation|average|backend|device|devices|disabled|dtype|encoding|format|"
     r"implementation|map|method|mode|monitor|optim|padding|parallelism|precision|reduction|report_to|side|split|"
-    r"strategy|task|tensors|truncation|type|location)$"
+    r"strategy|task|tensors|truncation|type|location|checkpoint|(?:model|dataset)(?:_name|_id)?)$"
 )
 _PUBLIC_NAME = ("from_pretrained", "load_dataset", "pipeline", "create_model", "load", "add_argument")
 _NAMES_AN_ENTRY = ("get", "pop", "getenv", "setdefault", "log", "register_buffer")

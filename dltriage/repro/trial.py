@@ -58,7 +58,9 @@ class Trials:
             return Outcome(False, problem=say("It did not reach the error in time."), timed_out=True)
         except UserError as obstacle:
             return Outcome(False, problem=str(obstacle))
-        outcome = replace(self._judge(result, draft), files_changed=tuple(result.files_changed))
+        # Locks and a loader's batches pass through new files in shared memory.
+        changed = (path for path in result.files_changed if not path.startswith("/dev/") or os.path.isfile(path))
+        outcome = replace(self._judge(result, draft), files_changed=tuple(changed))
         self.slowest = max(self.slowest, (time.monotonic() - start) * outcome.is_same_error)
         return outcome
 

@@ -2,6 +2,7 @@ import ast
 import re
 import subprocess
 import sys
+from argparse import Namespace
 
 import pytest
 
@@ -164,3 +165,12 @@ def test_nothing_stays_of_a_key_that_was_cut(shown, is_quoted_whole):
     report = Report(Error("E", ""), findings=[finding], traceback=[f"In [1]:1 in <module>: {shorten(line, 120)}"])
     assert report.traceback[0].endswith(f'"{key[:shown]}…')
     assert key[:4] not in report.to_markdown()
+
+
+def test_a_secret_that_stands_in_no_code_goes_too(monkeypatch):
+    report = Report(Error("ValueError", "refused: typedatprompt, readfromfile, set-by-the-shell"))
+    assert "typedatprompt, readfromfile, set-by-the-shell" in report.to_markdown()
+    monkeypatch.setenv("SERVICE_TOKEN", "set-by-the-shell")
+    monkeypatch.setattr(sys.modules["__main__"], "password", "typedatprompt", raising=False)
+    monkeypatch.setattr(sys.modules["__main__"], "cfg", Namespace(db={"secret": "readfromfile"}), raising=False)
+    assert "refused: <removed>, <removed>, <removed>" in report.to_markdown()

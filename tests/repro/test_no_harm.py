@@ -16,7 +16,7 @@ from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 from tests.support.repro import WITHOUT_DLTRIAGE, code_of, export, gist, run_elsewhere
 
 PROJECT = """
-import os, shutil, subprocess, torch, pandas as pd
+import multiprocessing, os, subprocess, torch, pandas as pd
 from pathlib import Path
 from nets import make
 table, model = pd.read_csv("reviews.csv"), make()
@@ -29,6 +29,7 @@ for epoch in range(2):
     torch.save({{}}, Path.home() / "runs" / "home.pt"), torch.save({{}}, os.path.expanduser("~/runs/tilde.pt"))
     torch.save({{}}, os.path.join(os.environ["RUNS"], f"variable{{epoch}}.pt"))
     torch.save({{}}, Path.cwd().parent / "up.pt")
+    multiprocessing.Lock()
     !echo changed > {outside}/shell.txt
     subprocess.run("echo changed > {outside}/program.txt", shell=True)
     model(torch.tensor(table[["stars"]].values).float())
@@ -72,9 +73,10 @@ def test_it_changes_no_file_of_the_project_that_it_came_from(tmp_path):
             kernel.cells(*(cell.replace("USE_GPU = True", switch) for cell in cells[:-1]))
             assert gist(kernel.run(cells[-1])) == gist(failed)
         mine = str(project / "best.pt")
-        attempts = [f"open({mine!r}, 'w')", f"os.remove({mine!r})", f"torch.save(1, {mine!r})", enter]
+        attempts = [f"open({mine!r}, 'w')", f"os.remove({mine!r})", f"torch.save(1, {mine!r})"]
         attempts += [f"os.replace('last.pt', {mine!r})", f"import shutil; shutil.rmtree({str(outside)!r})"]
-        assert [line for line in attempts if kernel.run(line).error != "PermissionError"] in ([], [enter])
+        assert [line for line in attempts if kernel.run(line).error != "PermissionError"] == []
+        kernel.run(enter)
         assert kernel.value("os.getcwd() == REPRO_FOLDER")
     assert files_in(home, outside) == before
 
