@@ -91,11 +91,13 @@ class Planner:
             chosen = self._slice([*roots, *more])
         statements = sorted(chosen.statements, key=lambda statement: statement.order)
         handed = [value.name for value in chosen.handed]
-        spare = [
+        spare = (
             name
             for name, value in reversed(self.flow.current.items())
-            if value.writers and value not in self.dirty and self._is_as_at_the_failure(value)
-        ]
+            if value.writers
+            and value not in self.dirty
+            and self._intactness.is_as_left_by(value, self.incident.position)
+        )
         rebuilt = [self.namespace.get(value.name) for value in chosen.rebuilt if self._is_current(value)]
         job = Job(
             self.incident,
@@ -135,15 +137,6 @@ class Planner:
 
     def _is_current(self, value: Value) -> bool:
         return self.flow.current.get(value.name) is value and value.name in self.namespace
-
-    def _is_as_at_the_failure(self, value: Value) -> bool:
-        position = self.incident.position
-        if all(writer.position <= position for writer in value.writers):
-            return True
-        if value.name not in self.namespace or any(changer.position > position for changer in value.changers):
-            return False
-        self.ledger.note([value.name], self.namespace, len(self.history.executions) + 1)
-        return self.ledger.unchanged_since(value.name) <= position + 1
 
     def _is_gone_since(self, value: Value) -> bool:
         """As after `del model`: it can no longer be asked where it was."""
