@@ -32,12 +32,13 @@ class Draft:
     stand_ins: list[StandIn] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # that the code writes into, and does not make
+    files_at_failure: dict[str, str] = field(default_factory=dict)
     secrets: frozenset[str] = frozenset()
     blanks: dict[str, str] = field(default_factory=dict)  # strings that are left out, and what stands for each
 
     @functools.cached_property
     def modules(self) -> dict[str, str]:
-        return own_modules([piece.text for piece in self.pieces])
+        return own_modules([piece.text for piece in self.pieces], self.files_at_failure)
 
     @property
     def code(self) -> list[str]:

@@ -165,10 +165,11 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
         name = os.path.basename(arguments[0])
         text = f"import sys\nsys.argv, __file__ = {[name, *arguments[1:]]!r}, {name!r}"
         pieces, code = [Piece(-1, text, frozenset(), True), *pieces], [f"{arguments[1:]!r}", *code]
-    code += own_modules(code).values()
+    code += own_modules(code, runner.files).values()
     cells = [execution.source.text for execution in runner.history.executions]
     secrets = secrets_for([*cells, *code], [(runner.error or runner.incident.error).message], doubts=False)
-    return Draft(pieces, Paths(code), runner.incident.framework, runner.incident.is_device_assert, secrets=secrets)
+    framework, waits = runner.incident.framework, runner.incident.is_device_assert
+    return Draft(pieces, Paths(code), framework, waits, files_at_failure=runner.files, secrets=secrets)
 
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:

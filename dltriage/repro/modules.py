@@ -5,9 +5,10 @@ from __future__ import annotations
 import ast
 import importlib.metadata
 import importlib.util
+import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from dltriage.history.source import Source, file_source, is_user_file
 from dltriage.probes.objects import own_attributes, version_of
@@ -20,8 +21,8 @@ _ENCODING = re.compile(r"\A((?:.*\n)??[ \t\f]*#.*?coding[:=][ \t]*)[-\w.]+")
 _NOT_NEEDED = frozenset({"dltriage", "google", "IPython"})
 
 
-def own_modules(code: list[str]) -> dict[str, str]:
-    """Their text, by the path that makes them importable from an empty folder."""
+def own_modules(code: list[str], at_failure: Mapping[str, str]) -> dict[str, str]:
+    """Their text, by the path that makes them importable from an empty folder. A patch may have changed one since."""
     found: dict[str, str] = {}
     waiting = [name for text in code for name in _imported(Source(text), "")]
     for name in waiting:
@@ -29,7 +30,8 @@ def own_modules(code: list[str]) -> dict[str, str]:
         file = str(names.get("__file__"))
         path = name.replace(".", "/") + ("/__init__.py" if "__path__" in names else ".py")
         if path not in found and name != "__main__" and is_user_file(file):
-            source = file_source(file) or Source("", path=file)
+            kept = at_failure.get(os.path.abspath(file))
+            source = (file_source(file) if kept is None else None) or Source(kept or "", path=file)
             found[path] = _ENCODING.sub(r"\1utf-8", source.text, 1)  # as it will be written
             waiting += _imported(source, str(names.get("__package__") or ""))
     return found

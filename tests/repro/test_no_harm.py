@@ -2,14 +2,22 @@
 
 import json
 import os
+import subprocess
+import sys
+import zipfile
 
 import nbformat
 import pytest
 import yaml
 
 from dltriage.messages import UserError
+from dltriage.report import Error, Report
+from dltriage.repro.code import Piece
 from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.draft import Draft
 from dltriage.repro.literals import changed_code, changed_file
+from dltriage.repro.notebook import notebook_text
+from dltriage.repro.paths import Paths
 from dltriage.repro.strings import Search
 from dltriage.repro.writing import write_notebook
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
@@ -177,3 +185,28 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("a.ipynb", "old")]
+
+
+@pytest.mark.extended
+def test_the_install_cell_leaves_the_environment_as_it_is(tmp_path, monkeypatch):
+    for version in "12":
+        with zipfile.ZipFile(tmp_path / f"sample-{version}-py3-none-any.whl", "w") as wheel:
+            wheel.writestr("sample.py", f"VERSION = {version}")
+            info = f"sample-{version}.dist-info"
+            wheel.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: sample\nVersion: {version}")
+            wheel.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any")
+            wheel.writestr(f"{info}/RECORD", "")
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+
+    def python(*arguments):
+        program, variables = tmp_path / "env" / "bin" / "python", {**os.environ, **offline, "TMPDIR": str(tmp_path)}
+        return subprocess.check_output([program, *arguments], env=variables, text=True)
+
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
+    python("-m", "pip", "install", "sample==1")
+    before = files_in(tmp_path / "env")
+    monkeypatch.setattr("dltriage.repro.notebook.packages_for", lambda _: {"sample": "2"})
+    draft = Draft([Piece(0, "import sample", frozenset(), True)], Paths([]), "torch", False)
+    install = code_of(nbformat.reads(notebook_text(draft, "a", Report(Error("E", "")), None, [], False), 4))[0]
+    assert python("-c", f"{install}\nimport sample; print(sample.VERSION)").strip() == "2"
+    assert files_in(tmp_path / "env") == before
