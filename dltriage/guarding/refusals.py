@@ -6,14 +6,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch.utils.weak import WeakIdKeyDictionary
 
+from dltriage.guarding.ranges import Range, remember, remembered
 from dltriage.probes.operators import Arguments, Check, Operator, Refusal
-
-Range = tuple[float, float]
-MOST_VIEWS = 64
-# For each tensor that owns its memory: its version, and the ranges of its views that were measured at that version.
-_known: Any = WeakIdKeyDictionary()
 
 
 def tensors_of(arguments: Arguments) -> list[Any]:
@@ -42,14 +37,14 @@ def _fits_by_dtype(check: Check) -> bool:
 
 
 def _ranges(checks: list[Check], operator: Operator) -> list[Range]:
-    known = [_remembered(check) for check in checks]
+    known = [remembered(check) for check in checks]
     ends = [_ends(check, operator) for check, found in zip(checks, known, strict=True) if found is None]
     on_device = [pair for pair in ends if pair.is_cuda]
     read = iter(torch.stack(on_device).tolist() if on_device else ())
     measured = (tuple(next(read) if pair.is_cuda else pair.tolist()) for pair in ends)
     ranges: list[Range] = [found or next(measured) for found in known]
     for check, found in zip(checks, ranges, strict=True):
-        _remember(check, found)
+        remember(check, found)
     return ranges
 
 
@@ -61,28 +56,3 @@ def _ends(check: Check, operator: Operator) -> Any:
     if operator.family == "sampling":  # a row of zeros is no distribution either
         return torch.where(values.any(-1).all(), ends, torch.nan)
     return ends
-
-
-def _place(check: Check) -> tuple[Any, tuple[object, ...]] | None:
-    """Only indices are used again unchanged, and an inference tensor does not count its changes."""
-    tensor = check.value
-    if tensor.is_floating_point() or tensor.is_inference() or not tensor.is_cuda:
-        return None
-    view = (tensor.data_ptr(), tuple(tensor.shape), tensor.stride(), tensor.dtype, check.bounds.ignored)
-    return tensor if tensor._base is None else tensor._base, view
-
-
-def _remembered(check: Check) -> Range | None:
-    """A remembered range can let a call through, but never refuses one."""
-    if (place := _place(check)) is None:
-        return None
-    version, ranges = _known.get(place[0], (None, {}))
-    found: Range | None = ranges.get(place[1]) if version == place[0]._version else None
-    return found if found and check.bounds.accepts_all(*found) else None
-
-
-def _remember(check: Check, found: Range) -> None:
-    if place := _place(check):
-        version, ranges = _known.get(place[0], (None, {}))
-        kept = ranges if version == place[0]._version and len(ranges) < MOST_VIEWS else {}
-        _known[place[0]] = place[0]._version, {**kept, place[1]: found}

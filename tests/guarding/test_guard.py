@@ -9,6 +9,7 @@ from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, cause, evidenc
 pytestmark = pytest.mark.kernel
 DISPATCHER = (
     "[repr(torch._C._dispatch_tls_local_include_set()), torch._C._dispatch_dump('aten::embedding'), "
+    "id(__import__('threading').Thread._bootstrap_inner), 'data' in vars(torch.Tensor), "
     "[repr(finder) for finder in __import__('sys').meta_path]]"
 )
 
@@ -36,6 +37,7 @@ def test_the_rerun_names_the_row(kernel):
     assert "dataset row 22" in evidence(kernel.rerun()["findings"][0], "When")
 
 
+@pytest.mark.needs("torch>=2.9", reason="an older torch keeps the idle kernels")
 @pytest.mark.parametrize("off", ["%dltriage guard off", "%config DLTriage.guard = False", "%unload_ext dltriage"])
 def test_turning_it_off_restores_everything(kernel, off):
     kernel.cells(DATA, MODEL, *["%unload_ext dltriage"] * ("unload" in off))

@@ -31,6 +31,12 @@ class Stream:
     def elapsed_time(self, end: Stream) -> float:
         return 1000 * (end.recorded_at - self.recorded_at)
 
+    def __enter__(self) -> Stream:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        pass
+
     wait = wait_event = wait_stream = staticmethod(lambda other=None: None)
     synchronize, is_capturing = staticmethod(gpu.synchronize), staticmethod(lambda: False)
 
