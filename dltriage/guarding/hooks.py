@@ -13,7 +13,6 @@ import contextlib
 import functools
 import sys
 import threading
-from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -53,8 +52,8 @@ GUARDED = (
     *f"{_PLAIN} {_MORE} {_ALSO_IN_PLACE}".split(),
     *(f"{name}_" for name in _ALSO_IN_PLACE.split()),
 )
+_WITHOUT_TENSORS = sys.stdlib_module_names | {"IPython", "ipykernel", "tornado", "traitlets", "zmq"}
 _libraries: list[Any] = []
-_retired: deque[list[Any]] = deque(maxlen=100)
 
 
 class _ThisThread(threading.local):
@@ -94,16 +93,27 @@ class Hooks:
         if vars(threading.Thread)["_bootstrap_inner"] is self._start_with_key:
             threading.Thread._bootstrap_inner = self._start  # type: ignore[attr-defined]
         del torch.Tensor.data
-        # Another thread may be inside a kernel, which torch would free. Where none can be held, they stay, idle.
-        if hold := getattr(torch.library, "get_kernel", None):
-            _retired.append([hold(operator, key) for _, operator, keys in _places() for key in keys])
+        if not _another_thread_may_compute():  # else they stay, idle: torch would take them from under its call
             _unregister()
+
+
+def _another_thread_may_compute() -> bool:
+    for thread, frame in sys._current_frames().items():
+        module = str(frame.f_globals.get("__name__"))
+        is_ours = module.startswith("dltriage.") and not module.startswith("dltriage.guarding")
+        calls_its_target = frame.f_code.co_name == "run" and "thread" in module
+        waits = is_ours or (module.partition(".")[0] in _WITHOUT_TENSORS and not calls_its_target)
+        if thread != threading.get_ident() and not waits:
+            return True
+    return False
 
 
 def _register() -> None:
     _let_everything_fall_through()
     _libraries.append(kernels := _C._dispatch_library("IMPL", "aten", ""))
-    for name, operator, keys in _places():
+    every = [_C._dispatch_key_parse(name) for name in (KEY_NAME, *_EVERY_THREADS_KEYS)]
+    for name, operator in _overloads():
+        keys = [key for key in every if not _C._dispatch_has_kernel_for_dispatch_key(operator.name(), key)]
         for key in keys:
             below = functools.reduce(_C.DispatchKeySet.remove, keys, _C._dispatch_keyset_full_after(key))
             kernel = functools.partial(_kernel, below, _RENAMED.get(name, name), operator, _parameters(name, operator))
@@ -123,16 +133,6 @@ def _let_everything_fall_through() -> Any:
     return library
 
 
-@functools.cache
-def _places() -> list[tuple[str, Any, list[Any]]]:
-    """Each guarded overload, with the keys that are free for its kernel."""
-    keys = [_C._dispatch_key_parse(name) for name in (KEY_NAME, *_EVERY_THREADS_KEYS)]
-    return [
-        (name, operator, [key for key in keys if not _C._dispatch_has_kernel_for_dispatch_key(operator.name(), key)])
-        for name, operator in _overloads()
-    ]
-
-
 def _overloads() -> Iterator[tuple[str, Any]]:
     known = set(_C._dispatch_get_all_op_names())
     for name in GUARDED:
@@ -148,7 +148,9 @@ def _parameters(name: str, operator: Any) -> list[str]:
     return [names.get(argument.name, argument.name) for argument in operator._schema.arguments]
 
 
-def _kernel(below: Any, name: str, operator: Any, parameters: list[str], keys: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _kernel(
+    below: Any, name: str, operator: Any, parameters: list[str], keys: Any, /, *args: Any, **kwargs: Any
+) -> Any:
     was_checked = _thread.is_in_checked_call
     with _C.DisableTorchFunction():
         try:

@@ -37,7 +37,6 @@ def test_the_rerun_names_the_row(kernel):
     assert "dataset row 22" in evidence(kernel.rerun()["findings"][0], "When")
 
 
-@pytest.mark.needs("torch>=2.9", reason="an older torch keeps the idle kernels")
 @pytest.mark.parametrize("off", ["%dltriage guard off", "%config DLTriage.guard = False", "%unload_ext dltriage"])
 def test_turning_it_off_restores_everything(kernel, off):
     kernel.cells(DATA, MODEL, *["%unload_ext dltriage"] * ("unload" in off))

@@ -37,7 +37,7 @@ def test_every_thread_is_covered(kernel):
     assert "dltriage stopped" in kernel.run(replicas).message
     kernel.cells("%dltriage guard off", "first, second = dltriage.guard(), dltriage.guard()")
     kernel.cells("first.__enter__(); older.submit(second.__enter__).result(); first.__exit__(None, None, None)")
-    assert kernel.value("refused(older, 'w[bad]'), w.sum().item()") == (True, 12)
+    assert kernel.value("[refused(older, 'w[bad]'), w.sum().item()]") == [True, 12]
     kernel.cells("older.submit(second.__exit__, None, None, None).result()")
     assert "device-side assert" in kernel.run("older.submit(lambda: w[bad].tolist()).result()").message
 
@@ -87,9 +87,12 @@ def test_it_can_be_switched_while_other_threads_compute(cpu):
             while not done.is_set():
                 F.cross_entropy(w[good].requires_grad_(), good).backward()
         running = older.submit(compute)
-        for _ in range(50):
+        for _ in range(300):
             with dltriage.guard():
                 w[good]
         done.set()
-        running.result()"""
+        running.result()
+        with dltriage.guard():
+            pass"""
     )
+    assert "DeferredInit" not in cpu.value("torch._C._dispatch_dump('aten::embedding')")

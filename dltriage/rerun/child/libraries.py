@@ -24,7 +24,10 @@ def keep_on_the_cpu(keeps_autocast: bool) -> None:
     lightning = functools.partial(_lightning, keeps_autocast)
     for module in ("lightning.pytorch.trainer.trainer", "pytorch_lightning.trainer.trainer"):
         wrap_when_imported(module, "Trainer.__init__", lightning)
-    wrap_when_imported("lightning.fabric.fabric", "Fabric.__init__", lightning)
+    for module in ("lightning.fabric.fabric", "lightning_fabric.fabric"):
+        wrap_when_imported(module, "Fabric.__init__", lightning)
+    for package in ("lightning.fabric", "lightning.pytorch", "lightning_fabric", "pytorch_lightning"):
+        wrap_when_imported(f"{package}.accelerators", "find_usable_cuda_devices", lambda *_, **__: [0])
     wrap_when_imported("transformers.training_args", "TrainingArguments.__post_init__", _training_arguments)
     wrap_when_imported("transformers.pipelines.base", "Pipeline.__init__", _without_device)
     wrap_when_imported("accelerate.accelerator", "Accelerator.__init__", _accelerator)

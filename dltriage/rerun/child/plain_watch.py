@@ -14,6 +14,7 @@ from dltriage.probes.objects import ancestry, class_name, own_attributes
 from dltriage.probes.operators import operator_named
 from dltriage.probes.paddle import BAD_ID
 from dltriage.probes.tensors import layout_of
+from dltriage.rerun.child.hidden_gpus import hide_gpus
 from dltriage.rerun.child.paddle_loaders import PaddleLoaders
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
@@ -36,6 +37,8 @@ class PlainWatch:
         self.loaders = PaddleLoaders(streams, progress)
         self._stages: deque[Stage] = deque(maxlen=MOST_STAGES)
         self._depth, self._progress = 0, progress
+        if job.device == "cpu":
+            hide_gpus(job.environment)
         framework = sys.modules[job.incident.framework]
         is_paddle = job.incident.framework == "paddle"
         wrap(framework.nn.Layer if is_paddle else framework.nn.Module, "__call__", self._call_layer)

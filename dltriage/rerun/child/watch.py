@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import sys
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -12,23 +13,25 @@ from typing import Any
 import torch
 from torch.nn import Parameter
 from torch.optim.optimizer import register_optimizer_step_post_hook
-from torch.overrides import TorchFunctionMode
+from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
 from dltriage.capture.failure import Batch, Birth, Overwrite
 from dltriage.guarding.switch import switch
 from dltriage.probes.graph import Stage
 from dltriage.probes.operators import operator_named
 from dltriage.rerun.child.cpu import STAND_IN, CpuInPlaceOfGpu, is_gpu
+from dltriage.rerun.child.cuda_graphs import Graph
 from dltriage.rerun.child.lineage import Lineage, is_in_place
 from dltriage.rerun.child.loaders import Loaders
 from dltriage.rerun.child.marks import PLAIN, Invention, Mark, Marks, tensors_in
 from dltriage.rerun.child.nan_watch import NanWatch, grade
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.scan import weights
+from dltriage.rerun.child.scan.hollow import NeedsValues
 from dltriage.rerun.child.scan.scanner import ABOUT_LAYOUT, UNSEEN, Scanner
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
-from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame, user_frame
+from dltriage.rerun.protection.wrapping import called_by_user, is_user_frame, user_frame, wrap
 
 _DRAWS = re.compile(
     r"rand|bernoulli|multinomial|normal|uniform|poisson|gumbel|exponential|geometric|cauchy|rrelu|_sample_|_gamma"
@@ -36,7 +39,7 @@ _DRAWS = re.compile(
 _LAYER_DRAWS = re.compile(r"dropout|attention|^(lstm|gru|rnn_)")
 _LEAKS = frozenset({"item", "tolist", "numpy", "__int__", "__index__", "__array__"})
 _MOVES = frozenset({"to", "cuda", "cpu", "pin_memory", "type"})
-_NO_DRAW = contextlib.nullcontext()
+_NOTHING = contextlib.nullcontext()
 MOST_FIELDS = 32
 _DRIVERS = ("accelerate.", "lightning", "pytorch_lightning.", "transformers.trainer")
 
@@ -59,19 +62,30 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._halt: Halt | None = None
         self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
         self.loaders = Loaders(streams, progress, self._marks)
-        self._device = (
-            CpuInPlaceOfGpu(job.gpus, job.keeps_autocast and job.method == "full") if job.device == "cpu" else None
-        )
+        self._device = CpuInPlaceOfGpu(job) if job.device == "cpu" else None
         self.scan = Scanner(job, self._marks, streams) if job.method != "full" else None
         self._lineage = None if job.incident.is_device_assert or self.scan else Lineage(job.history)
         self._waits_for_gpu = job.device == "cuda" and job.incident.is_device_assert
         if self.scan:
             weights.leave_out(self.scan.hollows, self._marks, streams)
+            Graph.before_capture = self.scan.give_up
         if job.device == "cuda" and (job.incident.is_device_assert or job.incident.families):
             switch.set(True)  # it reads the values of a call that would fault, while they still can be read
         self._sites: Counter[tuple[object, ...]] = Counter()
         self._nans = NanWatch(job.history) if job.incident.may_be_nan and not self.scan else None
         register_optimizer_step_post_hook(progress.step)
+        self._thread, self._one_draw = threading.get_ident(), threading.RLock()
+        # A mode belongs to one thread, and is off within a call that it has been handed, such as `backward`.
+        wrap(threading.Thread, "_bootstrap_inner", self._watched)
+        wrap(torch.autograd, "_engine_run_backward", self._watched)
+
+    def _watched(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with _NOTHING if self in _get_current_function_mode_stack() else self:
+            return original(*args, **kwargs)
+
+    def _signal(self, signal: BaseException) -> BaseException:
+        """A pool hands on only an `Exception`, and would wait for ever. The replay finds the signal all the same."""
+        return signal if threading.get_ident() == self._thread else self.fault or RuntimeError()
 
     def is_on_gpu(self, tensor: Any) -> bool:
         return self._marks.of(tensor).on_gpu
@@ -115,7 +129,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if name == "__get__":
             return self._property(func, args)
         if self._halt is not None and self.halts and args and isinstance(args[0], torch.Tensor):
-            raise Halt from self._halt
+            if threading.get_ident() == self._thread:
+                raise Halt from self._halt
+            raise self._signal(self._halt)
         if self.scan:
             if name in ABOUT_LAYOUT:
                 return func(*args, **kwargs)
@@ -197,10 +213,10 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         checked = operator.family is not None and (len(tensors) > 1 or not name.startswith("__"))
         # One line of the user's runs many layers, which their weights tell apart.
         site = (name, _user_line(), *(id(item) for item in tensors if type(item) is Parameter)) if checked else ()
-        self._sites[site] += checked
+        self._sites[site] += checked and torch._C._current_graph_task_id() == -1  # not a checkpoint's second run
         invented = max((mark.invented for mark in marks), default=Invention.NOTHING)
         is_scanned = invented == Invention.SHAPE or any(mark.invented for mark in giving_values)
-        drawing, draws_other_numbers = self._drawing(name, kwargs, on_gpu) if not is_scanned else (_NO_DRAW, False)
+        drawing, draws_other_numbers = self._drawing(name, kwargs, on_gpu) if not is_scanned else (_NOTHING, False)
         before = [grade(tensor) for tensor in tensors] if self._nans and is_in_place(name) else None
         if self._waits_for_gpu and torch.cuda.is_initialized():
             torch.cuda.synchronize()  # a fault that shows here is not this call's
@@ -210,15 +226,21 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                     result = self.scan.run(func, name, args, kwargs, Mark(on_gpu, True, None, invented))
                 else:
                     result = func(*args, **kwargs)
+        except NeedsValues as signal:
+            raise self._signal(signal) from None
         except Exception as error:
-            if self.fault is None:
+            if self.fault is None and error is not self.raised:  # it may come from a call within `backward`
                 self.raised = error
                 self.call, self.passes = (name, args, kwargs), self._sites[site]
             if self.halts and on_gpu and checked and operator.is_range_error(str(error)):
                 self.fault, self._halt = error, Halt()
-                raise self._halt from error
+                if threading.get_ident() == self._thread:
+                    raise self._halt from error
             raise
-        self._progress.call(name)
+        if threading.get_ident() == self._thread:
+            self._progress.call(name)
+        else:
+            self._progress.calls[name] += 1  # to end this thread would leave the main one waiting
         mark = Mark(on_gpu and self._device is not None, made_up or draws_other_numbers)
         if not any(type(tensor) is Parameter for tensor in tensors):
             mark = mark._replace(fields=_joined(found.fields for found in giving_values))
@@ -245,16 +267,22 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def _drawing(
         self, name: str, kwargs: dict[str, Any], on_gpu: bool
-    ) -> tuple[contextlib.AbstractContextManager[None], bool]:
+    ) -> tuple[contextlib.AbstractContextManager[Any], bool]:
         """The context for a call that draws random numbers, and whether they differ from the real run's."""
         if (generator := kwargs.get("generator")) is not None:
-            return _NO_DRAW, any(generator is other for other in (self._device.gpu_generators if self._device else ()))
+            return _NOTHING, any(generator is other for other in (self._device.gpu_generators if self._device else ()))
         if not (in_layer := _LAYER_DRAWS.search(name)) and not _DRAWS.search(name):
-            return _NO_DRAW, False
+            return _NOTHING, False
         if on_gpu or (self._on_gpu and in_layer is not None):
-            return self._streams.aside(["torch"]), True
-        self._streams.settle()
-        return _NO_DRAW, "torch" not in self._streams.exact
+            return self._as_on_the_gpu(), True
+        with self._one_draw:
+            self._streams.settle()
+            return self._one_draw, "torch" not in self._streams.exact
+
+    @contextlib.contextmanager
+    def _as_on_the_gpu(self) -> Iterator[None]:
+        with self._one_draw, self._streams.aside(["torch"]):
+            yield
 
     def _add_mark(self, tensor: Any, mark: Mark) -> None:
         known = self._marks.of(tensor)

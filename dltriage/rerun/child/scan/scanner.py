@@ -63,6 +63,10 @@ class Scanner:
         is_expected = self._has_gradients and tensor.requires_grad and is_user_frame(sys._getframe(3))
         return self.hollows.like(tensor, mark._replace(invented=Invention.VALUES)) if is_expected else None
 
+    def give_up(self) -> None:
+        self.gave_up = NeedsValues()
+        raise self.gave_up
+
     def run(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], mark: Mark) -> Any:
         try:
             return self._run(func, name, args, kwargs, mark)
