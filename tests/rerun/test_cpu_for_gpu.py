@@ -23,7 +23,8 @@ from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.child.watch import Watch
 incident = types.SimpleNamespace(is_device_assert=True, may_be_nan=False)
-job = types.SimpleNamespace(gpus=1, device="cpu", method="full", keeps_autocast=False, environment={}, incident=incident)
+job = types.SimpleNamespace(gpus=1, device="cpu", method="full", keeps_autocast=False, environment={})
+job.incident = incident
 with Watch(job, Streams(), Progress(print, False)):
     exec(compile(open(sys.argv[1]).read(), sys.argv[1], "exec"), {"__name__": "__main__"})
 """
@@ -31,7 +32,7 @@ EVERY_FUNCTION = """
 import contextlib, importlib, inspect, torch
 x = torch.ones(2, device="cuda")
 given = dict(
-    callables=abs, cuda_graph=torch.cuda.CUDAGraph(), devices=[0], filename="tuned.csv", fraction=0.5, inputs=[[x], [x]],
+    callables=abs, cuda_graph=torch.cuda.CUDAGraph(), devices=[0], fraction=0.5, inputs=[[x], [x]],
     msg="step", new_state=torch.cuda.get_rng_state(), new_states=[], obj=x, tensor=x, tensors=[x],
     stream=torch.cuda.Stream(),
 )
@@ -153,7 +154,8 @@ def test_no_library_finds_a_gpu_that_the_code_makes_visible():
     with Kernel() as kernel:
         kernel.cells(
             "%load_ext dltriage",
-            "import os, torch, lightning as L\nfrom accelerate.utils import is_cuda_available\nkernel_pid = os.getpid()",
+            "import os, torch, lightning as L\nfrom accelerate.utils import is_cuda_available",
+            "kernel_pid = os.getpid()",
         )
         cell = """
         def failing():

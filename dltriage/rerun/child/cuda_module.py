@@ -33,7 +33,10 @@ _BY_RETURN_TYPE: dict[str, Callable[[], Any]] = {
     "str": str,
     "tuple": tuple,
 }
-_MARKERS = "CUDAPluggableAllocator Event ExternalStream GreenContext MemPool Stream StreamContext device device_index device_of"
+_MARKERS = (
+    "CUDAPluggableAllocator Event ExternalStream GreenContext MemPool Stream StreamContext "
+    "device device_index device_of"
+)
 
 
 class Marker:

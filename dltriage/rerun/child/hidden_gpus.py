@@ -1,6 +1,6 @@
 """Keep the real GPUs out of a rerun on the CPU, whatever its code does to the environment.
 
-The driver reads CUDA_VISIBLE_DEVICES once, but torch, Lightning and accelerate count through NVML and read it each time.
+The driver reads CUDA_VISIBLE_DEVICES once, but torch, Lightning and accelerate count through NVML, and read it anew.
 """
 
 from __future__ import annotations
