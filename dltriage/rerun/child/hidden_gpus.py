@@ -48,8 +48,10 @@ def hide_gpus(kernels_environment: Mapping[str, str]) -> int:
         for key in list(mapping):  # the original goes on until none is left
             del mapping[key]
 
-    for name, function in {"__setitem__": write, "__delitem__": delete, "__getitem__": read, "clear": clear}.items():
-        wrap(type(os.environ), name, function)
+    wrap(type(os.environ), "__setitem__", write)
+    wrap(type(os.environ), "__delitem__", delete)
+    wrap(type(os.environ), "__getitem__", read)
+    wrap(type(os.environ), "clear", clear)
     wrap(os, "putenv", unless_held)
     wrap(os, "unsetenv", unless_held)
     return count
