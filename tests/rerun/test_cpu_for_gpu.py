@@ -82,7 +82,10 @@ def public_functions():
         module = importlib.import_module(path)
         for name in getattr(module, "__all__", ()):
             if callable(value := getattr(module, name)) and not name.endswith(("Error", "Storage", "Tensor")):
-                parameters = inspect.signature(value).parameters.values() if name != "Graph" else ()
+                try:
+                    parameters = inspect.signature(value).parameters.values()
+                except ValueError:  # a class that is written in C++
+                    parameters = ()
                 needed = [p.name for p in parameters if p.default is p.empty and p.kind == p.POSITIONAL_OR_KEYWORD]
                 found.setdefault(path, {})[name] = needed
     return found
