@@ -30,7 +30,7 @@ def measure(path, gpu):
     error, is_last = run_elsewhere(notebook, gpu)
     # With blocking launches an assert is no longer masked as an error of cuBLAS.
     is_same = is_last and (error == gist(failed) or (is_assert and "device-side assert" in error[1]))
-    own = code_of(notebook)[2:]
+    own = code_of(notebook)[3:]
     note = "" if is_same and "Checked" in told else f"{told.strip()} {error} / {gist(failed)}"
     return (
         is_same,
@@ -63,7 +63,7 @@ def main():
     same, checked, own, whole, _ = zip(*rows, strict=True)
     print(f"reproduced {sum(same)}/{len(rows)}; wrongly said to {sum(map(bool.__gt__, checked, map(bool, same)))}")
     print(f"median lines against the original: {statistics.median(own):.2f}")
-    print(f"the same with the install and switch cells: {statistics.median(whole):.2f}")
+    print(f"the same with the install, switch and folder cells: {statistics.median(whole):.2f}")
 
 
 if __name__ == "__main__":
