@@ -9,7 +9,9 @@ from tests.support.command import ROOT
 from tests.support.kernel import Kernel
 from tests.support.notebook import cause
 
-PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "notebooks" / "README.md"])
+PAGES = sorted(
+    [*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md"), ROOT / "CHANGELOG.md", ROOT / "notebooks" / "README.md"]
+)
 
 
 def anchors(page):
