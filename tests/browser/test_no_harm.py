@@ -118,7 +118,8 @@ def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
     if app == "lab":
         lab.page.get_by_role("link", name="net.py line 2").click()
         lab.page.wait_for_function(f"{PANEL}.context?.path === '{copy.name}/net.py'")
-        lab.command("application:close")
+        lab.command("docmanager:open", path=f"{copy.name}/test.ipynb")
+        lab.page.wait_for_function(f"{PANEL}.sessionContext")
     (copy / "broken").unlink()
     lab.page.evaluate(f"{PANEL}.sessionContext.shutdown()")
     lab.button("Restart and run to here").click()

@@ -29,6 +29,25 @@ def test_an_asserts_card_outlasts_later_errors_changed_variables_and_a_reload(ke
     assert cause(kernel.run("%dltriage").cards[0][REPORT]) == finding
 
 
+def test_an_earlier_rerun_sees_nothing_of_later_cells(kernel):
+    def found(*later):
+        kernel.cells(
+            "vocab = {word: at for at, word in enumerate('abcdef')}\ndef encode(text): return [vocab[c] for c in text]",
+            "table = nn.Embedding(4, 2)\nrows = [torch.tensor(encode(text)) for text in ('ab', 'ef')]",
+            "def collate(batch): return table(torch.stack(batch))",
+        )
+        shown = kernel.run("for batch in DataLoader(rows, collate_fn=collate, num_workers=1): pass")
+        for cell in later:
+            kernel.run(cell)
+        finding = kernel.click(shown, "Rerun on CPU").cards[-1][REPORT]["findings"][0]
+        edits = [(patch["edits"][0]["after"], patch["verified"]) for patch in finding["patches"]]
+        return finding["headline"], finding["confidence"], edits
+
+    changes = "vocab.update(x=6, y=7)\nrows[1].zero_()\ntable = None\ndef encode(text): return [0]\ndel collate"
+    assert found(changes, ANOTHER) == (at_once := found())
+    assert "Embedding(4" not in at_once[2][0][0]
+
+
 def test_the_failing_cell_gets_its_card_back_on_a_dead_gpu(kernel):
     kernel.cells(DATA, MODEL, "once = [1]")
     cell = f"once.pop()\n{FAILING}"

@@ -34,15 +34,20 @@ def test_an_interrupt_stops_the_work_for_good_and_spares_the_queue(kernel):
     assert kernel.collect(queued).error is None
 
 
-@pytest.mark.needs("ipykernel>=7.2", reason="earlier ones deliver no click while a cell awaits")
-def test_a_click_waits_for_a_cell_that_awaits(kernel):
-    shown = fail(kernel, DATA, MODEL, FAILING)
-    cell = kernel.send(
-        "import asyncio, dltriage\nawait asyncio.sleep(1)\nassert not dltriage.last().reruns\nawait asyncio.sleep(0.2)"
+@pytest.mark.needs("ipykernel>=7.4", reason="earlier ones deliver no click during a cell")
+@pytest.mark.parametrize("pause", ["await asyncio.sleep(1.5)", "time.sleep(1.5)"], ids=["awaiting", "subshell"])
+def test_a_click_that_arrives_during_a_cell_waits_for_it(kernel, pause):
+    shown = fail(kernel, "import asyncio, ipywidgets, time", DATA, MODEL, FAILING)
+    subshell = None if "await" in pause else kernel.new_subshell()
+    line = "[found.value for found in __import__('gc').get_objects() if type(found) is ipywidgets.HTML]"
+    cell = kernel.send(f"print('begun', flush=True)\n{pause}\nseen = {line}")
+    kernel.collect(
+        cell,
+        on_message=lambda message: (
+            "begun" in message["content"].get("text", "") and kernel.press(shown, "Rerun on CPU", subshell)
+        ),
     )
-    time.sleep(0.3)
-    kernel.press(shown, "Rerun on CPU")
-    assert kernel.collect(cell).error is None
     deadline = time.monotonic() + 60
     while not kernel.report()["reruns"]:
         assert time.monotonic() < deadline
+    assert "Waiting for the kernel" in kernel.value("str(seen)")

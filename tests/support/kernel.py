@@ -175,13 +175,14 @@ class Kernel:
             result = self.cell(source)
             assert result.error is None, f"{result.error}: {result.message}"
 
-    def press(self, shown, label):
+    def press(self, shown, label, subshell=None):
         """Press one of the buttons that came with the result `shown`, or with a click on them."""
         opened = [message["content"] for message in shown.messages if message["msg_type"] == "comm_open"]
         [button] = [comm["comm_id"] for comm in opened if comm["data"]["state"].get("description") == label]
         request = self._client.session.msg(
             "comm_msg", {"comm_id": button, "data": {"method": "custom", "content": {"event": "click"}}}
         )
+        request["header"].update({"subshell_id": subshell} if subshell else {})
         self._client.shell_channel.send(request)
         return request
 
@@ -190,6 +191,10 @@ class Kernel:
         result = self.collect(self.press(shown, label), **options)
         shown.messages += [message for message in result.messages if message["msg_type"] == "comm_open"]
         return result
+
+    def new_subshell(self):
+        self._client.control_channel.send(self._client.session.msg("create_subshell_request", {}))
+        return self._client.get_control_msg(timeout=60)["content"]["subshell_id"]
 
     def interrupt(self):
         os.kill(self.pid, signal.SIGINT)
