@@ -1,5 +1,7 @@
 """Every card of a live kernel keeps working, whatever has run since."""
 
+import re
+
 import psutil
 import pytest
 
@@ -34,18 +36,18 @@ def test_an_earlier_rerun_sees_nothing_of_later_cells(kernel):
         kernel.cells(
             "vocab = {word: at for at, word in enumerate('abcdef')}\ndef encode(text): return [vocab[c] for c in text]",
             "table = nn.Embedding(4, 2)\nrows = [torch.tensor(encode(text)) for text in ('ab', 'ef')]",
-            "def collate(batch): return table(torch.stack(batch))",
+            "def collate(batch): return table(torch.stack(batch)).detach()",
         )
         shown = kernel.run("for batch in DataLoader(rows, collate_fn=collate, num_workers=1): pass")
         for cell in later:
             kernel.run(cell)
         finding = kernel.click(shown, "Rerun on CPU").cards[-1][REPORT]["findings"][0]
-        edits = [(patch["edits"][0]["after"], patch["verified"]) for patch in finding["patches"]]
-        return finding["headline"], finding["confidence"], edits
+        told = [finding[key] for key in ("confidence", "headline", "evidence", "explanation")]
+        return re.sub(r"In \[\d+\]", "", str(told))
 
     changes = "vocab.update(x=6, y=7)\nrows[1].zero_()\ntable = None\ndef encode(text): return [0]\ndel collate"
     assert found(changes, ANOTHER) == (at_once := found())
-    assert "Embedding(4" not in at_once[2][0][0]
+    assert "`num_embeddings`, set to 4" in at_once
 
 
 def test_the_failing_cell_gets_its_card_back_on_a_dead_gpu(kernel):

@@ -34,13 +34,13 @@ def test_an_interrupt_stops_the_work_for_good_and_spares_the_queue(kernel):
     assert kernel.collect(queued).error is None
 
 
-@pytest.mark.needs("ipykernel>=7.4", reason="earlier ones deliver no click during a cell")
+@pytest.mark.needs("ipykernel>=7.0", reason="earlier ones deliver no click during a cell")
 @pytest.mark.parametrize("pause", ["await asyncio.sleep(1.5)", "time.sleep(1.5)"], ids=["awaiting", "subshell"])
 def test_a_click_that_arrives_during_a_cell_waits_for_it(kernel, pause):
-    shown = fail(kernel, "import asyncio, ipywidgets, time", DATA, MODEL, FAILING)
+    shown = fail(kernel, "import asyncio, dltriage, ipywidgets, time", DATA, MODEL, FAILING)
     subshell = None if "await" in pause else kernel.new_subshell()
     line = "[found.value for found in __import__('gc').get_objects() if type(found) is ipywidgets.HTML]"
-    cell = kernel.send(f"print('begun', flush=True)\n{pause}\nseen = {line}")
+    cell = kernel.send(f"print('begun', flush=True)\n{pause}\nseen = len(dltriage.last().reruns), str({line})")
     kernel.collect(
         cell,
         on_message=lambda message: (
@@ -50,4 +50,5 @@ def test_a_click_that_arrives_during_a_cell_waits_for_it(kernel, pause):
     deadline = time.monotonic() + 60
     while not kernel.report()["reruns"]:
         assert time.monotonic() < deadline
-    assert "Waiting for the kernel" in kernel.value("str(seen)")
+    reruns, told = kernel.value("seen")
+    assert (reruns, "Interrupt to stop" in told) == (0, False)
