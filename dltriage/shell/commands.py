@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from dltriage.report import Report
 
 MOST_KEPT = 2_000_000
-_COMMAND = re.compile(r"(?m)^\s*(!.*|%%(bash|sh|script)\b.*)")
-_PROGRAM = re.compile(r"python|torchrun|accelerate|deepspeed|srun|mpirun|(^[\s!]*|\bsh |bash |/)\S*\.(py|sh)\b")
-_SHOWS_A_FILE = re.compile(r"(?m)^[\s!]*(cat|grep|head|less|tail)\b")
+_COMMAND = re.compile(r"(?m)^[ \t]*(!.*|%%(bash|sh|script)\b.*)")
+_PROGRAM = re.compile(r"python|torchrun|accelerate|deepspeed|srun|mpirun|(\A[\s!]*|\bsh |bash |/)\S*\.(py|sh)\b")
+_SHOWS_A_FILE = re.compile(r"(?m)^[ \t!]*(cat|grep|head|less|tail)\b")
 _LAST_WORDS = re.compile(r"Error\b|^={20}|core dumped|Killed|fault|CUDA|\[Hint: |mismatch|key\(s\)|^ +@ ")
 _SIGNALS = {
     "SIGABRT": "Aborted",
