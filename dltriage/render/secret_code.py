@@ -14,6 +14,7 @@ from dltriage.history.magics import parse_cell, parse_python
 from dltriage.render.secret_forms import is_secret, known_forms, may_be_secret_name, secrets_in_text
 
 _SIGNS_IN = re.compile(r"(?i)(?:^|_)(?:log_?in|sign_?in|authenticate|set_token)$|[a-z]Auth$|^auth$|^SecretStr$")
+_CONNECTS = re.compile(r"(?i)connect|client$|^(?:ftp|smtp|imap)")
 _LOOKS_UP = ("get", "getenv", "pop", "setdefault")
 _PASSES_ON = re.compile(r"[lr]?strip|(?:b64)?(?:en|de)code|format|join|str|bytes|dedent|quote\w*|Field|field")
 _TOKEN = re.compile(
@@ -123,7 +124,7 @@ class _Reader:
                 yield from ((node.name, end.value) for end in node.body if isinstance(end, ast.Return) and end.value)
             elif isinstance(node, (ast.List, ast.Tuple)):
                 for flag, value in zip(node.elts, node.elts[1:], strict=False):
-                    if (name := syntax.string(flag) or "").startswith(("--", "Authorization", "X-")):
+                    if (name := syntax.string(flag) or "").lower().startswith(("--", "authorization", "x-")):
                         yield name, value
             elif isinstance(node, ast.Call):
                 yield from self._arguments(node)
@@ -136,6 +137,10 @@ class _Reader:
         elif own := self._functions.get(callee):
             names = [name for name in syntax.positional_parameters(own) if name not in ("self", "cls")]
             yield from zip(names, call.args, strict=False)
+        elif callee == "setattr" and len(call.args) == 3:
+            yield syntax.string(call.args[1]) or "", call.args[2]
+        if _CONNECTS.search(callee):  # after the host, any of them may be the password
+            yield from (("pass", value) for value in call.args[1:])
         if call.args and (name := syntax.string(call.args[0])):
             is_setter = callee in _LOOKS_UP or callee.startswith(("set", "put", "add_header", "config", "option"))
             yield from ((name, value) for value in call.args[1:2] if is_setter)
@@ -203,6 +208,9 @@ def _assignments(node: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:
     if isinstance(node, (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.NamedExpr)) and node.value:
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             yield from _paired(target, node.value)
+    elif isinstance(node, (ast.For, ast.comprehension)) and isinstance(node.target, ast.Tuple):
+        for item in getattr(node.iter, "elts", ()):
+            yield from _paired(node.target, item)
 
 
 def _paired(target: ast.AST, value: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]]:

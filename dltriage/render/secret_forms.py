@@ -20,7 +20,8 @@ _PLACES = [
         r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----([\s\S]{1,10000}?)(?:-----END|\Z)",
         r"\b(?:Bearer|Basic|Token) +(?![A-Za-z][a-z]*\b)([\w.~+/=-]{8,})",
         r"(?i)\bauthorization: *(?:\w+ +)?([^\s\"'`]+)",
-        r"://[^\s/\"':@]{0,100}:([^\s\"'/]{1,300})@(?=[\w\[{])",
+        r"://[^\s/\"':@]{0,100}:(?!\d+/)([^\s\"']{1,300})@(?=[\w\[{])",
+        r"(?i)\b(?:password|passphrase|secret|api key) (?:is|was) [\"']?(\w*[\d!@#$%^&*][^\s\"',]{1,300}|[A-Za-z]+\d)",
         r"://([^\s/\"':@]{16,300})[:@](?=[^\s/]{0,300}@|(?<=@))",
         r"(?i)[?&][\w-]{0,30}(?:token|key|sig|signature|credential|auth)=([^\s&\"'`]+)",
         r"\bcurl\b.{0,300}? (?:-u|--user) *[\"']?[^\s:]{1,100}:([^\s\"']+)",
@@ -75,6 +76,7 @@ def is_secret(name: str, value: str, doubts: bool) -> bool:
     if is_secret_name(name):
         return any(map(str.isalnum, value)) and value.lower() not in ("none", "null", "true", "false", "str", "bytes")
     is_odd = doubts and re.fullmatch(r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])[^\s_.<\[/]{7,}", value) is not None
+    is_odd &= not (name == "key" and re.fullmatch(r"[a-z]+\d{1,3}", value))  # such as a layer's
     return (is_odd or looks_random(value)) and may_be_secret_name(name)
 
 
