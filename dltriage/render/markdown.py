@@ -12,6 +12,7 @@ from dltriage.history.source import file_source, is_user_file
 from dltriage.messages import listing, say, sentences
 from dltriage.render import card
 from dltriage.render.privacy import scrubbed, secrets_for
+from dltriage.render.secret_code import without_comments
 from dltriage.render.text import drawn_lines
 from dltriage.report import Finding, Patch, Report, build_from_json
 
@@ -21,7 +22,7 @@ _LIVE_WORD = re.compile(r"(?<![!-_a-~])((?=[!-_a-~]*?(?:[$\\@]|://|www\.|#\d))[!
 
 def render_markdown(report: Report) -> str:
     report = without_secrets(report)
-    lines = [*report.traceback, f"{report.error.type}: {report.error.message}"]
+    lines = [*map(_uncommented, report.traceback), f"{report.error.type}: {report.error.message}"]
     blocks = [_fenced("\n".join(map(card.clipped, lines)), "text")]
     blocks += [block for finding in report.findings for block in _finding(finding)]
     blocks += [prose(sentences(card.rerun_in_words(rerun), *rerun.notes)) for rerun in report.reruns[-1:]]
@@ -64,13 +65,17 @@ def _cleaned(data: Any, secrets: Collection[str]) -> Any:
     return scrubbed(data, secrets) if isinstance(data, str) else data
 
 
+def _uncommented(line: str) -> str:
+    return without_comments(line).rstrip()
+
+
 def _finding(finding: Finding) -> Iterator[str]:
     yield f"### {prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
     yield prose(finding.explanation)
     yield "\n".join(f"- **{prose(evidence.label)}:** {prose(evidence.value)}" for evidence in finding.evidence)
     yield from (_fenced("\n".join(drawn), "text") for row in finding.evidence if (drawn := drawn_lines(row)))
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
-        yield f"{prose(card.line_of(origin))}:\n{_fenced(card.clipped(origin.source.strip()), 'python')}"
+        yield f"{prose(card.line_of(origin))}:\n{_fenced(card.clipped(_uncommented(origin.source).strip()), 'python')}"
     yield prose(finding.advice)
     for patch in finding.patches:
         yield from patch_blocks(patch)
@@ -79,7 +84,7 @@ def _finding(finding: Finding) -> Iterator[str]:
 def patch_blocks(patch: Patch) -> Iterator[str]:
     yield f"**{prose(say('Patch: {title}', title=patch.title))}** ({card.verdict_in_words(patch)})"
     for edit in patch.edits:
-        lines = (f"{line.sign} {line.text}" for line in card.diff_of(edit))
+        lines = (f"{line.sign} {_uncommented(line.text)}" for line in card.diff_of(edit))
         yield _fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
     yield prose(sentences(card.safety_in_words(patch), patch.verification))
 

@@ -27,7 +27,9 @@ _ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[
 _EMAIL = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b(?![.(]\w)"
 )
-_HOME = re.compile(r"(?<![\w.])(/home/|/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))[^\s/\\\"'`]+")
+_HOME = re.compile(
+    r"(?<![\w.])(/home/|(?:/mnt/[a-z]|/[a-z])?/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))[^\s/\\\"'`]+"
+)
 # Accounts that name nobody, and are often ordinary words in code.
 _COMMON_USERS = frozenset("admin app colab data dev jovyan model root runner test train ubuntu user".split())
 

@@ -40,11 +40,24 @@ def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
         if isinstance(node, (ast.Constant, ast.JoinedStr, ast.BinOp, ast.Call)) and (text := reader.text_of(node)):
             for secret in _in_string(text, doubts):
                 found.update([secret, *(part for part in reader.strings(node) if len(part) > 3 and part in secret)])
+    found.update([spelled for text in texts for spelled, value in _escaped(text) if value in found])
     pieces = (piece for text in texts for piece in _joined_pieces(text))
     found.update([piece for piece in pieces if len(piece) > 3 and any(piece in secret for secret in found)])
     # The word before a header's secret is none.
     found = {re.sub(r"^(?:Bearer|Basic|Token)(?: +|$)", "", secret) for secret in found}
     return {secret for secret in found if any(map(str.isalnum, secret))}
+
+
+def without_comments(code: str) -> str:
+    """Whatever lines of Python it is given. A comment may say anything, and no failure needs it."""
+    return _TOKEN.sub(lambda token: "" if token[0][0] == "#" else token[0], code)
+
+
+def _escaped(text: str) -> Iterator[tuple[str, str]]:
+    """Each literal with a backslash, as it is typed and as its value."""
+    for token in _TOKEN.finditer(text):
+        if token["end"] and "\\" in token[0] and (tree := parse_python(token[0])):
+            yield token[0][len(token["end"]) : -len(token["end"])], text_in(getattr(tree.body[0], "value", tree))
 
 
 def _joined_pieces(text: str) -> Iterator[str]:
@@ -161,6 +174,8 @@ class _Reader:
             is_codec = callee in ("encode", "decode")
             parts = [] if is_path else [getattr(node.func, "value", node.func), *node.args[: 0 if is_codec else 1]]
             parts += [word.value for word in node.keywords if word.arg == "default"]
+        elif isinstance(node, ast.Dict) and len(node.values) == 1:  # among several, a key tells which is the secret
+            parts = list(node.values)
         elif isinstance(node, ast.IfExp):
             parts = [node.body, node.orelse]
         elif isinstance(node, ast.FormattedValue):

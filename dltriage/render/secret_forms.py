@@ -24,8 +24,9 @@ _PLACES = [
         r"(?i)\b(?:password|passphrase|secret|api key) (?:is|was) [\"']?(\w*[\d!@#$%^&*][^\s\"',]{1,300}|[A-Za-z]+\d)",
         r"://([^\s/\"':@]{16,300})[:@](?=[^\s/]{0,300}@|(?<=@))",
         r"(?i)[?&][\w-]{0,30}(?:token|key|sig|signature|credential|auth)=([^\s&\"'`]+)",
+        r"(?<![\w/.:@-])\w{1,30}/([^\s/@\"']{4,100})@(?://)?[\w.-]{1,100}(?::\d+[/:]|/)\w",  # Oracle's
         r"\bcurl\b.{0,300}? (?:-u|--user) *[\"']?[^\s:]{1,100}:([^\s\"']+)",
-        r"\b(?:mysql\w*\b.{0,200}? -p|(?:sshpass|login)\b.{0,200}?(?<= )-p +)[\"']?([^\s\"']+)",
+        r"\b(?:mysql\w*(?= )[^\"'\n]{0,200}? -p|(?:sshpass|login)\b.{0,200}?(?<= )-p +)[\"']?([^\s\"']+)",
         r"\b(?:wandb|swanlab) login +(?:--\w+ +)*([\w-]{8,})",
     )
 ]
@@ -33,12 +34,12 @@ _PLACES = [
 _GIVEN = re.compile(
     r"""(?<![\w-])(?=(?:(?P<flag>--|%(?:set_)?env +|setx? +)(?P<word>[\w-]{1,60}) +(?![-=])|"""
     r"""(?P<name>[\w-]{1,60})["']?[ \t]{0,40}[:=][ \t]{0,40})"""
-    r"""(?:b?(?P<quote>["'])(?P<quoted>.{1,2000}?)(?:(?P=quote)|$)|(?<==)\{(?P<braced>[^{}\n]{1,200})\}(?=;|$)|"""
+    r"""(?:b?(?P<quote>["'])(?P<quoted>(?:\\.|[^\\\n]){1,2000}?)(?:(?P=quote)|$)|(?<==)\{(?P<braced>[^{}\n]{1,200})\}(?=;|$)|"""
     r"""(?P<bare>[^\s"'`;,(){}\[\]]{1,2000})(?![^\s"'`;,)}\]])))""",
     re.MULTILINE,
 )
 _SURE_NAME = re.compile(
-    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|密码|密钥|"
+    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|^session_?id$|密码|密钥|"
     r"(?:api|access|account|private|license|signing|encryption|subscription|openai|wandb)_?key|"
     r"(?:access|api|auth|bearer|bot|hf|hub|refresh|session|github|gh|slack)_?token(?!i|s)|(?:^|_)(?:pwd|pw|creds)(?:_|$)|"
     r"(?:db|smtp|ftp|sql|pg|mail|admin|user|redis)_?pass$"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import csv
 import io
 import json
@@ -17,12 +18,12 @@ from typing import Any, Literal
 from dltriage.repro.folder import FOLDER, NEEDS_THE_FOLDER
 
 MOST_BYTES = 30 * 2**20
-MOST_ROWS = 64
+FEW_ROWS, MOST_ROWS = 8, 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
 
-Kind = Literal["csv", "lines", "jsonl", "json", "parquet", "npy", "npz", "dataset"]
+Kind = Literal["csv", "lines", "jsonl", "json", "by key", "by column", "parquet", "npy", "npz", "dataset"]
 
 
 @dataclass(frozen=True)
@@ -81,6 +82,12 @@ class DataFile:
             return text.getvalue()
         if self.kind == "lines":
             return "".join(f"{row['line']}\n" for row in self.rows)
+        if self.kind == "by key":
+            entries = (json.dumps({row["key"]: row["value"]}, ensure_ascii=False)[1:-1] for row in self.rows)
+            return encodable_json("{\n" + ",\n".join(entries) + "\n}\n")
+        if self.kind == "by column":
+            lists = {column: [row[column] for row in self.rows] for column in self.columns}
+            return encodable_json(json.dumps(lists, ensure_ascii=False)) + "\n"
         lines = [json.dumps(row.get(None, row), ensure_ascii=False) for row in self.rows]
         lines = list(map(encodable_json, lines))
         return "".join(f"{line}\n" for line in lines) if self.kind == "jsonl" else "[\n" + ",\n".join(lines) + "\n]\n"
@@ -162,12 +169,35 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
     if suffix not in (".json", ".jsonl"):
         lines = text.removesuffix("\n").split("\n")
         return DataFile(name, "lines", [{"line": line} for line in lines], len(lines))
+    if suffix == ".json" and text.lstrip().startswith("{"):
+        with contextlib.suppress(ValueError):  # or else it has an object on each line
+            return _from_object(json.loads(text), name)
     is_list = text.lstrip().startswith("[") and suffix == ".json"
     items = json.loads(text) if is_list else [json.loads(line) for line in text.split("\n") if line.strip()]
     if suffix == ".json" and not is_list and len(items) == 1:
         return None
     records = [item if isinstance(item, dict) else {None: item} for item in items]
     return DataFile(name, "json" if is_list else "jsonl", records, len(records))
+
+
+def _from_object(entries: dict[str, Any], name: str) -> DataFile | None:
+    """A table may be kept as lists of one length, or as records by their keys. Anything else is settings."""
+    values = list(entries.values())
+    lengths = {len(value) if isinstance(value, list) else 0 for value in values}
+    if len(lengths) == 1 and min(lengths) > max(FEW_ROWS, len(values)):
+        rows = [dict(zip(entries, row, strict=True)) for row in zip(*values, strict=True)]
+        return DataFile(name, "by column", rows, len(rows))
+    if len(values) > FEW_ROWS and are_records(values):
+        return DataFile(name, "by key", [{"key": key, "value": entries[key]} for key in entries], len(values))
+    return None
+
+
+def are_records(values: list[Any]) -> bool:
+    """Several lists, or several mappings that have a key in common."""
+    are_mappings = all(isinstance(value, dict) for value in values)
+    if len(values) > 1 and are_mappings:
+        return bool(set.intersection(*map(set, values)))
+    return len(values) > 1 and all(isinstance(value, list) for value in values)
 
 
 def _arrays(path: str, name: str) -> DataFile | None:

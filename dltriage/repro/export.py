@@ -80,10 +80,17 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         data = [file for file in draft.data if file.name not in names]
         draft = replace(draft, data=data, missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
-    if not outcome.is_same_error and draft.data:
-        listed, draft = listing(f"`{file.name}`" for file in draft.data), replace(draft, data=[])
-        reasons.append(say("Left out, as the error did not come back with their rows either: {names}.", names=listed))
+    copied = [found for found in draft.stand_ins if found.settings is not None and not found.name.endswith(".py")]
     outcome = replace(outcome, problem=scrubbed(outcome.problem, draft.blanks))
+    if not outcome.is_same_error and (draft.data or copied):  # what passes for settings may be data too
+        listed = listing(f"`{name}`" for name in (*(file.name for file in draft.data), *(file.name for file in copied)))
+        draft = replace(draft, data=[], stand_ins=[found for found in draft.stand_ins if found not in copied])
+        left = {literal.value for literal in draft.literals}
+        gone = {value for value in draft.blanks if value not in left}
+        blanks = {value: blank for value, blank in draft.blanks.items() if value not in gone}
+        draft = replace(draft, blanks=blanks, secrets=draft.secrets | gone)  # the head may still quote them
+        untried = {value: blank for value, blank in untried.items() if value not in gone}
+        reasons.append(say("Left out, as the error did not come back with their rows either: {names}.", names=listed))
     told = [_verdict(outcome, runner.device), *reasons, *_contents(draft, outcome), *_removals(draft, len(untried))]
     if reproduces and untried and not outcome.is_same_error:
         told.append(say("Allow more time with `%dltriage repro --timeout SECONDS`."))

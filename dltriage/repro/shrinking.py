@@ -9,13 +9,12 @@ from dataclasses import replace
 
 from dltriage.messages import say
 from dltriage.repro.code import Piece
-from dltriage.repro.data import MOST_ROWS, DataFile
+from dltriage.repro.data import FEW_ROWS, MOST_ROWS, DataFile
 from dltriage.repro.draft import Draft
 from dltriage.repro.made_up import Inventor
 from dltriage.repro.strings import Search, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
 
-FEW_ROWS = 8
 MANY_FILES = 10
 
 
@@ -87,6 +86,8 @@ class Shrinker:
     def _cut_columns(self, at: int) -> None:
         code, columns = "\n".join([*self.draft.code, *self.draft.modules.values()]), self.draft.data[at].columns
         unnamed = [column for column in columns if isinstance(column, str) and not _mentions(code, column)]
+        if self.draft.data[at].kind == "by key":  # its two columns are our own
+            return
         for group in (unnamed, *([column] for column in unnamed if len(unnamed) > 1)):
             file = self.draft.data[at]
             if group and set(group) < set(file.columns):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -12,7 +13,7 @@ from pathlib import Path
 from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
 from dltriage.messages import UserError, say
-from dltriage.repro.data import writing_cell
+from dltriage.repro.data import FEW_ROWS, are_records, writing_cell
 
 MOST_COPIED = 30_000
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py")
@@ -46,12 +47,34 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
             return _checkpoint(path, name)
         is_vocabulary = is_tokenizer_file(path)
         if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
-            if may_copy or is_vocabulary or suffix != ".json" or os.path.getsize(path) < 2000:
+            if may_copy or is_vocabulary or not _may_hold_data(path):
                 text = Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n"
                 if is_vocabulary:
                     return StandIn(name, writing_cell(name, text), say("`{name}` is embedded whole.", name=name))
                 return StandIn(name, "", say("`{name}` is embedded.", name=name), settings=text)
     return None
+
+
+def _may_hold_data(path: str) -> bool:
+    """Settings have names for keys, and neither records nor long runs of like values."""
+    import yaml
+
+    if not path.lower().endswith((".json", ".yaml", ".yml")):
+        return False
+    text = Path(path).read_text(encoding="utf-8")
+    try:
+        waiting = [json.loads(text) if path.lower().endswith(".json") else yaml.load(text, yaml.BaseLoader)]
+    except yaml.YAMLError:
+        return True
+    for item in itertools.islice(waiting, MOST_COPIED):  # YAML can refer to itself
+        is_mapping = isinstance(item, dict)
+        values = list(item.values()) if is_mapping else item if isinstance(item, list) else []
+        if is_mapping and not all(re.fullmatch(r"[a-z_][\w.-]*|[A-Z_\d]+", str(key), re.ASCII) for key in item):
+            return True
+        if are_records(values) or (len(values) > FEW_ROWS and not is_mapping):
+            return True
+        waiting += values
+    return path.lower().endswith(".json") and len(text) >= 2000
 
 
 def is_settings_file(path: str) -> bool:

@@ -53,11 +53,11 @@ def _is_a_long_number(literal: Literal) -> bool:
 
 def _is_a_name(literal: Literal) -> bool:
     value, name = literal.value, literal.name
-    if looks_random(value, 12) or not re.fullmatch(r"[\w./ ,-]{1,80}", value):
+    if looks_random(value, 12) or not re.fullmatch(r"[\w./,-]{1,80}", value):
         return False
     if literal.is_key or name in _NAMES_AN_ENTRY:
         return True
-    return " " not in value and not may_be_secret_name(name) and (name in _PUBLIC_NAME or bool(_OPTION.search(name)))
+    return not may_be_secret_name(name) and (name in _PUBLIC_NAME or bool(_OPTION.search(name)))
 
 
 @dataclass

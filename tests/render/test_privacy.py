@@ -132,6 +132,8 @@ PLACES = [
     'headers = [("x-api-key", "W")]',
     'setattr(settings, "password", "W")',
     'for user, password in [("me", "W")]: ...',
+    'connect("scott/W@dbhost:1521/orcl")',
+    'get(url, cookies={"sessionid": "W"})',
     # One line of a longer statement.
     '    "password": "W",',
     '    user="me", password="W") as link:',
@@ -181,3 +183,10 @@ def test_a_secret_that_stands_in_no_code_goes_too(monkeypatch):
     monkeypatch.setattr(sys.modules["__main__"], "password", "typedatprompt", raising=False)
     monkeypatch.setattr(sys.modules["__main__"], "cfg", Namespace(db={"secret": "readfromfile"}), raising=False)
     assert "refused: <removed>, <removed>, <removed>" in report.to_markdown()
+
+
+def test_a_quoted_line_keeps_no_comment_and_no_end_of_a_password():
+    line = r"""f("a://bob:p@ss/wo#end1@db/x", "/mnt/c/Users/end2", "mysql -pend3", password='a\\b\'end4"9')  # bob / end5"""
+    finding = Finding("r", "likely", "h", origins=[Origin(1, None, None, 1, line)])
+    copied = Report(Error("E", ""), findings=[finding], traceback=[f"In [1]:1 in f: {line}"]).to_markdown()
+    assert ("end" in copied, copied.count("@db/x")) == (False, 2)

@@ -14,10 +14,12 @@ from dltriage.messages import UserError
 from dltriage.report import Error, Report
 from dltriage.repro.code import Piece
 from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.data import read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import changed_code, changed_file
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
+from dltriage.repro.stand_ins import stand_in_for
 from dltriage.repro.strings import Search
 from dltriage.repro.writing import write_notebook
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
@@ -210,3 +212,15 @@ def test_the_install_cell_leaves_the_environment_as_it_is(tmp_path, monkeypatch)
     install = code_of(nbformat.reads(notebook_text(draft, "a", Report(Error("E", "")), None, [], False), 4))[0]
     assert python("-c", f"{install}\nimport sample; print(sample.VERSION)").strip() == "2"
     assert files_in(tmp_path / "env") == before
+
+
+def test_a_table_in_a_json_object_is_not_taken_for_settings(tmp_path):
+    def saved(content):
+        (tmp_path / "a.json").write_text(json.dumps(content, indent=1))
+        return str(tmp_path / "a.json")
+
+    people = {f"Person {number}": {"age": 60 + number} for number in range(20)}
+    for table, row in [(people, {"Person 3": {"age": 63}}), ({"data": list(people.values())}, {"data": [{"age": 63}]})]:
+        assert json.loads(read_data(saved(table), "a.json").with_rows([3]).cell.partition("\n")[2]) == row
+    others = [{"version": 1, "people": people}, {"Person 1": 61}, {"size": 3, "layers": [8, 4], "db": {"port": 1}}]
+    assert [bool(stand_in_for(saved(other), "a.json", may_copy=False)) for other in others] == [False, False, True]
