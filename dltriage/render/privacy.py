@@ -103,7 +103,8 @@ def _places(text: str, secret: str) -> Iterator[tuple[int, int]]:
     if secret == text and len(secret) > 2:
         yield 0, len(text)
     elif secret in text:
-        around = "{}" if len(secret) >= 8 and not secret.isalpha() else r"(?<![A-Za-z0-9]){}(?![A-Za-z0-9])"
+        as_a_word = r"(?:(?<![A-Za-z0-9])|(?<=-p|\\[nt])){}(?![A-Za-z0-9])"  # also after a flag or an escape
+        around = "{}" if len(secret) >= 8 and not secret.isalpha() else as_a_word
         around = r"""(?<=["'=:]){}(?=["'@;&]|$)""" if len(secret) < 4 else around
         yield from (found.span() for found in re.finditer(around.format(re.escape(secret)), text))
     if len(secret) < 6 or len(text) < 4:

@@ -22,16 +22,25 @@ class Inventor:
         self._draw = random.Random(0)
         self._known: dict[str, str] = {}
         self._used: set[str] = set()
+        self._keeps_keys = False
 
     def in_column(self, file: DataFile, column: Any, keeps_codes: bool) -> DataFile:
+        self._keeps_keys = file.kind == "dataset"  # its features name them
         rows = [{**row, column: self._like(row[column], keeps_codes)} if column in row else row for row in file.rows]
         return replace(file, rows=rows, made_up=file.made_up | {column})
+
+    def in_head(self, file: DataFile, column: str) -> DataFile:
+        """What was taken for a column's name may be a value of the first row."""
+        new = {column: self._like(column, keeps_codes=True)}
+        rows = [{new.get(key, key): value for key, value in row.items()} for row in file.rows]
+        return replace(file, rows=rows, made_up=frozenset(new.get(key, key) for key in file.made_up))
 
     def _like(self, value: Any, keeps_codes: bool) -> Any:
         if isinstance(value, list):
             return [self._like(item, keeps_codes) for item in value]
         if isinstance(value, dict):
-            return {key: self._like(item, keeps_codes) for key, item in value.items()}
+            keys = (key if self._keeps_keys else self._like(key, keeps_codes) for key in value)
+            return {key: self._like(item, keeps_codes) for key, item in zip(keys, value.values(), strict=True)}
         if type(value) is float:
             return round(math.copysign(self._draw.random(), value), 3) if math.isfinite(value) else value
         if type(value) not in (int, str):

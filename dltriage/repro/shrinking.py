@@ -125,11 +125,20 @@ class Shrinker:
         return self._try(replace(self.draft, pieces=left), say("Trying {count} statements", count=len(left)))
 
     def _make_up_data(self) -> None:
-        inventor, doing = Inventor("\n".join([*self.draft.code, *self.draft.modules.values()])), say("Making up data")
+        code = "\n".join([*self.draft.code, *self.draft.modules.values()])
+        inventor, doing = Inventor(code), say("Making up data")
         for keeps_codes in (False, True):
             for at, file in enumerate(self.draft.data):
                 for column in (column for column in file.columns if column not in file.made_up):
                     self._try(self._with_file(at, inventor.in_column(self.draft.data[at], column, keeps_codes)), doing)
+        may_lack_heads = re.search(r"header\s*=\s*None|names\s*=|csv\.reader|loadtxt|genfromtxt|\.split\(", code)
+        for at, file in enumerate(self.draft.data):
+            for column in file.columns if file.kind == "csv" and file.details["has_header"] else ():
+                now = self.draft.data[at]
+                if _mentions(code, column) or self._try(self._with_file(at, inventor.in_head(now, column)), doing):
+                    continue
+                if may_lack_heads:  # a real value would stay, so the file does not count as made up
+                    self.draft = self._with_file(at, replace(now, made_up=now.made_up - {column}))
 
 
 def _mentions(code: str, name: str) -> bool:

@@ -186,7 +186,8 @@ def test_a_secret_that_stands_in_no_code_goes_too(monkeypatch):
 
 
 def test_a_quoted_line_keeps_no_comment_and_no_end_of_a_password():
-    line = r"""f("a://bob:p@ss/wo#end1@db/x", "/mnt/c/Users/end2", "mysql -pend3", password='a\\b\'end4"9')  # bob / end5"""
+    line = r"""f("a://bob:p@ss/wo#end1@db/x", "/mnt/c/Users/end2", "mysql -pend3", """
+    line += r"""password='a\\b\'end4"9')  # bob / end5"""
     finding = Finding("r", "likely", "h", origins=[Origin(1, None, None, 1, line)])
     copied = Report(Error("E", ""), findings=[finding], traceback=[f"In [1]:1 in f: {line}"]).to_markdown()
-    assert ("end" in copied, copied.count("@db/x")) == (False, 2)
+    assert (re.findall(r"end\d", copied), copied.count("@db/x")) == ([], 2)

@@ -224,3 +224,15 @@ def test_a_table_in_a_json_object_is_not_taken_for_settings(tmp_path):
         assert json.loads(read_data(saved(table), "a.json").with_rows([3]).cell.partition("\n")[2]) == row
     others = [{"version": 1, "people": people}, {"Person 1": 61}, {"size": 3, "layers": [8, 4], "db": {"port": 1}}]
     assert [bool(stand_in_for(saved(other), "a.json", may_copy=False)) for other in others] == [False, False, True]
+
+
+@pytest.mark.extended
+def test_made_up_data_keeps_no_first_row_and_no_inner_key(kernel):
+    (kernel.folder / "a.tsv").write_text("Rosalind\tmeasles\n" + "Okonkwo\tmumps\n" * 3)
+    (kernel.folder / "a.jsonl").write_text('{"doses": {"Truvada": 1.5}}\n' * 3)
+    kernel.cells("import json, pandas as pd", "table = pd.read_csv('a.tsv', sep='\\t', header=None)")
+    kernel.cells("size = len(table[0] + table[1]) + len(json.loads(open('a.jsonl').readline())['doses'])")
+    kernel.run("nn.Linear(size, 2)(torch.ones(1, 99))")
+    told, notebook = export(kernel, "--made-up-data")
+    assert ("Checked" in told, told.count("made-up rows")) == (True, 2)
+    assert [word for word in ("Rosalind", "measles", "Truvada") if word in nbformat.writes(notebook)] == []
