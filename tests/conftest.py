@@ -1,5 +1,7 @@
+import http.server
 import itertools
 import os
+import threading
 import zlib
 
 import pytest
@@ -49,3 +51,25 @@ def kernel(bare_kernel):
     """The same, with the extension loaded in cell 1 and torch imported in cell 2."""
     bare_kernel.cells("%load_ext dltriage", IMPORTS)
     return bare_kernel
+
+
+@pytest.fixture
+def server():
+    """A tracker on the loopback, which keeps what is posted to it."""
+
+    class Tracker(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.server.posts.append(self.rfile.read(int(self.headers["Content-Length"])))
+            self.send_response(200)
+            self.send_header("Content-Length", "2")
+            self.end_headers()
+            self.wfile.write(b"{}")
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Tracker) as tracker:
+        tracker.posts = []
+        threading.Thread(target=tracker.serve_forever, daemon=True).start()
+        yield tracker
+        tracker.shutdown()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from dataclasses import dataclass
 
@@ -17,6 +18,11 @@ DEVICE = "REPRO_DEVICE"
 SLOW_CELL_SECONDS = 5.0
 _ONLY_HERE = re.compile(r"get_ipython\(\)\.(system|getoutput|run_)|\bdltriage\b|google\.colab|drive\.mount|login\(")
 
+_READS_A_VARIABLE = re.compile(r"""(?:environ(?:\.get\(|\.pop\(|\[)|getenv\()\s*["'](\w+)["'](?!\]\s*=[^=])""")
+_EVERY_MACHINES = re.compile(
+    "HOME|USER(NAME|PROFILE)?|PWD|TE?MP(DIR)?|(LD_LIBRARY_|PYTHON)?PATH|CUDA_.*|HIP_.*|XDG_.*|HF_HOME|.*_CACHE"
+)
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -30,6 +36,12 @@ class Piece:
 
 def pieces_of(statements: list[Statement], root: Statement) -> list[Piece]:
     return [_piece(found, found is root) for found in statements if found is root or _is_portable(found)]
+
+
+def variables_read_by(code: list[str]) -> list[str]:
+    """Those of the environment that are set here, and that another machine will lack."""
+    names = dict.fromkeys(name for text in code for name in _READS_A_VARIABLE.findall(text))
+    return [name for name in names if name in os.environ and not _EVERY_MACHINES.fullmatch(name)]
 
 
 def with_file_writers(flow: Flow, statements: set[Statement], root: Statement) -> set[Statement]:

@@ -1,4 +1,4 @@
-"""Take other programs out of the user's code: nothing keeps one in the notebook's folder, and the check runs none."""
+"""Take other programs and servers out of the user's code: the notebook's folder does not hold them back."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ _STARTS = re.compile(
     r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|"
     r"asyncio\.create_subprocess_shell|pty\.spawn|get_ipython\.(system|getoutput)"
 )
+NOTHING = "MagicMock"
+_SENDS_NOTHING = {"push_to_hub": "False", "report_to": "[]"}
 _TYPED_MAGIC = re.compile(r"(?P<target>[^!%\n]*=[ \t]*)?[!%](?!run\b)(?:.*\\\n)*.*")
 
 
@@ -39,6 +41,17 @@ def without_commands(text: str, imported: dict[str, str]) -> str:
                 edits.append(
                     (*source.offsets(command), "'true'" if source.enclosing(node, ast.JoinedStr) else '"true"')
                 )
+    return edited(text, edits)
+
+
+def without_servers(text: str, callees: frozenset[str]) -> str:
+    """A call of one of these gives an object that takes anything. Nothing is pushed to the Hub or to a tracker."""
+    source, edits = Source(text), []
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Call) and callees and ast.unparse(node.func) in callees:
+            edits.append((*source.offsets(node), f"{NOTHING}()"))
+        elif isinstance(node, ast.keyword) and node.arg in _SENDS_NOTHING:
+            edits.append((*source.offsets(node.value), _SENDS_NOTHING[node.arg]))
     return edited(text, edits)
 
 

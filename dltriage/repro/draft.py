@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from dltriage.render.privacy import scrubbed
 from dltriage.repro.code import DEVICE, Piece, portable
-from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.commands import NOTHING, imported_names, without_commands, without_servers
 from dltriage.repro.data import DataFile, kept_in_the_folder, writing_cell
 from dltriage.repro.folder import folder_cell, locking_code
 from dltriage.repro.literals import Literal, changed_code, changed_file, literals_in_code, literals_in_file
@@ -34,6 +34,7 @@ class Draft:
     folders: list[str] = field(default_factory=list)  # that the code writes into, and does not make
     files_at_failure: dict[str, str] = field(default_factory=dict)
     secrets: frozenset[str] = frozenset()
+    muted: frozenset[str] = frozenset()  # the callees that would reach a server
     blanks: dict[str, str] = field(default_factory=dict)  # strings that are left out, and what stands for each
 
     @functools.cached_property
@@ -110,7 +111,10 @@ class Draft:
     @functools.cached_property
     def _portable_code(self) -> list[str]:
         imported = imported_names(self.code)
-        return [self.paths.rewritten(without_commands(text, imported)) for text in self.code]
+        return [self._portable(text, imported) for text in self.code]
+
+    def _portable(self, code: str, imported: dict[str, str]) -> str:
+        return without_servers(self.paths.rewritten(without_commands(code, imported)), self.muted)
 
     @functools.cached_property
     def _portable_files(self) -> dict[str, str]:
@@ -118,11 +122,13 @@ class Draft:
         files = {name: _following_the_switch(text) for name, text in self.modules.items()}
         files |= {found.name: found.settings for found in self.stand_ins if found.settings is not None}
         return {
-            name: self.paths.rewritten(without_commands(text, imported_names([text])))
-            if name.endswith(".py")
-            else changed_file(name, text, self.paths.moved)
+            name: self._portable_module(text) if name.endswith(".py") else changed_file(name, text, self.paths.moved)
             for name, text in files.items()
         }
+
+    def _portable_module(self, text: str) -> str:
+        text = self._portable(text, imported_names([text]))
+        return _importing(NOTHING, text) if self.muted else text
 
     def _switch(self) -> str:
         lines = [
@@ -133,6 +139,9 @@ class Draft:
             'if not USE_GPU:\n    os.environ["CUDA_VISIBLE_DEVICES"] = ""',
             f"import {self.framework}",
         ]
+        lines += [f"from unittest.mock import {NOTHING}  # in the place of calls to servers"] * bool(self.muted)
+        if any("wandb" in text.lower() for text in (*self.code, *self.modules.values())):
+            lines.append('os.environ["WANDB_MODE"] = "disabled"')
         if self.framework != "paddle" and any(
             DEVICE in text for text in (*self.code, *map(portable, self.modules.values()))
         ):
@@ -150,12 +159,16 @@ def _is_short_text(file: DataFile) -> bool:
 
 
 def _following_the_switch(module: str) -> str:
-    text = portable(module) if "cuda" in module else module
-    if DEVICE not in text:
+    return _importing(DEVICE, portable(module) if "cuda" in module else module)
+
+
+def _importing(name: str, text: str) -> str:
+    """A module that uses one of the notebook's own names."""
+    if name not in text:
         return text
     futures = list(re.finditer(r"(?m)^from __future__ .*\n", text))
     at = futures[-1].end() if futures else 0
-    return f"{text[:at]}from __main__ import {DEVICE}\n{text[at:]}"
+    return f"{text[:at]}from __main__ import {name}\n{text[at:]}"
 
 
 def _joined(statements: list[str]) -> str:

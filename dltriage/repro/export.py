@@ -14,7 +14,8 @@ from dltriage.probes.pytorch import cuda_in_use
 from dltriage.render.card import device_in_words
 from dltriage.render.privacy import MARK, scrubbed, secrets_for
 from dltriage.report import Report
-from dltriage.repro.code import Piece, pieces_of, with_file_writers
+from dltriage.repro.code import Piece, pieces_of, variables_read_by, with_file_writers
+from dltriage.repro.commands import NOTHING
 from dltriage.repro.data import MOST_ROWS, DataFile, read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import Literal, literals_in_file
@@ -67,6 +68,7 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     path, trials = wish.chosen_path(), Trials(runner, limits, progress)
     draft, outcome = _first_that_fails(runner, trials, wish)
     draft, outcome, reasons = _kept_inside(draft, outcome, trials)
+    draft, outcome = _without_servers(draft, outcome, trials)
     if reproduces := outcome.is_same_error:
         shrinker = Shrinker(draft, outcome, trials, min(SHRINKING_SECONDS, limits.seconds))
         shrinker.shrink(wish.made_up_data)
@@ -124,6 +126,14 @@ def _kept_inside(draft: Draft, outcome: Outcome, trials: Trials) -> tuple[Draft,
     return draft, outcome, reasons
 
 
+def _without_servers(draft: Draft, outcome: Outcome, trials: Trials) -> tuple[Draft, Outcome]:
+    """The check sends nothing, but the notebook would: its few rows could replace the real ones on a server."""
+    while callees := set(outcome.reaching_out) - draft.muted:
+        draft = replace(draft, muted=draft.muted | callees)
+        outcome = trials.run(draft, say("Running it in an empty folder"))
+    return draft, outcome
+
+
 def _is_too_much(file: DataFile, wish: Wish) -> bool:
     return len(file.rows) > MOST_ROWS or (wish.made_up_data and not file.made_up >= set(file.columns))
 
@@ -173,6 +183,12 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
         text = f"import sys\nsys.argv, __file__ = {[name, *arguments[1:]]!r}, {name!r}"
         pieces, code = [Piece(-1, text, frozenset(), True), *pieces], [f"{arguments[1:]!r}", *code]
     code += own_modules(code, runner.files).values()
+    settings = [
+        f"import os\nos.environ.setdefault({name!r}, {os.environ[name]!r})"
+        for name in variables_read_by(code)
+        if name not in Paths(code).variables
+    ]
+    pieces, code = [*(Piece(-2, text, frozenset(), False) for text in settings), *pieces], [*settings, *code]
     cells = [execution.source.text for execution in runner.history.executions]
     secrets = secrets_for([*cells, *code], [(runner.error or runner.incident.error).message], doubts=False)
     framework, waits = runner.incident.framework, runner.incident.is_device_assert
@@ -259,6 +275,8 @@ def _contents(draft: Draft, outcome: Outcome) -> Iterator[str]:
 
 def _removals(draft: Draft, untried: int) -> Iterator[str]:
     """What was done, and no more: a string that the error needs stays, unless it is recognised as a secret."""
+    if draft.muted:
+        yield say("Calls that reach a server are replaced by `{mock}`.", mock=f"{NOTHING}()")
     if any(MARK in cell for cell in draft.cells()):
         yield say("What was recognised as a secret is replaced by `{mark}`.", mark=MARK)
     if tried := len(draft.blanks) - untried:

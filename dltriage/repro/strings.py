@@ -19,6 +19,7 @@ _OPTION = re.compile(
 )
 _PUBLIC_NAME = ("from_pretrained", "load_dataset", "pipeline", "create_model", "load", "add_argument")
 _NAMES_AN_ENTRY = ("get", "pop", "getenv", "setdefault", "log", "register_buffer")
+_PART = re.compile(r"[^=:@;|,/?&\t]{4,}")
 _PLAIN = re.compile(r"[A-Za-z_./-]+")
 _WORDS = frozenset(
     "__main__ auto cuda cuda:0 cuda:1 epoch eval label labels loss mean none steps test text train utf-8 valid "
@@ -29,6 +30,14 @@ _WORDS = frozenset(
 def blank_for(number: int) -> str:
     """Different strings stay different, and each is fit for a file's name."""
     return f"removed_{number}"
+
+
+def _keeping_the_form(value: str, blank: str) -> list[str]:
+    """Code that splits `NAME=value` or a URL may need its separators or its first word, and none of the rest."""
+    if len(value) > 500 or not (first := re.search(r"[=:@;|\t]", value)):
+        return []
+    blanks = (value[:start] + _PART.sub(blank, value[start:]) for start in (0, first.end()))
+    return [found for found in dict.fromkeys(blanks) if found != value]
 
 
 def doubtful_strings(draft: Draft) -> list[str]:
@@ -92,6 +101,11 @@ class Search:
                 self._try(group)
             elif not all(map(_PLAIN.fullmatch, group)):
                 waiting.append(group)
+        needed = [value for value in blanks if value not in self.needless and not any(value in at for at in waiting)]
+        for value in needed:
+            for blank in _keeping_the_form(value, blanks[value]):
+                if value not in self.needless and self.has_time():
+                    self._try({value: blank})
         self.untried = {value: blank for group in waiting for value, blank in group.items()}
 
     def _try(self, group: dict[str, str]) -> str | None:

@@ -14,6 +14,7 @@ from dltriage.messages import UserError, say, shorten
 from dltriage.probes.pytorch import cuda_in_use
 from dltriage.render.privacy import scrubbed
 from dltriage.report import Report
+from dltriage.repro.code import variables_read_by
 from dltriage.repro.draft import Draft
 from dltriage.repro.folder import FOLDER
 from dltriage.rerun.job import Action, Job, Result
@@ -34,6 +35,7 @@ class Outcome:
     timed_out: bool = False
     files_changed: tuple[str, ...] = ()  # outside the notebook's folder
     message: str = ""  # of another error
+    reaching_out: tuple[str, ...] = ()  # the callees that would have reached a server
 
     @property
     def rule(self) -> str | None:
@@ -60,7 +62,9 @@ class Trials:
             return Outcome(False, problem=str(obstacle))
         # Locks and a loader's batches pass through new files in shared memory.
         changed = (path for path in result.files_changed if not path.startswith("/dev/") or os.path.isfile(path))
-        outcome = replace(self._judge(result, draft), files_changed=tuple(changed))
+        outcome = replace(
+            self._judge(result, draft), files_changed=tuple(changed), reaching_out=tuple(result.reaching_out)
+        )
         self.slowest = max(self.slowest, (time.monotonic() - start) * outcome.is_same_error)
         return outcome
 
@@ -107,6 +111,7 @@ class Trials:
             method="scan" if is_heavy else "full",
             starts_empty=not in_place,
             notes_files=True,
+            unset=[] if in_place else variables_read_by([*draft.code, *draft.modules.values()]),
         )
 
 

@@ -104,6 +104,7 @@ class Job:
     must_pass: Milestone | None = None
     starts_empty: bool = False  # in a new folder, from which none of the user's modules can be imported
     notes_files: bool = False
+    unset: list[str] = field(default_factory=list)  # variables of the environment
     language: str = field(default_factory=language)
 
 
@@ -122,3 +123,4 @@ class Result:
     first_error: Error | None = None  # of those
     files_read: list[str] = field(default_factory=list)  # of the user's
     files_changed: list[str] = field(default_factory=list)  # that it would have, outside its scratch folder
+    reaching_out: list[str] = field(default_factory=list)  # what it called to reach a server, such as "requests.post"

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import difflib
+import os
 from dataclasses import replace
 
 from dltriage.history.effects import effects_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.messages import UserError, say, sentences
+from dltriage.patch.files import state_of
 from dltriage.report import Edit, Hunk, Patch
 
 ALIKE = 0.6
@@ -18,6 +20,12 @@ def for_newest_text(patch: Patch, history: History, failed_at: int | None) -> tu
     """With what the user should know about it. Raises UserError where it cannot be carried over."""
     edits, notes = [], []
     for edit in patch.edits:
+        if edit.path and not edit.follows_cell and state_of([edit], edit.folder) == "changed":
+            note = say(
+                "{file} has been edited since the failure. The patch is for the text that it had then.",
+                file=os.path.basename(edit.path),
+            )
+            notes.append(note)
         newest = None if edit.path else _newest(edit, history, failed_at)
         if newest is None or newest.text == edit.before:
             edits.append(edit)

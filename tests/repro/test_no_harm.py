@@ -236,3 +236,23 @@ def test_made_up_data_keeps_no_first_row_and_no_inner_key(kernel):
     told, notebook = export(kernel, "--made-up-data")
     assert ("Checked" in told, told.count("made-up rows")) == (True, 2)
     assert [word for word in ("Rosalind", "measles", "Truvada") if word in nbformat.writes(notebook)] == []
+
+
+@pytest.mark.kernel
+def test_it_reaches_no_server_and_brings_the_variables_that_it_reads(server):
+    with Kernel(False, {"WIDTH": "5", "OWNER": "Adaeze Okonkwo"}, SHORT_TRACEBACKS) as kernel:
+        (kernel.folder / ".env").write_text("OUTPUTS=3\nDB=scott/tigerpaws@dbhost\n")
+        kernel.cells("%load_ext dltriage", "import os, requests, torch")
+        failed = kernel.cell(
+            f"""
+            for session in [requests.Session()]:
+                settings, session.trust_env = dict(line.strip().split("=") for line in open(".env")), False
+                reply = session.post("http://127.0.0.1:{server.server_port}/hook/oncology", data=os.environ["OWNER"])
+                reply.raise_for_status()
+                torch.nn.Linear(int(os.getenv("WIDTH", 2)), int(settings["OUTPUTS"]))(torch.ones(4, 2))"""
+        )
+        told, notebook = export(kernel)
+    assert "Checked" in told
+    assert [word for word in ("oncology", "tigerpaws", "Adaeze") if word in nbformat.writes(notebook)] == []
+    assert run_elsewhere(notebook, gpu=False) == (gist(failed), True)
+    assert len(server.posts) == 1

@@ -28,6 +28,9 @@ KNOWN_WRITERS = """
     for writer in (pyarrow.csv.CSVWriter, pyarrow.ipc.new_file, pyarrow.RecordBatchStreamWriter):
         with writer("table", table.schema) as file:
             file.write(table)
+    torch.jit.trace(nn.Linear(1, 1), torch.ones(1))._save_for_lite_interpreter("lite.ptl")
+    torch.distributed.FileStore("ranks", -1).set(str(os.getpid()), "here")
+    cv2.FileStorage().open(filename=f"{os.getpid()}.yml", flags=cv2.FILE_STORAGE_WRITE)
 """
 UNKNOWN_WRITERS = """
     import duckdb, lmdb, os
@@ -105,16 +108,21 @@ def test_plain_system_calls(kernel):
     assert [(kernel.folder / "linked").stat().st_mode] == modes
 
 
-def test_native_signals_and_datagrams_reach_nobody(kernel):
+def test_other_processes_their_pipes_and_their_sockets_are_left_alone(kernel):
     with socket.socket(type=socket.SOCK_DGRAM) as metrics:
         metrics.bind(("127.0.0.1", 0))
-        kernel.cells("import os\nkernel_pid = os.getpid()")
+        kernel.cells("import os\nkernel_pid = os.getpid()\nos.mkfifo('pipe')\npipe = os.open('pipe', os.O_RDWR)")
+        kernel.cells("os.write(pipe, b'rows')")
+        priority = os.getpriority(os.PRIO_PROCESS, kernel.pid)
         rerun_with(
             kernel,
             f"""
             import _socket, contextlib, ctypes
             if os.getpid() != kernel_pid:
                 ctypes.CDLL(None).kill(kernel_pid, 9)
+                ctypes.CDLL(None).setpriority(os.PRIO_PROCESS, kernel_pid, 19)
+                with contextlib.suppress(OSError):
+                    open("pipe", "rb", buffering=0).read(2)
                 raw = _socket.socket(type=_socket.SOCK_DGRAM)
                 with contextlib.suppress(OSError):
                     raw.sendto(b"loss", {metrics.getsockname()})
@@ -123,6 +131,8 @@ def test_native_signals_and_datagrams_reach_nobody(kernel):
         )
         with pytest.raises(BlockingIOError):
             metrics.recv(10, socket.MSG_DONTWAIT)
+    assert os.getpriority(os.PRIO_PROCESS, kernel.pid) == priority
+    assert kernel.value("os.read(pipe, 9).decode()") == "rows"
 
 
 @pytest.mark.parametrize("missing", [[], ["landlock", "seccomp"]], ids=["supervised", "bare"])
@@ -163,8 +173,10 @@ def test_without_a_supervisor_known_libraries_still_run(kernel, missing):
         (UNKNOWN_WRITERS, "native code of `lmdb`"),
         ("import ctypes\nctypes.CDLL(None).creat(b'made', 0o600)", "native code of `ctypes`"),
         ("import sqlite3\nsqlite3.connect(':memory:').execute(\"attach 'old.db' as old\")", "attach a database"),
+        ("import sqlite3\nsqlite3.Connection('runs.db').execute('vacuum')", "native code of `sqlite3.Connection`"),
+        ("import pyarrow.fs\npyarrow.fs.LocalFileSystem().create_dir('new')", "`pyarrow.fs.LocalFileSystem`"),
     ],
-    ids=["lmdb", "ctypes", "sqlite"],
+    ids=["lmdb", "ctypes", "attach", "sqlite", "pyarrow"],
 )
 def test_without_any_means_it_stops_at_other_native_code_and_says_why(kernel, effects, reason):
     take_away(kernel, "landlock", "seccomp")

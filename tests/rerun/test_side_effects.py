@@ -1,10 +1,8 @@
 """A rerun leaves no trace, and still gets as far as its error."""
 
-import http.server
 import shutil
 import sqlite3
 import textwrap
-import threading
 
 import pytest
 
@@ -155,26 +153,6 @@ def test_workers_that_would_start_afresh(kernel):
             pool.map(jobs.note, [1])
         joblib.Parallel(n_jobs=2)(joblib.delayed(jobs.note)(at) for at in (2, 3))""",
     )
-
-
-@pytest.fixture
-def server():
-    class Tracker(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            self.server.posts.append(self.rfile.read(int(self.headers["Content-Length"])))
-            self.send_response(200)
-            self.send_header("Content-Length", "2")
-            self.end_headers()
-            self.wfile.write(b"{}")
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Tracker) as tracker:
-        tracker.posts = []
-        threading.Thread(target=tracker.serve_forever, daemon=True).start()
-        yield tracker
-        tracker.shutdown()
 
 
 def posting(server):

@@ -217,7 +217,7 @@ def test_chinese_names_and_a_folder_with_spaces(kernel):
     )
     [edit] = (patch := cause(kernel.rerun())["patches"][0])["edits"]
     assert (edit["path"], patch["verified"]) == (str(folder / "数据.py"), True)
-    assert '名称 = "星级"; 标签 = torch.tensor([1, 2, 3] * 4) - 1  # 评分' in edit["after"]
+    assert '名称 = "星级"; 标签 = torch.tensor([1, 2, 3] * 4) - 1  # 评分' in edit["difference"]["hunks"][0]["added"]
 
 
 @pytest.mark.parametrize("stall", ["time.sleep(600)", "while True: pass"])

@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
+from dltriage.history.frames import running_frame
 from dltriage.history.source import is_user_file
 from dltriage.messages import say
 from dltriage.probes.errors import chain_of
@@ -29,6 +30,7 @@ from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import refusals
+from dltriage.rerun.protection.wrapping import user_frame
 from dltriage.rules.case import Case
 from dltriage.rules.inquiry.violation import violation_in
 
@@ -84,6 +86,9 @@ class Replay:
         self.stumbles: list[tuple[Action, Result]] = []
 
     def run(self) -> Result:
+        reaching_out: set[str] = set()
+        if self.job.notes_files:
+            refusals.on_reaching_out = lambda: reaching_out.update(self._running_callee())
         with self.watch, reading_the_gpu(self.job.device == "cuda"):
             result = self._run_all()
         if scan := self.watch.scan:
@@ -92,9 +97,14 @@ class Replay:
                 max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
             )
         result.notes += refusals.notes_on_protection()
+        result.reaching_out = sorted(reaching_out)
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
         result.first_error = self.stumbles[0][1].error if self.stumbles else None
         return result
+
+    def _running_callee(self) -> list[str]:
+        node = running_frame(frame, self.job.history).node if (frame := user_frame()) else None
+        return [ast.unparse(node.func)] if isinstance(node, ast.Call) else []
 
     def _run_all(self) -> Result:
         previous = None

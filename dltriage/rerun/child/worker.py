@@ -29,6 +29,8 @@ def work(
         job: Job = pickle.load(file)
     worker = os.getpid()
     os.environ.update({**job.environment, **environment})
+    for name in job.unset:
+        os.environ.pop(name, None)
     sys.path[:], sys.argv[:] = job.path, job.history.arguments or ["ipykernel_launcher.py"]
     set_language(job.language)
     if job.starts_empty:

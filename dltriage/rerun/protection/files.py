@@ -36,7 +36,7 @@ def install() -> None:
         ("rename replace", _rename),
         ("link symlink", _link),
         ("truncate", _truncate),
-        ("chmod chown lchown utime setxattr removexattr", _change_metadata),
+        ("chmod fchmod chown fchown lchown utime setxattr removexattr", _change_metadata),
     ):
         for name in names.split():
             wrap(os, name, function)
@@ -67,6 +67,8 @@ def refuse_stray_writes() -> None:
             # `tempfile` names the folder here, and opens its file through `os.open`.
             if name and not os.fsdecode(arguments[0]).startswith(overlay.upper) and not os.path.isdir(name):
                 raise PermissionError(errno.EACCES, "a rerun may not write here", name)
+        elif event == "open" and overlay.is_on and overlay.is_pipe(arguments[0]):
+            raise PermissionError(errno.EACCES, "a rerun may not take data out of a pipe", arguments[0])
 
     sys.addaudithook(audit)
 
@@ -214,6 +216,8 @@ def _truncate(original: Any, path: Any, length: int) -> Any:
 
 
 def _change_metadata(original: Any, path: Any, *args: Any, **kwargs: Any) -> Any:
+    if isinstance(path, int) and overlay.is_on:  # a copy's mode does not matter, and a reader's file is the real one
+        return None
     return None if _name(path, kwargs) else original(path, *args, **kwargs)
 
 

@@ -6,15 +6,16 @@ import builtins
 import functools
 import importlib.machinery
 import os
+import re
 import sys
 import types
 from typing import Any
 
-from dltriage.messages import say
+from dltriage.probes.imports import when_imported
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import caller_is_user, is_user_frame, wrap, wrap_when_imported
 
-# They compute, and reach files through Python or through the functions in `native_files`.
+# They compute, and reach files through Python or through the functions of `native_files` and `declared_paths`.
 _KNOWN = frozenset(
     "Levenshtein PIL accelerate albumentations bitsandbytes charset_normalizer contourpy cv2 datasets gensim h5py "
     "huggingface_hub ignite jieba joblib kiwisolver librosa lightning llvmlite markupsafe matplotlib msgpack nltk "
@@ -23,12 +24,14 @@ _KNOWN = frozenset(
     "tensorboard tensorboardX threadpoolctl tiktoken timm tokenizers torch torchaudio torchmetrics torchvision "
     "transformers triton ujson wandb xxhash yaml zstandard".split()
 )
-# Parts of those and of Python whose work is to write, with no function that could be wrapped.
-_WRITERS = ("_dbm", "_gdbm", "pyarrow.flight", "pyarrow.fs", "pyarrow.orc", "syslog")
-
-_WRITING_FUNCTIONS = {
-    "sentencepiece": "SentencePieceTrainer.Train SentencePieceTrainer.train",
-    "torch.distributed": "init_process_group",
+# Parts of those and of Python that reach files or hosts with no function that could be wrapped.
+_CLOSED_EXTENSIONS = ("_dbm", "_gdbm", "syslog")
+_CLOSED_NAMES = {
+    "pyarrow.flight": ".*",
+    "pyarrow.fs": "[A-Z].*|copy_files",
+    "pyarrow.orc": ".*[Ww]rite.*",
+    "sentencepiece": ".*Trainer",
+    "torch.distributed": "init_.*|rpc",
 }
 
 
@@ -48,7 +51,7 @@ class _Unusable(types.ModuleType):
         return (type(self),)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        raise refusals.refuse(_reason(self.__name__))
+        refusals.refuse_native_call(self.__name__)
 
 
 _refused: list[str] = []
@@ -58,21 +61,25 @@ def refuse_unknown() -> None:
     wrap(importlib.machinery.ExtensionFileLoader, "create_module", _create_module)
     wrap(builtins, "__import__", _import)
     sys.addaudithook(_audit)
-    for module, names in _WRITING_FUNCTIONS.items():
-        for name in names.split():
-            wrap_when_imported(module, name, functools.partial(_refuse_call, name))
+    wrap_when_imported("h5py", "Group.create_dataset", _without_external_files)
+    for module, names in _CLOSED_NAMES.items():
+        when_imported(module, functools.partial(_close, re.compile(names)))
 
 
-def _refuse_call(name: str, *args: Any, **kwargs: Any) -> None:
-    raise refusals.refuse(_reason(name))
+def _close(names: re.Pattern[str], module: types.ModuleType) -> None:
+    """To the user's code only: the library has its own uses for them."""
+
+    class Closed(types.ModuleType):
+        def __getattribute__(self, name: str) -> Any:
+            if not name.startswith("_") and names.fullmatch(name) and caller_is_user():
+                return _Unusable(f"{module.__name__}.{name}")
+            return super().__getattribute__(name)
+
+    module.__class__ = Closed
 
 
-def _reason(name: str) -> str:
-    return say(
-        "This system has no means to keep the native code of `{name}` from changing your data, so a rerun does not "
-        "call it. `%config DLTriage.rerun_allow = ['native']` lets it.",
-        name=name,
-    )
+def _without_external_files(original: Any, *args: Any, **kwargs: Any) -> Any:
+    return refusals.refuse_native_call("h5py") if kwargs.get("external") else original(*args, **kwargs)
 
 
 def _is_known(module: str) -> bool:
@@ -91,9 +98,9 @@ def _is_needed_by_known() -> bool:
 
 
 def _create_module(original: Any, loader: Any, spec: Any) -> Any:
-    if spec.name in _WRITERS or not (_is_known(spec.name) or _is_needed_by_known()):
+    if spec.name in _CLOSED_EXTENSIONS or not (_is_known(spec.name) or _is_needed_by_known()):
         _refused.append(spec.name)
-        refusals.refuse(reason := _reason(spec.name.partition(".")[0]))
+        refusals.refuse(reason := refusals.no_native_code_of(spec.name.partition(".")[0]))
         raise _Refused(reason, name=spec.name)
     return original(loader, spec)
 
@@ -107,7 +114,7 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     module = str(frame.f_globals.get("__name__")) if frame else "ctypes"
     if frame and (is_user_frame(frame) or not (_is_known(module) or _is_needed_by_known())):
         _refused.append(module)
-        raise refusals.refuse(_reason("ctypes" if is_user_frame(frame) else module.partition(".")[0]))
+        refusals.refuse_native_call("ctypes" if is_user_frame(frame) else module.partition(".")[0])
 
 
 def _import(
@@ -116,12 +123,10 @@ def _import(
     if level or not caller_is_user():
         return original(name, globals, locals, fromlist, level)
     package, before = name.partition(".")[0], len(_refused)
-    if any(asked in _WRITERS for asked in (name, *(f"{name}.{part}" for part in fromlist or ()))):
-        return _Unusable(name)
     try:
         module = original(name, globals, locals, fromlist, level)
     except Exception:
-        if len(_refused) == before or _is_known(package):
+        if len(_refused) == before or package in _KNOWN:
             raise
         return _Unusable(package)
     return module if _is_known(package) or not _has_native_code(package) else _Unusable(package)

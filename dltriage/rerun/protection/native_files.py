@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import os
+import re
+import sys
 import urllib.parse
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +16,7 @@ from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.wrapping import called_by_user, wrap_when_imported
 
 _ATTACH = 24
+_REMOTE = re.compile(r"(?!file:)\w+://")
 _IF_SHARED = (1, "shared", "r")
 # module, function, the path's position and keyword, and the mode: a fixed one, or its position, keyword and default.
 _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
@@ -21,17 +24,12 @@ _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
     ("torch.serialization", "load", 0, "f", "r"),
     ("torch", "from_file", 0, "filename", _IF_SHARED),
     ("torch", "UntypedStorage.from_file", 0, "filename", _IF_SHARED),
-    ("torch.export", "save", 1, "f", "w"),
-    ("torch.export", "load", 0, "f", "r"),
-    ("torch.package.package_exporter", "PackageExporter.__init__", 1, "f", "w"),
-    ("torch", "ScriptFunction.save", 1, "filename", "w"),
     ("torch.profiler.profiler", "_KinetoProfile.export_chrome_trace", 1, "path", "w"),
     ("torchvision.io.image", "write_file", 0, "filename", "w"),
     ("torchvision.io.image", "read_file", 0, "path", "r"),
     ("torchaudio", "save", 0, "uri", "w"),
     ("torch.jit._serialization", "save", 1, "f", "w"),
     ("torch.jit._serialization", "load", 0, "f", "r"),
-    ("torch.jit._script", "RecursiveScriptModule.save", 1, "f", "w"),
     ("safetensors", "serialize_file", 1, "filename", "w"),
     ("safetensors", "safe_open", 0, "filename", "r"),
     ("tokenizers", "Tokenizer.save", 1, "path", "w"),
@@ -55,32 +53,27 @@ _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
     ("pyarrow.parquet.core", "read_table", 0, "source", "r"),
     ("scipy.io", "mmwrite", 0, "target", "w"),
     ("h5py", "File.__init__", 1, "name", (2, "mode", "r")),
-    ("cv2", "imwrite", 0, "filename", "w"),
-    ("cv2", "imwritemulti", 0, "filename", "w"),
-    ("cv2", "imwriteanimation", 0, "filename", "w"),
-    ("cv2", "imwriteWithMetadata", 0, "filename", "w"),
-    ("cv2", "writeOpticalFlow", 0, "path", "w"),
-    ("cv2", "VideoWriter", 0, "filename", "w"),
-    ("cv2", "FileStorage", 0, "filename", "a"),
-    ("cv2", "VideoCapture", 0, "filename", "r"),
-    ("cv2", "imread", 0, "filename", "r"),
+    ("h5py", "ExternalLink.__init__", 1, "filename", "a"),
     ("soundfile", "SoundFile.__init__", 1, "file", (2, "mode", "r")),
 ]
 
 
 def install() -> None:
     for module, name, position, keyword, mode in _PATHS:
-        wrap_when_imported(module, name, functools.partial(_redirected, position, keyword, mode))
+        wrap_when_imported(module, name, functools.partial(redirected, position, keyword, mode))
     wrap_when_imported("sqlite3.dbapi2", "connect", _connect)
     wrap_when_imported("sqlite3", "connect", _connect)
 
 
-def _redirected(
+def redirected(
     position: int, keyword: str, mode: str | tuple[int, str, str], original: Any, /, *args: Any, **kwargs: Any
 ) -> Any:
     if not isinstance(mode, str):
         mode = str(args[mode[0]] if len(args) > mode[0] else kwargs.get(mode[1], mode[2]))
         mode = {"True": "a", "False": "r"}.get(mode, mode)
+    given = kwargs.get(keyword, args[position] if len(args) > position else None)
+    if isinstance(given, str) and _REMOTE.match(given) and refusals.is_offline:
+        raise refusals.refuse(refusals.no_connection_to(given.partition("://")[2].partition("/")[0].rpartition("@")[2]))
     if keyword in kwargs:
         kwargs[keyword] = overlay.redirect(kwargs[keyword], mode)
     elif len(args) > position:
@@ -104,8 +97,13 @@ def _connect(original: Any, database: Any, *args: Any, **kwargs: Any) -> Any:
     return original(database, *args, **kwargs)
 
 
-def refuse_second_databases() -> None:
-    """`ATTACH` and `VACUUM INTO` name their files inside the SQL."""
+def refuse_other_databases() -> None:
+    """Those that do not pass through `connect`. `ATTACH` and `VACUUM INTO` name their files inside the SQL."""
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "sqlite3.connect" and not re.search("^$|:memory:|mode=memory", path := os.fsdecode(arguments[0])):
+            if overlay.scratch not in urllib.parse.unquote(os.path.abspath(path)):
+                refusals.refuse_native_call("sqlite3.Connection")
 
     def authorize(action: int, file: str | None, *_: object) -> int:
         if action != _ATTACH or file in ("", ":memory:"):
@@ -118,6 +116,7 @@ def refuse_second_databases() -> None:
         connection.set_authorizer(authorize)
         return connection
 
+    sys.addaudithook(audit)
     for module in ("sqlite3.dbapi2", "sqlite3"):
         wrap_when_imported(module, "connect", connect)
 

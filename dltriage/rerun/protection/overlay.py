@@ -7,6 +7,7 @@ import errno
 import os
 import re
 import shutil
+import stat
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -106,6 +107,13 @@ class Overlay:
         if name.startswith(self.upper + os.sep) and os.name == "posix":
             return name[len(self.upper) :]
         return None if (name + os.sep).startswith(self.scratch) else name
+
+    def is_pipe(self, path: Any) -> bool:
+        """One of the user's. To read it is to change it."""
+        with self.lifted(), contextlib.suppress(OSError):
+            is_one = not isinstance(path, int) and stat.S_ISFIFO(os.stat(path).st_mode)
+            return is_one and not os.path.realpath(path).startswith((self.scratch, "/proc/", "/dev/fd/"))
+        return False
 
     def copy_of(self, name: str) -> str:
         return os.path.join(self.upper, name.replace(":", "", os.name == "nt").lstrip(os.sep))

@@ -4,26 +4,53 @@ from __future__ import annotations
 
 import contextlib
 import os
-from typing import TypeVar
+from collections.abc import Callable
+from typing import NoReturn, TypeVar
 
 from dltriage.messages import say
 from dltriage.rerun.protection.overlay import overlay
+from dltriage.rerun.protection.wrapping import caller_is_user
 
 _Reply = TypeVar("_Reply")
 
 # The kinds of effect that only seemed to happen.
 withheld: set[str] = set()
 _reasons: list[str] = []
+is_offline = False
+# Told of each call that would have reached a server, while the user's frame is still running it.
+on_reaching_out: Callable[[], None] | None = None
 
 
 def withhold(kind: str, reply: _Reply) -> _Reply:
     withheld.add(kind)
+    if on_reaching_out and (kind in ("network", "databases") or (kind == "trackers" and caller_is_user())):
+        on_reaching_out()
     return reply
 
 
 def refuse(reason: str) -> PermissionError:
     _reasons.append(reason)
     return PermissionError(reason)
+
+
+def no_connection_to(address: str) -> str:
+    return say(
+        "A rerun does not connect to `{address}`, as it could change data there. "
+        "`%config DLTriage.rerun_allow = ['network']` lets it.",
+        address=address,
+    )
+
+
+def no_native_code_of(name: str) -> str:
+    return say(
+        "This system has no means to keep the native code of `{name}` from changing your data, so a rerun does not "
+        "call it. `%config DLTriage.rerun_allow = ['native']` lets it.",
+        name=name,
+    )
+
+
+def refuse_native_call(name: str, /, *args: object, **kwargs: object) -> NoReturn:
+    raise refuse(no_native_code_of(name))
 
 
 def is_own_address(address: object) -> bool:
@@ -54,11 +81,7 @@ class Reasons:
             return own[-1]
         if addresses := connections()[self._seen[1] :]:
             withheld.add("network")
-            return say(
-                "A rerun does not connect to `{address}`, as it could change data there. "
-                "`%config DLTriage.rerun_allow = ['network']` lets it.",
-                address=addresses[-1],
-            )
+            return no_connection_to(addresses[-1])
         return None
 
 
@@ -66,7 +89,7 @@ def notes_on_protection() -> list[str]:
     notes = {
         "subprocesses": say("Shell commands and subprocesses were not run."),
         "network": say("Network requests were not sent, and got empty replies."),
-        "databases": say("Database servers were not asked, and every query gave no rows."),
+        "databases": say("Database servers were not asked, and every query got a placeholder for an answer."),
         "trackers": say("Trackers, logins and uploads were switched off."),
         "prompts": say("Prompts for input got empty answers."),
     }

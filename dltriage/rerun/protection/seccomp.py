@@ -68,6 +68,13 @@ signal    tkill              200  130  process signal
 signal    tgkill             234  131  process thread signal
 signal    rt_sigqueueinfo    129  138  process signal
 signal    rt_tgsigqueueinfo  297  240  process thread signal
+adjust    setpriority        141  140  which process
+adjust    ioprio_set         251  30   which process
+adjust    prlimit64          302  261  process resource limit
+adjust    sched_setaffinity  203  122  process
+adjust    sched_setparam     142  118  process
+adjust    sched_setscheduler 144  119  process
+adjust    sched_setattr      314  274  process
 """
 # These seem not to exist, so that callers take another way: System V's and POSIX's queues, semaphores and shared
 # memory, other processes' memory, mounts, the clock, and calls that would get round the table.

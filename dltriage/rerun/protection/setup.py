@@ -7,6 +7,7 @@ import socket
 import sys
 
 from dltriage.rerun.protection import (
+    declared_paths,
     files,
     landlock,
     native_code,
@@ -36,13 +37,14 @@ def protect(folder: str, allowed: frozenset[str], link: socket.socket | None) ->
         # A GPU's driver names its threads by writing to /proc.
         landlock.restrict([os.path.dirname(folder), "/dev", "/proc"], "network" in allowed)
         files.refuse_stray_writes()
-        native_files.refuse_second_databases()
+        native_files.refuse_other_databases()
+        declared_paths.install()
         if "native" not in allowed:
             native_code.refuse_unknown()
     shared_memory.install()
     stand_ins.install()
     world.block_prompts()
-    world.block_signals()
+    world.leave_other_processes_alone()
     world.fork_instead_of_spawning(may_spawn=is_supervised or "subprocesses" in allowed)
     if "subprocesses" not in allowed:
         world.block_subprocesses()

@@ -98,7 +98,8 @@ class _Supervisor:
         flags = call.get("flags", os.O_WRONLY | os.O_CREAT | os.O_TRUNC) & 0xFFFFFFFF
         follow = not flags & os.O_NOFOLLOW
         if not flags & WRITING:
-            found = _changed(call, follow)
+            if (found := _changed(call, follow)) is None and _takes_from_a_pipe(call):
+                return -errno.EACCES
         elif not _is_outside(found := _path(call), follow) or not (name := overlay.name_of(found, follow=follow)):
             return None
         elif not flags & os.O_TRUNC and _is_too_large_to_copy(name):
@@ -193,10 +194,18 @@ class _Supervisor:
         return -errno.EACCES
 
     def _signal(self, call: Call) -> int | None:
-        target = ctypes.c_int(call.get("process")).value
+        return self._adjust(call) if call.get("signal") else None
+
+    def _adjust(self, call: Call) -> int | None:
+        """It seems to succeed on a process that is not the rerun's."""
+        target, which = ctypes.c_int(call.get("process")).value, call.get("which") & 0xFF
+        if call.kind.action == "adjust" and which != (call.kind.name == "ioprio_set"):  # a whole group or user
+            return 0
+        if call.kind.action == "adjust" and not (target and call.get("limit", 1)):  # its own, or it only asks
+            return None
         with contextlib.suppress(psutil.Error):
             is_ours = target > 0 and os.getpid() in (parent.pid for parent in psutil.Process(target).parents())
-            return None if is_ours or not call.get("signal") else 0
+            return None if is_ours else 0
         return -errno.ESRCH
 
 
@@ -214,6 +223,12 @@ def _is_outside(path: str, follow: bool = False) -> bool:
     with overlay.lifted():
         real = os.path.realpath(path if follow else os.path.dirname(path.rstrip("/")))
     return not os.path.join(real, "").startswith(overlay.scratch)
+
+
+def _takes_from_a_pipe(call: Call) -> bool:
+    with contextlib.suppress(OSError):
+        return overlay.is_pipe(_path(call))
+    return False
 
 
 def _is_too_large_to_copy(name: str) -> bool:

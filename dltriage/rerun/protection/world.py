@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
 import functools
 import getpass
 import http.client
@@ -12,6 +13,8 @@ import socket
 import subprocess
 import sys
 from typing import Any
+
+import psutil
 
 from dltriage.messages import say
 from dltriage.probes.imports import when_imported
@@ -79,17 +82,38 @@ def fork_instead_of_spawning(may_spawn: bool) -> None:
             wrap_when_imported(f"{package}.process", "BaseProcess.start", refuse)
 
 
-def block_signals() -> None:
+def leave_other_processes_alone() -> None:
+    """They get no signal, and keep their priority and their limits."""
+    is_ours = functools.partial(_is_ours, os.getppid())
+
     def kill(original: Any, pid: int, number: int) -> None:
-        try:
-            ours = pid > 0 and os.getpgid(pid) == os.getpgid(0) and pid != os.getpgid(0)
-        except (ProcessLookupError, AttributeError):
-            ours = number == 0
-        if ours or number == 0:
+        if is_ours(pid) or number == 0:
             original(pid, number)
+
+    def set_priority(original: Any, which: int, who: int, priority: int) -> None:
+        if which == os.PRIO_PROCESS and is_ours(who or os.getpid()):
+            original(which, who, priority)
+
+    def change(asking: int, original: Any, process: Any, *args: Any, **kwargs: Any) -> Any:
+        """With up to `asking` more arguments, the call only asks."""
+        is_harmless = len(args) + len(kwargs) <= asking or is_ours(getattr(process, "pid", process) or os.getpid())
+        return original(process, *args, **kwargs) if is_harmless else None
 
     wrap(os, "kill", kill)
     wrap(os, "killpg", lambda *_: None)
+    wrap(os, "setpriority", set_priority)
+    for name in ("sched_setaffinity", "sched_setparam", "sched_setscheduler"):
+        wrap(os, name, functools.partial(change, 0))
+    wrap_when_imported("resource", "prlimit", functools.partial(change, 1))
+    for name in ("cpu_affinity", "ionice", "nice", "rlimit"):
+        wrap(psutil.Process, name, functools.partial(change, int(name == "rlimit")))
+
+
+def _is_ours(server: int, pid: int) -> bool:
+    """A worker of the rerun, or something that one has started."""
+    with contextlib.suppress(psutil.Error):
+        return pid > 0 and server in (parent.pid for parent in psutil.Process(pid).parents())
+    return False
 
 
 class _DeadEnd:
@@ -103,6 +127,8 @@ class _DeadEnd:
 
 
 def block_network() -> None:
+    refusals.is_offline = True
+
     def connect_http(original: Any, self: Any) -> None:
         _withhold("network")
         self.sock = _DeadEnd()
