@@ -143,6 +143,18 @@ BAD_LABEL = traceback("loss = criterion(out, y)", "IndexError: Target 5 is out o
 GLOG = "F0101 10:00:00.000001 77 {}\n    @ 0x1  google::LogMessage::Fail()\n    @ 0x2  {}\n"
 WHOLE_LOGS = [
     (
+        "replica-error",
+        "cuda:1 and cuda:0",
+        traceback("output.reraise()", "RuntimeError: Caught RuntimeError in replica 1 on device 1.\nOriginal ").rstrip(
+            "\n"
+        )
+        + traceback(
+            "return x + self.offset",
+            "RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:1 and "
+            "cuda:0!",
+        ),
+    ),
+    (
         "decode-marker",
         "-100",
         traceback(
