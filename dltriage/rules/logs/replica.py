@@ -69,4 +69,5 @@ def on_two_gpus(log: Logged, found: Match[str]) -> Reading | None:
             "list and a tensor that `forward` sends to a fixed device stay on one."
         ),
         say("Use `register_buffer` and `ModuleList`, and make new tensors on the input's device."),
+        "[name for part in model.modules() for name, value in vars(part).items() if torch.is_tensor(value)]",
     )
