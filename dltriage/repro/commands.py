@@ -12,6 +12,7 @@ _STARTS = re.compile(
     r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|"
     r"asyncio\.create_subprocess_shell|pty\.spawn|get_ipython\.(system|getoutput)"
 )
+_SENDS = re.compile(r"(requests|httpx)\.(post|put|patch|delete)|smtplib\.SMTP(_SSL)?|ftplib\.FTP(_TLS)?")
 NOTHING = "MagicMock"
 _SENDS_NOTHING = {"push_to_hub": "False", "report_to": "[]"}
 _TYPED_MAGIC = re.compile(r"(?P<target>[^!%\n]*=[ \t]*)?[!%](?!run\b)(?:.*\\\n)*.*")
@@ -42,6 +43,16 @@ def without_commands(text: str, imported: dict[str, str]) -> str:
                     (*source.offsets(command), "'true'" if source.enclosing(node, ast.JoinedStr) else '"true"')
                 )
     return edited(text, edits)
+
+
+def senders_in(code: list[str]) -> frozenset[str]:
+    """The callees that plainly send something. A check may never get to one, as under `except RuntimeError`."""
+    imported = imported_names(code)
+    callees = {ast.unparse(at.func) for text in code for at in ast.walk(Source(text).tree) if isinstance(at, ast.Call)}
+    parts = ((callee, *callee.partition(".")) for callee in callees)
+    return frozenset(
+        callee for callee, root, *rest in parts if _SENDS.fullmatch(imported.get(root, "") + "".join(rest))
+    )
 
 
 def without_servers(text: str, callees: frozenset[str]) -> str:

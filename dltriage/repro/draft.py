@@ -34,6 +34,7 @@ class Draft:
     folders: list[str] = field(default_factory=list)  # that the code writes into, and does not make
     files_at_failure: dict[str, str] = field(default_factory=dict)
     secrets: frozenset[str] = frozenset()
+    may_connect: bool = False  # the user has let the check use the network
     muted: frozenset[str] = frozenset()  # the callees that would reach a server
     blanks: dict[str, str] = field(default_factory=dict)  # strings that are left out, and what stands for each
 
@@ -91,7 +92,7 @@ class Draft:
             list(map(self.cleaned, self.folder_names)),
             [name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in self.modules],
             {name: self.cleaned(path) for name, path in self._variables.items()},
-            locking_code(saves) * is_locked,
+            locking_code(saves, self.may_connect) * is_locked,
         )
         return [self._switch(), folder, *map(kept_in_the_folder, files), self._seeds(), *map(kept_in_the_folder, code)]
 

@@ -15,11 +15,11 @@ from dltriage.render.card import device_in_words
 from dltriage.render.privacy import MARK, scrubbed, secrets_for
 from dltriage.report import Report
 from dltriage.repro.code import Piece, pieces_of, variables_read_by, with_file_writers
-from dltriage.repro.commands import NOTHING
+from dltriage.repro.commands import NOTHING, senders_in
 from dltriage.repro.data import MOST_ROWS, DataFile, read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import Literal, literals_in_file
-from dltriage.repro.modules import own_modules
+from dltriage.repro.modules import is_from_an_index, own_modules, packages_for
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
 from dltriage.repro.saved_datasets import is_part_of_a_dataset, read_dataset
@@ -68,7 +68,7 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     path, trials = wish.chosen_path(), Trials(runner, limits, progress)
     draft, outcome = _first_that_fails(runner, trials, wish)
     draft, outcome, reasons = _kept_inside(draft, outcome, trials)
-    draft, outcome = _without_servers(draft, outcome, trials)
+    draft, outcome = _without_servers(replace(draft, may_connect="network" in limits.allowed), outcome, trials)
     if reproduces := outcome.is_same_error:
         shrinker = Shrinker(draft, outcome, trials, min(SHRINKING_SECONDS, limits.seconds))
         shrinker.shrink(wish.made_up_data)
@@ -84,6 +84,8 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
     copied = [found for found in draft.stand_ins if found.settings is not None and not found.name.endswith(".py")]
     outcome = replace(outcome, problem=scrubbed(outcome.problem, draft.blanks))
+    if wish.made_up_data and not outcome.is_same_error:
+        draft = replace(draft, stand_ins=[found for found in draft.stand_ins if not found.is_picture])
     if not outcome.is_same_error and (draft.data or copied):  # what passes for settings may be data too
         listed = listing(f"`{name}`" for name in (*(file.name for file in draft.data), *(file.name for file in copied)))
         draft = replace(draft, data=[], stand_ins=[found for found in draft.stand_ins if found not in copied])
@@ -97,6 +99,9 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     if reproduces and untried and not outcome.is_same_error:
         told.append(say("Allow more time with `%dltriage repro --timeout SECONDS`."))
     own = outcome.report if outcome.is_same_error else None
+    if wish.made_up_data and not own:  # the original's words quote real values, but for an assert's
+        message = report.error.message * runner.incident.is_device_assert
+        report = replace(report, error=replace(report.error, message=message), findings=[])
     write_notebook(path, notebook_text(draft, os.path.basename(path), report, own, told, cuda_in_use()), wish.overwrite)
     return Exported(path, told)
 
@@ -192,7 +197,9 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
     cells = [execution.source.text for execution in runner.history.executions]
     secrets = secrets_for([*cells, *code], [(runner.error or runner.incident.error).message], doubts=False)
     framework, waits = runner.incident.framework, runner.incident.is_device_assert
-    return Draft(pieces, Paths(code), framework, waits, files_at_failure=runner.files, secrets=secrets)
+    return Draft(
+        pieces, Paths(code), framework, waits, files_at_failure=runner.files, secrets=secrets, muted=senders_in(code)
+    )
 
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
@@ -269,13 +276,18 @@ def _contents(draft: Draft, outcome: Outcome) -> Iterator[str]:
     yield from dict.fromkeys(stand_in.told for stand_in in draft.stand_ins)
     if modules := draft.modules:
         yield say("Your own modules are inlined: {names}.", names=listing(f"`{name}`" for name in modules))
+    if private := [name for name in packages_for([*draft.code, *modules.values()]) if not is_from_an_index(name)]:
+        yield say(
+            "It needs these packages, which you installed from a folder or a URL, and does not install them: {names}.",
+            names=listing(f"`{name}`" for name in private),
+        )
     if not draft.data and not draft.stand_ins:
         yield say("No data file is embedded.")
 
 
 def _removals(draft: Draft, untried: int) -> Iterator[str]:
     """What was done, and no more: a string that the error needs stays, unless it is recognised as a secret."""
-    if draft.muted:
+    if any(f"{NOTHING}()" in cell for cell in draft.cells()) and draft.muted:
         yield say("Calls that reach a server are replaced by `{mock}`.", mock=f"{NOTHING}()")
     if any(MARK in cell for cell in draft.cells()):
         yield say("What was recognised as a secret is replaced by `{mark}`.", mark=MARK)

@@ -22,9 +22,9 @@ sys.path.insert(0, os.getcwd())
 """
 _LOCKING = """
 def refuse_changes_outside(folders):
-    import os, sys
+    import os, re, sys, traceback
     def check(event, args):
-        if event == "open":
+{connecting}        if event == "open":
             paths = args[:1] if args[2] & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC) else ()
         elif event in ("os.rename", "os.link", "os.remove", "os.rmdir", "os.truncate", "os.chmod", "os.chown",
                        "os.utime", "os.chdir", "shutil.rmtree", "sqlite3.connect"):
@@ -41,6 +41,13 @@ if not hasattr(sys, "repro_writable"):
     caches = [os.environ[name] for name in os.environ if name.startswith({caches})]
     sys.repro_writable = [sys.repro_root, "/dev", "/proc", *filter(os.path.isabs, caches)]
     refuse_changes_outside(sys.repro_writable)
+"""
+_CONNECTING = """\
+        if event in ("socket.connect", "socket.sendto") and not isinstance(args[1], (str, bytes)):
+            callers = " ".join(frame.filename for frame in traceback.extract_stack())
+            downloads = re.search("packages.(datasets|huggingface_hub|nltk|torch.hub|torchvision)", callers)
+            if "IPython" in callers and not downloads:
+                raise PermissionError(13, "This notebook connects only to download models and data sets")
 """
 _SAVING = """\
     import torch
@@ -61,6 +68,6 @@ def folder_cell(place: str, folders: list[str], modules: list[str], variables: d
     return f"{_MAKING.format(place=f'~/{place}')}{''.join(lines)}{lock}{FOLDER} = os.getcwd()"
 
 
-def locking_code(saves_with_torch: bool) -> str:
-    """For the paths that no rewriting has caught."""
-    return _LOCKING.format(caches=CACHES, saving=_SAVING * saves_with_torch)
+def locking_code(saves_with_torch: bool, may_connect: bool) -> str:
+    """For the paths and servers that no rewriting has caught."""
+    return _LOCKING.format(caches=CACHES, saving=_SAVING * saves_with_torch, connecting=_CONNECTING * (not may_connect))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from dltriage.repro.data import DataFile
+from dltriage.repro.stand_ins import PICTURES
 
 _PART = re.compile(r"(?P<fraction>\d*\.\d+)|(?P<whole>\d+)|(?P<word>[^\W\d_]+)")
 _MEANINGFUL = frozenset({"e", "false", "inf", "na", "nan", "none", "null", "true"})
@@ -18,7 +19,11 @@ LARGEST_CODE = 255  # up to here a whole number may be a class or a marker, whic
 class Inventor:
     def __init__(self, code: str) -> None:
         """Words that stand in the code stay, as it may look for them."""
-        self._kept = _MEANINGFUL | {found["word"].lower() for found in _PART.finditer(code) if found["word"]}
+        self._kept = (
+            _MEANINGFUL
+            | {suffix[1:] for suffix in PICTURES}
+            | {found["word"].lower() for found in _PART.finditer(code) if found["word"]}
+        )
         self._draw = random.Random(0)
         self._known: dict[str, str] = {}
         self._used: set[str] = set()
@@ -34,6 +39,10 @@ class Inventor:
         new = {column: self._like(column, keeps_codes=True)}
         rows = [{new.get(key, key): value for key, value in row.items()} for row in file.rows]
         return replace(file, rows=rows, made_up=frozenset(new.get(key, key) for key in file.made_up))
+
+    def in_name(self, name: str) -> str:
+        """A file's. It comes out the same where a row names that file."""
+        return str(self._like(name, keeps_codes=True))
 
     def _like(self, value: Any, keeps_codes: bool) -> Any:
         if isinstance(value, list):

@@ -48,6 +48,13 @@ def packages_for(code: list[str]) -> dict[str, str]:
     return {name: version_of(name).partition("+")[0] for name in names}
 
 
+def is_from_an_index(package: str) -> bool:
+    """The name of one from a folder or a repository may be a stranger's there. conda records its own builds so too."""
+    found = importlib.metadata.distribution(package)
+    is_condas = (found.read_text("INSTALLER") or "").strip() == "conda"
+    return package in KEPT_AS_FOUND or is_condas or found.read_text("direct_url.json") is None
+
+
 def _imported(source: Source, package: str) -> Iterator[str]:
     """Every module that its imports may load, with the packages above each."""
     for node in ast.walk(source.tree):

@@ -12,7 +12,7 @@ from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.report import Error, Finding, Report
 from dltriage.repro.data import encodable_json
 from dltriage.repro.draft import Draft
-from dltriage.repro.modules import KEPT_AS_FOUND, packages_for
+from dltriage.repro.modules import KEPT_AS_FOUND, is_from_an_index, packages_for
 
 _INSTALL = """\
 import importlib.metadata, json, subprocess, sys, tempfile
@@ -50,7 +50,7 @@ def notebook_text(
     own, told = own and without_secrets(own, known), [scrubbed(line, known) for line in told]
     code = draft.cells()
     packages = packages_for([*code, *draft.modules.values()])
-    pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND}
+    pinned = {key: version for key, version in packages.items() if key not in KEPT_AS_FOUND and is_from_an_index(key)}
     install = _INSTALL.format(pinned=json.dumps(pinned), loose=json.dumps(sorted(packages.keys() & KEPT_AS_FOUND)))
     cells = [new_markdown_cell(_head(original, own, told, draft.waits_for_gpu)), *map(new_code_cell, [install, *code])]
     if patches := own._patches[:1] if own else []:

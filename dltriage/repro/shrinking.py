@@ -6,6 +6,7 @@ import re
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import PurePath
 
 from dltriage.messages import say
 from dltriage.repro.code import Piece
@@ -127,6 +128,8 @@ class Shrinker:
     def _make_up_data(self) -> None:
         code = "\n".join([*self.draft.code, *self.draft.modules.values()])
         inventor, doing = Inventor(code), say("Making up data")
+        if any(found.is_picture for found in self.draft.stand_ins):
+            self._make_up_names(inventor, doing)
         for keeps_codes in (False, True):
             for at, file in enumerate(self.draft.data):
                 for column in (column for column in file.columns if column not in file.made_up):
@@ -139,6 +142,22 @@ class Shrinker:
                     continue
                 if may_lack_heads:  # a real value would stay, so the file does not count as made up
                     self.draft = self._with_file(at, replace(now, made_up=now.made_up - {column}))
+
+    def _make_up_names(self, inventor: Inventor, doing: str) -> None:
+        """Those of pictures and their folders tell who or what is in them. The columns that name them change too."""
+        draft, others = self.draft, [found for found in self.draft.stand_ins if not found.is_picture]
+        pictures = [found for found in draft.stand_ins if found.is_picture]
+        parts = {
+            part for found in pictures for part in (found.name, *PurePath(found.name).parts, PurePath(found.name).stem)
+        }
+        data = list(draft.data)
+        for at, file in enumerate(draft.data):
+            for column in file.columns:
+                if any(PurePath(str(row.get(column))).name in parts for row in file.rows):
+                    data[at] = inventor.in_column(data[at], column, keeps_codes=True)
+        renamed = [found.renamed(inventor.in_name(found.name)) for found in pictures]
+        if not self._try(replace(draft, data=data, stand_ins=[*others, *renamed]), doing):
+            self.draft = replace(draft, stand_ins=others)
 
 
 def _mentions(code: str, name: str) -> bool:

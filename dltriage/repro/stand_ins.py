@@ -7,7 +7,7 @@ import itertools
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dltriage.checkpoints.contents import Tensor
@@ -17,7 +17,7 @@ from dltriage.repro.data import FEW_ROWS, are_records, writing_cell
 
 MOST_COPIED = 30_000
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py")
-_PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _TOKENIZER_FILES = ("vocab.txt", "merges.txt", "chat_template.jinja")
 
 
@@ -28,6 +28,13 @@ class StandIn:
     told: str  # what the user reads about it
     is_model: bool = False
     settings: str | None = None  # the text of a copied file whose strings may be replaced
+
+    @property
+    def is_picture(self) -> bool:
+        return Path(self.name).suffix.lower() in PICTURES
+
+    def renamed(self, name: str) -> StandIn:
+        return replace(self, name=name, cell=self.cell.replace(repr(self.name), repr(name)))
 
 
 def is_part_of_a_model(path: str) -> bool:
@@ -41,7 +48,7 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
     with contextlib.suppress(OSError, ValueError, ImportError, UserError):
         if is_part_of_a_model(path):
             return _model(os.path.dirname(path), os.path.dirname(name))
-        if suffix in _PICTURES:
+        if suffix in PICTURES:
             return _picture(path, name)
         if suffix in (".bin", ".ckpt", ".pt", ".pth"):
             return _checkpoint(path, name)

@@ -13,7 +13,7 @@ import yaml
 from dltriage.messages import UserError
 from dltriage.report import Error, Report
 from dltriage.repro.code import Piece
-from dltriage.repro.commands import imported_names, without_commands
+from dltriage.repro.commands import imported_names, senders_in, without_commands, without_servers
 from dltriage.repro.data import read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import changed_code, changed_file
@@ -255,4 +255,46 @@ def test_it_reaches_no_server_and_brings_the_variables_that_it_reads(server):
     assert "Checked" in told
     assert [word for word in ("oncology", "tigerpaws", "Adaeze") if word in nbformat.writes(notebook)] == []
     assert run_elsewhere(notebook, gpu=False) == (gist(failed), True)
-    assert len(server.posts) == 1
+    unforeseen = f"import http.client as h; h.HTTPConnection('127.0.0.1', {server.server_port}).request('POST', '/')\n"
+    ending = run_elsewhere(notebook, False, lambda cell: unforeseen * ("Linear" in cell) + cell)
+    assert (ending[0][0], len(server.posts)) == ("PermissionError", 1)
+
+
+@pytest.mark.kernel
+def test_names_of_pictures_are_made_up_and_a_native_readers_file_is_noticed(tmp_path):
+    from PIL import Image
+
+    with Kernel(False, arguments=SHORT_TRACEBACKS) as kernel:
+        (kernel.folder / "scans" / "measles").mkdir(parents=True)
+        Image.new("L", (3, 2)).save(kernel.folder / "scans" / "measles" / "Quillson_1961.png")
+        (kernel.folder / "scans.csv").write_text("file\nmeasles/Quillson_1961.png\n")
+        kernel.cells("%load_ext dltriage", "import duckdb, numpy, pandas, torch\nfrom PIL import Image")
+        kernel.cells("scan = numpy.array(Image.open('scans/' + pandas.read_csv('scans.csv')['file'][0]))")
+        assert kernel.cell("torch.nn.Linear(4, 2)(torch.tensor(scan).float())").cards
+        told, notebook = export(kernel, "--made-up-data")
+        assert "Checked" in told
+        assert [word for word in ("measles", "Quillson", "1961") if word in nbformat.writes(notebook)] == []
+
+        (tmp_path / "ids.csv").write_text("id\n48213377\n")
+        kernel.cells(f"ids = duckdb.sql(\"from '{tmp_path}/ids.csv'\").fetchall()")
+        assert kernel.cell("torch.nn.Embedding(4, 2)(torch.tensor(ids))").cards
+        told, notebook = export(kernel, "--made-up-data --overwrite")
+        assert "Checked" not in told
+        assert "48213377" not in nbformat.writes(notebook)
+
+
+def test_a_sender_is_muted_although_the_check_never_gets_to_it():
+    code = "import requests as web\ntry:\n    step()\nexcept RuntimeError:\n    web.post(HOOK, json=web.get(PAGE))"
+    assert without_servers(code, senders_in([code])).endswith("RuntimeError:\n    MagicMock()")
+
+
+def test_a_private_package_is_not_asked_of_the_public_index(tmp_path, monkeypatch):
+    (about := tmp_path / "nightjar-0.1.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: nightjar\nVersion: 0.1\n")
+    (about / "top_level.txt").write_text("nightjar\n")
+    (about / "direct_url.json").write_text('{"url": "file:///code/nightjar", "dir_info": {}}')
+    monkeypatch.syspath_prepend(tmp_path)
+    draft = Draft([Piece(0, "import nightjar, yaml", frozenset(), True)], Paths([]), "torch", False)
+    text = notebook_text(draft, "repro.ipynb", Report(Error("ValueError", "")), None, [], False)
+    install = code_of(nbformat.reads(text, 4))[0]
+    assert ("pyyaml" in install, "nightjar" in install) == (True, False)

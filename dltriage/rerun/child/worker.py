@@ -17,6 +17,7 @@ from dltriage.probes import pytorch
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import Replay
 from dltriage.rerun.job import Job, Result
+from dltriage.rerun.protection import supervisor
 from dltriage.rerun.protection.cached_data import CachedData
 from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.setup import protect
@@ -51,17 +52,24 @@ def work(
     else:
         if threads is not None:
             sys.modules["torch"].set_num_threads(threads)
-        protect(folder, job.allowed, link)
         overlay.read, cached = (set(), CachedData()) if job.notes_files else (None, None)
+        protect(folder, job.allowed, link)
         result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
         if cached:
-            read = cached.sources.union(overlay.read or ())
+            read = cached.sources.union(overlay.read or (), _named_by(job, supervisor.files_read()))
             result.files_read = sorted(path for path in read if _is_users_data(path) and not cached.holds(path))
             result.files_changed = sorted(filter(_is_users, overlay.touched))
     if os.getpid() != worker:  # the user's code has forked, and this copy ran on to the end
         os._exit(0)
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
+
+
+def _named_by(job: Job, paths: set[str]) -> set[str]:
+    """Native code also reads much that is only its own, from places that cannot be listed."""
+    code = "".join(execution.source.text for execution in job.history.executions)
+    named = (path for path in paths if os.path.basename(path) in code or os.path.dirname(path) + "/*" in code)
+    return set(filter(None, map(overlay.name_of, named)))
 
 
 def _is_users_data(path: str) -> bool:

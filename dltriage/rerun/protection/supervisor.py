@@ -17,6 +17,8 @@ import stat
 import struct
 import threading
 from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -35,9 +37,16 @@ def submit(link: socket.socket, allow_network: bool) -> bool:
     """In the worker: put this process under its parent. False where the system has no means for that."""
     if link.recv(1) != b"y" or (listener := seccomp.hold_calls(link.fileno(), allow_network)) is None:
         return False
-    socket.send_fds(link, [b"y"], [listener])
+    socket.send_fds(link, [b"-" if overlay.read is None else b"r"], [listener])
     os.close(listener)
     return True
+
+
+def files_read() -> set[str]:
+    """In a worker whose overlay notes what it reads: the same for native code."""
+    with contextlib.suppress(OSError):
+        return set(os.fsdecode(Path(overlay.folder, "reads").read_bytes()).split("\0")[:-1])
+    return set()
 
 
 @contextlib.contextmanager
@@ -65,24 +74,25 @@ def supervising(worker: int, link: socket.socket, folder: str) -> Iterator[None]
 def _serve(link: socket.socket, folder: str, is_over: int) -> None:
     if is_over in select.select([link.fileno(), is_over], [], [])[0]:
         return
-    for descriptor in socket.recv_fds(link, 1, 1)[1]:
-        try:
+    wish, descriptors, *_ = socket.recv_fds(link, 1, 1)
+    for descriptor in descriptors:
+        with contextlib.ExitStack() as opened:
+            opened.callback(os.close, descriptor)  # from then on the calls fail
+            reads = opened.enter_context(open(os.path.join(folder, "reads"), "ab", 0)) if wish == b"r" else None
             overlay.start(folder)
-            supervisor, waiting = _Supervisor(descriptor), select.poll()
+            supervisor, waiting = _Supervisor(descriptor, reads), select.poll()
             waiting.register(descriptor, select.POLLIN)
             waiting.register(is_over, select.POLLIN)
             while waiting.poll() == [(descriptor, select.POLLIN)]:
                 with contextlib.suppress(OSError):
                     supervisor.answer_one()
-        finally:
-            os.close(descriptor)  # from now on the calls fail
 
 
 class _Supervisor:
     """Each action gives the call's result, or None to let the system make it."""
 
-    def __init__(self, descriptor: int) -> None:
-        self._listener = seccomp.Listener(descriptor)
+    def __init__(self, descriptor: int, reads: IO[bytes] | None) -> None:
+        self._listener, self._reads = seccomp.Listener(descriptor), reads
 
     def answer_one(self) -> None:
         call = self._listener.receive()
@@ -98,14 +108,12 @@ class _Supervisor:
         flags = call.get("flags", os.O_WRONLY | os.O_CREAT | os.O_TRUNC) & 0xFFFFFFFF
         follow = not flags & os.O_NOFOLLOW
         if not flags & WRITING:
-            if (found := _changed(call, follow)) is None and _takes_from_a_pipe(call):
-                return -errno.EACCES
+            if (found := _changed(call, follow)) is None:
+                return self._read(call)
         elif not _is_outside(found := _path(call), follow) or not (name := overlay.name_of(found, follow=follow)):
             return None
         elif not flags & os.O_TRUNC and _is_too_large_to_copy(name):
             flags &= ~WRITING  # many a library opens for writing what it only reads
-        if found is None:
-            return None
         descriptor = os.open(found, flags | os.O_NONBLOCK, call.get("mode") & 0o777)  # a pipe must not hold us
         try:
             if not flags & (os.O_NONBLOCK | os.O_PATH):
@@ -113,6 +121,15 @@ class _Supervisor:
             return self._listener.give(call, descriptor, flags)
         finally:
             os.close(descriptor)
+
+    def _read(self, call: Call) -> int | None:
+        """Of a file that the rerun has not changed."""
+        with contextlib.suppress(OSError):
+            if overlay.is_pipe(path := _path(call)):
+                return -errno.EACCES
+            if self._reads:
+                self._reads.write(os.fsencode(path) + b"\0")
+        return None
 
     def _look(self, call: Call) -> int | None:
         follow = call.kind.name not in ("lstat", "readlink", "readlinkat") and not call.get("options") & _NO_FOLLOW
@@ -223,12 +240,6 @@ def _is_outside(path: str, follow: bool = False) -> bool:
     with overlay.lifted():
         real = os.path.realpath(path if follow else os.path.dirname(path.rstrip("/")))
     return not os.path.join(real, "").startswith(overlay.scratch)
-
-
-def _takes_from_a_pipe(call: Call) -> bool:
-    with contextlib.suppress(OSError):
-        return overlay.is_pipe(_path(call))
-    return False
 
 
 def _is_too_large_to_copy(name: str) -> bool:
