@@ -12,7 +12,8 @@ from dltriage.probes.operators import Check
 
 Range = tuple[float, float]
 MOST_VIEWS = 64
-# For each tensor that owns its memory: its version, and the ranges of its views that were measured at that version.
+# For each storage: its owner and that one's version, and the ranges of its views that were measured then.
+# A weak reference to the tensor itself would make `swap_tensors` refuse it.
 _known: Any = WeakIdKeyDictionary()
 _DATA = vars(_C.TensorBase)["data"]
 
@@ -39,24 +40,27 @@ def remembered(check: Check) -> Range | None:
     """A remembered range can let a call through, but never refuses one."""
     if (place := _place(check)) is None:
         return None
-    version, ranges = _known.get(place[0], (None, {}))
-    found: Range | None = ranges.get(place[1]) if version == place[0]._version else None
+    version, ranges = _known.get(place[0].untyped_storage(), (None, {}))
+    found: Range | None = ranges.get(place[1]) if version == _version(place[0]) else None
     return found if found and check.bounds.accepts_all(*found) else None
 
 
 def remember(check: Check, found: Range) -> None:
     if (place := _place(check)) and not _has_alias(check.value):
-        version, ranges = _known.get(place[0], (None, {}))
-        kept = ranges if version == place[0]._version and len(ranges) < MOST_VIEWS else {}
-        _known[place[0]] = place[0]._version, {**kept, place[1]: found}
+        version, ranges = _known.get(place[0].untyped_storage(), (None, {}))
+        kept = ranges if version == _version(place[0]) and len(ranges) < MOST_VIEWS else {}
+        _known[place[0].untyped_storage()] = _version(place[0]), {**kept, place[1]: found}
 
 
 def _forget(tensor: Any) -> None:
     if _known and isinstance(tensor, torch.Tensor):
         with _C.DisableTorchFunction():
-            _known.pop(_owner(tensor), None)
-            if not tensor.is_floating_point() and _C._has_storage(tensor) and _has_alias(tensor):
-                _known.clear()  # as after `detach()`, which does not say whose memory it shares
+            if not tensor.is_floating_point() and _C._has_storage(tensor):
+                _known.pop(tensor.untyped_storage(), None)
+
+
+def _version(owner: Any) -> tuple[int, int]:
+    return owner._cdata, owner._version
 
 
 def _owner(tensor: Any) -> Any:

@@ -142,6 +142,18 @@ def parameters_of(values: list[Any]) -> Iterator[Any]:
             )
 
 
+def weight_shapes(module: object) -> dict[str, tuple[int, ...]]:
+    """Of a module's plain parameters, by name. Quantised and sharded ones have shapes of their own."""
+    layers = submodules(module) if is_module(module) else ()
+    named = (
+        (".".join((*at, key)), item)
+        for at, layer in layers
+        for key, item in own_attributes(layer).get("_parameters", {}).items()
+    )
+    layouts = ((name, layout_of(item)) for name, item in named if class_name(item) == "Parameter")
+    return {name: layout.shape for name, layout in layouts if layout and "float" in layout.dtype and all(layout.shape)}
+
+
 def parameters_and_buffers(module: object) -> list[Any]:
     own = (own_attributes(layer) for _, layer in submodules(module))
     return [item for layer in own for store in ("_parameters", "_buffers") for item in layer.get(store, {}).values()]

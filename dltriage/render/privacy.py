@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import getpass
+import itertools
 import os
 import re
 import sys
@@ -27,8 +28,10 @@ _ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[
 _EMAIL = re.compile(
     r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b(?![.(]\w)"
 )
+MOST_HOMES = 20
 _HOME = re.compile(
-    r"(?<![\w.])(/home/|(?:/mnt/[a-z]|/[a-z])?/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))[^\s/\\\"'`]+"
+    r"(?<![\w.])(/home/|(?:/mnt/[a-z]|/[a-z])?/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))"
+    r"([^\s/\\\"'`]+(?:(?: [A-Z][\w.'-]*){1,3}(?=[/\\]))?)"
 )
 # Accounts that name nobody, and are often ordinary words in code.
 _COMMON_USERS = frozenset("admin app colab data dev jovyan model root runner test train ubuntu user".split())
@@ -131,8 +134,10 @@ def _without_names(text: str) -> str:
     home = os.path.expanduser("~").rstrip("/\\")
     for spelled in {home, home.replace("\\", "\\\\")} if len(home) > 3 else ():
         text = re.sub(rf"(?<![\w.]){re.escape(spelled)}(?![\w.-])", "/home/user", text)
+    names = {found[2] for found in _HOME.finditer(home)}
+    for other in itertools.islice({found[2] for found in _HOME.finditer(text)} - _COMMON_USERS, MOST_HOMES):
+        text = re.sub(rf"(?<=[/\\]){re.escape(other)}(?=[/\\])", "user", text)  # as under a cluster's /scratch
     text = _HOME.sub(r"\1user", text)
-    names = {os.path.basename(home)} if _HOME.match(home) else set()
     with contextlib.suppress(OSError, KeyError, ImportError):
         names.add(getpass.getuser())
     for name in names - _COMMON_USERS:

@@ -39,7 +39,7 @@ _GIVEN = re.compile(
     re.MULTILINE,
 )
 _SURE_NAME = re.compile(
-    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|^session_?id$|密码|密钥|"
+    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|^(?:session_?id|pin)$|密码|密钥|"
     r"(?:api|access|account|private|license|signing|encryption|subscription|openai|wandb)_?key|"
     r"(?:access|api|auth|bearer|bot|hf|hub|refresh|session|github|gh|slack)_?token(?!i|s)|(?:^|_)(?:pwd|pw|creds)(?:_|$)|"
     r"(?:db|smtp|ftp|sql|pg|mail|admin|user|redis)_?pass$"

@@ -12,7 +12,10 @@ _STARTS = re.compile(
     r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|"
     r"asyncio\.create_subprocess_shell|pty\.spawn|get_ipython\.(system|getoutput)"
 )
-_SENDS = re.compile(r"(requests|httpx)\.(post|put|patch|delete)|smtplib\.SMTP(_SSL)?|ftplib\.FTP(_TLS)?")
+_SENDS = re.compile(
+    r"(requests|httpx)\.(post|put|patch|delete)|smtplib\.SMTP(_SSL)?|ftplib\.FTP(_TLS)?|"
+    r"(psycopg2?|MySQLdb|pyodbc|oracledb)\.connect"
+)
 NOTHING = "MagicMock"
 _SENDS_NOTHING = {"push_to_hub": "False", "report_to": "[]"}
 _TYPED_MAGIC = re.compile(r"(?P<target>[^!%\n]*=[ \t]*)?[!%](?!run\b)(?:.*\\\n)*.*")

@@ -19,6 +19,12 @@ from dltriage.repro.paths import Paths
 from dltriage.repro.stand_ins import StandIn
 
 FEW_LINES = 8  # so short a text file may well hold a key
+_NEEDS_A_GPU = re.compile(r"\bcuda\.(?!is_available|device_count|manual_seed|empty_cache|\w+Tensor)(\w+)\(")
+_WITHOUT_A_GPU = """\
+if not torch.cuda.is_available():
+    from unittest.mock import MagicMock
+    for name in {names}:
+        setattr(torch.cuda, name, MagicMock(return_value=0) if "memory_" in name else MagicMock())"""
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,10 @@ class Draft:
         lines += [f"from unittest.mock import {NOTHING}  # in the place of calls to servers"] * bool(self.muted)
         if any("wandb" in text.lower() for text in (*self.code, *self.modules.values())):
             lines.append('os.environ["WANDB_MODE"] = "disabled"')
+        if self.framework == "torch" and (
+            names := _NEEDS_A_GPU.findall("\n".join([*self.code, *self.modules.values()]))
+        ):
+            lines.append(_WITHOUT_A_GPU.format(names=sorted(set(names))))
         if self.framework != "paddle" and any(
             DEVICE in text for text in (*self.code, *map(portable, self.modules.values()))
         ):

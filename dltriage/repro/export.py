@@ -188,18 +188,21 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
         text = f"import sys\nsys.argv, __file__ = {[name, *arguments[1:]]!r}, {name!r}"
         pieces, code = [Piece(-1, text, frozenset(), True), *pieces], [f"{arguments[1:]!r}", *code]
     code += own_modules(code, runner.files).values()
-    settings = [
-        f"import os\nos.environ.setdefault({name!r}, {os.environ[name]!r})"
-        for name in variables_read_by(code)
-        if name not in Paths(code).variables
-    ]
-    pieces, code = [*(Piece(-2, text, frozenset(), False) for text in settings), *pieces], [*settings, *code]
+    settings = [_setting(name) for name in variables_read_by(code) if name not in Paths(code).variables]
+    pieces, code = [*settings, *pieces], [*(piece.text for piece in settings), *code]
     cells = [execution.source.text for execution in runner.history.executions]
     secrets = secrets_for([*cells, *code], [(runner.error or runner.incident.error).message], doubts=False)
     framework, waits = runner.incident.framework, runner.incident.is_device_assert
     return Draft(
         pieces, Paths(code), framework, waits, files_at_failure=runner.files, secrets=secrets, muted=senders_in(code)
     )
+
+
+def _setting(name: str) -> Piece:
+    """It stays, or the notebook would get the real address of a server. A reader's own token for the Hub does win."""
+    if name.startswith(("HF_", "HUGGING")):
+        return Piece(-2, f"os.environ.setdefault({name!r}, {os.environ[name]!r})", frozenset(), False)
+    return Piece(-2, f"os.environ[{name!r}] = {os.environ[name]!r}", frozenset(), True)
 
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:

@@ -44,9 +44,8 @@ if not hasattr(sys, "repro_writable"):
 """
 _CONNECTING = """\
         if event in ("socket.connect", "socket.sendto") and not isinstance(args[1], (str, bytes)):
-            callers = " ".join(frame.filename for frame in traceback.extract_stack())
-            downloads = re.search("packages.(datasets|huggingface_hub|nltk|torch.hub|torchvision)", callers)
-            if "IPython" in callers and not downloads:
+            callers = str([(frame.filename, frame.name) for frame in traceback.extract_stack()])
+            if not re.search("packages.{1,2}(datasets|huggingface_hub|nltk|torch.{1,2}hub|torchv)|socketpair", callers):
                 raise PermissionError(13, "This notebook connects only to download models and data sets")
 """
 _SAVING = """\

@@ -50,9 +50,10 @@ def packages_for(code: list[str]) -> dict[str, str]:
 
 def is_from_an_index(package: str) -> bool:
     """The name of one from a folder or a repository may be a stranger's there. conda records its own builds so too."""
-    found = importlib.metadata.distribution(package)
-    is_condas = (found.read_text("INSTALLER") or "").strip() == "conda"
-    return package in KEPT_AS_FOUND or is_condas or found.read_text("direct_url.json") is None
+    return package in KEPT_AS_FOUND or not any(
+        found.read_text("direct_url.json") and (found.read_text("INSTALLER") or "").strip() != "conda"
+        for found in importlib.metadata.distributions(name=package)
+    )
 
 
 def _imported(source: Source, package: str) -> Iterator[str]:

@@ -113,6 +113,12 @@ class Planner:
             gpus=int(pytorch.cuda_in_use()),
             keeps_autocast=self._keeps_autocast(rebuilt),
             allowed=allowed,
+            models={
+                value.name: shapes
+                for value in chosen.rebuilt
+                if self._is_current(value) and all(found.position <= self.incident.position for found in value.writers)
+                if (shapes := tensors.weight_shapes(self.namespace[value.name]))
+            },
         )
         copies = 4 if any(statement.trains for statement in statements) else 1  # gradients and Adam's two moments
         frozen = tensors.weight_bytes(rebuilt)
@@ -168,7 +174,8 @@ class Planner:
         """A statement draws the same numbers only if the draws before it in its cell are made too."""
         found = []
         for drawing in chosen.statements:
-            if drawing.execution.streams_used and (drawing.trains or any(map(syntax.is_draw, drawing.calls))):
+            may_shuffle = drawing.trains or isinstance(drawing.node, ast.For)
+            if drawing.execution.streams_used and (may_shuffle or any(map(syntax.is_draw, drawing.calls))):
                 quick = drawing.execution.seconds < QUICK_CELL_SECONDS
                 before = [other for other in self._cell(drawing.position)[: drawing.index] if _may_draw(other)]
                 found += [other for other in before if not other.trains and (quick or syntax.draws(other.node))]

@@ -119,15 +119,22 @@ export class Card {
   }
 
   askToRecover(): void {
+    this.tell(this.question, { isAsking: true });
+  }
+
+  private get question(): string {
     const cells = codeCells(this.panel);
     const count = cells.slice(0, cells.indexOf(this.cell) + 1).filter(cell => textOf(cell).trim()).length;
-    this.tell(this.say('question', { count }), { isAsking: true });
+    return this.say('question', { count });
   }
 
   async recover(): Promise<void> {
     const [index, state, isFresh] = [Math.max(this.applied, 0), this.state, !this.session.isRunning];
     if (state.isRecovering || this.refuses(index)) {
       return;
+    }
+    if (state.status !== this.question) {
+      return this.askToRecover(); // cells were added or removed since it was asked
     }
     this.tell(this.say('waiting'), { isRecovering: true });
     const say = (word: string) => this.tell(this.say(word));

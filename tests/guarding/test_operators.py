@@ -82,6 +82,7 @@ REFUSED = [
     ("torch.multinomial(on([[1.0, 0], [0, 0]]), 1)", "RuntimeError", "row of zeros"),
     ("with torch.inference_mode(): F.embedding(on([9]), w)", "IndexError", "holds 9"),
     ("ids = on([1]); w[ids]; ids += 3; w[ids]", "IndexError", "holds 4"),
+    ("ids = on([1]); w[ids]; torch.utils.swap_tensors(ids, on([4])); w[ids]", "IndexError", "holds 4"),
     ("ids = on([1]); w[ids]; ids.data.add_(3); w[ids]", "IndexError", "holds 4"),
     ("ids = on([1]); w[ids]; ids.detach().data[0] = 4; w[ids]", "IndexError", "holds 4"),
     ("ids = on([1]); alias = ids.data; w[ids]; alias += 3; w[ids]", "IndexError", "holds 4"),

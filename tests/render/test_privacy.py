@@ -191,3 +191,8 @@ def test_a_quoted_line_keeps_no_comment_and_no_end_of_a_password():
     finding = Finding("r", "likely", "h", origins=[Origin(1, None, None, 1, line)])
     copied = Report(Error("E", ""), findings=[finding], traceback=[f"In [1]:1 in f: {line}"]).to_markdown()
     assert (re.findall(r"end\d", copied), copied.count("@db/x")) == ([], 2)
+
+
+def test_a_name_goes_whole_and_from_every_path():
+    log = r"C:\Users\Alice Marlowe\proj and /home/aquillson/net.py read /gpfs/users/aquillson/rows.csv"
+    assert scrubbed(log) == r"C:\Users\user\proj and /home/user/net.py read /gpfs/users/user/rows.csv"

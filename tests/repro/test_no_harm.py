@@ -255,7 +255,11 @@ def test_it_reaches_no_server_and_brings_the_variables_that_it_reads(server):
     assert "Checked" in told
     assert [word for word in ("oncology", "tigerpaws", "Adaeze") if word in nbformat.writes(notebook)] == []
     assert run_elsewhere(notebook, gpu=False) == (gist(failed), True)
-    unforeseen = f"import http.client as h; h.HTTPConnection('127.0.0.1', {server.server_port}).request('POST', '/')\n"
+    unforeseen = (
+        "import concurrent.futures, http.client\n"
+        f"sending = http.client.HTTPConnection('127.0.0.1', {server.server_port}).request\n"
+        "concurrent.futures.ThreadPoolExecutor().submit(sending, 'POST', '/').result()\n"
+    )
     ending = run_elsewhere(notebook, False, lambda cell: unforeseen * ("Linear" in cell) + cell)
     assert (ending[0][0], len(server.posts)) == ("PermissionError", 1)
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.support.notebook import DATA, MODEL, cause, evidence, fail
+from tests.support.notebook import DATA, MODEL, cause, evidence, fail, notes
 
 pytestmark = pytest.mark.kernel
 TABLE = "table = nn.Embedding(10, 2).cuda()"
@@ -137,3 +137,23 @@ def test_only_the_column_that_is_looked_up_is_counted(kernel):
     finding = kernel.rerun()["findings"][0]
     assert "from 1 to 12" in evidence(finding, "All data")
     assert "row 11" in evidence(finding, "When")
+
+
+def test_a_loop_that_only_evaluates_shuffles_as_it_did(kernel):
+    cell = """
+        rows = TensorDataset(torch.randn(40, 2), torch.tensor([0, 1] * 19 + [2, 2]))
+        head = nn.Linear(2, 2).cuda()
+        for step, (x, y) in enumerate(DataLoader(rows, batch_size=2, shuffle=True), 1):
+            F.cross_entropy(head(x.cuda()), y.cuda()).item()"""
+    fail(kernel, "torch.manual_seed(1)", cell)
+    assert f"In batch {kernel.value('step')} " in evidence(kernel.rerun()["findings"][0], "When")
+
+
+def test_a_model_whose_settings_have_changed_since_is_not_blamed(kernel):
+    (kernel.folder / "rows.txt").write_text("20")
+    kernel.cells("table = nn.Embedding(int(open('rows.txt').read()), 4).cuda()")
+    (kernel.folder / "rows.txt").write_text("10")
+    fail(kernel, "table(torch.tensor([12, 25]).cuda()).sum().item()")
+    report = kernel.rerun()
+    assert report["reruns"][-1]["outcome"] == "not-possible"
+    assert "`table.weight` has the shape [10, 4], and in your kernel [20, 4]" in notes(report)

@@ -53,6 +53,8 @@ class Loaders(Passes):
 
     def _start(self, loader: Any, alone: Any) -> Any:
         """An iterator draws a seed for its workers. Persistent ones get theirs in the first pass only."""
+        shuffles = "Random" in type(loader.sampler).__name__ and loader.generator is None
+        self._streams.reshuffled |= shuffles and "torch" not in self._streams.exact
         generator = loader.generator or torch.default_generator
         state, iterator = generator.get_state(), _SingleProcessDataLoaderIter(alone)
         if loader in self._persistent:

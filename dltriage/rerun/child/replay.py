@@ -23,7 +23,7 @@ from dltriage.history.source import is_user_file
 from dltriage.messages import say
 from dltriage.probes.errors import chain_of
 from dltriage.probes.randomness import STREAMS, read_state
-from dltriage.probes.tensors import reading_the_gpu
+from dltriage.probes.tensors import reading_the_gpu, weight_shapes
 from dltriage.report import Error
 from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
@@ -75,6 +75,10 @@ def _watch_for(job: Job) -> type[Watch]:
     return PlainWatch  # type: ignore[return-value]  # it has the same members, and cannot inherit from torch
 
 
+class _Unlike(Exception):
+    """The rerun has failed, but on something other than what the kernel had."""
+
+
 class Replay:
     def __init__(self, job: Job, data: str, progress: Progress) -> None:
         self.job, self.progress = job, progress
@@ -90,7 +94,10 @@ class Replay:
         if self.job.notes_files:
             refusals.on_reaching_out = lambda: reaching_out.update(self._running_callee())
         with self.watch, reading_the_gpu(self.job.device == "cuda"):
-            result = self._run_all()
+            try:
+                result = self._run_all()
+            except _Unlike as difference:
+                result = Result("not-possible", notes=[str(difference)])
         if scan := self.watch.scan:
             # After a kept batch, it is what the steps up to that one would have taken.
             result.left_out = scan.hollows.left_out * (
@@ -158,6 +165,7 @@ class Replay:
         if self.job.kept and action is self.job.actions[-1]:
             watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
         unknown = {stream: read_state(stream) for stream in STREAMS if stream not in {"torch", *self.streams.exact}}
+        self.streams.reshuffled = False
         self.streams.strayed, withheld, refusals.withheld = False, refusals.withheld, set()
         try:
             self.interpreter.run(action.position, action.index, action.brief)
@@ -199,11 +207,27 @@ class Replay:
         )
         if not same and self.job.device == "cuda" and "out of memory" in failure.message:
             return Result("not-possible", error=failure.error, where=result.where)
+        if same and not self.job.must_pass and (difference := self._unlike_the_kernels()):
+            raise _Unlike(difference)
         if same or (self.job.must_pass and action is self.job.actions[-1]):
             self._diagnose(action, failure, result, milestone)
         else:
             history.executions = executions
         return result
+
+    def _unlike_the_kernels(self) -> str | None:
+        """A model is made anew from files and modules, which may have been edited since."""
+        for name, theirs in self.job.models.items():
+            for key, shape in weight_shapes(self.interpreter.namespace.get(name)).items():
+                if theirs.get(key, shape) != shape:
+                    return say(
+                        "Made anew, `{name}` has the shape {new}, and in your kernel {old}. A file or a module that "
+                        "it is made from has changed since.",
+                        name=f"{name}.{key}",
+                        new=list(shape),
+                        old=list(theirs[key]),
+                    )
+        return None
 
     def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
         self.progress.tell(say("Tracing the cause"))
@@ -222,6 +246,8 @@ class Replay:
             result.needs_values = violation is None or violation.is_example or violation.batch is None
         if self.watch.scan and self.watch.leaked and violation and violation.rests_on_model_outputs:
             result.needs_values = True
+        if violation and violation.batch and self.streams.reshuffled and execution.observed:
+            result.notes.append(say("The rerun shuffled with other random numbers, so its batches differ from yours."))
         if action.position != self.job.incident.position:
             result.notes.append(
                 say("The fault was launched in {place}, before the cell that raised.", place=result.where)

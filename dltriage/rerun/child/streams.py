@@ -20,6 +20,7 @@ class Streams:
     def __init__(self) -> None:
         self.exact: set[str] = set()
         self.strayed = False  # numbers were drawn from a side stream of Python's or NumPy's
+        self.reshuffled = False  # a loader has shuffled with other numbers than the real run's
         self._side: dict[str, Any] = {}
         self._owed: list[tuple[str, int, Any]] = []
         wrap(random, "seed", functools.partial(self._seed, "random"))

@@ -25,6 +25,7 @@ _PATHS: list[tuple[str, str, int, str, str | tuple[int, str, str]]] = [
     ("torch", "from_file", 0, "filename", _IF_SHARED),
     ("torch", "UntypedStorage.from_file", 0, "filename", _IF_SHARED),
     ("torch.profiler.profiler", "_KinetoProfile.export_chrome_trace", 1, "path", "w"),
+    ("torch.profiler.profiler", "_add_execution_trace_observer", 0, "output_file_name", "w"),
     ("torchvision.io.image", "write_file", 0, "filename", "w"),
     ("torchvision.io.image", "read_file", 0, "path", "r"),
     ("torchaudio", "save", 0, "uri", "w"),
