@@ -23,7 +23,7 @@ from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
-from dltriage.rerun.verdicts import extend_patch, leave_unverified, record_verdict, why_not_tried
+from dltriage.rerun.verdicts import breakage_in_words, extend_patch, leave_unverified, record_verdict, why_not_tried
 from dltriage.rules.case import Case
 
 if TYPE_CHECKING:
@@ -181,6 +181,12 @@ class Investigation:
                 if not extend_patch(patch, finding, result):
                     break
                 _place_patches([finding], self._history)
+            if patch.verified:
+                patch.verified, proof = None, patch.verification  # an interrupt leaves it untried
+                patch.verification = None
+                broken = self._require_runner().broken_by(patch.edits, limits, checking)
+                patch.verified = stands = broken is None
+                patch.verification = breakage_in_words(broken) if broken else proof
         except TimeoutError:
             reason = say(
                 "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows "

@@ -6,7 +6,7 @@ import functools
 import itertools
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from dltriage.render.privacy import scrubbed
 from dltriage.repro.code import DEVICE, Piece, portable
@@ -73,6 +73,13 @@ class Draft:
             *(literal for name, text in self._portable_files.items() for literal in literals_in_file(name, text)),
             *(Literal(row["line"]) for file in self.data if _is_short_text(file) for row in file.rows),
         ]
+
+    def without_files(self, names: set[str]) -> Draft:
+        return replace(
+            self,
+            data=[file for file in self.data if file.name not in names],
+            stand_ins=[file for file in self.stand_ins if file.name not in names],
+        )
 
     def cleaned(self, text: str) -> str:
         return scrubbed(text, self.secrets)

@@ -19,6 +19,7 @@ from dltriage.repro.commands import NOTHING, senders_in
 from dltriage.repro.data import MOST_ROWS, DataFile, read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import Literal, literals_in_file
+from dltriage.repro.made_up import is_a_samples
 from dltriage.repro.modules import is_from_an_index, own_modules, packages_for
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
@@ -85,7 +86,10 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
     copied = [found for found in draft.stand_ins if found.settings is not None and not found.name.endswith(".py")]
     outcome = replace(outcome, problem=scrubbed(outcome.problem, draft.blanks))
     if wish.made_up_data and not outcome.is_same_error:
-        draft = replace(draft, stand_ins=[found for found in draft.stand_ins if not found.is_picture])
+        code = "\n".join([*draft.code, *draft.modules.values()])
+        samples = {name for name in draft.file_names if is_a_samples(name, code)}
+        missing = (name if Path(name).name in code else f"*{Path(name).suffix}" for name in (*draft.missing, *samples))
+        draft = replace(draft.without_files(samples), missing=sorted(set(missing)))
     if not outcome.is_same_error and (draft.data or copied):  # what passes for settings may be data too
         listed = listing(f"`{name}`" for name in (*(file.name for file in draft.data), *(file.name for file in copied)))
         draft = replace(draft, data=[], stand_ins=[found for found in draft.stand_ins if found not in copied])

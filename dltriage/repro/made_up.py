@@ -6,6 +6,7 @@ import math
 import random
 import re
 from dataclasses import replace
+from pathlib import PurePath
 from typing import Any
 
 from dltriage.repro.data import DataFile
@@ -13,7 +14,14 @@ from dltriage.repro.stand_ins import PICTURES
 
 _PART = re.compile(r"(?P<fraction>\d*\.\d+)|(?P<whole>\d+)|(?P<word>[^\W\d_]+)")
 _MEANINGFUL = frozenset({"e", "false", "inf", "na", "nan", "none", "null", "true"})
+_OF_SAMPLES = (*PICTURES, ".csv", ".npy", ".npz", ".parquet", ".pt", ".tsv", ".txt")
 LARGEST_CODE = 255  # up to here a whole number may be a class or a marker, which tells nothing about a person
+
+
+def is_a_samples(name: str, code: str) -> bool:
+    """Whether a file is one of many, which the code does not name."""
+    path = PurePath(name)
+    return path.suffix.lower() in _OF_SAMPLES and path.stem not in code and path.stem not in ("merges", "vocab")
 
 
 class Inventor:
@@ -21,7 +29,7 @@ class Inventor:
         """Words that stand in the code stay, as it may look for them."""
         self._kept = (
             _MEANINGFUL
-            | {suffix[1:] for suffix in PICTURES}
+            | {suffix[1:] for suffix in _OF_SAMPLES}
             | {found["word"].lower() for found in _PART.finditer(code) if found["word"]}
         )
         self._draw = random.Random(0)

@@ -12,7 +12,7 @@ from dltriage.messages import say
 from dltriage.repro.code import Piece
 from dltriage.repro.data import FEW_ROWS, MOST_ROWS, DataFile
 from dltriage.repro.draft import Draft
-from dltriage.repro.made_up import Inventor
+from dltriage.repro.made_up import Inventor, is_a_samples
 from dltriage.repro.strings import Search, doubtful_strings
 from dltriage.repro.trial import Outcome, Trials
 
@@ -128,8 +128,7 @@ class Shrinker:
     def _make_up_data(self) -> None:
         code = "\n".join([*self.draft.code, *self.draft.modules.values()])
         inventor, doing = Inventor(code), say("Making up data")
-        if any(found.is_picture for found in self.draft.stand_ins):
-            self._make_up_names(inventor, doing)
+        self._make_up_names(inventor, code, doing)
         for keeps_codes in (False, True):
             for at, file in enumerate(self.draft.data):
                 for column in (column for column in file.columns if column not in file.made_up):
@@ -143,21 +142,19 @@ class Shrinker:
                 if may_lack_heads:  # a real value would stay, so the file does not count as made up
                     self.draft = self._with_file(at, replace(now, made_up=now.made_up - {column}))
 
-    def _make_up_names(self, inventor: Inventor, doing: str) -> None:
-        """Those of pictures and their folders tell who or what is in them. The columns that name them change too."""
-        draft, others = self.draft, [found for found in self.draft.stand_ins if not found.is_picture]
-        pictures = [found for found in draft.stand_ins if found.is_picture]
-        parts = {
-            part for found in pictures for part in (found.name, *PurePath(found.name).parts, PurePath(found.name).stem)
-        }
-        data = list(draft.data)
+    def _make_up_names(self, inventor: Inventor, code: str, doing: str) -> None:
+        """Where each sample has a file, its name and folder tell who is in it. Columns that name it change too."""
+        draft = self.draft
+        names = {name: inventor.in_name(name) for name in draft.file_names if is_a_samples(name, code)}
+        parts = {part for name in names for part in (*PurePath(name).parts, PurePath(name).stem)}
+        data = [replace(file, name=names.get(file.name, file.name)) for file in draft.data]
         for at, file in enumerate(draft.data):
             for column in file.columns:
                 if any(PurePath(str(row.get(column))).name in parts for row in file.rows):
                     data[at] = inventor.in_column(data[at], column, keeps_codes=True)
-        renamed = [found.renamed(inventor.in_name(found.name)) for found in pictures]
-        if not self._try(replace(draft, data=data, stand_ins=[*others, *renamed]), doing):
-            self.draft = replace(draft, stand_ins=others)
+        renamed = [found.renamed(names.get(found.name, found.name)) for found in draft.stand_ins]
+        if names and not self._try(replace(draft, data=data, stand_ins=renamed), doing):
+            self.draft = draft.without_files(set(names))
 
 
 def _mentions(code: str, name: str) -> bool:

@@ -29,10 +29,6 @@ class StandIn:
     is_model: bool = False
     settings: str | None = None  # the text of a copied file whose strings may be replaced
 
-    @property
-    def is_picture(self) -> bool:
-        return Path(self.name).suffix.lower() in PICTURES
-
     def renamed(self, name: str) -> StandIn:
         return replace(self, name=name, cell=self.cell.replace(repr(self.name), repr(name)))
 

@@ -17,14 +17,16 @@ from dltriage.history.modules import text_of
 from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
 from dltriage.report import Edit, Error, Report, Rerun
+from dltriage.rerun.earlier import briefly, reached_by_patch
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.job import KEPT_BATCH, Incident, Job, KeptBatch, Method, Milestone, Result
 from dltriage.rerun.ledger import Ledger
-from dltriage.rerun.patched import apply_edits
+from dltriage.rerun.patched import PatchedHistory, apply_edits
 from dltriage.rerun.plan import Plan, Planner
 from dltriage.rerun.process import Progress, RerunProcess, TooLarge
 
 MOST_REPLANS = 4
+EARLIER_SECONDS = 20.0
 # Up to here a patch is tried in real arithmetic, which proves more, though a scan found the fault.
 QUICK_ELEMENTS = 10**8
 QUICK_BYTES = 200 * 2**20
@@ -191,21 +193,13 @@ class Runner:
     def try_edits(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result:
         """Replay the statement that failed, with the edits made. Raises as `RerunProcess.run` does."""
         assert self.milestone is not None
-        patched = apply_edits(self.history, edits)
-        planner = Planner(self.incident, patched.history, self._namespace, self._ledger)
-        position, index = self.milestone.action
-        index = patched.new_index.get((position, index), index)
+        patched, planner, root = self._with_edits(edits)
         statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
-        root = statements[position, index]
-        changed = [
-            found for place in sorted(patched.changed) if (found := statements.get(place)) and found.order < root.order
-        ]
-        planner.mark_changed(set(changed), patched.files)
         places = ((at, patched.new_index.get((at, number), number)) for at, number in self._trained)
         training = [found for place in places if (found := statements.get(place)) and found.order < root.order]
         plan = planner.plan([*training, root], limits.allowed)
         plan.job.files = self._files_edited_since() | patched.files
-        plan.job.must_pass = replace(self.milestone, action=(position, index))
+        plan.job.must_pass = replace(self.milestone, action=(root.position, root.index))
         deadline = time.monotonic() + limits.seconds
         try:
             if self._left_out and (self._left_out > QUICK_ELEMENTS or plan.weight_bytes > QUICK_BYTES):
@@ -218,6 +212,39 @@ class Runner:
         except BaseException:
             self.close()
             raise
+
+    def broken_by(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result | None:
+        """How a statement fails that worked before the failure, if it does so with the edits and not without them."""
+        (patched, after, _), before = self._with_edits(edits), self.planner()
+        old, new = reached_by_patch(before, after, patched, self.failing_statement(before))
+        deadline = time.monotonic() + min(limits.seconds, EARLIER_SECONDS)
+
+        def run(planner: Planner, statements: list[Statement], files: dict[str, str]) -> Result:
+            plan = briefly(planner, statements, limits.allowed)
+            plan.job.files = self._files_edited_since() | files
+            if self.is_heavy or plan.weight_bytes > QUICK_BYTES:
+                plan.job.method = "scan" if self.device == "cpu" and self.incident.framework == "torch" else "full"
+            return self._run(plan, planner.handover, limits, deadline, progress)
+
+        try:
+            result = run(after, new, patched.files) if new else None
+            fails = result is not None and result.verdict in ("reproduced", "different-error")
+            return result if fails and run(before, old, {}).verdict == "passed" else None
+        except (TimeoutError, UserError):
+            self.close()
+            return None
+
+    def _with_edits(self, edits: list[Edit]) -> tuple[PatchedHistory, Planner, Statement]:
+        """The last is the failing statement."""
+        assert self.milestone is not None
+        patched = apply_edits(self.history, edits)
+        planner = Planner(self.incident, patched.history, self._namespace, self._ledger)
+        position, index = self.milestone.action
+        statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
+        root = statements[position, patched.new_index.get((position, index), index)]
+        changed = (found for place in patched.changed if (found := statements.get(place)) and found.order < root.order)
+        planner.mark_changed(set(changed), patched.files)
+        return patched, planner, root
 
     def _files_edited_since(self) -> dict[str, str]:
         return {

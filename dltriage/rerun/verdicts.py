@@ -99,6 +99,11 @@ def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
     return bool(patch.verified) or (again is not None and again.rule != finding.rule and bool(again.patches))
 
 
+def breakage_in_words(result: Result) -> str:
+    fault = result.error and f"{result.error.type}: {shorten(result.error.message, 160)}"
+    return say("The patch breaks {place}, which worked: {fault}", place=result.where, fault=fault)
+
+
 def extend_patch(patch: Patch, finding: Finding, result: Result) -> bool:
     """The same mistake is often made twice, as for users and for items. Then one patch mends both."""
     again = _next_finding(result)

@@ -134,3 +134,21 @@ def test_a_patch_is_not_blamed_for_what_the_rerun_forbids(kernel):
     [patch] = kernel.report()["findings"][0]["patches"]
     assert patch["verified"] is None
     assert "[Errno 13] a rerun may not write here" in patch["verification"]
+
+
+def test_a_patch_that_breaks_what_worked_is_withdrawn(kernel):
+    helper = "def load(model, path):\n    model.load_state_dict(torch.load(path))\n    return model"
+    saving = "saved = nn.Linear(2, 2).state_dict()\ntorch.save(saved, 'a.pt')\ntorch.save({'model': saved}, 'b.pt')"
+    kernel.cells(helper, saving, "a = load(nn.Linear(2, 2), 'a.pt')")
+    kernel.run("b = load(nn.Linear(2, 2), 'b.pt')")
+    assert kernel.report()["findings"][0]["patches"]
+    report = kernel.rerun()
+    assert report["findings"][0]["patches"] == []
+    assert "The patch breaks In [5] line 1, which worked" in notes(report)
+
+
+def test_a_call_that_makes_every_loader_drops_only_in_training(kernel):
+    loaders = "loaders = {at: DataLoader(features[:5], 2, shuffle=at == 'train') for at in ('train', 'test')}"
+    kernel.cells(DATA, loaders, "model = nn.BatchNorm1d(2)")
+    kernel.run("for rows in loaders['train']:\n    model(rows).sum().backward()")
+    assert "drop_last=at == 'train'" in kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"]

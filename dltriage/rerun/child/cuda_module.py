@@ -127,6 +127,9 @@ def _scatter(tensor: Any, devices: Any = (0,), chunk_sizes: Any = None, dim: int
 
 def answer_for_the_gpu(gpus: int, graph: type, capture: type) -> None:
     answers = _answers(gpus)
+    for name in ("_EventBase", "_StreamBase"):  # torch 2.5's compiler checks for them as it is imported
+        with contextlib.suppress(AttributeError):
+            getattr(torch._streambase, name).register(Marker)
     classes = {**dict.fromkeys(_MARKERS.split(), Marker), "CUDAGraph": graph, "Graph": graph, "graph": capture}
     for path in _MODULES:
         try:

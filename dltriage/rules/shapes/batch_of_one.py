@@ -21,6 +21,8 @@ from dltriage.rules.inquiry.computation import gradients_off
 from dltriage.rules.inquiry.scene import Scene
 from dltriage.rules.inquiry.scene_rule import SceneRule
 
+_REPEATING = (ast.DictComp, ast.For, ast.FunctionDef, ast.GeneratorExp, ast.Lambda, ast.ListComp)
+
 
 class BatchOfOne(SceneRule):
     name = "batchnorm-batch-of-one"
@@ -39,7 +41,7 @@ class BatchOfOne(SceneRule):
         why = say("The batch size is 1, so every batch is like this.")
         if size != 1:
             why = say("The last batch holds a single sample, from which no variance can be computed.")
-        split = None
+        split, when = None, _only_in_training(loader) if loader else None
         if size and rows:
             text = say(
                 "{rows} samples in batches of {size} leave a last batch of {last}.",
@@ -61,7 +63,7 @@ class BatchOfOne(SceneRule):
             patches=[
                 changes.make_patch(
                     say("Drop the last batch of the training data"),
-                    edits.with_keywords(loader, drop_last="True") if size != 1 else [],
+                    edits.with_keywords(loader, drop_last=when) if size != 1 and when else [],
                     say("training can do without one sample in each epoch"),
                 )
             ],
@@ -131,3 +133,21 @@ def _sizes(loader: Step) -> tuple[int | None, int | None]:
         written = (syntax.argument(loader.node, 1, "batch_size"), syntax.argument(loader.node, 0, "dataset"))
         size, dataset = (loader.scope.evaluate(node) if node else None for node in written)
     return size if type(size) is int else None, length(dataset)
+
+
+def _only_in_training(loader: Step) -> str | None:
+    """The value for `drop_last`. One call may make every split's loader, and then only the shuffled ones may drop."""
+    if not isinstance(call := loader.node, ast.Call):
+        return None
+    around = [node for node in loader.source.ancestors(call) if isinstance(node, _REPEATING)]
+    varying = {node.arg for outer in around for node in ast.walk(outer) if isinstance(node, ast.arg)} - {"self"}
+    for loop in (
+        node for outer in around for node in ast.walk(outer) if isinstance(node, (ast.For, ast.comprehension))
+    ):
+        varying |= set(syntax.names_in(loop.target))
+    dataset, shuffle = syntax.argument(call, 0, "dataset"), syntax.argument(call, 2, "shuffle")
+    if shuffle is not None and varying & set(syntax.names_in(shuffle)):
+        return loader.source.segment(shuffle)
+    is_shuffled = isinstance(shuffle, ast.Constant) and shuffle.value is True
+    is_for_folds = is_shuffled and all(isinstance(outer, ast.For) for outer in around)
+    return None if dataset is not None and varying & set(syntax.names_in(dataset)) and not is_for_folds else "True"
