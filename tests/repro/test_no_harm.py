@@ -238,7 +238,7 @@ def test_made_up_data_keeps_no_first_row_and_no_inner_key(kernel):
     assert [word for word in ("Rosalind", "measles", "Truvada") if word in nbformat.writes(notebook)] == []
 
 
-@pytest.mark.kernel
+@pytest.mark.extended
 def test_it_reaches_no_server_and_brings_the_variables_that_it_reads(server):
     with Kernel(False, {"WIDTH": "5", "OWNER": "Adaeze Okonkwo"}, SHORT_TRACEBACKS) as kernel:
         (kernel.folder / ".env").write_text("OUTPUTS=3\nDB=scott/tigerpaws@dbhost\n")
@@ -264,7 +264,7 @@ def test_it_reaches_no_server_and_brings_the_variables_that_it_reads(server):
     assert (ending[0][0], len(server.posts)) == ("PermissionError", 1)
 
 
-@pytest.mark.kernel
+@pytest.mark.extended
 def test_names_of_pictures_are_made_up_and_a_native_readers_file_is_noticed(tmp_path):
     from PIL import Image
 
