@@ -102,6 +102,7 @@ class Job:
     kept: KeptBatch | None = None
     files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
     models: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)  # the shapes of the kernel's weights
+    contents: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)  # of its other rebuilt objects
     must_pass: Milestone | None = None
     starts_empty: bool = False  # in a new folder, from which none of the user's modules can be imported
     notes_files: bool = False

@@ -17,6 +17,7 @@ from dltriage.history.source import is_user_file
 from dltriage.messages import UserError, listing, say
 from dltriage.probes import pytorch, tensors
 from dltriage.probes.objects import is_a, own_attributes
+from dltriage.rerun.contents import contents_of
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.intact import Intactness
 from dltriage.rerun.job import Action, Incident, Job
@@ -99,6 +100,11 @@ class Planner:
             and self._intactness.is_as_left_by(value, self.incident.position)
         )
         rebuilt = [self.namespace.get(value.name) for value in chosen.rebuilt if self._is_current(value)]
+        live = {  # as the failure left them
+            value.name: self.namespace[value.name]
+            for value in chosen.rebuilt
+            if self._is_current(value) and all(found.position <= self.incident.position for found in value.writers)
+        }
         job = Job(
             self.incident,
             self._history_until(statements),
@@ -113,12 +119,8 @@ class Planner:
             gpus=int(pytorch.cuda_in_use()),
             keeps_autocast=self._keeps_autocast(rebuilt),
             allowed=allowed,
-            models={
-                value.name: shapes
-                for value in chosen.rebuilt
-                if self._is_current(value) and all(found.position <= self.incident.position for found in value.writers)
-                if (shapes := tensors.weight_shapes(self.namespace[value.name]))
-            },
+            models={name: shapes for name, value in live.items() if (shapes := tensors.weight_shapes(value))},
+            contents={name: found for name, value in live.items() if (found := contents_of(value, name))},
         )
         copies = 4 if any(statement.trains for statement in statements) else 1  # gradients and Adam's two moments
         frozen = tensors.weight_bytes(rebuilt)

@@ -157,3 +157,19 @@ def test_a_model_whose_settings_have_changed_since_is_not_blamed(kernel):
     report = kernel.rerun()
     assert report["reruns"][-1]["outcome"] == "not-possible"
     assert "`table.weight` has the shape [10, 4], and in your kernel [20, 4]" in notes(report)
+
+
+def test_a_dataset_that_comes_out_otherwise_confirms_nothing(kernel):
+    (kernel.folder / "stars.txt").write_text("1 2 3 3")
+    rows = """
+        class Rows(torch.utils.data.Dataset):
+            def __init__(self): self.stars = torch.tensor([int(star) for star in open("stars.txt").read().split()])
+            def __len__(self): return 4
+            def __getitem__(self, at): return torch.ones(2), self.stars[at]
+        loader = DataLoader(Rows(), 4)"""
+    fail(kernel, MODEL, rows, "for x, y in loader:\n    F.cross_entropy(model(x.cuda()), y.cuda()).item()")
+    cause(kernel.rerun())
+    (kernel.folder / "stars.txt").write_text("3 3 2 1")
+    report = kernel.rerun()
+    cause(report, confidence="likely")
+    assert "`loader.dataset.stars` holds other values" in notes(report)

@@ -6,6 +6,7 @@ import ast
 import contextlib
 import importlib.util
 import io
+import itertools
 import linecache
 import os
 import pickle
@@ -28,6 +29,7 @@ from dltriage.report import Error
 from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
+from dltriage.rerun.contents import contents_of, first_difference
 from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import user_frame
@@ -229,6 +231,12 @@ class Replay:
                     )
         return None
 
+    def _other_contents(self) -> str | None:
+        """As from the order of a set, from unseeded random numbers, or from a file that has changed."""
+        known = () if self.job.must_pass else self.job.contents.items()
+        made = ((contents_of(self.interpreter.namespace.get(name), name), theirs) for name, theirs in known)
+        return next(filter(None, itertools.starmap(first_difference, made)), None)
+
     def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
         self.progress.tell(say("Tracing the cause"))
         execution = self.job.history.executions[action.position]
@@ -236,7 +244,17 @@ class Replay:
         execution.stopped_at = stops[-1][:2] if stops else execution.stopped_at
         self._fill_namespace(action)
         case = Case(failure)
-        result.report, result.milestone = diagnose(failure, case)._to_whole_dict(), milestone
+        differs, report = self._other_contents(), diagnose(failure, case)
+        if differs:
+            note = say(
+                "Made anew, `{name}` holds other values than in your kernel, so the rows and values here may not be "
+                "yours.",
+                name=differs,
+            )
+            result.notes.append(note)
+            for finding in report.findings:
+                finding.confidence = "likely" if finding.confidence == "confirmed" else finding.confidence
+        result.report, result.milestone = report._to_whole_dict(), milestone
         violation = violation_in(case)
         if violation and violation.batch:
             milestone.rows = violation.batch.rows
