@@ -63,6 +63,12 @@ def find_device_assert(error: BaseException) -> BaseException | None:
     return None
 
 
+def is_another_processes(error: BaseException) -> bool:
+    """A worker's assert comes with its traceback as text, and leaves this process's GPU alive."""
+    is_passed_on = any("Traceback (most recent call last)" in _said_by(item) for item in chain_of(error))
+    return is_passed_on and not CAUGHT.match(message_of(error)) and pending_cuda_error() is None
+
+
 def _said_by(error: BaseException) -> str:
     """A replica's error comes with its traceback, whose lines of code prove nothing."""
     message = message_of(error)

@@ -40,7 +40,19 @@ class Inventor:
     def in_column(self, file: DataFile, column: Any, keeps_codes: bool) -> DataFile:
         self._keeps_keys = file.kind == "dataset"  # its features name them
         rows = [{**row, column: self._like(row[column], keeps_codes)} if column in row else row for row in file.rows]
-        return replace(file, rows=rows, made_up=file.made_up | {column})
+        details = file.details
+        if file.kind == "dataset":
+            features = details["features"]
+            details = {**details, "features": {**features, column: self._in_feature(features[column])}}
+        return replace(file, rows=rows, details=details, made_up=file.made_up | {column})
+
+    def _in_feature(self, feature: Any) -> Any:
+        """The names of its classes are the column's real values."""
+        if not isinstance(feature, dict):
+            return list(map(self._in_feature, feature)) if isinstance(feature, list) else feature
+        if feature.get("_type") == "ClassLabel":
+            return {**feature, "names": self._like(feature.get("names"), keeps_codes=True)}
+        return {key: self._in_feature(part) for key, part in feature.items()}
 
     def in_head(self, file: DataFile, column: str) -> DataFile:
         """What was taken for a column's name may be a value of the first row."""

@@ -180,16 +180,19 @@ class Extension:
         return find_device_assert(error) is not None
 
     def _examine(self, error: BaseException, position: int | None) -> None:
-        from dltriage.capture.device_assert import find_device_assert
+        from dltriage.capture.device_assert import find_device_assert, is_another_processes
         from dltriage.capture.failure import capture
         from dltriage.workflow import Investigation
 
         history, stderr = self.recorder.history, ""
-        if is_fatal := find_device_assert(error) is not None:
+        is_assert = find_device_assert(error) is not None
+        if is_fatal := is_assert and not is_another_processes(error):
             _held_errors[:] = _held_errors or [error]
+        if is_assert:
             stderr = self._listener.wait() or self._crashes.output()
         with leaving_no_cycles():
             found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
+        found.report.restart_needed &= is_fatal
         if found.report.findings:
             self.cards.open(found, position, is_fatal)
         elif found.report.notes:

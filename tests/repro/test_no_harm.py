@@ -14,9 +14,10 @@ from dltriage.messages import UserError
 from dltriage.report import Error, Report
 from dltriage.repro.code import Piece
 from dltriage.repro.commands import imported_names, senders_in, without_commands, without_servers
-from dltriage.repro.data import read_data
+from dltriage.repro.data import DataFile, read_data
 from dltriage.repro.draft import Draft
 from dltriage.repro.literals import changed_code, changed_file
+from dltriage.repro.made_up import Inventor
 from dltriage.repro.notebook import notebook_text
 from dltriage.repro.paths import Paths
 from dltriage.repro.stand_ins import stand_in_for
@@ -302,3 +303,10 @@ def test_a_private_package_is_not_asked_of_the_public_index(tmp_path, monkeypatc
     text = notebook_text(draft, "repro.ipynb", Report(Error("ValueError", "")), None, [], False)
     install = code_of(nbformat.reads(text, 4))[0]
     assert ("pyyaml" in install, "nightjar" in install) == (True, False)
+
+
+def test_the_names_of_a_datasets_classes_are_made_up():
+    features = {"who": {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["Aisha Rahman", "Okafor"]}}}
+    file = DataFile("rows", "dataset", [{"who": [1]}], 1, {"features": features})
+    names = Inventor("").in_column(file, "who", keeps_codes=True).details["features"]["who"]["feature"]["names"]
+    assert (len(set(names)), set(names) & {"Aisha Rahman", "Okafor"}) == (2, set())

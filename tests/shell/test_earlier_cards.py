@@ -75,3 +75,13 @@ def test_editing_a_cell_over_and_over_holds_a_bounded_number_of_failures(kernel)
         kernel.value("__import__('gc').collect()")
         counts.append(kernel.value(count))
     assert counts[0] == counts[1]
+
+
+def test_a_workers_assert_leaves_the_kernels_gpu_alive(kernel):
+    trial = "def trial():\n    return nn.Embedding(2, 2).cuda()(torch.tensor([5]).cuda()).sum().item()"
+    kernel.cells(trial, "import concurrent.futures, multiprocessing")
+    pool = "concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('fork'))"
+    assert kernel.run(f"with {pool} as pool:\n    pool.submit(trial).result()").cards
+    assert not kernel.report()["restart_needed"]
+    assert kernel.run("trial()").cards
+    assert kernel.report()["restart_needed"]
