@@ -48,8 +48,15 @@ def state_of(edits: list[Edit], folder: str | None = None) -> Literal["before", 
 
 
 def _binding(edits: list[Edit], folder: str | None) -> list[Edit]:
-    """A file that cannot follow its cell does not stand in the way: running the cell writes it."""
-    return [edit for edit in edits if edit.path and not (edit.follows_cell and _state(edit, folder) == "changed")]
+    """A cell's file that is gone does not stand in the way: running the cell writes it. One that was edited does."""
+    return [edit for edit in edits if edit.path and not (edit.follows_cell and _is_gone(edit, folder))]
+
+
+def _is_gone(edit: Edit, folder: str | None) -> bool:
+    try:
+        return not os.path.exists(located(edit, folder))
+    except _OBSTACLES:
+        return True
 
 
 def _state(edit: Edit, folder: str | None) -> str:

@@ -6,6 +6,8 @@ import pytest
 
 from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
+from dltriage.messages import UserError
+from dltriage.patch.files import write_edits
 from dltriage.patch.writefile import with_writing_cells
 from dltriage.report import Edit
 from tests.support.command import write_notebook
@@ -104,3 +106,12 @@ def test_which_cells_write_a_module(tmp_path, cells, after, patched, follows):
     edits = with_writing_cells([Edit(None, None, str(tmp_path / "m.py"), "a\nb\nc\n", after)], history)
     assert ([edit.after for edit in edits[:-1]], edits[-1].follows_cell) == (patched, follows)
     assert with_writing_cells(edits, history) == edits
+
+
+def test_a_cells_file_may_be_gone_but_not_edited(tmp_path):
+    (file := tmp_path / "net.py").write_text("a\n# mine\n")
+    edits = [Edit(None, None, str(file), "a\n", "b\n", folder=str(tmp_path), follows_cell=True)]
+    with pytest.raises(UserError, match="has been edited"):
+        write_edits(edits, str(tmp_path))
+    file.unlink()
+    assert write_edits(edits, str(tmp_path)) == []
