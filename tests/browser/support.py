@@ -9,10 +9,16 @@ import sys
 import time
 from types import SimpleNamespace
 
+import pytest
+
 from tests.support.command import ROOT, user_environment, write_notebook
 
 EXTENSION = "dltriage-labextension"
 PANEL = "jupyterapp.shell.currentWidget"
+APPS = pytest.mark.parametrize("app", ["lab", "notebook"])
+LOAD = "%load_ext dltriage"
+LAYER = "import torch\nlayer = torch.nn.Linear(5, 2)  # 😀 宽度"
+CALL = "layer(torch.ones(3, 4))"
 
 
 @contextlib.contextmanager

@@ -5,17 +5,13 @@ import shutil
 
 import pytest
 
-from tests.browser.support import PANEL
+from tests.browser.support import APPS, CALL, LAYER, LOAD, PANEL
 from tests.support.command import ROOT
 from tests.support.kernel import REPORT
 
 pytestmark = pytest.mark.extended
 expect = pytest.importorskip("playwright.sync_api", reason="only scripts/test-extended installs it").expect
 expect.set_options(timeout=60_000)
-APPS = pytest.mark.parametrize("app", ["lab", "notebook"])
-LOAD = "%load_ext dltriage"
-LAYER = "import torch\nlayer = torch.nn.Linear(5, 2)  # 😀 宽度"
-CALL = "layer(torch.ones(3, 4))"
 NET = "import torch\nfrom net import layer"
 # It runs until the test makes its file.
 TRAINING = "import os, time\nwhile not os.path.exists('{0}'): time.sleep(0.05)\nprint('trained')"
