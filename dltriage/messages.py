@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import json
 import locale
 import logging
 import os
@@ -14,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 LANGUAGES = ("auto", "en", "zh")
+LOCALES = Path(__file__).with_name("locale")  # no package: without an __init__.py it cannot shadow the standard module
 _WIDE = re.compile("[\u2e80-\uffef]")
 _chosen = "auto"
 
@@ -42,8 +42,11 @@ def _locale_language() -> str:
 
 @functools.cache
 def translations(language: str) -> dict[str, str]:
-    files = sorted(Path(__file__).with_name("translations").glob(f"{language}/*.json"))
-    return {key: text for file in files for key, text in json.loads(file.read_bytes()).items()}
+    """Read from the catalogue's source, so that no install depends on a compiled copy."""
+    from babel.messages.pofile import read_po
+
+    with (LOCALES / language / "LC_MESSAGES" / "dltriage.po").open("rb") as file:
+        return {str(each.id): str(each.string) for each in read_po(file) if each.id and each.string and not each.fuzzy}
 
 
 def translated(english: str) -> str:

@@ -1,8 +1,9 @@
 """Every message has its Chinese, with the same slots and the same code."""
 
-import json
 import re
+import shutil
 import string
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from tests.support.command import user_environment
 from tests.support.notebook import DATA, FAILING, MODEL, cause, fail
 from tests.test_messages import CALLS
 
-FILES = sorted(Path(dltriage.__file__).with_name("translations").glob("zh/*.json"))
+CATALOGUE = messages.LOCALES / "zh" / "LC_MESSAGES" / "dltriage.po"
 CHINESE = messages.translations("zh")
 ENGLISH = {call.args[0].value for _, call in CALLS} | {rule.page().partition("\n")[0] for rule in built_in_rules()}
 LOG = Path(__file__).parent / "logs" / "fresh1" / "rich_flatten_width.log"
@@ -26,7 +27,7 @@ LOG = Path(__file__).parent / "logs" / "fresh1" / "rich_flatten_width.log"
 def test_nothing_is_missing_left_over_or_there_twice():
     assert sorted(ENGLISH - CHINESE.keys()) == []
     assert sorted(CHINESE.keys() - ENGLISH) == []
-    assert sum(len(json.loads(file.read_bytes())) for file in FILES) == len(CHINESE)
+    assert CATALOGUE.read_bytes().count(b"\nmsgid ") - 1 == len(CHINESE)  # the header is an entry too
 
 
 def test_slots_and_code_are_the_same():
@@ -35,6 +36,14 @@ def test_slots_and_code_are_the_same():
         return slots, set(re.findall(r"`[^`]+`", text))
 
     assert [english for english, chinese in CHINESE.items() if fixed(english) != fixed(chinese)] == []
+
+
+@pytest.mark.skipif(not shutil.which("msgfmt"), reason="needs GNU gettext")
+def test_gettext_accepts_the_catalogue(tmp_path):
+    checked = subprocess.run(
+        ["msgfmt", "--check", "-o", tmp_path / "out.mo", CATALOGUE], capture_output=True, text=True
+    )
+    assert (checked.returncode, checked.stderr) == (0, "")
 
 
 @pytest.mark.parametrize(
