@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
+from dltriage.causes.rule import Rule
 from dltriage.report import Report
-from dltriage.rules.rule import Rule
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager

@@ -7,15 +7,15 @@ import os
 import time
 
 from dltriage.capture.failure import Failure
+from dltriage.causes.catalogue import rules_for
+from dltriage.causes.rule import Rule
 from dltriage.messages import say
+from dltriage.mismatch.case import Case
 from dltriage.probes.budget import OutOfTime, at_most
 from dltriage.probes.frameworks import versions_in_use
 from dltriage.probes.memory.owners import judging_tables_once
 from dltriage.probes.tensors import reading_the_gpu
 from dltriage.report import Finding, Report
-from dltriage.rules.case import Case
-from dltriage.rules.catalogue import rules_for
-from dltriage.rules.rule import Rule
 
 log = logging.getLogger("dltriage")
 LAST_CHANCE_SECONDS = 0.5
@@ -25,10 +25,10 @@ _CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
 
 def diagnose(failure: Failure, case: Case | None = None) -> Report:
     is_guarded = failure.refusal is not None
-    is_gpu_alive = is_guarded or (failure.witness is not None and not failure.is_device_assert)
+    is_gpu_alive = is_guarded or (failure.observer is not None and not failure.is_device_assert)
     with reading_the_gpu(is_gpu_alive), judging_tables_once():
         report = _judge(failure, case or Case(failure))
-    if is_guarded and failure.witness is None:
+    if is_guarded and failure.observer is None:
         report.notes.append(say("The guard stopped this call in time: the GPU and your weights are intact."))
     if isinstance(failure.exception, Warning) and report.findings:
         report.notes.append(

@@ -10,24 +10,24 @@ from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
 from dltriage.capture.unrun_cells import unrun_writers
+from dltriage.edits.places import starting_folder
+from dltriage.edits.writefile import with_writing_cells
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
+from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, say
-from dltriage.patch.places import starting_folder
-from dltriage.patch.writefile import with_writing_cells
-from dltriage.probes.pytorch import cuda_in_use
+from dltriage.mismatch.case import Case
 from dltriage.report import Finding, Patch, Report
-from dltriage.rerun.job import Incident
+from dltriage.rerun.fingerprint_log import FingerprintLog
+from dltriage.rerun.job import FailureSummary
 from dltriage.rerun.kept_batch import find_kept_batch
-from dltriage.rerun.ledger import Ledger
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
 from dltriage.rerun.verdicts import breakage_in_words, extend_patch, leave_unverified, record_verdict, why_not_tried
-from dltriage.rules.case import Case
 
 if TYPE_CHECKING:
-    from dltriage.repro.export import Exported, Wish
+    from dltriage.export.exporting import Exported, Wish
 
 MOST_EXTENSIONS = 5
 LEAST_VERIFY_SECONDS = 30.0
@@ -36,7 +36,7 @@ LEAST_VERIFY_SECONDS = 30.0
 class Investigation:
     """One failure, from its first card to a verified patch. It keeps none of the failure's frames."""
 
-    def __init__(self, failure: Failure, ledger: Ledger, position: int | None) -> None:
+    def __init__(self, failure: Failure, fingerprints: FingerprintLog, position: int | None) -> None:
         case = Case(failure)
         self.report = diagnose(failure, case)
         self._device = case.rerun_device
@@ -46,9 +46,11 @@ class Investigation:
         if position is None:
             self.report.suggested_rerun = None
         else:
-            incident = _incident(failure, position)
+            summary = _summary_of(failure, position)
             kept = find_kept_batch(failure) if failure.is_device_assert else None
-            self._runner = Runner(incident, failure.history, failure.namespace, ledger, self._device or "cuda", kept)
+            self._runner = Runner(
+                summary, failure.history, failure.namespace, fingerprints, self._device or "cuda", kept
+            )
             self._runner.files = _files_as_they_ran(failure, self.report) if self.report.findings else {}
 
     def prepare(self, limits: Limits) -> None:
@@ -93,7 +95,7 @@ class Investigation:
             self.close()
 
     def export(self, wish: Wish, limits: Limits, progress: Progress) -> Exported:
-        from dltriage.repro.export import export
+        from dltriage.export.exporting import export
 
         wish.chosen_path()
         runner = self._runner or self._require_runner()
@@ -220,12 +222,12 @@ def _files_as_they_ran(failure: Failure, report: Report) -> dict[str, str]:
     return {os.path.abspath(path): text for path, text in texts if path and text is not None and is_user_file(path)}
 
 
-def _incident(failure: Failure, position: int) -> Incident:
+def _summary_of(failure: Failure, position: int) -> FailureSummary:
     families = failure.assertion.families if failure.assertion else ()
     if failure.operation and failure.operation.operator.family:
         families = (failure.operation.operator.family,)
     in_loader = failure.came_from_worker or any(frame.module.endswith("data._utils.fetch") for frame in failure.frames)
-    return Incident(
+    return FailureSummary(
         failure.error,
         position,
         failure.is_device_assert,
@@ -244,7 +246,7 @@ def investigate_warning(
     failure = capture(warning, history, namespace)
     if len(failure.frames) < 2 or not failure.frames[-2].is_users:
         return None
-    found = Investigation(failure, Ledger(), None)
+    found = Investigation(failure, FingerprintLog(), None)
     return found if found.report.findings else None
 
 

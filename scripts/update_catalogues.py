@@ -4,8 +4,8 @@ import ast
 
 from babel.messages import Catalog, pofile
 
+from dltriage.causes.catalogue import built_in_rules
 from dltriage.messages import LOCALES
-from dltriage.rules.catalogue import built_in_rules
 
 template = Catalog()
 for source in LOCALES.parent.rglob("*.py"):

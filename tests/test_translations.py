@@ -10,9 +10,9 @@ import pytest
 
 import dltriage
 from dltriage import messages
+from dltriage.causes.catalogue import built_in_rules
 from dltriage.render.terminal import columns
 from dltriage.render.text import render_text
-from dltriage.rules.catalogue import built_in_rules
 from tests.support.command import dltriage as command
 from tests.support.command import user_environment
 from tests.support.notebook import DATA, FAILING, MODEL, cause, fail

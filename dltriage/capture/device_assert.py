@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from dltriage.libraries.pytorch import pending_cuda_error
 from dltriage.probes.errors import chain_of, message_of
 from dltriage.probes.operators import Family
-from dltriage.probes.pytorch import pending_cuda_error
 
 CAUGHT = re.compile(r"Caught (\w+) in replica \d")
 # They kill the context as an assert does, and no check on the CPU corresponds to them.

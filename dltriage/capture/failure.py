@@ -53,7 +53,7 @@ class Overwrite:
 
 
 @dataclass
-class Birth:
+class FirstNaN:
     """The operation that turned finite numbers into NaN or infinity, or infinity into NaN."""
 
     operation: str
@@ -62,10 +62,10 @@ class Birth:
     dtype: str
     made_nan: bool
     masked_rows: int = 0  # rows of the first operand in which every value is -inf
-    after: Birth | None = None  # what made the infinity that this one turned into NaN
+    after: FirstNaN | None = None  # what made the infinity that this one turned into NaN
 
 
-class Witness(Protocol):
+class Observer(Protocol):
     """What a rerun observed. Only there may the user's code be run to learn more."""
 
     call: tuple[str, Any, Any] | None  # the operation that raised: name, positional and keyword arguments
@@ -79,7 +79,7 @@ class Witness(Protocol):
     def overwrites(self) -> list[Overwrite]: ...
     def is_on_gpu(self, tensor: Any) -> bool: ...
     def is_made_up(self, tensor: Any) -> bool: ...
-    def birth_of(self, tensor: Any) -> Birth | None: ...
+    def first_nan_of(self, tensor: Any) -> FirstNaN | None: ...
     def fields_behind(self, tensor: Any) -> frozenset[tuple[int, tuple[Any, ...]]]: ...
     def recent_batches(self) -> list[Batch]: ...
     def whole_pass(self, loader: Any) -> Iterator[Batch]: ...
@@ -92,7 +92,7 @@ class Failure:
     namespace: Mapping[str, Any]
     is_device_assert: bool = False
     assertion: Assertion | None = None
-    witness: Witness | None = None
+    observer: Observer | None = None
     frames: list[Frame] = field(default_factory=list)
 
     @functools.cached_property
@@ -130,7 +130,7 @@ class Failure:
         kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
         if self.is_device_assert or self.replica or not issubclass(type(self.exception), kinds):
             return None
-        return find_operation(self.frames, self.witness.call if self.witness else None, self.refusal)
+        return find_operation(self.frames, self.observer.call if self.observer else None, self.refusal)
 
     @functools.cached_property
     def refusal(self) -> Refusal | None:
@@ -169,7 +169,7 @@ def capture(
     history: History,
     namespace: Mapping[str, Any] | None = None,
     stderr: str = "",
-    witness: Witness | None = None,
+    observer: Observer | None = None,
     first: BaseException | None = None,
 ) -> Failure:
     """`first` is the error in the chain of `exception` to explain, where the caller knows it."""
@@ -179,7 +179,7 @@ def capture(
     if namespace is None:
         namespace = next((frame.globals for frame in frames if frame.is_users), {})
     assertion = first_assertion(stderr) if device_assert is not None else None
-    return Failure(first, history, namespace, device_assert is not None, assertion, witness, frames)
+    return Failure(first, history, namespace, device_assert is not None, assertion, observer, frames)
 
 
 def _first_cause(exception: BaseException) -> BaseException:

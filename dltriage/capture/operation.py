@@ -29,9 +29,9 @@ class Operation:
 
 
 def find_operation(
-    frames: list[Frame], witnessed: tuple[str, Any, Any] | None = None, refusal: Refusal | None = None
+    frames: list[Frame], observed: tuple[str, Any, Any] | None = None, refusal: Refusal | None = None
 ) -> Operation | None:
-    """`witnessed` is the name and the arguments of the call, where a rerun saw it fail."""
+    """`observed` is the name and the arguments of the call, where a rerun saw it fail."""
     functional = next((frame for frame in frames if _is_checked_function(frame)), None)
     if functional and functional.caller:
         operator = OPERATORS[functional.name]
@@ -45,9 +45,9 @@ def find_operation(
     if not frames:
         return None
     frame = _skip_dispatch(frames[-1])
-    if witnessed:
-        operator = operator_named(witnessed[0])
-        return Operation(operator, operator.bind(*witnessed[1:]), frame)
+    if observed:
+        operator = operator_named(observed[0])
+        return Operation(operator, operator.bind(*observed[1:]), frame)
     name = _operation_name(frame.node)
     operator = operator_named(name)
     arguments = {key: value_in(frame, node) for key, node in _written_arguments(frame, operator).items()}

@@ -75,16 +75,16 @@ def _difference(a: Checkpoint, b: Checkpoint, places: tuple[Place, Place], most_
     found = match(before, after, is_ordered, most_pairs)
     changes = []
     for key, tensor in olds.items():
-        old, twin = Entry(places[0], key, tensor), found.keys.get(key)
-        if twin is None:
+        old, counterpart = Entry(places[0], key, tensor), found.keys.get(key)
+        if counterpart is None:
             changes.append(Change("removed", old, None))
             continue
-        new = Entry(places[1], twin, news[twin])
-        if before[key] != after[twin]:
+        new = Entry(places[1], counterpart, news[counterpart])
+        if before[key] != after[counterpart]:
             changes.append(Change("resized", old, new))
-        elif twin.rpartition(".")[0] in found.doubtful:
+        elif counterpart.rpartition(".")[0] in found.doubtful:
             changes.append(Change("doubtful", old, new))
-        elif key != twin:
+        elif key != counterpart:
             changes.append(Change("renamed", old, new))
         elif tensor.dtype and new.tensor.dtype and tensor.dtype != new.tensor.dtype:
             changes.append(Change("retyped", old, new))

@@ -36,10 +36,10 @@ def match(a: Shapes, b: Shapes, is_ordered: bool, most_pairs: int = MOST_PAIRS) 
     kept, free = set(pairs.values()), set(b)
     for key, name in names.items():
         layer, _, entry = name.rpartition(".")
-        twin = f"{found.renames[layer]}.{entry}".removeprefix(".") if layer in found.renames else name
-        if twin in free and (layer in kept or layer not in file):
-            found.keys[key] = twin
-            free.remove(twin)
+        counterpart = f"{found.renames[layer]}.{entry}".removeprefix(".") if layer in found.renames else name
+        if counterpart in free and (layer in kept or layer not in file):
+            found.keys[key] = counterpart
+            free.remove(counterpart)
     return found
 
 

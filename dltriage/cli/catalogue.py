@@ -5,9 +5,9 @@ from __future__ import annotations
 import difflib
 import json
 
+from dltriage.causes.catalogue import all_rules
 from dltriage.cli.streams import print_result
 from dltriage.messages import UserError, say, translated
-from dltriage.rules.catalogue import all_rules
 
 
 def print_rules(name: str | None, as_json: bool, as_markdown: bool) -> int:

@@ -8,9 +8,9 @@ import tempfile
 
 from dltriage.cli.output import first_diff, is_printed_exactly, short_path
 from dltriage.cli.streams import tell
+from dltriage.edits.diffs import Diff
+from dltriage.edits.files import write_edits
 from dltriage.messages import UserError, listing, say
-from dltriage.patch.diffs import Diff
-from dltriage.patch.files import write_edits
 from dltriage.report import Report
 
 

@@ -8,8 +8,8 @@ import os
 import sys
 
 from dltriage.cli.streams import print_result, write_result
+from dltriage.edits.diffs import Diff, unified_diff
 from dltriage.messages import say
-from dltriage.patch.diffs import Diff, unified_diff
 from dltriage.render.card import one_line, printable
 from dltriage.render.text import render_for_terminal
 from dltriage.report import Edit, Origin, Report

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from dltriage.messages import UserError, say
 
 if TYPE_CHECKING:
-    from dltriage.repro.export import Wish
+    from dltriage.export.exporting import Wish
 
 
 @dataclass
@@ -28,7 +28,7 @@ class RunRequest:
 
     @property
     def wish(self) -> Wish:
-        from dltriage.repro.export import Wish
+        from dltriage.export.exporting import Wish
 
         return Wish(self.repro or None, self.made_up_data, self.overwrite)
 

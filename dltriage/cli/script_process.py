@@ -139,20 +139,20 @@ class _Failed:
         from dltriage.capture.failure import capture
         from dltriage.cli.script_follow_up import follow_up
         from dltriage.probes.frameworks import is_any_in_use
-        from dltriage.rerun.ledger import Ledger, names_in_cell
+        from dltriage.rerun.fingerprint_log import FingerprintLog, names_in_cell
         from dltriage.workflow import Investigation
 
-        execution, ledger = self._history.executions[0], Ledger()
+        execution, fingerprints = self._history.executions[0], FingerprintLog()
         outermost = frames_of(error.__traceback__, self._history)[:1]
         execution.stopped_at = outermost[0].span[:2] if outermost and outermost[0].span else (0, 0)
         execution.streams_used = frozenset(
             stream for stream, state in execution.random_states.items() if read_state(stream) != state
         )
-        ledger.note(names_in_cell(execution.source.text), self._names, 1, first_seen=1)
+        fingerprints.note(names_in_cell(execution.source.text), self._names, 1, first_seen=1)
         failure = capture(error, self._history, self._names, self._journal.output() if self._journal else "")
         if not is_any_in_use():
             return Report(failure.error)
-        found = Investigation(failure, ledger, 0)
+        found = Investigation(failure, fingerprints, 0)
         if not found.report.findings and "Traceback (most recent call last)" in failure.message and self._journal:
             return _from_output(self._journal) or found.report  # another process failed, and this one only says so
         if may_rerun:

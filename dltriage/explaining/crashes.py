@@ -7,12 +7,12 @@ import time
 
 from dltriage.capture.crash import failure_in, output_of, signal_of
 from dltriage.capture.logs.logged import Logged
+from dltriage.causes.catalogue import built_in_rules
+from dltriage.causes.logs.crash import failed_check, signal_in_words
+from dltriage.causes.logs.reading import reading_of
 from dltriage.journal.entry import Entry
 from dltriage.messages import say, shorten, size_in_words
 from dltriage.report import Error, Evidence, Finding, Report
-from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.crash import failed_check, signal_in_words
-from dltriage.rules.logs.reading import reading_of
 
 LOW_MEMORY = 0.1  # of the total
 _WARNING = re.compile(r"Warning: |warnings\.warn\(")

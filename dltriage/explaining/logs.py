@@ -12,10 +12,10 @@ from dltriage.capture.logs.first_failure import candidates, is_echo
 from dltriage.capture.logs.logged import Logged
 from dltriage.capture.logs.notebook import failures_in_cells
 from dltriage.capture.logs.reader import LogReader
+from dltriage.causes.catalogue import built_in_rules
+from dltriage.causes.logs.reading import reading_of
 from dltriage.messages import UserError, listing, say
 from dltriage.report import Error, Evidence, Report
-from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.reading import reading_of
 
 _NOTEBOOK = re.compile(r'\ufeff?\s*\{\s*"(cells|metadata|nbformat|worksheets)')
 

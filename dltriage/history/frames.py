@@ -10,11 +10,11 @@ import sys
 from types import CodeType, FrameType, TracebackType
 from typing import Any
 
+from dltriage.history.current_code import current_code_of, current_offset
 from dltriage.history.log import History, line_shift
 from dltriage.history.magics import timed_column
 from dltriage.history.source import FUNCTIONS, Source, Span, is_user_file, span_of
 from dltriage.history.syntax import names_in
-from dltriage.history.twins import twin_of, twin_offset
 
 MOST_FRAMES = 200
 _PROTOCOLS = ("GET_ITER", "FOR_ITER", "BEFORE_WITH")
@@ -40,7 +40,7 @@ class Frame:
     @functools.cached_property
     def _written(self) -> tuple[Source | None, CodeType | None]:
         source = self._history.source_of(self.code, self.globals)
-        return source, twin_of(self.code, source) if source else None
+        return source, current_code_of(self.code, source) if source else None
 
     @property
     def source(self) -> Source | None:
@@ -49,17 +49,17 @@ class Frame:
     @property
     def outdated_file(self) -> str | None:
         """The name of its file, if that no longer holds the code that ran."""
-        source, twin = self._written
-        return source.name if source and twin is None else None
+        source, current = self._written
+        return source.name if source and current is None else None
 
     @functools.cached_property
     def span(self) -> Span | None:
         """The running instruction's place in the source as typed."""
-        twin = self._written[1]
-        if self.source is None or twin is None:
+        current = self._written[1]
+        if self.source is None or current is None:
             return None
-        offset = twin_offset(self.code, self._entry.tb_lasti, twin)
-        line = self._entry.tb_lineno if twin is self.code else _line_at(twin, offset)
+        offset = current_offset(self.code, self._entry.tb_lasti, current)
+        line = self._entry.tb_lineno if current is self.code else _line_at(current, offset)
         name, lines, columns = self.code.co_filename, 0, 0
         if not (is_replayed := name.startswith("<dltriage cell ")):
             lines, columns = line_shift(self.code, self.source), self.source.parsed.column_shift
@@ -68,7 +68,9 @@ class Frame:
         if not is_replayed and "%%" in self.source.text[:2000] and self._runs_cell_magic():
             return None
         span = (
-            None if name.startswith("<magic-timeit") else _instruction_span(twin, offset, self.source, lines, columns)
+            None
+            if name.startswith("<magic-timeit")
+            else _instruction_span(current, offset, self.source, lines, columns)
         )
         return span or _whole_line(self.source, line + lines)
 

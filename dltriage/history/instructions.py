@@ -36,8 +36,8 @@ def node_running(code: CodeType, offset: int, tree: ast.Module, line_shift: int)
     # IPython compiles the statements of a line one by one, and Python together.
     for body in [statements, *([statement] for statement in statements if len(statements) > 1)]:
         nodes = list(ast.walk(module := ast.Module(body, [])))
-        for twin in _numbered(module):
-            named = [(nodes[at - 1], kind) for at, _, kind in _steps(twin)] if twin.co_name == name else []
+        for numbered in _numbered(module):
+            named = [(nodes[at - 1], kind) for at, _, kind in _steps(numbered)] if numbered.co_name == name else []
             named = [(node, kind) for node, kind in named if _line_of(node) == line + line_shift]
             if [kind for _, kind in named] == list(on_line.values()):
                 node, kind = named[list(on_line).index(offset)]

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import Any
 
+from dltriage.history.current_code import current_code_of
 from dltriage.history.modules import ModuleTexts
 from dltriage.history.source import FUNCTIONS, Function, Source, file_source, span_of
-from dltriage.history.twins import twin_of
 
 RandomStates = dict[str, Any]
 
@@ -73,8 +73,8 @@ class History:
 
     def function_of(self, code: CodeType, namespace: dict[str, Any]) -> tuple[Source, Function] | None:
         source = self.source_of(code, namespace)
-        twin = source and twin_of(code, source)
-        found = _functions(twin, source) if source and twin else []
+        current = source and current_code_of(code, source)
+        found = _functions(current, source) if source and current else []
         return (source, found[0]) if source and len(found) == 1 else None
 
     def position_of(self, source: Source) -> int | None:

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from dltriage.history.syntax import argument, callee_name, root_name, string
+from dltriage.libraries.huggingface import is_tokenizer
 from dltriage.origin import calls
 from dltriage.origin.paths import ELEMENT, Path, any_position, first_field, inside, last_field, same_field
 from dltriage.origin.steps import Feed, Step
 from dltriage.origin.writes import selector_of
-from dltriage.probes.huggingface import is_tokenizer
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted
 from dltriage.probes.tensors import is_module
 

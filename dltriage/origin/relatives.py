@@ -1,4 +1,4 @@
-"""Code that is not on a value's trail but has to change with it: comparisons, twins and other callers."""
+"""Code that is not on a value's trail but has to change with it: comparisons, counterparts and other callers."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def keywords_with(tracer: Tracer, trail: Trail, name: str, value: int) -> list[S
     return [step for step in given if step.equals(value)]
 
 
-def twins_of(tracer: Tracer, trail: Trail, step: Step) -> list[Step]:
+def counterparts_of(tracer: Tracer, trail: Trail, step: Step) -> list[Step]:
     """The same expression written for another split: `test["y"].values` beside `train["y"].values`."""
     pattern = _outline(step.node)
     return [

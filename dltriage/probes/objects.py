@@ -50,7 +50,7 @@ def ancestry(kind: type) -> tuple[type, ...]:
 def is_a(value: object, *names: str) -> bool:
     """Like `isinstance`, for classes given as "package.Class", so that the package need not be imported.
 
-    A class of torch's also stands for its twins in the other frameworks.
+    A class of torch's also stands for its counterparts in the other frameworks.
     """
     return not _names_of(type(value)).isdisjoint(names)
 
@@ -61,8 +61,8 @@ def _names_of(kind: type) -> frozenset[str]:
         names = set()
         for base in ancestry(kind):
             package, name = package_of(base), _class_attribute(base, "__name__")
-            twins = _IN_TORCH_TERMS[package](name) if package in _IN_TORCH_TERMS else ()
-            names |= {f"{package}.{name}", *(f"torch.{twin}" for twin in twins)}
+            counterparts = _IN_TORCH_TERMS[package](name) if package in _IN_TORCH_TERMS else ()
+            names |= {f"{package}.{name}", *(f"torch.{counterpart}" for counterpart in counterparts)}
         known = _known_names[id(kind)] = frozenset(names)
         weakref.finalize(kind, _known_names.pop, id(kind), None).atexit = False
     return known

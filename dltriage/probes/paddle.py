@@ -31,7 +31,7 @@ def torch_names(name: str) -> tuple[str, ...]:
 
 
 def layer_attributes(own: dict[str, Any], kind: str) -> dict[str, Any]:
-    """A layer's attributes, with those that PyTorch's twin of it would have."""
+    """A layer's attributes, with those that PyTorch's counterpart of it would have."""
     found = {
         "_modules": own["_sub_layers"],
         "_non_persistent_buffers_set": own.get("_non_persistable_buffer_names_set", ()),

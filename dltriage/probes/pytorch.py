@@ -87,19 +87,3 @@ def keeps_storages() -> bool:
     """Where a tensor's storage is a new object each time, as in torch 2.1, nothing can be remembered about it."""
     tensor = sys.modules["torch"].empty(1)
     return tensor.untyped_storage() is tensor.untyped_storage()
-
-
-def cuda_in_use() -> bool:
-    torch = sys.modules.get("torch")
-    return bool(torch and hasattr(torch, "cuda") and torch.cuda.is_initialized())
-
-
-def pending_cuda_error() -> str | None:
-    """The message of the fault that has killed this process's GPU context, if one has."""
-    if not cuda_in_use():
-        return None
-    try:
-        sys.modules["torch"].cuda.synchronize()
-    except RuntimeError as error:
-        return str(error)
-    return None

@@ -16,7 +16,7 @@ from dltriage.probes.memory.native import Block
 from dltriage.probes.memory.owners import arrays_of, block_of
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.probes.tensors import is_tensor
-from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.fingerprint_log import FingerprintLog
 
 MOST_PARTS = 2000
 _SHOWS = ("IPython", "matplotlib", "seaborn", "plotly", "pprint", "logging", "wandb")
@@ -24,21 +24,21 @@ _HOLDERS = ("torch.Dataset", "transformers.BatchEncoding", "argparse.Namespace",
 
 
 class Intactness:
-    def __init__(self, flow: Flow, namespace: Mapping[str, Any], ledger: Ledger, cells: int) -> None:
-        self._flow, self._namespace, self._ledger, self._cells = flow, namespace, ledger, cells
+    def __init__(self, flow: Flow, namespace: Mapping[str, Any], fingerprints: FingerprintLog, cells: int) -> None:
+        self._flow, self._namespace, self._fingerprints, self._cells = flow, namespace, fingerprints, cells
         self._parts: dict[str, tuple[set[int], list[Block]]] = {}
         self._written: dict[Statement, set[Value]] = {}
 
     def holds(self, value: Value, user: Statement) -> bool:
-        self._ledger.note([value.name], self._namespace, self._cells + 1)
-        since = self._ledger.unchanged_since(value.name)
+        self._fingerprints.note([value.name], self._namespace, self._cells + 1)
+        since = self._fingerprints.unchanged_since(value.name)
         if is_generator(self._namespace[value.name]):
             return since <= user.position and user.execution.observed
         made_here = any(changer.position == user.position for changer in value.changers)
         if since > user.position + made_here:
             return False
         later = self._flow.statements[user.order :]
-        if self._ledger.saw_all_of(value.name):  # then only what ran between two looks is in doubt
+        if self._fingerprints.saw_all_of(value.name):  # then only what ran between two looks is in doubt
             later = [other for other in later if not other.execution.observed or other.position < since]
         written = {found for statement in later for found in self._written_by(statement)}
         return not any(self._may_share(found, value) for found in written)
@@ -50,7 +50,7 @@ class Intactness:
             return True
         if value.name not in self._namespace or any(changer.position > position for changer in value.changers):
             return False
-        return self.holds(value, later[0]) and self._ledger.unchanged_since(value.name) <= position + 1
+        return self.holds(value, later[0]) and self._fingerprints.unchanged_since(value.name) <= position + 1
 
     def _written_by(self, statement: Statement) -> set[Value]:
         """What was there before a statement, and is changed by it or given to a library for the call's effect alone."""

@@ -23,7 +23,7 @@ Method = Literal["kept", "scan", "scan-only", "full"]
 
 
 @dataclass(frozen=True)
-class Incident:
+class FailureSummary:
     """A failure, without its frames."""
 
     error: Error
@@ -87,7 +87,7 @@ class Milestone:
 
 @dataclass
 class Job:
-    incident: Incident
+    failure: FailureSummary
     history: History
     actions: list[Action]
     definitions: list[tuple[int, int, list[str]]]  # imports and definitions that only the diagnosis needs

@@ -103,9 +103,9 @@ def _tensors(value: Any, depth: int = 0) -> Iterator[Any]:
 def _copied(value: Any, depth: int = 0) -> Any:
     """Later cells can change the loop's variables, and the card may be used after them."""
     if is_a(value, "transformers.BatchEncoding") and is_trusted(value):
-        twin = copy.copy(value)
-        twin.data = _copied(value.data, depth)
-        return twin
+        duplicate = copy.copy(value)
+        duplicate.data = _copied(value.data, depth)
+        return duplicate
     if is_tensor(value):
         return value.clone() if is_trusted(value) else value
     if type(value) is dict and depth < 4 and all(type(key) in (str, int) for key in value):

@@ -14,14 +14,15 @@ from dltriage.history.flow import Flow, Statement, Value, held_by
 from dltriage.history.log import History
 from dltriage.history.slicing import Slice, downstream_of, slice_for, writes_files
 from dltriage.history.source import is_user_file
+from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
-from dltriage.probes import pytorch, tensors
+from dltriage.probes import tensors
 from dltriage.probes.objects import is_a, own_attributes
 from dltriage.rerun.contents import contents_of
+from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.intact import Intactness
-from dltriage.rerun.job import Action, Incident, Job
-from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.job import Action, FailureSummary, Job
 
 MOST_EARLIER_CELLS = 5
 QUICK_CELL_SECONDS = 1.0
@@ -44,36 +45,36 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, incident: Incident, history: History, namespace: Mapping[str, Any], ledger: Ledger) -> None:
-        self.incident, self.history, self.namespace, self.ledger = incident, history, namespace, ledger
+    def __init__(
+        self, summary: FailureSummary, history: History, namespace: Mapping[str, Any], fingerprints: FingerprintLog
+    ) -> None:
+        self.failure, self.history, self.namespace, self.fingerprints = summary, history, namespace, fingerprints
         self.flow = Flow(history, _is_user_module)
-        self.handover = Handover(namespace, finite_only=incident.may_be_nan)
-        self._intactness = Intactness(self.flow, namespace, ledger, len(history.executions))
+        self.handover = Handover(namespace, finite_only=summary.may_be_nan)
+        self._intactness = Intactness(self.flow, namespace, fingerprints, len(history.executions))
         self.dirty: set[Value] = set()
 
     def suspects(self) -> Iterator[list[Statement]]:
         """Where to look for the fault: the failing cell, then the cells before it, as GPU errors arrive late."""
-        if not (failing := self._cell(self.incident.position)):
+        if not (failing := self._cell(self.failure.position)):
             raise UserError(say("The failing cell has no Python statement that could be run again."))
         *earlier, last = failing
         on_gpu = (
-            [statement for statement in earlier if self._may_launch(statement)]
-            if self.incident.is_device_assert
-            else []
+            [statement for statement in earlier if self._may_launch(statement)] if self.failure.is_device_assert else []
         )
         yield [*(statement for statement in on_gpu if not statement.trains), last]
         if any(statement.trains for statement in on_gpu):
             yield [*on_gpu, last]
-        cells = (self._cell(position) for position in reversed(range(self.incident.position)))
+        cells = (self._cell(position) for position in reversed(range(self.failure.position)))
         found = ([statement for statement in cell if self._may_launch(statement)] for cell in cells)
         for _, statements in zip(
-            range(MOST_EARLIER_CELLS * self.incident.is_device_assert), filter(None, found), strict=False
+            range(MOST_EARLIER_CELLS * self.failure.is_device_assert), filter(None, found), strict=False
         ):
             yield statements
 
     def with_training(self) -> Iterator[list[Statement]]:
         """The failing statement after the training that it rests on, if that was short: it may need those weights."""
-        last = self._cell(self.incident.position)[-1]
+        last = self._cell(self.failure.position)[-1]
         training = sorted(self._slice([last]).skipped_training, key=lambda statement: statement.order)
         runs = {statement.execution for statement in training}
         if training and all(run.observed for run in runs) and sum(run.seconds for run in runs) < SHORT_TRAINING_SECONDS:
@@ -97,16 +98,16 @@ class Planner:
             for name, value in reversed(self.flow.current.items())
             if value.writers
             and value not in self.dirty
-            and self._intactness.is_as_left_by(value, self.incident.position)
+            and self._intactness.is_as_left_by(value, self.failure.position)
         )
         rebuilt = [self.namespace.get(value.name) for value in chosen.rebuilt if self._is_current(value)]
         live = {  # as the failure left them
             value.name: self.namespace[value.name]
             for value in chosen.rebuilt
-            if self._is_current(value) and all(found.position <= self.incident.position for found in value.writers)
+            if self._is_current(value) and all(found.position <= self.failure.position for found in value.writers)
         }
         job = Job(
-            self.incident,
+            self.failure,
             self._history_until(statements),
             [
                 self._action(statement, chosen, roots, statements[at - 1] if at else None)
@@ -116,7 +117,7 @@ class Planner:
             os.getcwd(),
             list(sys.path),
             dict(os.environ),
-            gpus=int(pytorch.cuda_in_use()),
+            gpus=int(cuda_in_use()),
             keeps_autocast=self._keeps_autocast(rebuilt),
             allowed=allowed,
             models={name: shapes for name, value in live.items() if (shapes := tensors.weight_shapes(value))},
@@ -149,7 +150,7 @@ class Planner:
     def _is_gone_since(self, value: Value) -> bool:
         """As after `del model`: it can no longer be asked where it was."""
         changers = self.flow.current[value.name].changers[:1] if value.is_replaced and not value.imported_from else []
-        return any(changer.position > self.incident.position for changer in changers)
+        return any(changer.position > self.failure.position for changer in changers)
 
     def _may_launch(self, statement: Statement) -> bool:
         """Whether a statement can have run something on the GPU."""
@@ -231,7 +232,7 @@ class Planner:
         """Half precision is slow on a CPU, and an index fault does not depend on it, unless the weights are half."""
         layouts = map(tensors.layout_of, tensors.parameters_of(rebuilt))
         has_half_weights = any(layout and layout.dtype in ("float16", "bfloat16") for layout in layouts)
-        return self.incident.may_be_nan or not self.incident.is_device_assert or has_half_weights
+        return self.failure.may_be_nan or not self.failure.is_device_assert or has_half_weights
 
     def _notes(self, chosen: Slice, roots: list[Statement]) -> list[str]:
         notes = []

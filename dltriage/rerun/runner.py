@@ -18,9 +18,9 @@ from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
 from dltriage.report import Edit, Error, Report, Rerun
 from dltriage.rerun.earlier import briefly, reached_by_patch
+from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.handover import Handover
-from dltriage.rerun.job import KEPT_BATCH, Incident, Job, KeptBatch, Method, Milestone, Result
-from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.job import KEPT_BATCH, FailureSummary, Job, KeptBatch, Method, Milestone, Result
 from dltriage.rerun.patched import PatchedHistory, apply_edits
 from dltriage.rerun.plan import Plan, Planner
 from dltriage.rerun.process import Progress, RerunProcess, TooLarge
@@ -45,14 +45,14 @@ class Runner:
 
     def __init__(
         self,
-        incident: Incident,
+        summary: FailureSummary,
         history: History,
         namespace: Mapping[str, Any],
-        ledger: Ledger,
+        fingerprints: FingerprintLog,
         device: str,
         kept: tuple[KeptBatch, Any] | None = None,
     ) -> None:
-        self.incident, self.history, self._namespace, self._ledger = incident, history, namespace, ledger
+        self.failure, self.history, self._namespace, self._fingerprints = summary, history, namespace, fingerprints
         self.device, self._kept = device, kept
         self.files: dict[str, str] = {}  # the user's own, as they were at the failure
         self._left_out = 0
@@ -66,7 +66,7 @@ class Runner:
         return self._left_out > QUICK_ELEMENTS
 
     def planner(self) -> Planner:
-        return Planner(self.incident, self.history, self._namespace, self._ledger)
+        return Planner(self.failure, self.history, self._namespace, self._fingerprints)
 
     def failing_statement(self, planner: Planner) -> Statement:
         """Where a rerun saw it fail, or else the last that ran."""
@@ -131,7 +131,7 @@ class Runner:
     def _search(self, limits: Limits, deadline: float, progress: Progress) -> tuple[Result, list[str]]:
         """From the quickest method to the most exact, until one has the answer."""
         search = functools.partial(self._search_by, limits=limits, deadline=deadline, progress=progress)
-        if limits.full or self.device != "cpu" or not self.incident.can_be_scanned:
+        if limits.full or self.device != "cpu" or not self.failure.can_be_scanned:
             return search("full")
         if self._kept and _is_answer((found := search("kept"))[0]):
             return found
@@ -158,7 +158,7 @@ class Runner:
         kept = self._kept if method == "kept" else None
         namespace = ChainMap({KEPT_BATCH: kept[1]}, self._namespace) if kept else self._namespace  # type: ignore[arg-type]
         for _ in range(MOST_REPLANS):
-            planner = Planner(self.incident, self.history, namespace, self._ledger)
+            planner = Planner(self.failure, self.history, namespace, self._fingerprints)
             if kept and not planner.handover.accepts(KEPT_BATCH):
                 return Result("passed"), []
             for roots in itertools.chain(planner.suspects(), planner.with_training() if method == "full" else ()):
@@ -183,7 +183,7 @@ class Runner:
         """After a late load it is unknown which cells failed. One that raises now is taken to have raised then."""
         for position, index in result.stumbled[:1] if result.verdict != "passed" else ():
             execution = self.history.executions[position]
-            if not execution.observed and position != self.incident.position and len(execution.statements()) > index:
+            if not execution.observed and position != self.failure.position and len(execution.statements()) > index:
                 stop = first_position(execution.source.tree.body[index])
                 if execution.stopped_at != stop:
                     execution.stopped_at = stop
@@ -223,7 +223,7 @@ class Runner:
             plan = briefly(planner, statements, limits.allowed)
             plan.job.files = self._files_edited_since() | files
             if self.is_heavy or plan.weight_bytes > QUICK_BYTES:
-                plan.job.method = "scan" if self.device == "cpu" and self.incident.framework == "torch" else "full"
+                plan.job.method = "scan" if self.device == "cpu" and self.failure.framework == "torch" else "full"
             return self._run(plan, planner.handover, limits, deadline, progress)
 
         try:
@@ -238,7 +238,7 @@ class Runner:
         """The last is the failing statement."""
         assert self.milestone is not None
         patched = apply_edits(self.history, edits)
-        planner = Planner(self.incident, patched.history, self._namespace, self._ledger)
+        planner = Planner(self.failure, patched.history, self._namespace, self._fingerprints)
         position, index = self.milestone.action
         statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
         root = statements[position, patched.new_index.get((position, index), index)]

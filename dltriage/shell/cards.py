@@ -16,9 +16,9 @@ from dltriage.shell.failures import Failures, Held
 from dltriage.shell.turns import Turns
 
 if TYPE_CHECKING:
+    from dltriage.export.exporting import Wish
     from dltriage.history.log import History
     from dltriage.report import Patch, Report
-    from dltriage.repro.export import Wish
     from dltriage.rerun.runner import Limits
     from dltriage.shell.buttons import Actions
     from dltriage.shell.settings import DLTriage
@@ -128,7 +128,7 @@ class Cards:
         view.show()
 
     def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
-        from dltriage.repro.export import Wish
+        from dltriage.export.exporting import Wish
 
         with self._working(view) as investigation:
             exported = investigation.export(wish or Wish(), self._limits(seconds), view.progress)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from dltriage.edits.places import starting_folder
 from dltriage.messages import say
-from dltriage.patch.places import starting_folder
 from dltriage.report import Report
 
 # On the output that holds the widgets, so that the extension can show nothing in their place.

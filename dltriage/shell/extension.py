@@ -170,7 +170,7 @@ class Extension:
             self._is_ready = True
             for name in ("dltriage.workflow", "dltriage.shell.view", *["ipywidgets"] * self.settings.widgets):
                 importlib.import_module(name)
-            importlib.import_module("dltriage.rules.catalogue").all_rules()
+            importlib.import_module("dltriage.causes.catalogue").all_rules()
 
     def _is_echo(self, error: BaseException | None) -> bool:
         if self.cards.failures.fatal is None or not _may_concern_us(error):
@@ -191,7 +191,9 @@ class Extension:
         if is_assert:
             stderr = self._listener.wait() or self._crashes.output()
         with leaving_no_cycles():
-            found = Investigation(capture(error, history, self.shell.user_ns, stderr), self.recorder.ledger, position)
+            found = Investigation(
+                capture(error, history, self.shell.user_ns, stderr), self.recorder.fingerprints, position
+            )
         found.report.restart_needed &= is_fatal
         if found.report.findings:
             self.cards.open(found, position, is_fatal)

@@ -117,7 +117,7 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
     elif request.command == "apply":
         cards.apply(request.number)
     elif request.command == "repro":
-        from dltriage.repro.export import Wish
+        from dltriage.export.exporting import Wish
 
         wish = Wish(request.path, request.made_up_data, request.overwrite)
         cards.export(cards.new_view(), wish, request.timeout)

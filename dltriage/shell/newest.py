@@ -6,11 +6,11 @@ import difflib
 import os
 from dataclasses import replace
 
+from dltriage.edits.files import state_of
 from dltriage.history.effects import effects_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.messages import UserError, say, sentences
-from dltriage.patch.files import state_of
 from dltriage.report import Edit, Hunk, Patch
 
 ALIKE = 0.6

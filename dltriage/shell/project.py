@@ -7,9 +7,9 @@ import os
 from pathlib import Path
 from typing import Any
 
+from dltriage.edits.files import located, state_of, write_edits
+from dltriage.edits.places import starting_folder
 from dltriage.messages import UserError, say
-from dltriage.patch.files import located, state_of, write_edits
-from dltriage.patch.places import starting_folder
 from dltriage.report import Edit, build_from_json
 
 

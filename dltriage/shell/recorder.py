@@ -14,14 +14,14 @@ from dltriage.history.log import Execution, History, RandomStates
 from dltriage.history.source import Source
 from dltriage.probes.errors import traceback_of
 from dltriage.probes.randomness import read_states
-from dltriage.rerun.ledger import Ledger
+from dltriage.rerun.fingerprint_log import FingerprintLog
 
 KEPT_RANDOM_STATES = 2000
 
 
 class Recorder:
     def __init__(self, shell: Any) -> None:
-        self.history, self.ledger = History(), Ledger()
+        self.history, self.fingerprints = History(), FingerprintLog()
         self._shell = shell
         self._states: RandomStates = {}
         self._started = time.monotonic()
@@ -32,7 +32,7 @@ class Recorder:
 
     def begin(self, text: str, cell_id: str | None) -> None:
         executions = self.history.executions
-        self.ledger.before_cell(text, self._shell.user_ns, len(executions))
+        self.fingerprints.before_cell(text, self._shell.user_ns, len(executions))
         if "numpy" in sys.modules and "numpy.random" not in sys.modules and "random" in text:
             importlib.import_module("numpy.random")  # NumPy loads it on first use, too late to note its state
         execution = Execution(Source(text, cell_id=cell_id), random_states=self._read_states())
@@ -53,7 +53,7 @@ class Recorder:
         execution.streams_used = frozenset(
             name for name, state in self._read_states().items() if state is not before.get(name)
         )
-        self.ledger.after_cell(self._shell.user_ns, len(self.history.executions) - 1)
+        self.fingerprints.after_cell(self._shell.user_ns, len(self.history.executions) - 1)
         self.history.modules.note()
         if result is not None and isinstance(result.error_before_exec, SyntaxError):
             # IPython compiles one statement at a time, so those before a misplaced `return` have run.

@@ -1,7 +1,7 @@
 import json
 import textwrap
 
-from dltriage.rules.catalogue import built_in_rules
+from dltriage.causes.catalogue import built_in_rules
 from tests.support.command import ROOT, dltriage, user_environment, write_notebook
 
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 import dltriage
-from dltriage.rules.catalogue import built_in_rules
-from dltriage.rules.logs.reading import ProcessRule
+from dltriage.causes.catalogue import built_in_rules
+from dltriage.causes.logs.reading import ProcessRule
 from tests.logs.support import LOGS, finding_of, traceback
 from tests.support.scoring import answers_to, missing_facts
 

@@ -22,9 +22,9 @@ import sys, types, torch
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.child.watch import Watch
-incident = types.SimpleNamespace(is_device_assert=True, may_be_nan=False)
+failure = types.SimpleNamespace(is_device_assert=True, may_be_nan=False)
 job = types.SimpleNamespace(gpus=1, device="cpu", method="full", keeps_autocast=False, environment={})
-job.incident = incident
+job.failure = failure
 with Watch(job, Streams(), Progress(print, False)):
     exec(compile(open(sys.argv[1]).read(), sys.argv[1], "exec"), {"__name__": "__main__"})
 """

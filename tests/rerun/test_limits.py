@@ -138,7 +138,7 @@ def test_weights_that_would_not_fit_are_refused_at_once(kernel):
 
 def test_a_rerun_that_outgrows_its_memory_is_stopped(kernel):
     kernel.cells("%config DLTriage.rerun_memory = 1.5")
-    fail_with(kernel, "hoard = b'x' * 2**31; time.sleep(600)")
+    fail_with(kernel, "filler = b'x' * 2**31; time.sleep(600)")
     report = kernel.rerun()
     assert report["reruns"][-1]["outcome"] == "not-possible"
     assert "before it could endanger your kernel" in notes(report)

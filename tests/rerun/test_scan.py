@@ -136,8 +136,8 @@ def test_a_patch_for_a_large_model_is_verified_by_a_scan(kernel):
 
 # In the rerun, the bad id is only there if no weight has memory of its own.
 BAD_TOKEN = """
-is_hollow = os.getpid() == kernel_pid or max(w.untyped_storage().nbytes() for w in model.parameters()) < 9
-model(torch.tensor([[1, 2, 50 * is_hollow]]).cuda()).logits.sum().item()
+is_placeholder = os.getpid() == kernel_pid or max(w.untyped_storage().nbytes() for w in model.parameters()) < 9
+model(torch.tensor([[1, 2, 50 * is_placeholder]]).cuda()).logits.sum().item()
 """
 DTYPE = "dtype" if is_met("transformers>=4.56") else "torch_dtype"
 LOADS = {

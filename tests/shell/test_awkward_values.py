@@ -224,11 +224,11 @@ def test_chinese_names_and_a_folder_with_spaces(kernel):
 def test_when_time_runs_out_the_card_shows_what_is_known(kernel, stall):
     kernel.cells(
         f"""
-        import signal, time, dltriage.rules.case, dltriage.rules.catalogue
-        dltriage.rules.case.LOOKING_SECONDS = 0.5
+        import signal, time, dltriage.mismatch.case, dltriage.causes.catalogue
+        dltriage.mismatch.case.LOOKING_SECONDS = 0.5
         def stall(self, case):
             {stall}
-        first = dltriage.rules.catalogue.all_rules()[0]
+        first = dltriage.causes.catalogue.all_rules()[0]
         first.check, handler = stall, signal.getsignal(signal.SIGALRM)"""
     )
     assert rules_in(kernel, ON_THE_CPU)

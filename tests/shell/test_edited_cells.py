@@ -34,9 +34,9 @@ def test_the_patch_follows_the_cell_or_says_why_not(first, second):
 
 
 def test_another_cell_is_not_taken_for_it():
-    twin = OLD.replace("0.1", "0.2")
-    assert handed_out((twin, "b")) == FIXED
-    assert handed_out((twin, None), ("rate = 3", None), cell_id=None, earlier=[(twin, None)]) == FIXED
+    counterpart = OLD.replace("0.1", "0.2")
+    assert handed_out((counterpart, "b")) == FIXED
+    assert handed_out((counterpart, None), ("rate = 3", None), cell_id=None, earlier=[(counterpart, None)]) == FIXED
 
 
 def test_a_line_that_is_there_twice_and_an_insertion_go_by_their_neighbours():

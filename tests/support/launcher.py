@@ -36,7 +36,7 @@ def main():
         for name in ["ipykernel.kernelapp", *sys.argv[1:]]:
             importlib.import_module(name)
         if "dltriage.workflow" in sys.modules:
-            sys.modules["dltriage.rules.catalogue"].built_in_rules()
+            sys.modules["dltriage.causes.catalogue"].built_in_rules()
     gc.freeze()  # or each kernel's first collection copies every page
     for line in sys.stdin:
         if (pid := os.fork()) == 0:

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, IterableDataset
 from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 
 from dltriage.capture.failure import Batch
+from dltriage.mismatch.survey import fields_of
 from dltriage.rerun.child.kept_batch import NotInKeptBatch, is_its_loop, search
 from dltriage.rerun.child.marks import Marks
 from dltriage.rerun.child.passes import BRIEF_BATCHES, Passes
@@ -20,7 +21,6 @@ from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KeptBatch
 from dltriage.rerun.protection.wrapping import wrap
-from dltriage.rules.inquiry.census import fields_of
 
 KEPT_BATCHES = 16  # more than a trainer fetches ahead, gradient accumulation aside
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from dltriage.capture.failure import Birth
+from dltriage.capture.failure import FirstNaN
 from dltriage.origin.paths import Path
 
 
@@ -24,7 +24,7 @@ class Invention(IntEnum):
 class Mark(NamedTuple):
     on_gpu: bool = False
     made_up: bool = False
-    birth: Birth | None = None
+    first_nan: FirstNaN | None = None
     invented: Invention = Invention.NOTHING
     fields: frozenset[tuple[int, Path]] = (
         frozenset()

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from dltriage.capture.failure import Birth
+from dltriage.capture.failure import FirstNaN
 from dltriage.history.frames import running_frame
 from dltriage.history.log import History
 from dltriage.probes.tally import NOT_ZERO, fully_masked_rows, tally_of
@@ -26,17 +26,17 @@ def grade(tensor: Any) -> int:
 class NanWatch:
     def __init__(self, history: History) -> None:
         self._history = history
-        self.first: Birth | None = None  # of the whole run: after a step on it, NaN is in the weights
+        self.first: FirstNaN | None = None  # of the whole run: after a step on it, NaN is in the weights
 
-    def birth_of(
+    def first_nan_of(
         self,
         name: str,
         args: tuple[Any, ...],
         kwargs: dict[str, Any],
         result: Any,
-        inputs: list[tuple[int, Birth | None]],
-    ) -> Birth | None:
-        """`inputs` holds each tensor operand's grade from before the call, and its own birth."""
+        inputs: list[tuple[int, FirstNaN | None]],
+    ) -> FirstNaN | None:
+        """`inputs` holds each tensor operand's grade from before the call, and its own first NaN."""
         outcome = FINITE if name in _UNINITIALISED else grade(result)
         if outcome == FINITE:
             return None
@@ -46,7 +46,7 @@ class NanWatch:
         axis = kwargs.get("dim", args[1] if len(args) > 1 else -1)
         masked = fully_masked_rows(args[0], axis if type(axis) is int else -1) if "softmax" in name else 0
         operands = [tally_of(value, NOT_ZERO) for value in (args[1::-1] if name.startswith("__r") else args[:2])]
-        birth = Birth(
+        first_nan = FirstNaN(
             name,
             running_frame(frame, self._history) if (frame := user_frame()) else None,
             operands,
@@ -57,9 +57,9 @@ class NanWatch:
         )
         if "attention" in name and outcome == NAN:  # torch's own attention hides its softmax
             masks = [value for key, value in kwargs.items() if "mask" in key and isinstance(value, torch.Tensor)]
-            birth.masked_rows = sum(int(((mask == -torch.inf) | (mask == 1)).all(-1).sum()) for mask in masks)
+            first_nan.masked_rows = sum(int(((mask == -torch.inf) | (mask == 1)).all(-1).sum()) for mask in masks)
         if outcome == NAN or not any(
             type(value) is float and abs(value) == torch.inf for value in (*args, *kwargs.values())
         ):
-            self.first = self.first or birth
-        return birth
+            self.first = self.first or first_nan
+        return first_nan

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from dltriage.capture.failure import Batch, Birth, Overwrite
+from dltriage.capture.failure import Batch, FirstNaN, Overwrite
 from dltriage.probes.graph import MOST_STAGES, Stage
 from dltriage.probes.objects import ancestry, class_name, own_attributes
 from dltriage.probes.operators import operator_named
@@ -30,7 +30,7 @@ class PlainWatch:
     def __init__(self, job: Job, streams: Streams, progress: Progress) -> None:
         self.call: tuple[str, Any, Any] | None = None
         self.raised: BaseException | None = None
-        self._message = job.incident.error.message
+        self._message = job.failure.error.message
         self.unfaithful_names: set[str] = set()
         self.handed_names: set[str] = set()
         self.lost_random_numbers = self.halts = False
@@ -39,8 +39,8 @@ class PlainWatch:
         self._depth, self._progress = 0, progress
         if job.device == "cpu":
             hide_gpus(job.environment)
-        framework = sys.modules[job.incident.framework]
-        is_paddle = job.incident.framework == "paddle"
+        framework = sys.modules[job.failure.framework]
+        is_paddle = job.failure.framework == "paddle"
         wrap(framework.nn.Layer if is_paddle else framework.nn.Module, "__call__", self._call_layer)
         optimizers = framework.optimizer if is_paddle else framework.optim
         kinds = (ancestry(kind) for kind in vars(optimizers).values() if isinstance(kind, type))
@@ -106,7 +106,7 @@ class PlainWatch:
     def is_made_up(self, tensor: Any) -> bool:
         return False
 
-    def birth_of(self, tensor: Any) -> Birth | None:
+    def first_nan_of(self, tensor: Any) -> FirstNaN | None:
         return None
 
     def fields_behind(self, tensor: Any) -> frozenset[tuple[int, tuple[Any, ...]]]:

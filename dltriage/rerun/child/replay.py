@@ -22,6 +22,8 @@ from dltriage.engine import diagnose
 from dltriage.history.frames import running_frame
 from dltriage.history.source import is_user_file
 from dltriage.messages import say
+from dltriage.mismatch.case import Case
+from dltriage.mismatch.range import range_mismatch_in
 from dltriage.probes.errors import chain_of
 from dltriage.probes.randomness import STREAMS, read_state
 from dltriage.probes.tensors import reading_the_gpu, weight_shapes
@@ -33,8 +35,6 @@ from dltriage.rerun.contents import contents_of, first_difference
 from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import user_frame
-from dltriage.rules.case import Case
-from dltriage.rules.inquiry.violation import violation_in
 
 if TYPE_CHECKING:
     from dltriage.rerun.child.watch import Watch
@@ -68,7 +68,7 @@ def _write_files(files: dict[str, str]) -> None:
 
 
 def _watch_for(job: Job) -> type[Watch]:
-    if job.incident.framework == "torch":
+    if job.failure.framework == "torch":
         from dltriage.rerun.child.watch import Watch
 
         return Watch
@@ -102,7 +102,7 @@ class Replay:
                 result = Result("not-possible", notes=[str(difference)])
         if scan := self.watch.scan:
             # After a kept batch, it is what the steps up to that one would have taken.
-            result.left_out = scan.hollows.left_out * (
+            result.left_out = scan.placeholders.left_out * (
                 max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
             )
         result.notes += refusals.notes_on_protection()
@@ -162,7 +162,7 @@ class Replay:
             self._place(action), goal if goal and goal.action == (action.position, action.index) else None
         )
         self.progress.tell(say("Running {place}", place=self._place(action)))
-        watch.start_statement(halts=self.job.incident.is_device_assert and action.finished)
+        watch.start_statement(halts=self.job.failure.is_device_assert and action.finished)
         watch.loaders.start_statement(action.brief)
         if self.job.kept and action is self.job.actions[-1]:
             watch.loaders.kept = self.job.kept, self.handed.pop(KEPT_BATCH)
@@ -202,7 +202,7 @@ class Replay:
         progress.start_statement("", None)
         history = self.job.history
         executions, history.executions = history.executions, history.executions[: action.position + 1]
-        failure = capture(error, history, self.interpreter.namespace, witness=watch, first=watch.fault)
+        failure = capture(error, history, self.interpreter.namespace, observer=watch, first=watch.fault)
         same = self._is_the_failure(action, failure)
         result = Result(
             "reproduced" if same else "different-error", None, failure.error, self._place(action), got_past=got_past
@@ -255,18 +255,18 @@ class Replay:
             for finding in report.findings:
                 finding.confidence = "likely" if finding.confidence == "confirmed" else finding.confidence
         result.report, result.milestone = report._to_whole_dict(), milestone
-        violation = violation_in(case)
-        if violation and violation.batch:
-            milestone.rows = violation.batch.rows
+        mismatch = range_mismatch_in(case)
+        if mismatch and mismatch.batch:
+            milestone.rows = mismatch.batch.rows
         if self.job.kept:  # without the steps before it, only the end of a pass shows that it has been reached
-            is_placed = violation and violation.batch and violation.batch.batch.number
+            is_placed = mismatch and mismatch.batch and mismatch.batch.batch.number
             milestone.batches = milestone.batches + FETCHED_AHEAD if is_placed else sys.maxsize
-            result.needs_values = violation is None or violation.is_example or violation.batch is None
-        if self.watch.scan and self.watch.leaked and violation and violation.rests_on_model_outputs:
+            result.needs_values = mismatch is None or mismatch.is_example or mismatch.batch is None
+        if self.watch.scan and self.watch.leaked and mismatch and mismatch.rests_on_model_outputs:
             result.needs_values = True
-        if violation and violation.batch and self.streams.reshuffled and execution.observed:
+        if mismatch and mismatch.batch and self.streams.reshuffled and execution.observed:
             result.notes.append(say("The rerun shuffled with other random numbers, so its batches differ from yours."))
-        if action.position != self.job.incident.position:
+        if action.position != self.job.failure.position:
             result.notes.append(
                 say("The fault was launched in {place}, before the cell that raised.", place=result.where)
             )
@@ -287,27 +287,27 @@ class Replay:
                 namespace.update({name: types.ModuleType(name) for name in names if name not in namespace})
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
-        incident, operation = self.job.incident, failure.operation
+        summary, operation = self.job.failure, failure.operation
         if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch
-            return incident.is_device_assert and action.finished
-        if not incident.is_device_assert:
-            alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", incident.error.message)
+            return summary.is_device_assert and action.finished
+        if not summary.is_device_assert:
+            alike = re.sub(r"\d+", "", failure.error.message) == re.sub(r"\d+", "", summary.error.message)
             # The GPU, and a loader's worker, word the same error differently.
             # From torch 2.8 a kernel that lacks a dtype raises a subclass of RuntimeError, but not on every device.
-            types_met = {failure.error.type, incident.error.type}
+            types_met = {failure.error.type, summary.error.type}
             same_type = len(types_met) == 1 or types_met == {"RuntimeError", "NotImplementedError"}
-            if incident.came_from_worker:  # it also batches by other code, into shared memory
+            if summary.came_from_worker:  # it also batches by other code, into shared memory
                 modules = {frame.module.rpartition(".")[2] for frame in failure.frames if frame.package == "torch"}
                 return action.is_suspect and "fetch" in modules and (same_type or "collate" in modules)
-            same_place = failure.place == incident.place and failure.error.type != "NameError"
-            refused = failure.refusal is not None and failure.refusal.operator.family in incident.families
-            if self.job.notes_files and operation and operation.operator.family in incident.families:
+            same_place = failure.place == summary.place and failure.error.type != "NameError"
+            refused = failure.refusal is not None and failure.refusal.operator.family in summary.families
+            if self.job.notes_files and operation and operation.operator.family in summary.families:
                 refused |= operation.operator.is_range_error(failure.message)  # a scan words it differently
                 same_place |= refused
             return action.is_suspect and ((same_type and alike) or ((same_type or refused) and same_place))
         if operation is None or not action.finished or not operation.operator.is_range_error(failure.message):
             return False
-        agrees = not incident.families or operation.operator.family in incident.families
+        agrees = not summary.families or operation.operator.family in summary.families
         has_checked_operand = next(operation.operator.checks(operation.arguments), None) is not None
         return agrees and has_checked_operand and (action.is_suspect or self.watch.fault is not None)
 

@@ -159,7 +159,7 @@ def _warm(start: dict[str, Any], parent: _Parent) -> int | None:
     for line in imports:
         with contextlib.suppress(Exception):  # the replay meets the same error, and reports it
             exec(line, {})
-    importlib.import_module("dltriage.rules.catalogue").all_rules()
+    importlib.import_module("dltriage.causes.catalogue").all_rules()
     if threads is not None:
         importlib.import_module("dltriage.rerun.child.watch")
     importlib.import_module("dltriage.rerun.child.worker")

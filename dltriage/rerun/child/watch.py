@@ -15,7 +15,7 @@ from torch.nn import Parameter
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
-from dltriage.capture.failure import Batch, Birth, Overwrite
+from dltriage.capture.failure import Batch, FirstNaN, Overwrite
 from dltriage.guarding.switch import switch
 from dltriage.probes.graph import Stage
 from dltriage.probes.operators import operator_named
@@ -27,7 +27,7 @@ from dltriage.rerun.child.marks import PLAIN, Invention, Mark, Marks, tensors_in
 from dltriage.rerun.child.nan_watch import NanWatch, grade
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.scan import weights
-from dltriage.rerun.child.scan.hollow import NeedsValues
+from dltriage.rerun.child.scan.placeholders import NeedsValues
 from dltriage.rerun.child.scan.scanner import ABOUT_LAYOUT, UNSEEN, Scanner
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
@@ -64,15 +64,15 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.loaders = Loaders(streams, progress, self._marks)
         self._device = CpuInPlaceOfGpu(job) if job.device == "cpu" else None
         self.scan = Scanner(job, self._marks, streams) if job.method != "full" else None
-        self._lineage = None if job.incident.is_device_assert or self.scan else Lineage(job.history)
-        self._waits_for_gpu = job.device == "cuda" and job.incident.is_device_assert
+        self._lineage = None if job.failure.is_device_assert or self.scan else Lineage(job.history)
+        self._waits_for_gpu = job.device == "cuda" and job.failure.is_device_assert
         if self.scan:
-            weights.leave_out(self.scan.hollows, self._marks, streams)
+            weights.leave_out(self.scan.placeholders, self._marks, streams)
             Graph.before_capture = self.scan.give_up
-        if job.device == "cuda" and (job.incident.is_device_assert or job.incident.families):
+        if job.device == "cuda" and (job.failure.is_device_assert or job.failure.families):
             switch.set(True)  # it reads the values of a call that would fault, while they still can be read
         self._sites: Counter[tuple[object, ...]] = Counter()
-        self._nans = NanWatch(job.history) if job.incident.may_be_nan and not self.scan else None
+        self._nans = NanWatch(job.history) if job.failure.may_be_nan and not self.scan else None
         register_optimizer_step_post_hook(progress.step)
         self._thread, self._one_draw = threading.get_ident(), threading.RLock()
         # A mode belongs to one thread, and is off within a call that it has been handed, such as `backward`.
@@ -96,8 +96,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     def fields_behind(self, tensor: Any) -> frozenset[tuple[int, tuple[Any, ...]]]:
         return self._marks.of(tensor).fields
 
-    def birth_of(self, tensor: Any) -> Birth | None:
-        return self._marks.of(tensor).birth or (self._nans.first if self._nans else None)
+    def first_nan_of(self, tensor: Any) -> FirstNaN | None:
+        return self._marks.of(tensor).first_nan or (self._nans.first if self._nans else None)
 
     def stages_before(self, tensor: Any) -> list[Stage]:
         return self._lineage.stages_before(tensor) if self._lineage else []
@@ -165,7 +165,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
     def _move(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensor, mark = args[0], self._marks.of(args[0])
         if self.scan and mark.invented and tensor.is_floating_point() and tensor.dim():
-            cell = self.scan.hollows.new((), tensor.dtype, mark)  # moving the whole would give it memory
+            cell = self.scan.placeholders.new((), tensor.dtype, mark)  # moving the whole would give it memory
             moved = self._move(func, name, (cell, *args[1:]), kwargs)
             if not isinstance(moved, torch.Tensor):
                 return moved
@@ -193,12 +193,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if result is tensor and to_gpu != mark.on_gpu and not torch.nn.parameter.is_lazy(tensor):
             result = tensor.clone()  # a move is a copy, and code relies on that when it writes in place
         if isinstance(result, torch.Tensor) and result is not tensor:
-            birth = (
-                self._nans.birth_of(name, (tensor,), {}, result, [(grade(tensor), mark.birth)])
+            first_nan = (
+                self._nans.first_nan_of(name, (tensor,), {}, result, [(grade(tensor), mark.first_nan)])
                 if self._nans and result.dtype != tensor.dtype
-                else mark.birth
+                else mark.first_nan
             )
-            self._marks.set(result, mark._replace(on_gpu=to_gpu, birth=birth))
+            self._marks.set(result, mark._replace(on_gpu=to_gpu, first_nan=first_nan))
         return result
 
     def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -245,12 +245,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         if not any(type(tensor) is Parameter for tensor in tensors):
             mark = mark._replace(fields=_joined(found.fields for found in giving_values))
         for output in () if is_scanned else tensors_in([args[0] if name == "__setitem__" else result]):
-            birth = None
+            first_nan = None
             if self._nans and grade(output):
                 grades = before or [grade(tensor) for tensor in tensors]
-                births = [(found, mark.birth) for found, mark in zip(grades, marks, strict=True)]
-                birth = self._nans.birth_of(name, args, kwargs, output, births)
-            self._add_mark(output, mark._replace(birth=birth, on_gpu=mark.on_gpu and not is_in_place(name)))
+                first_nans = [(found, mark.first_nan) for found, mark in zip(grades, marks, strict=True)]
+                first_nan = self._nans.first_nan_of(name, args, kwargs, output, first_nans)
+            self._add_mark(output, mark._replace(first_nan=first_nan, on_gpu=mark.on_gpu and not is_in_place(name)))
         return result
 
     def _place(self, tensors: list[Any], marks: list[Mark], kwargs: dict[str, Any]) -> bool:
@@ -289,7 +289,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         mark = Mark(
             known.on_gpu or mark.on_gpu,
             known.made_up or mark.made_up,
-            mark.birth or known.birth,
+            mark.first_nan or known.first_nan,
             known.invented,
             _joined((known.fields, mark.fields)),
         )

@@ -41,7 +41,7 @@ def work(
         job.folder, sys.path[:] = empty, [empty, *libraries]
     os.chdir(job.folder)
     with contextlib.suppress(ImportError):  # only now: the threads of Paddle and OneFlow do not survive a fork
-        importlib.import_module(framework := job.incident.framework)
+        importlib.import_module(framework := job.failure.framework)
     if framework not in sys.modules:
         result = Result(
             "not-possible", notes=[say("`{name}` could not be imported in a fresh process.", name=framework)]

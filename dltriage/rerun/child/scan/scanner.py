@@ -14,14 +14,14 @@ from dltriage.guarding.refusals import refusal_of
 from dltriage.probes.operators import Check, Operator, operator_named
 from dltriage.rerun.child.lineage import is_in_place
 from dltriage.rerun.child.marks import Invention, Mark, Marks, tensors_in
-from dltriage.rerun.child.scan.hollow import FILL, SMALL, Hollows, NeedsValues, element_count, outline_of
+from dltriage.rerun.child.scan.placeholders import FILL, SMALL, NeedsValues, Placeholders, element_count, outline_of
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import Job
 from dltriage.rerun.protection.wrapping import is_user_frame
 
 UNSEEN: Any = object()
 MOST_REMEMBERED = 20_000
-# They give the same for a hollow tensor as for a real one.
+# They give the same for a placeholder tensor as for a real one.
 ABOUT_LAYOUT = frozenset(
     "__hash__ __len__ _has_compatible_shallow_copy_type data_ptr dim element_size get_device is_complex is_contiguous "
     "is_floating_point ndimension nelement numel requires_grad_ size storage_offset stride untyped_storage".split()
@@ -42,7 +42,7 @@ class _NoKey(Exception):
 
 class Scanner:
     def __init__(self, job: Job, marks: Marks, streams: Streams) -> None:
-        self.hollows = Hollows(marks)
+        self.placeholders = Placeholders(marks)
         self.gave_up: NeedsValues | None = None  # kept, as a bare `except` can swallow it
         self._job, self._marks, self._streams = job, marks, streams
         self._has_gradients, self._reads = False, 0
@@ -54,14 +54,14 @@ class Scanner:
             result, size = self._remembered[self._call_key(func, args, kwargs)]
         except (KeyError, TypeError, RuntimeError, _NoKey):  # sparse and uninitialised tensors have no key
             return UNSEEN
-        self.hollows.left_out += size
+        self.placeholders.left_out += size
         return args[0] if result is None else _aliased(result)
 
     def gradient_of(self, tensor: Any) -> Any:
         """Optimizers skip weights without a gradient, and the user's own code expects one."""
         mark = self._marks.of(tensor)
         is_expected = self._has_gradients and tensor.requires_grad and is_user_frame(sys._getframe(3))
-        return self.hollows.like(tensor, mark._replace(invented=Invention.VALUES)) if is_expected else None
+        return self.placeholders.like(tensor, mark._replace(invented=Invention.VALUES)) if is_expected else None
 
     def give_up(self) -> None:
         self.gave_up = NeedsValues()
@@ -81,7 +81,7 @@ class Scanner:
             return torch.empty(0, requires_grad=True).register_hook(print) if name == "register_hook" else None
         if name == "grad":
             wanted = kwargs.get("inputs", args[1] if len(args) > 1 else ())
-            return tuple(self.hollows.like(tensor, mark) for tensor in tensors_in([wanted]))
+            return tuple(self.placeholders.like(tensor, mark) for tensor in tensors_in([wanted]))
         if name in ("numpy", "__array__"):
             return func(subject.detach().contiguous().clone(), *args[1:], **kwargs)
         if name in _COPYING:
@@ -124,13 +124,13 @@ class Scanner:
         if any(self._marks.of(tensor).invented for tensor in masks):
             mark = mark._replace(invented=Invention.SHAPE)
         size = element_count(operands)
-        self.hollows.left_out += size
+        self.placeholders.left_out += size
         result = outline_of(func, args, kwargs, size)
         is_sized_by_integers = bool(masks) or (bool(integers) and _SIZED_BY_INTEGERS.search(name) is not None)
 
         def filled(output: Any) -> Any:
             if output.is_floating_point() and output.layout == torch.strided:
-                return self.hollows.like(output, mark)
+                return self.placeholders.like(output, mark)
             if "pack" in name:  # the lengths of packed sequences come from real ones
                 return output
             if output.is_meta:
@@ -141,8 +141,8 @@ class Scanner:
 
         result = tree_map_only(torch.Tensor, filled, result)
         outputs = result if type(result) is tuple else (result,)
-        is_hollow = all(isinstance(item, torch.Tensor) and item.is_floating_point() for item in outputs)
-        if is_hollow and not is_sized_by_integers and all(tensor.dim() for tensor in integers):
+        is_placeholder = all(isinstance(item, torch.Tensor) and item.is_floating_point() for item in outputs)
+        if is_placeholder and not is_sized_by_integers and all(tensor.dim() for tensor in integers):
             self._remember(label, args, kwargs, _aliased(result))
         return result
 
@@ -157,7 +157,7 @@ class Scanner:
         may_wrap = operator.name == "take_along_dim"  # new releases of torch take any index there
         checks = [] if may_wrap else [_as_tensor(check) for check in operator.checks(arguments)]
         real = [check for check in checks if not self._marks.of(check.value).invented]
-        families = self._job.incident.families
+        families = self._job.failure.families
         if (
             len(real) < len(checks)
             and self._job.method != "scan-only"

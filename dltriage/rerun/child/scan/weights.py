@@ -12,7 +12,7 @@ from dltriage.rerun.protection.wrapping import wrap, wrap_when_imported
 
 if TYPE_CHECKING:
     from dltriage.rerun.child.marks import Marks
-    from dltriage.rerun.child.scan.hollow import Hollows
+    from dltriage.rerun.child.scan.placeholders import Placeholders
     from dltriage.rerun.child.streams import Streams
 
 _FLOATS = {"F64": "float64", "F32": "float32", "F16": "float16", "BF16": "bfloat16"}
@@ -38,23 +38,23 @@ def _while_scanning(method: str) -> Any:
     return call
 
 
-def leave_out(hollows: Hollows, marks: Marks, streams: Streams) -> None:
+def leave_out(placeholders: Placeholders, marks: Marks, streams: Streams) -> None:
     global _scan
-    _scan = _Weights(hollows, marks, streams)
+    _scan = _Weights(placeholders, marks, streams)
 
 
 class _Weights:
-    def __init__(self, hollows: Hollows, marks: Marks, streams: Streams) -> None:
+    def __init__(self, placeholders: Placeholders, marks: Marks, streams: Streams) -> None:
         import torch
 
-        self._torch, self._hollows, self._marks, self._streams = torch, hollows, marks, streams
+        self._torch, self._placeholders, self._marks, self._streams = torch, placeholders, marks, streams
         os.environ["HF_DEACTIVATE_ASYNC_LOAD"] = "1"  # other threads are not watched
         wrap(torch.nn.Parameter, "__new__", self._parameter)
         wrap(torch.nn.init, "_no_grad_trunc_normal_", self._truncated_normal)
         when_imported("transformers.modeling_utils", self._adapt_transformers)
 
-    def hollow(self, shape: Any, dtype: Any, like: Any = None) -> Any:
-        return self._hollows.new(shape, dtype, self._marks.of(like))
+    def placeholder(self, shape: Any, dtype: Any, like: Any = None) -> Any:
+        return self._placeholders.new(shape, dtype, self._marks.of(like))
 
     def _is_float(self, value: Any) -> bool:
         torch = self._torch
@@ -63,7 +63,7 @@ class _Weights:
 
     def _parameter(self, original: Any, cls: type, data: Any = None, *args: Any, **kwargs: Any) -> Any:
         if self._is_float(data) and not self._marks.of(data).invented:
-            data = self.hollow(data.shape, data.dtype, data)
+            data = self.placeholder(data.shape, data.dtype, data)
         return original(cls, data, *args, **kwargs)
 
     def _truncated_normal(
@@ -82,21 +82,21 @@ class _Weights:
             content = original(*args, **{**kwargs, "mmap": True})
         except (RuntimeError, ValueError):  # an old file, or an open one
             content = original(*args, **kwargs)
-        self._hollow_out(content)
+        self._put_placeholders_in(content)
         return content
 
-    def _hollow_out(self, content: Any) -> None:
+    def _put_placeholders_in(self, content: Any) -> None:
         """The same kind of file also holds data, which stays."""
         for key, value in list(content.items()) if isinstance(content, dict) else ():
             if self._is_float(value) and (_WEIGHT_KEY.search(str(key)) or (value.dim() and not any(value.stride()))):
-                content[key] = self.hollow(value.shape, value.dtype)
+                content[key] = self.placeholder(value.shape, value.dtype)
             else:
-                self._hollow_out(value)
+                self._put_placeholders_in(value)
 
     def open(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         file = original(*args, **kwargs)
         framework = kwargs.get("framework", args[1] if len(args) > 1 else None)
-        return _HollowFile(file, self) if framework in ("pt", "torch", "pytorch") else file
+        return _PlaceholderFile(file, self) if framework in ("pt", "torch", "pytorch") else file
 
     def load_file(self, original: Any, filename: Any, *args: Any, **kwargs: Any) -> Any:
         import safetensors
@@ -130,7 +130,7 @@ def _settings(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in kwargs.items() if key not in ("config", "quantization_config")}
 
 
-class _HollowFile:
+class _PlaceholderFile:
     """An open safetensors file, of which only the header and the integers are read."""
 
     def __init__(self, file: Any, weights: _Weights) -> None:
@@ -139,7 +139,7 @@ class _HollowFile:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._file, name)
 
-    def __enter__(self) -> _HollowFile:
+    def __enter__(self) -> _PlaceholderFile:
         self._file.__enter__()
         return self
 
@@ -148,19 +148,19 @@ class _HollowFile:
 
     def get_slice(self, key: str) -> Any:
         part = self._file.get_slice(key)
-        return _HollowSlice(part, self._weights) if part.get_dtype() in _FLOATS else part
+        return _PlaceholderSlice(part, self._weights) if part.get_dtype() in _FLOATS else part
 
     def get_tensor(self, key: str) -> Any:
         part = self.get_slice(key)
-        return part[...] if isinstance(part, _HollowSlice) else self._file.get_tensor(key)
+        return part[...] if isinstance(part, _PlaceholderSlice) else self._file.get_tensor(key)
 
 
-class _HollowSlice:
+class _PlaceholderSlice:
     def __init__(self, part: Any, weights: _Weights) -> None:
         self.get_shape, self.get_dtype, self._weights = part.get_shape, part.get_dtype, weights
 
     def __getitem__(self, index: Any) -> Any:
         import torch
 
-        whole = self._weights.hollow(self.get_shape(), getattr(torch, _FLOATS[self.get_dtype()]))
+        whole = self._weights.placeholder(self.get_shape(), getattr(torch, _FLOATS[self.get_dtype()]))
         return whole if index is ... else whole[index]

@@ -1,0 +1,62 @@
+"""The base of the rules for ordinary exceptions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import ClassVar
+
+from dltriage.causes.rule import CAUSE, Rule
+from dltriage.mismatch.call import CallMismatch, Topic, call_mismatch_in
+from dltriage.mismatch.case import Case, origins_of
+from dltriage.origin.steps import Step
+from dltriage.report import Evidence, Finding, Patch
+
+
+class CallRule(Rule):
+    """The error's text nominates a rule, and the live values decide."""
+
+    group = CAUSE
+    topic: ClassVar[Topic | None] = None
+    wording: ClassVar[str] = ""  # a regex, as torch 2.13 and transformers 5 word the error
+    needs_operands: ClassVar[bool] = True  # those of a replica are gone
+
+    def check(self, case: Case) -> Finding | None:
+        failure = case.failure
+        if failure.is_device_assert or failure.came_from_worker or not re.search(self.wording, failure.message[:5000]):
+            return None
+        if failure.replica and self.needs_operands:
+            return None
+        if failure.operation and failure.operation.operator.is_range_error(failure.message):
+            return None  # that is about values
+        mismatch = call_mismatch_in(case)
+        if self.topic and (mismatch.topic != self.topic or not isinstance(failure.exception, _TENSOR_ERRORS)):
+            return None
+        return self.explain(mismatch)
+
+    def explain(self, mismatch: CallMismatch) -> Finding | None:
+        raise NotImplementedError
+
+    def finding(
+        self,
+        mismatch: CallMismatch,
+        headline: str,
+        explanation: str,
+        advice: str = "",
+        *,
+        origins: Iterable[Step | None] = (),
+        patches: Iterable[Patch | None] = (),
+        evidence: Iterable[Evidence | None] = (),
+        certain: bool = True,
+    ) -> Finding:
+        """`certain` is false where the cause is read from the code. A rerun then tells more, by trying the patch."""
+        offered = [patch for patch in patches if patch]
+        if offered and (not certain or len(offered) > 1):
+            mismatch.case.lack("proof")
+        rows, lines = [row for row in evidence if row], origins_of([*origins, mismatch.site])
+        return Finding(
+            self.name, "confirmed" if certain else "likely", headline, explanation, advice, rows, lines, offered
+        )
+
+
+_TENSOR_ERRORS = (AssertionError, AttributeError, IndexError, RuntimeError, TypeError, ValueError)

@@ -1,0 +1,27 @@
+"""The dataset's own code raised an error for one sample, for a reason that no other rule recognises.
+
+The card makes no guess. It names the sample's index and the line, which a traceback does not.
+"""
+
+from dltriage.causes.call_rule import CallRule
+from dltriage.messages import say, shorten
+from dltriage.mismatch.call import CallMismatch
+from dltriage.mismatch.samples import row_being_read
+from dltriage.report import Evidence, Finding
+
+
+class UnreadableSample(CallRule):
+    name = "unreadable-sample"
+    rank = 1
+
+    def explain(self, mismatch: CallMismatch) -> Finding | None:
+        row, error = row_being_read(mismatch), mismatch.failure.error
+        if row is None or not mismatch.frame_of("fetch") or error.type == "NameError":
+            return None
+        return self.finding(
+            mismatch,
+            say("The dataset fails on row {row}", row=row),
+            say("No known cause fits. Reading that row alone repeats the error without the loader."),
+            evidence=[Evidence(say("Error"), shorten(f"{error.type}: {error.message}", 200))],
+            certain=False,
+        )

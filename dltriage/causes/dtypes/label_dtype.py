@@ -1,0 +1,155 @@
+"""Labels, ids or indices have a dtype that their operation does not take.
+
+Class numbers, token ids and indices have to be int64 (long), and the targets of BCE and the regression losses have to
+have the predictions' float dtype. `torch.Tensor(...)` always makes floats. Values that are not whole numbers are not
+cast to integers, because that would cut them off in silence.
+"""
+
+import ast
+
+from dltriage.causes.call_rule import CallRule
+from dltriage.edits import builders, casting, changes
+from dltriage.edits.loss import CLASS_LOSSES, is_elementwise
+from dltriage.messages import say
+from dltriage.mismatch.call import CallMismatch, Operand
+from dltriage.mismatch.computation import computation, loss_trail
+from dltriage.mismatch.survey import stored_surveys
+from dltriage.origin.steps import Step
+from dltriage.origin.words import names_on, role_of
+from dltriage.probes.objects import class_name, is_a
+from dltriage.probes.tally import FINITE, Bounds, tally_of
+from dltriage.probes.tensors import is_tensor, layout_of
+from dltriage.report import Finding
+from dltriage.wording import shapes
+from dltriage.wording.phrases import place_in_words
+
+_TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
+
+
+class LabelDtype(CallRule):
+    name = "label-dtype"
+    topic = "dtype"
+    rank = 26
+
+    def explain(self, mismatch: CallMismatch) -> Finding | None:
+        found = _in_backward(mismatch) if mismatch.frame_of("backward") else _refused(mismatch)
+        if found is None:
+            return None
+        operand, want, checker = found
+        if checker == "[]" and _is_all_zeros_and_ones(operand):
+            return self._mask_or_index(mismatch, operand)
+        maker = casting.maker_on(operand.trail, operand.dtype)
+        slots = {
+            "name": operand.name,
+            "have": operand.dtype,
+            "want": want,
+            "checker": checker,
+            "code": casting.cast_suffix(want),
+        }
+        if want == "int64":
+            headline = say("`{name}` is {have}, but `{checker}` needs integer ids or labels: int64 (long)", **slots)
+        else:
+            headline = say("The targets in `{name}` are {have}, but `{checker}` needs them as {want}", **slots)
+        why = say("Nothing on its way from the data converts it.")
+        if maker:
+            why = say(
+                "`{made}` in {place} makes it {have}, and nothing converts it.",
+                made=maker.brief,
+                place=place_in_words(maker),
+                **slots,
+            )
+        mend = (
+            casting.cast_at_origin(mismatch.case, operand.trail, operand.dtype, want)
+            if _has_one_use(operand, want)
+            else []
+        )
+        mend = mend or casting.cast_at_use(operand, want)
+        if mismatch.function in _TAKE_IDS:
+            mismatch.case.lack("other tensors")  # other ids usually come the same way
+        advice = say("Convert it with `{code}`.", **slots)
+        if want == "int64" and _has_fractions(operand):
+            advice, mend = (
+                say(
+                    "Its values are not whole numbers, so a cast would cut them off. Check that this is the right "
+                    "tensor and loss."
+                ),
+                [],
+            )
+        assumption = say("its values are whole numbers") if want == "int64" and "float" in operand.dtype else None
+        return self.finding(
+            mismatch,
+            headline,
+            why,
+            advice,
+            origins=[maker, operand.given, operand.packed],
+            patches=[changes.make_patch(say("Convert it to {want}", **slots), mend, assumption)],
+            evidence=[
+                shapes.operands_row(*((other, []) for other in dict.fromkeys((mismatch.operand("input"), operand))))
+            ],
+        )
+
+    def _mask_or_index(self, mismatch: CallMismatch, operand: Operand) -> Finding:
+        is_mask = any(role_of(name) == "mask" for name in names_on(operand.trail))
+        mend = [builders.appended(operand.given, ".bool()")] if operand.given and is_mask else []
+        return self.finding(
+            mismatch,
+            say(
+                "`{name}` is {have}, but an index has to be bool or int64 (long)", name=operand.name, have=operand.dtype
+            ),
+            say(
+                "It holds only 0 and 1. As `.bool()` it keeps the places with a 1; as `.long()` it repeats items 0 and "
+                "1."
+            ),
+            "" if mend else say("Only you can decide whether it is a mask or a list of positions."),
+            origins=[operand.given, casting.maker_on(operand.trail, operand.dtype)],
+            patches=[changes.make_patch(say("Use it as a mask"), mend, say("it is a mask, as its name says"))],
+            evidence=[shapes.all_operands_row(mismatch)],
+        )
+
+
+def _is_all_zeros_and_ones(operand: Operand) -> bool:
+    tally = tally_of(operand.value, Bounds(0, 1))
+    return tally is not None and not tally.bad and not tally.fractional
+
+
+def _refused(mismatch: CallMismatch) -> tuple[Operand, str, str] | None:
+    scores, target = mismatch.operand("input"), mismatch.operand("target")
+    if scores and mismatch.function in _TAKE_IDS and scores.dtype != "int64":
+        return scores, "int64", mismatch.name
+    if scores and target and "float" in scores.dtype:
+        takes_classes = mismatch.function in (*CLASS_LOSSES, "multi_margin_loss")
+        if not takes_classes and not is_elementwise(mismatch.function):
+            return None
+        want = "int64" if takes_classes and target.shape != scores.shape else scores.dtype
+        return (target, want, mismatch.name) if target.dtype != want else None
+    if "ind" in mismatch.failure.error.message:
+        indices = mismatch.tensors if mismatch.function == "one_hot" else mismatch.tensors[1:]
+        indices = indices[:1] if mismatch.function.startswith(("index_", "scatter")) else indices  # the rest are values
+        found = next((operand for operand in indices if operand.dtype not in ("int64", "bool")), None)
+        return (found, "int64", mismatch.name) if found else None
+    return None
+
+
+def _in_backward(mismatch: CallMismatch) -> tuple[Operand, str, str] | None:
+    """The regression losses accept a target of any dtype, and only their backward pass does not."""
+    for step in computation(mismatch, loss_trail(mismatch)):
+        is_loss = is_a(step.callee, "torch._Loss") or step.callee_name.endswith("_loss")
+        if is_loss and isinstance(step.node, ast.Call) and len(step.node.args) == 2:
+            target = Step(step.node.args[1], step.scope)
+            if (layout := layout_of(target.value)) and layout.dtype != "float32":
+                checker = class_name(step.callee) if is_a(step.callee, "torch._Loss") else step.callee_name
+                return Operand(mismatch.case, "target", target.value, target), "float32", checker
+    return None
+
+
+def _has_one_use(operand: Operand, want: str) -> bool:
+    """Integer labels are often also counted or compared, and a table of floats may hold features beside the ids."""
+    maker = casting.maker_on(operand.trail, operand.dtype)
+    shape = layout.shape if maker and is_tensor(maker.value) and (layout := layout_of(maker.value)) else None
+    return maker is not None and (want != "int64" or shape is None or len(shape) <= len(operand.shape))
+
+
+def _has_fractions(operand: Operand) -> bool:
+    own = tally_of(operand.value, FINITE)
+    stored = [own] if own else [survey.tally for survey in stored_surveys(operand.trail, FINITE)][:1]
+    return any(tally.fractional or tally.nans for tally in stored)

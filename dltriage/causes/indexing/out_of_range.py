@@ -1,0 +1,80 @@
+"""An index lies outside the tensor that it selects from, for a reason that no other rule recognises.
+
+The card gives the indices, the size and where each comes from. Where the tensor is an empty one of a written size, such
+as the target of a `scatter`, the patch makes it large enough.
+"""
+
+import ast
+
+from dltriage.causes.range_rule import RangeRule
+from dltriage.edits import changes
+from dltriage.edits.sizes import resized
+from dltriage.messages import say
+from dltriage.mismatch.limit import Limit
+from dltriage.mismatch.range import RangeMismatch
+from dltriage.report import Finding
+from dltriage.wording.evidence import offenders_in_words
+
+
+class IndexOutOfRange(RangeRule):
+    name = "index-out-of-range"
+    families = ("index",)
+    rank = 10
+
+    def explain(self, mismatch: RangeMismatch) -> Finding:
+        limit, values, sized = mismatch.limit, mismatch.values, _written_size(mismatch)
+        needed = values[-1] + 1
+        explanation = say("Either the indices or the size of the tensor is wrong; the values alone do not say which.")
+        patches = []
+        if (
+            sized
+            and (setter := sized.setter)
+            and values[0] >= 0
+            and mismatch.has_seen_all
+            and len(values) > needed * 0.75
+        ):
+            explanation = say(
+                "The indices need {needed} entries, but the size comes from `{code}`, which is {size}.",
+                needed=needed,
+                code=setter.variable or setter.brief,
+                size=limit.size,
+            )
+            title = say("Make room for {count} entries", count=needed)
+            patches = [
+                changes.make_patch(
+                    title, resized(sized, needed), say("every index up to {high} is real", high=needed - 1)
+                )
+            ]
+        elif len(values) <= limit.size and values[0] >= 0 and mismatch.has_seen_all and values[-1] > 2 * limit.size:
+            explanation = say(
+                "The {count} distinct indices look like raw ids that were never renumbered to row positions.",
+                count=len(values),
+            )
+        return self.finding(
+            mismatch,
+            say(
+                "`{name}` holds {values}, outside the {size} entries of `{tensor}`",
+                name=mismatch.name,
+                values=offenders_in_words(mismatch.tally),
+                size=limit.size,
+                tensor=limit.name,
+            ),
+            explanation,
+            say("Check that the indices were made for this tensor."),
+            origins=[sized.setter if sized else None, *mismatch.data_origins],
+            patches=patches,
+            certain=bool(patches),
+        )
+
+
+def _written_size(mismatch: RangeMismatch) -> Limit | None:
+    operation = mismatch.operation
+    for made in mismatch.tracer.trace_in(operation.frame, operation.expression("input")).calls(
+        "zeros", "new_zeros", "eye", "empty", "ones"
+    ):
+        assert isinstance(made.node, ast.Call)
+        sizes = getattr(made.node.args[0], "elts", made.node.args) if made.node.args else []
+        axis = 0 if made.callee_name == "eye" else mismatch.check.axis or 0
+        if -len(sizes) <= axis < len(sizes):
+            return Limit(mismatch.limit.name, mismatch.limit.size, mismatch.tracer.trace_near(made, sizes[axis]))
+    return None

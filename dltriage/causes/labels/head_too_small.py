@@ -1,0 +1,109 @@
+"""The model has fewer outputs than the data has classes.
+
+The labels run from 0 without gaps, and many rows lie beyond the last output. Often the size was copied from another
+task, or `num_labels` was left at its default of 2. The patch changes the number where it is written. Where the labels
+start at 1, it shifts them too, so that no output is left without a class.
+"""
+
+import ast
+
+from dltriage.causes.range_rule import RangeRule
+from dltriage.edits import builders, changes
+from dltriage.edits.recoding import recode, shift
+from dltriage.edits.sizes import resized
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.mismatch.limit import Limit, counted_expression
+from dltriage.mismatch.range import RangeMismatch
+from dltriage.origin.paths import same_field
+from dltriage.probes.objects import attribute, class_name
+from dltriage.report import Finding
+from dltriage.wording.phrases import place_in_words, span_in_words
+
+MANY_CLASSES = 50  # of which a dataset need not use every one
+
+
+class HeadTooSmall(RangeRule):
+    name = "head-too-small"
+    families = ("label",)
+    rank = 50
+
+    def explain(self, mismatch: RangeMismatch) -> Finding | None:
+        limit = mismatch.limit
+        values = sorted({*mismatch.values, *(mismatch.vocabulary[1].values() if mismatch.vocabulary else ())})
+        needed = values[-1] + 1
+        counted = counted_expression(limit.setter) if limit.setter else None
+        is_dense = len(values) >= needed * 0.75
+        is_sample = not mismatch.has_seen_all or (len(values) >= MANY_CLASSES and counted is None)
+        if (
+            mismatch.offenders[0] < 0
+            or not limit.setting
+            or not (is_dense or (is_sample and len(values) >= needed * 0.3))
+        ):
+            return None
+        whole = mismatch.has_seen_all or mismatch.vocabulary is not None
+        from_one = mismatch.has_seen_all and not mismatch.vocabulary and values == list(range(1, needed))
+        shifted = recode(mismatch, shift(-1)) if from_one else None
+        needed -= shifted is not None
+        mend = resized(limit, needed)
+        mend += shifted.changes if shifted and mend else []
+        title = say("Give the head {count} outputs", count=needed)
+        assumption = say("all of 0 to {high} are real classes", high=needed - 1)
+        if shifted:
+            title = say("Give the head {count} outputs, and shift the labels to start at 0", count=needed)
+            assumption = say("{span} are the {count} classes", span=span_in_words(1, needed), count=needed)
+        patches = [changes.make_patch(title, mend, assumption)]
+        maker = limit.maker
+        if (
+            maker
+            and maker.callee_name == "from_pretrained"
+            and isinstance(maker.node, ast.Call)
+            and limit.setting == "num_labels"
+        ):
+            anew = builders.with_keywords(maker, ignore_mismatched_sizes="True")
+            title = say("Give the model a new head with {count} outputs", count=needed)
+            if _has_trained_head(limit):
+                patches = [changes.make_patch(title, [*mend, *anew], say("the checkpoint's own head may be discarded"))]
+        advice = say("Make `{setting}` match the number of classes in the data.", setting=limit.setting)
+        has_background = needed == limit.size + 1 and mismatch.data.size > mismatch.data.rows  # which has no name
+        if limit.listed_by and not has_background:
+            advice = say("Only you can decide: the list of names lacks a class, or the data has one too many.")
+            whole = False
+        return self.finding(
+            mismatch,
+            say(
+                "The labels need {needed} classes, but `{head}` has only {size}",
+                needed=needed,
+                head=limit.name,
+                size=limit.size,
+            ),
+            _why(limit, values),
+            advice,
+            origins=[*limit.origins, shifted.step if shifted else None, *mismatch.data_origins],
+            patches=patches if whole and not _counts_another_column(mismatch, counted) else [],
+            certain=whole and is_dense and counted is None,  # a count that is too low was made from other data
+        )
+
+
+def _counts_another_column(mismatch: RangeMismatch, counted: ast.expr | None) -> bool:
+    column = syntax.string(getattr(counted, "slice", None))
+    return column is not None and not any(same_field(column, part) for step in mismatch.trail for part in step.path)
+
+
+def _has_trained_head(limit: Limit) -> bool:
+    saved_as = attribute(attribute(limit.model, "config"), "architectures")
+    return type(saved_as) is list and class_name(limit.model) in saved_as
+
+
+def _why(limit: Limit, values: list[int]) -> str:
+    slots = {"setting": limit.setting, "size": limit.size, "span": span_in_words(values[0], values[-1])}
+    if setter := limit.setter:
+        return say(
+            "The labels run from {span}, while `{setting}` is {size}, from `{code}` in {place}.",
+            code=setter.variable or setter.brief,
+            place=place_in_words(setter),
+            **slots,
+        )
+    if limit.model is not None:
+        return say("The labels run from {span}, while `{setting}` was not given and stayed at {size}.", **slots)
+    return say("The labels run from {span}, while `{setting}` is {size}.", **slots)

@@ -1,0 +1,95 @@
+"""A few rows of otherwise healthy data hold a value that is no class or id.
+
+Codes such as 99, 999 or -1 for "missing", and typing mistakes, show as rare values far from the rest. Whether to
+correct those rows, drop them or ignore them depends on what they mean, so there is no patch. Growing the model or
+clamping the values would train on them in silence. A rare value just past the last class may also be a real class, and
+the card then says that it cannot tell.
+"""
+
+import re
+from typing import Any
+
+from dltriage.causes.range_rule import RangeRule
+from dltriage.edits.recoding import recoding_point
+from dltriage.messages import listing, say
+from dltriage.mismatch.range import RangeMismatch
+from dltriage.probes.containers import parts_of
+from dltriage.probes.objects import length
+from dltriage.report import Finding
+from dltriage.wording.phrases import rows_in_words
+
+MOST_SHARE = 0.05
+
+
+class JunkRows(RangeRule):
+    name = "junk-rows"
+    families = ("label", "embedding")
+    rank = 58
+
+    def explain(self, mismatch: RangeMismatch) -> Finding | None:
+        data, size = mismatch.data, mismatch.limit.size
+        if not mismatch.has_seen_all or data.rows < 20 or data.bad_row_count > max(3, data.rows * MOST_SHARE):
+            return None
+        if (
+            mismatch.vocabulary
+            or len(data.accepted) < size * 0.8
+            or (mismatch.family == "embedding" and data.size > data.rows)
+        ):
+            return None
+        if size in data.offenders and (
+            0 not in data.counts or (len(data.offenders) == 1 and mismatch.family == "embedding")
+        ):
+            return None
+        if len(data.values) <= size:
+            return None  # there is a class for each of them
+        continues = data.offenders == list(range(size, size + len(data.offenders)))
+        if continues and data.bad >= min(data.counts[value] for value in data.accepted) / 2:
+            return None  # as common as a real class
+        slots = {"count": data.bad_row_count, "rows": data.rows, "values": listing(data.offenders)}
+        if continues and mismatch.family == "label":
+            return None if _classes_are_listed(mismatch, data.offenders[-1] + 1) else self._or_rare(mismatch)
+        return self.finding(
+            mismatch,
+            say("1 of {rows} rows holds {values}, unlike all the others", **slots)
+            if data.bad_row_count == 1
+            else say("{count} of {rows} rows hold {values}, unlike all the others", **slots),
+            say(
+                "The other {good} rows are in range, so the model is sized correctly and this is most likely "
+                "junk or a code for a missing value.",
+                good=data.rows - data.bad_row_count,
+            ),
+            say(
+                "Only you can decide: correct the data at its source, or leave out {rows} on purpose.",
+                rows=rows_in_words(data.bad_rows),
+            ),
+            origins=[recoding_point(mismatch), *mismatch.data_origins],
+        )
+
+    def _or_rare(self, mismatch: RangeMismatch) -> Finding:
+        data, limit = mismatch.data, mismatch.limit
+        slots = {"values": listing(data.offenders), "rows": rows_in_words(data.bad_rows), "size": limit.size}
+        return self.finding(
+            mismatch,
+            say("The label {values} is either a rare class that has no output, or a mistake in the data", **slots),
+            say("It comes just after the last of the {size} classes, and only in {rows}.", **slots),
+            say(
+                "Only you can decide. If it is a real class, give the model {needed} outputs. If not, correct the data "
+                "at its source.",
+                needed=data.offenders[-1] + 1,
+            ),
+            origins=[*limit.origins[:1], recoding_point(mismatch), *mismatch.data_origins],
+            certain=False,
+        )
+
+
+def _classes_are_listed(mismatch: RangeMismatch, count: int) -> bool:
+    """Whether the notebook has names for that many classes, which shows that the rare one is real."""
+    return any(
+        length(value) == count and type(value) in (list, tuple, dict) and _holds_names(value)
+        for name, value in list(mismatch.case.failure.namespace.items())
+        if re.search("(?i)label|class|tag|categor", name)
+    )
+
+
+def _holds_names(table: Any) -> bool:
+    return any(all(type(part) is str for part in parts) for parts in (table, parts_of(table)))

@@ -1,0 +1,78 @@
+"""A label is not one of the classes, for a reason that no other rule recognises.
+
+The card gives the values, the limit and where each comes from. It offers no patch, as the data or the model could be
+the one that is wrong.
+"""
+
+from dltriage.causes.range_rule import RangeRule
+from dltriage.messages import listing, say, shorten
+from dltriage.mismatch.range import RangeMismatch
+from dltriage.origin.markers import NAN_AS_INTEGER, is_fallback
+from dltriage.origin.steps import Step
+from dltriage.probes.containers import named_entries
+from dltriage.report import Evidence, Finding
+from dltriage.wording.evidence import offenders_in_words
+from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
+
+
+class LabelOutOfRange(RangeRule):
+    name = "label-out-of-range"
+    families = ("label",)
+    rank = 10
+
+    def explain(self, mismatch: RangeMismatch) -> Finding:
+        value = mismatch.tally.offenders[0]
+        made = [*(literal for literal, _ in mismatch.markers(value)), mismatch.silent_encoder]
+        cause = _missing_labels(mismatch, value)
+        explanation = say("Either the labels or the number of classes is wrong; the values alone do not say which.")
+        advice = say(
+            "Labels must run from 0 to one less than the number of outputs. Encode them so, or resize the head."
+        )
+        if cause:
+            explanation = cause
+            advice = say(
+                "Only you can decide: add the unknown labels to the mapping, or leave those rows out on purpose."
+            )
+        return self.finding(
+            mismatch,
+            say(
+                "`{name}` holds {values}, but there are only {count} classes",
+                name=mismatch.name,
+                values=offenders_in_words(mismatch.tally),
+                count=mismatch.limit.size,
+            ),
+            explanation,
+            advice,
+            origins=[*made, *mismatch.data_origins[:2], *mismatch.limit.origins],
+            evidence=_unused_keys(mismatch, value),
+            certain=bool(cause),
+        )
+
+
+def _missing_labels(mismatch: RangeMismatch, value: int) -> str | None:
+    for _, filler in mismatch.markers(value):
+        if filler and is_fallback(filler):
+            return say(
+                "{place} gives {value} to every label that is missing or not in the mapping.",
+                place=place_in_words(filler),
+                value=value,
+            )
+    if value == NAN_AS_INTEGER:
+        return say(
+            "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
+        )
+    return silent_encoder_in_words(encoder) if (encoder := mismatch.silent_encoder) else None
+
+
+def _unused_keys(mismatch: RangeMismatch, value: int) -> list[Evidence]:
+    """A key of the mapping that no row has is often the misspelt one."""
+    for _, filler in mismatch.markers(value) if mismatch.has_seen_all else ():
+        lookup = Step(filler.source.parent(filler.node) or filler.node, filler.scope) if filler else None
+        table = lookup.receiver if lookup and lookup.callee_name == "get" else None
+        entries = named_entries(table.value) if table else {}
+        unused = [key for key, code in entries.items() if type(code) is int and code not in mismatch.values]
+        if table and unused:
+            keys = listing((f"`{shorten(key, 24)}`" for key in unused), 4)
+            text = say("No row is mapped by {keys} in `{table}`. Check the spelling.", keys=keys, table=table.brief)
+            return [Evidence(say("Unused"), text)]
+    return []

@@ -1,0 +1,110 @@
+"""Audio features do not have the fixed length that an encoder such as Whisper's needs.
+
+Its feature extractor pads every clip to that length by default. `padding=True` sounds harmless, but means "to the
+longest clip of the batch", and switches the default off.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from dltriage.causes.call_rule import CallRule
+from dltriage.edits import builders, changes
+from dltriage.edits.changes import Change
+from dltriage.history import syntax
+from dltriage.messages import say
+from dltriage.mismatch.call import CallMismatch
+from dltriage.mismatch.model_inputs import model_input
+from dltriage.origin import relatives
+from dltriage.origin.steps import Step, Trail, unique
+from dltriage.probes.objects import attribute, is_a
+from dltriage.probes.tally import shape_of
+from dltriage.report import Evidence, Finding
+from dltriage.wording.shapes import shape_in_words
+
+
+class AudioLength(CallRule):
+    name = "audio-length"
+    wording = r"input features to be of length (\d+), but found (\d+)"
+    rank = 86
+
+    def explain(self, mismatch: CallMismatch) -> Finding | None:
+        frame, lengths = mismatch.frame_of("forward", "transformers"), re.search(self.wording, mismatch.message)
+        shape = shape_of(frame.locals.get("input_features")) if frame else None
+        if frame is None or lengths is None or not shape or int(lengths[1]) in shape[1:]:
+            return None  # with swapped axes, the length is there
+        needed, found = int(lengths[1]), shape[-1]
+        given = model_input(mismatch, "input_features")
+        trail = given.trail if given else Trail()
+        calls = unique(step for step in trail if _extractor(step) is not None)
+        traced = bool(calls)
+        calls = calls or [step for step in relatives.expressions(mismatch.tracer) if _extractor(step) is not None]
+        culprits = [call for call in calls if _settings(call)] if found < needed else []
+        why = say("The encoder has a position for each frame of one fixed window, and takes no other length.")
+        advice = say("Let the model's own feature extractor make the features, with its default padding.")
+        mend: list[Change] = []
+        if found > needed:
+            advice = say("Split a long recording into windows. Truncating it would lose the rest of the speech.")
+        elif culprits:
+            settings = ", ".join(culprits[0].source.segment(word) for word in _settings(culprits[0]))
+            why = say(
+                "`{settings}` replaces the feature extractor's default, which pads each clip to the encoder's window.",
+                settings=settings,
+            )
+            if all(_default_fits(call, needed) for call in culprits):
+                mend = [change for call in culprits for change in _with_default_padding(call)]
+        is_cut = any(word.arg == "max_length" for call in culprits for word in _settings(call))
+        assumption = say("the clips were not meant to be cut at `max_length`") if is_cut else None
+        shown = say("`input_features` has shape {shape}.", shape=shape_in_words(shape))
+        return self.finding(
+            mismatch,
+            say("The audio features have {found} frames, and the encoder needs {needed}", found=found, needed=needed),
+            why,
+            "" if mend else advice,
+            origins=culprits or (calls if traced else trail.ends[:1]),
+            patches=[changes.make_patch(say("Pad each clip to the full window"), mend, assumption)],
+            evidence=[Evidence(say("Found"), shown)],
+            certain=traced or not culprits,
+        )
+
+
+def _extractor(call: Step) -> Any:
+    """The feature extractor that a call runs, be it through a processor."""
+    if not isinstance(call.node, ast.Call):
+        return None
+    is_processor = is_a(call.callee, "transformers.ProcessorMixin")
+    if is_processor and not call.node.args and not syntax.keyword(call.node, "audio"):
+        return None  # it only tokenizes
+    extractor = attribute(call.callee, "feature_extractor") if is_processor else call.callee
+    return extractor if is_a(extractor, "transformers.SequenceFeatureExtractor") else None
+
+
+def _settings(call: Step) -> list[ast.keyword]:
+    """The keywords that make the features shorter than the default does."""
+    full, found = attribute(_extractor(call), "n_samples"), []
+    for word in getattr(call.node, "keywords", []):
+        value = call.scope.evaluate(word.value) if word.arg in ("padding", "max_length") else None
+        pads_less = word.arg == "padding" and type(value) in (bool, str) and value != "max_length"
+        cuts = word.arg == "max_length" and type(value) is int and type(full) is int and value < full
+        if pads_less or cuts:
+            found.append(word)
+    return found
+
+
+def _default_fits(call: Step, needed: int) -> bool:
+    """Not where the same keywords also pad a text."""
+    assert isinstance(call.node, ast.Call)
+    frames = attribute(_extractor(call), "nb_max_frames")
+    return type(frames) is int and frames == needed and syntax.argument(call.node, 1, "text") is None
+
+
+def _with_default_padding(call: Step) -> list[Change]:
+    assert isinstance(call.node, ast.Call)
+    return [
+        builders.rewritten(Step(word.value, call.scope), '"max_length"')
+        if word.arg == "padding"
+        else changes.remove_item(call.source, word, [*call.node.args, *call.node.keywords])
+        for word in _settings(call)
+    ]

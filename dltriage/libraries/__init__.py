@@ -1,0 +1,1 @@
+"""What we know of each library, one module for each. None of them imports its library."""

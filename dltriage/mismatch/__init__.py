@@ -1,0 +1,1 @@
+"""What an operation required and what it was given, each with its source."""

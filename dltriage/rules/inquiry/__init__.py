@@ -1,1 +1,0 @@
-"""The questions that rules share. It holds no rule."""

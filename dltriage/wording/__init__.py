@@ -1,0 +1,1 @@
+"""Phrases and rows of evidence that many findings share."""

@@ -1,0 +1,120 @@
+"""Every rule, on an error whose first card comes from the live frames."""
+
+import pytest
+
+from dltriage import Report
+from dltriage.causes.catalogue import built_in_rules
+from dltriage.causes.logs.reading import ProcessRule
+from dltriage.render.text import render_text
+from tests.causes import (
+    call_examples,
+    data_examples,
+    device_examples,
+    embedding_examples,
+    finetuning_examples,
+    label_examples,
+    other_examples,
+    pretrained_examples,
+    shape_examples,
+    transformers_examples,
+)
+from tests.causes.example import PRELUDE, Fires, Quiet
+from tests.support.kernel import SHORT_TRACEBACKS, Kernel
+
+TOPICS = (
+    label_examples,
+    embedding_examples,
+    other_examples,
+    shape_examples,
+    device_examples,
+    call_examples,
+    data_examples,
+    transformers_examples,
+    finetuning_examples,
+    pretrained_examples,
+)
+EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
+
+# They lie among the variables of every example, and note each question that dltriage puts to them.
+BYSTANDERS = """
+import sys, traceback
+asked = []
+def bystander(base):
+    def noting(name):
+        def method(*_):
+            callers = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe())]
+            asked.extend([f"{module}: {name}" for module in callers if module.startswith("dltriage.")][:1])
+            raise AttributeError(name)
+        return method
+    names = "__bool__ __contains__ __eq__ __getattr__ __getitem__ __iter__ __len__ __repr__ items keys values".split()
+    members = {name: noting(name) for name in names} | {"__class__": property(noting("__class__"))}
+    return base.__new__(type("Bystander", (base,), members | {"__hash__": object.__hash__}))
+any_object, any_dict, any_list, any_layer = map(bystander, (object, dict, list, nn.Module))
+nn.Module.__init__(any_layer)
+"""
+NO_MISTAKE_BEFORE = {
+    "weights-only": "torch>=2.6",
+    "renamed-keyword": "transformers>=5",
+    "removed-name": "transformers>=5",
+}
+
+
+def marks_of(example):
+    release = NO_MISTAKE_BEFORE.get(example.rule) if isinstance(example, Fires) else None
+    return [pytest.mark.needs(release, reason="older releases accept this code")] if release else []
+
+
+def examples(kind):
+    chosen = (item for item in EXAMPLES if isinstance(item, kind))
+    return [pytest.param(item, id=f"{item.rule}: {item.name}", marks=marks_of(item)) for item in chosen]
+
+
+def kernel_for(example):
+    return Kernel(example.gpu, {"SIMCUDA_MEMORY_MB": "400"}, SHORT_TRACEBACKS)
+
+
+def fail_in(kernel, example):
+    kernel.cells("%load_ext dltriage", PRELUDE + BYSTANDERS, *example.cells[:-1])
+    result = kernel.run(example.cells[-1])
+    assert result.error, "the example has to fail"
+    assert "Error in callback" not in result.text, "\n".join(result.messages[-1]["content"]["traceback"][-3:])
+    assert kernel.value("asked") == [], "looking ran the user's code"
+    return kernel.report()
+
+
+@pytest.mark.parametrize("example", examples(Fires))
+def test_fires(example):
+    with kernel_for(example) as kernel:
+        report = fail_in(kernel, example)
+        if example.needs_rerun:
+            is_about_devices = example.gpu and example in device_examples.EXAMPLES
+            assert report["suggested_rerun"] == ("cuda" if is_about_devices else "cpu")
+            report = kernel.rerun(device=report["suggested_rerun"])
+            assert report["reruns"][0]["outcome"] == "reproduced", report["reruns"]
+    assert report, "there is no card"
+    finding, card = report["findings"][0], render_text(Report.from_dict(report), width=10_000)
+    print(card)
+    assert finding["rule"] == example.rule
+    assert example.says in card
+    assert example.blames in finding["origins"][0]["source"]
+    if example.patched is None:
+        assert finding["patches"] == []
+        return
+    edits = {edit["before"]: edit["after"] for edit in finding["patches"][0]["edits"]}
+    assert example.patched in "\n".join(edits.values())
+    with kernel_for(example) as kernel:
+        kernel.cells(PRELUDE, *(edits.get(cell, cell) for cell in example.cells))
+
+
+@pytest.mark.parametrize("example", examples(Quiet))
+def test_stays_quiet(example):
+    with kernel_for(example) as kernel:
+        report = fail_in(kernel, example)
+    assert example.rule not in [finding["rule"] for finding in report.get("findings", [])]
+
+
+def test_every_rule_has_both_kinds_of_example():
+    names = {rule.name for rule in built_in_rules() if not issubclass(rule, ProcessRule)}  # see tests/logs
+    assert {item.rule for item in EXAMPLES if isinstance(item, Quiet)} == names
+    # A device-side assert needs a GPU, so that rule fires in tests/shell.
+    assert {item.rule for item in EXAMPLES if isinstance(item, Fires)} == names - {"device-side-assert"}
