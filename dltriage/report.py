@@ -13,6 +13,8 @@ FORMAT_VERSION = 2
 MIME_TYPE = "application/vnd.dltriage.report+json"
 
 Confidence = Literal["confirmed", "likely", "possible"]
+Verdict = Literal["mends", "hides", "fails", "unsure"]
+Side = Literal["value", "requirement", "upstream"]
 Outcome = Literal["reproduced", "passed", "different-error", "timeout", "cancelled", "not-possible"]
 
 
@@ -142,6 +144,7 @@ class Patch:
     assumption: str | None = None
     verified: bool | None = None
     verification: str | None = None
+    verdict: Verdict | None = None  # None until it has been tried
 
 
 @dataclass
@@ -154,6 +157,9 @@ class Finding:
     evidence: list[Evidence] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     patches: list[Patch] = field(default_factory=list)
+    side: Side | None = None  # what it blames: the value that came, what was required of it, or something before both
+    question: str = ""  # what only the user can answer, such as which of two causes it is
+    ruled_out: list[str] = field(default_factory=list)  # why an obvious fix would be wrong, a line for each
 
 
 @dataclass

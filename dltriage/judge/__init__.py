@@ -1,0 +1,1 @@
+"""What is shown, in what order and how surely: the ranking of causes, and the verdict on an edit."""
