@@ -19,6 +19,8 @@ from tests.causes import (
     transformers_examples,
 )
 from tests.causes.example import PRELUDE, Fires, Quiet
+from tests.causes.snapshots import HAS_PINNED_RELEASES, FileForEachRule, without_times
+from tests.support.gpu import has_real_gpu
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 
 TOPICS = (
@@ -83,7 +85,7 @@ def fail_in(kernel, example):
 
 
 @pytest.mark.parametrize("example", examples(Fires))
-def test_fires(example):
+def test_fires(example, snapshot):
     with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
         if example.needs_rerun:
@@ -97,6 +99,8 @@ def test_fires(example):
     assert finding["rule"] == example.rule
     assert example.says in card
     assert example.blames in finding["origins"][0]["source"]
+    if HAS_PINNED_RELEASES and not (example.gpu and has_real_gpu()):
+        assert without_times(card) == snapshot(extension_class=FileForEachRule)
     if example.patched is None:
         assert finding["patches"] == []
         return
