@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from dltriage.causes.rule import Rule
-from dltriage.report import Report
+from dltriage.report import Report, renderers
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
@@ -53,6 +53,15 @@ def guard() -> AbstractContextManager[None]:
     from dltriage.guarding.switch import switch
 
     return switch.held_on()
+
+
+def _markdown(report: Report) -> str:
+    from dltriage.render.markdown import render_markdown
+
+    return render_markdown(report)
+
+
+renderers["markdown"] = _markdown
 
 
 def _extension() -> Extension | None:

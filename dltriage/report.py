@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from types import UnionType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
@@ -16,6 +16,9 @@ Confidence = Literal["confirmed", "likely", "possible"]
 Verdict = Literal["mends", "hides", "fails", "unsure"]
 Side = Literal["value", "requirement", "upstream"]
 Outcome = Literal["reproduced", "passed", "different-error", "timeout", "cancelled", "not-possible"]
+
+# Renderers lie above this module, so the package's `__init__` supplies them.
+renderers: dict[str, Callable[[Report], str]] = {}
 
 
 @dataclass
@@ -214,9 +217,7 @@ class Report:
 
     def to_markdown(self) -> str:
         """A bug report, without secrets and user names."""
-        from dltriage.render.markdown import render_markdown
-
-        return render_markdown(self)
+        return renderers["markdown"](self)
 
 
 def _patches_in(data: dict[str, Any]) -> list[dict[str, Any]]:

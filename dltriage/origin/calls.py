@@ -3,94 +3,25 @@
 from __future__ import annotations
 
 import ast
-import functools
 import inspect
-import types
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
 
 from dltriage.history import syntax
 from dltriage.history.frames import Frame
-from dltriage.history.source import FUNCTIONS, Function, Source, is_user_file
-from dltriage.origin import classes, feeds, libraries, names
-from dltriage.origin.paths import ELEMENT, Path, inside
-from dltriage.origin.steps import Feed, Scope, Step
-from dltriage.origin.writes import writes_in
-from dltriage.probes.objects import UNKNOWN, attribute, class_name, own_attributes
-from dltriage.probes.tensors import is_module
-
-if TYPE_CHECKING:
-    from dltriage.origin.tracer import Tracer
+from dltriage.history.source import Function
+from dltriage.origin import classes, feeds, libraries
+from dltriage.origin.base import BaseTracer
+from dltriage.origin.callees import arguments_for, callees, class_called, results
+from dltriage.origin.paths import inside
+from dltriage.origin.steps import Scope, Step
+from dltriage.probes.objects import UNKNOWN, class_name
 
 MOST_DEPTH = 12
 
 
-@dataclass(frozen=True)
-class Callee:
-    """A function of the user's that a call may run."""
-
-    source: Source
-    function: Function
-    owner: Any = UNKNOWN
-    receiver: Step | None = None
-    outer: Scope | None = None
-    partial: Step | None = None
-
-    def enter(self, tracer: Tracer, caller: Step, *, call: Step | None = None, feed: Feed | None = None) -> Scope:
-        at_top = caller.scope.function is None and caller.source.is_main
-        anchor = (caller.source, caller.node) if at_top and call else caller.scope.anchor if call else None
-        namespace = tracer.globals_of(self.source)
-        scope = Scope(self.source, self.function, tracer.history, namespace, anchor, partial=self.partial)
-        return replace(scope, call=call, receiver=self.receiver, owner=self.owner, feed=feed, outer=self.outer)
-
-
-def callees(tracer: Tracer, step: Step, expression: ast.AST) -> list[Callee]:
-    """The user's functions that `expression` stands for: by its live value where it has one, else by its trail."""
-    start = Step(expression, step.scope)
-    if isinstance(expression, ast.Lambda):
-        return [Callee(step.source, expression, outer=step.scope)]
-    if isinstance(expression, ast.Call) and syntax.callee_name(expression) == "partial" and expression.args:
-        return [replace(found, partial=start) for found in callees(tracer, step, expression.args[0])]
-    if type(start.value) is functools.partial and (made := tracer.trace(start).calls("partial")):
-        return callees(tracer, made[0], made[0].node)
-    if start.value is not UNKNOWN and (found := live_callee(tracer, start.value, start)):
-        return [found]
-    if start.value is not UNKNOWN and not _may_be_users(start.value):
-        return []
-    if isinstance(expression, ast.Attribute):
-        return classes.methods_of(tracer, Step(expression.value, step.scope), expression.attr)
-    functions = (found for found in tracer.definitions(start) if isinstance(found.node, FUNCTIONS))
-    plain = [Callee(found.source, found.node, outer=found.scope) for found in functions]  # type: ignore[arg-type]
-    return plain or classes.methods_of(tracer, start, "__call__", "forward")
-
-
-def _may_be_users(value: object) -> bool:
-    return type(value) is types.FunctionType and value.__globals__.get("__name__") == "__main__"
-
-
-def live_callee(tracer: Tracer, value: Any, expression: Step | None = None) -> Callee | None:
-    owner, receiver = UNKNOWN, None
-    if type(value) is functools.partial:
-        value = value.func
-    if type(value) is types.MethodType:
-        owner, value = value.__self__, value.__func__
-        if expression and isinstance(expression.node, ast.Attribute):
-            receiver = Step(expression.node.value, expression.scope)
-    elif type(value) is not types.FunctionType and not issubclass(type(value), type):
-        owner, receiver = value, expression
-        value = attribute(type(value), "forward" if is_module(value) else "__call__")
-    while type(value) is types.FunctionType and "__wrapped__" in own_attributes(value):
-        value = own_attributes(value)["__wrapped__"]
-    if type(value) is not types.FunctionType or not (_may_be_users(value) or is_user_file(value.__code__.co_filename)):
-        return None
-    found = tracer.history.function_of(value.__code__, value.__globals__)
-    return Callee(*found, owner, receiver) if found else None
-
-
-def sources_of_call(tracer: Tracer, step: Step, call: ast.Call) -> Iterator[Step]:
+def sources_of_call(tracer: BaseTracer, step: Step, call: ast.Call) -> Iterator[Step]:
     if step.source.is_users and _depth(step.scope) < MOST_DEPTH:
-        if made := classes.class_called(tracer, step, call):
+        if made := class_called(tracer, step, call):
             yield from classes.sources_in_class(tracer, step, made, step)
             return
         if found := callees(tracer, step, call.func):
@@ -104,31 +35,7 @@ def _depth(scope: Scope) -> int:
     return 1 + _depth(scope.call.scope) if scope.call else 0
 
 
-def results(step: Step, scope: Scope, path: Path) -> Iterator[Step]:
-    """What the function of `scope` returns or yields."""
-    assert scope.function is not None
-    if isinstance(scope.function, ast.Lambda):
-        yield step.to(scope.function.body, path, scope)
-        return
-    for node in syntax.walk_scope(scope.function):
-        if isinstance(node, (ast.Return, ast.YieldFrom, ast.Yield)) and node.value:
-            yield step.to(node.value, inside(path) if isinstance(node, ast.Yield) else path, scope)
-
-
-def changes_to_argument(tracer: Tracer, variable: Step, call: Step, position: int) -> Iterator[Step]:
-    """What a function of the user's writes into one of its arguments."""
-    assert isinstance(call.node, ast.Call)
-    for callee in callees(tracer, call, call.node.func) if call.source.is_users else ():
-        scope = callee.enter(tracer, call, call=call)
-        for name in syntax.positional_parameters(callee.function)[position + scope.is_method :][:1]:
-            for write in writes_in(callee.function, name):
-                if (write.into or not write.replaces) and write.argument is None:
-                    for found in names.steps_for(tracer, call, replace(write, replaces=False), scope):
-                        found.parent = call if call.write and call.write.through else variable
-                        yield found
-
-
-def sources_of_parameter(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
+def sources_of_parameter(tracer: BaseTracer, step: Step, name: str) -> Iterator[Step]:
     scope = step.scope
     assert scope.function is not None
     parameters = syntax.positional_parameters(scope.function)
@@ -170,7 +77,7 @@ def explicit_caller(frame: Frame) -> Frame | None:
     return caller
 
 
-def _sources_of_self(tracer: Tracer, step: Step) -> Iterator[Step]:
+def _sources_of_self(tracer: BaseTracer, step: Step) -> Iterator[Step]:
     scope = step.scope
     if scope.receiver:
         yield step.to(scope.receiver.node, (*scope.receiver.path, *step.path), scope.receiver.scope)
@@ -200,21 +107,6 @@ def bind(step: Step, name: str, position: int | None, call: Step) -> Iterator[St
     yield from given
     if not certain and (default := _default(function, name)):
         yield step.to(default, path)
-
-
-def arguments_for(step: Step, call: Step, name: str, position: int | None, path: Path) -> tuple[list[Step], bool]:
-    """The steps to what `call` passes for a parameter, and whether it certainly passes something."""
-    assert isinstance(call.node, ast.Call)
-    if written := syntax.argument(call.node, position, name):
-        return [step.to(written, path, call.scope)], True
-    for at, given in enumerate(call.node.args):
-        if isinstance(given, ast.Starred) and position is not None and at <= position:
-            return [
-                step.to(given.value, (position - at if at + 1 == len(call.node.args) else ELEMENT, *path), call.scope)
-            ], True
-    spread = [step.to(item.value, (name, *path), call.scope) for item in call.node.keywords if item.arg is None]
-    present = [found for found in spread if type(found.value) is not dict or name in found.value]
-    return present, any(type(found.value) is dict for found in present)
 
 
 def _default(function: Function, name: str) -> ast.expr | None:

@@ -6,23 +6,20 @@ import ast
 import sys
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from dltriage.history.source import file_source, is_user_file
 from dltriage.history.syntax import callee_name, names_in, string
 from dltriage.origin import calls, classes, feeds, names
+from dltriage.origin.base import BaseTracer
 from dltriage.origin.paths import ELEMENT, any_position, first_field, inside, last_field, same_field, without_field
 from dltriage.origin.steps import Scope, Step
 from dltriage.origin.writes import SAME_DATA, selector_of
 from dltriage.probes.objects import is_a, own_attributes
 
-if TYPE_CHECKING:
-    from dltriage.origin.tracer import Tracer
-
 _ABOUT_DATA = frozenset({"device", "dtype", "ndim", "shape"})
 
 
-def sources_of(tracer: Tracer, step: Step) -> Iterator[Step]:
+def sources_of(tracer: BaseTracer, step: Step) -> Iterator[Step]:
     node, path = step.node, step.path
     if (fed := feeds.sources_in_trainer(tracer, step)) is not None:
         yield from fed
@@ -75,7 +72,7 @@ def _is_sequence(node: ast.AST) -> bool:
     return isinstance(node, (ast.List, ast.Tuple))
 
 
-def _attribute(tracer: Tracer, step: Step, node: ast.Attribute) -> Iterator[Step]:
+def _attribute(tracer: BaseTracer, step: Step, node: ast.Attribute) -> Iterator[Step]:
     owner = step.scope.evaluate(node.value)
     on_self = isinstance(node.value, ast.Name) and node.value.id == "self"
     if is_a(owner, "builtins.module"):
@@ -86,7 +83,7 @@ def _attribute(tracer: Tracer, step: Step, node: ast.Attribute) -> Iterator[Step
         yield step.to(node.value, (node.attr, *step.path))
 
 
-def _imported(tracer: Tracer, step: Step, node: ast.alias) -> Iterator[Step]:
+def _imported(tracer: BaseTracer, step: Step, node: ast.alias) -> Iterator[Step]:
     statement = step.source.parent(node)
     if isinstance(statement, ast.ImportFrom):
         package = str(step.scope.globals.get("__package__") or "") if statement.level else ""
@@ -94,7 +91,7 @@ def _imported(tracer: Tracer, step: Step, node: ast.alias) -> Iterator[Step]:
         yield from _in_module(tracer, step, own_attributes(module).get("__file__"), node.name)
 
 
-def _in_module(tracer: Tracer, step: Step, path: object, name: str) -> Iterator[Step]:
+def _in_module(tracer: BaseTracer, step: Step, path: object, name: str) -> Iterator[Step]:
     if type(path) is str and is_user_file(path) and (source := file_source(path)):
         scope = Scope(source, None, tracer.history, tracer.globals_of(source))
         yield from names.writes_reaching(tracer, step, name, scope, None)[0]

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dltriage.history.frames import Frame
 from dltriage.history.syntax import argument, callee_name
-from dltriage.origin import calls, libraries
+from dltriage.origin import libraries
+from dltriage.origin.base import BaseTracer
+from dltriage.origin.callees import Callee, live_callee, results
 from dltriage.origin.paths import ELEMENT, inside
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN, attribute, is_a
 from dltriage.probes.tensors import is_module
-
-if TYPE_CHECKING:
-    from dltriage.origin.tracer import Tracer
 
 _DRIVERS = ("transformers.trainer", "trl.", "lightning.", "pytorch_lightning.", "ignite.")
 _LIGHTNING_STAGES = {"validation_step": "val", "test_step": "test", "predict_step": "predict"}
@@ -25,7 +24,7 @@ def is_driver(frame: Frame) -> bool:
     return frame.module.startswith(_DRIVERS)
 
 
-def sources_in_trainer(tracer: Tracer, step: Step) -> list[Step] | None:
+def sources_in_trainer(tracer: BaseTracer, step: Step) -> list[Step] | None:
     """For an expression in a trainer's own code that the tracer cannot follow. None for any other."""
     frame, name = step.scope.frame, getattr(step.node, "id", "")
     if frame is None or frame.is_users:
@@ -40,17 +39,17 @@ def sources_in_trainer(tracer: Tracer, step: Step) -> list[Step] | None:
     return list(sources_of_batch(tracer, step)) if is_batch or is_target else None
 
 
-def _predictions(tracer: Tracer, step: Step) -> list[Step]:
+def _predictions(tracer: BaseTracer, step: Step) -> list[Step]:
     """ignite's own step calls the model through lambdas, so jump straight into its `forward`."""
-    callee = calls.live_callee(tracer, step.scope.locals.get("model"))
+    callee = live_callee(tracer, step.scope.locals.get("model"))
 
     def inputs(parameter: Step, position: int) -> Iterator[Step]:
         return sources_of_batch(tracer, parameter.to(parameter.node, (position, *parameter.path)))
 
-    return list(calls.results(step, callee.enter(tracer, step, feed=inputs), step.path)) if callee else []
+    return list(results(step, callee.enter(tracer, step, feed=inputs), step.path)) if callee else []
 
 
-def _in_paddle_model(tracer: Tracer, step: Step, frame: Frame) -> list[Step]:
+def _in_paddle_model(tracer: BaseTracer, step: Step, frame: Frame) -> list[Step]:
     """It cuts each batch into a list of inputs and a list of labels, and calls its loss with `outputs + labels`."""
     node, name = step.node, getattr(step.node, "id", "")
     if isinstance(node, ast.BinOp) and step.path[:1] in ((0,), (1,)):
@@ -71,7 +70,7 @@ def may_be_batch(parameter: Step) -> bool:
     return not is_module(value) and not is_a(value, "builtins.int", "ignite.Engine")
 
 
-def sources_of_batch(tracer: Tracer, step: Step) -> Iterator[Step]:
+def sources_of_batch(tracer: BaseTracer, step: Step) -> Iterator[Step]:
     drivers = [frame for frame in tracer.frames if is_driver(frame)]
     entry = _entry(tracer, drivers[-1]) if drivers else None
     if entry is None:
@@ -85,7 +84,7 @@ def sources_of_batch(tracer: Tracer, step: Step) -> Iterator[Step]:
         yield from _lightning(tracer, step, entry, drivers)
 
 
-def _entry(tracer: Tracer, driver: Frame) -> Step | None:
+def _entry(tracer: BaseTracer, driver: Frame) -> Step | None:
     """The user's call that started the innermost loop, such as `trainer.fit(...)`."""
     frame = driver.caller
     while frame and not (frame.is_users and isinstance(frame.node, ast.Call) and "super()" not in _text(frame)):
@@ -103,7 +102,7 @@ def _given(call: Step, position: int | None, *names: str) -> list[ast.expr]:
     return [found] if found else []
 
 
-def _transformers(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
+def _transformers(tracer: BaseTracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
     function = getattr(entry.node, "func", None)
     if not isinstance(function, ast.Attribute):
         return
@@ -122,7 +121,7 @@ def _transformers(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame])
     yield from libraries.collated(tracer, step, collator, step.path, rows)
 
 
-def _lightning(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
+def _lightning(tracer: BaseTracer, step: Step, entry: Step, drivers: list[Frame]) -> Iterator[Step]:
     stage = next((_LIGHTNING_STAGES[frame.name] for frame in drivers if frame.name in _LIGHTNING_STAGES), "train")
     position = 2 if stage == "val" and callee_name(entry.node) == "fit" else 1
     path = (ELEMENT, *step.path)
@@ -134,9 +133,9 @@ def _lightning(tracer: Tracer, step: Step, entry: Step, drivers: list[Frame]) ->
     for owner in owners:
         holder = Step(owner, entry.scope)
         live = holder.value if holder.value is not UNKNOWN else _data_module(drivers)
-        if callee := calls.live_callee(tracer, attribute(live, f"{stage}_dataloader")):
-            found = calls.Callee(callee.source, callee.function, callee.owner, holder)
-            yield from calls.results(step, found.enter(tracer, step), path)
+        if callee := live_callee(tracer, attribute(live, f"{stage}_dataloader")):
+            found = Callee(callee.source, callee.function, callee.owner, holder)
+            yield from results(step, found.enter(tracer, step), path)
             return
 
 

@@ -6,19 +6,16 @@ import ast
 import inspect
 import types
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from dltriage.history.syntax import argument, callee_name, root_name, string
 from dltriage.libraries.huggingface import is_tokenizer
-from dltriage.origin import calls
+from dltriage.origin.base import BaseTracer
+from dltriage.origin.callees import arguments_for, callees, results
 from dltriage.origin.paths import ELEMENT, Path, any_position, first_field, inside, last_field, same_field
 from dltriage.origin.steps import Feed, Step
 from dltriage.origin.writes import selector_of
 from dltriage.probes.objects import UNKNOWN, attribute, is_a, is_trusted
 from dltriage.probes.tensors import is_module
-
-if TYPE_CHECKING:
-    from dltriage.origin.tracer import Tracer
 
 # The result says something about the argument, and holds none of its values.
 _MEASURES = frozenset(["argmax", "argmin", "argsort", "count", "dim", "isin", "len", "nunique", "numel", "size"])
@@ -58,7 +55,7 @@ _TABLE_MAKERS = frozenset({"from_dict", "from_list", "from_numpy", "from_pandas"
 _SPLITTERS = frozenset({"random_split", "train_test_split"})
 
 
-def sources_of_library_call(tracer: Tracer, step: Step, call: ast.Call) -> Iterator[Step]:
+def sources_of_library_call(tracer: BaseTracer, step: Step, call: ast.Call) -> Iterator[Step]:
     name, path = callee_name(call), step.path
     receiver = _receiver(step, call)
     if name in _MEASURES or name in _FACTORIES or is_tokenizer(step.callee) or is_module(step.callee):
@@ -117,7 +114,7 @@ def constructor_argument(step: Step, call: Step, path: Path) -> Iterator[Step]:
     for at, name in enumerate(path):
         if isinstance(name, str):
             position = parameters.index(name) if name in parameters else None
-            given, _ = calls.arguments_for(step, call, name, position, path[at + 1 :])
+            given, _ = arguments_for(step, call, name, position, path[at + 1 :])
             if given:
                 yield from given
                 return
@@ -135,22 +132,22 @@ def _parameters(callee: object) -> list[str]:
         return []
 
 
-def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterable[Step] | None:
+def _structured(tracer: BaseTracer, step: Step, call: ast.Call, name: str) -> Iterable[Step] | None:
     """Functions that arrange their arguments into rows and columns. None for any other."""
     path, given = step.path, call.args
     column = path[1] if len(path) > 1 and isinstance(path[1], int) else None
     if name.endswith("DataLoader"):
         return _loader(tracer, step, call)
     if path[:1] in (("model",), ("model_wrapped",)) and (factory := argument(call, None, "model_init")):
-        scopes = (callee.enter(tracer, step, feed=lambda *_: ()) for callee in calls.callees(tracer, step, factory))
-        return [result for scope in scopes for result in calls.results(step, scope, path[1:])]
+        scopes = (callee.enter(tracer, step, feed=lambda *_: ()) for callee in callees(tracer, step, factory))
+        return [result for scope in scopes for result in results(step, scope, path[1:])]
     if (
         path
         and type(fields := attribute(step.callee, "_fields")) is tuple
         and (path[0] in fields or path[0] in range(len(fields)))
     ):
         at = path[0] if isinstance(path[0], int) else fields.index(path[0])
-        return calls.arguments_for(step, step, fields[at], at, path[1:])[0]
+        return arguments_for(step, step, fields[at], at, path[1:])[0]
     if not given:
         return (
             [step.to(item.value, inside(path)) for item in call.keywords]
@@ -186,7 +183,7 @@ def _structured(tracer: Tracer, step: Step, call: ast.Call, name: str) -> Iterab
     return None
 
 
-def _method(tracer: Tracer, step: Step, call: ast.Call, name: str, receiver: ast.expr) -> Iterable[Step] | None:
+def _method(tracer: BaseTracer, step: Step, call: ast.Call, name: str, receiver: ast.expr) -> Iterable[Step] | None:
     path, first = step.path, argument(call, 0, "function", "func", "arg")
     if name == "add_argument":
         flags = {(string(flag) or "").lstrip("-").replace("-", "_") for flag in call.args}
@@ -218,7 +215,7 @@ def _method(tracer: Tracer, step: Step, call: ast.Call, name: str, receiver: ast
     return None
 
 
-def _mapped(tracer: Tracer, step: Step, function: ast.expr, table: ast.expr) -> Iterable[Step]:
+def _mapped(tracer: BaseTracer, step: Step, function: ast.expr, table: ast.expr) -> Iterable[Step]:
     column = last_field(step.path)
     if column is None:  # pandas: every value is replaced
         return _applied(tracer, step, function, inside(step.path), table, ()) or [step.to(function, (ELEMENT,))]
@@ -236,17 +233,19 @@ def _makes_column(result: Step, column: str) -> bool:
     return any(same_field(string(key) or "", column) for key in written)
 
 
-def _applied(tracer: Tracer, step: Step, function: ast.expr, path: Path, data: ast.expr, prefix: Path) -> list[Step]:
+def _applied(
+    tracer: BaseTracer, step: Step, function: ast.expr, path: Path, data: ast.expr, prefix: Path
+) -> list[Step]:
     """What a function of the user's returns, when a library calls it on `data`."""
 
     def feed(parameter: Step, position: int) -> list[Step]:
         return [parameter.to(data, (*prefix, *parameter.path), step.scope)] if position == 0 else []
 
-    scopes = [callee.enter(tracer, step, feed=feed) for callee in calls.callees(tracer, step, function)]
-    return [result for scope in scopes for result in calls.results(step, scope, path)]
+    scopes = [callee.enter(tracer, step, feed=feed) for callee in callees(tracer, step, function)]
+    return [result for scope in scopes for result in results(step, scope, path)]
 
 
-def _loader(tracer: Tracer, step: Step, call: ast.Call) -> Iterable[Step]:
+def _loader(tracer: BaseTracer, step: Step, call: ast.Call) -> Iterable[Step]:
     dataset, collate = argument(call, 0, "dataset"), argument(call, None, "collate_fn")
     if dataset is None or step.path[:1] == ("dataset",):
         return [step.to(dataset, step.path[1:])] if dataset else []
@@ -257,11 +256,11 @@ def _loader(tracer: Tracer, step: Step, call: ast.Call) -> Iterable[Step]:
     return collated(tracer, step, Step(collate, step.scope) if collate else None, inside(step.path), rows)
 
 
-def collated(tracer: Tracer, step: Step, collate: Step | None, field: Path, rows: Feed) -> Iterator[Step]:
+def collated(tracer: BaseTracer, step: Step, collate: Step | None, field: Path, rows: Feed) -> Iterator[Step]:
     """One field of a batch: from the user's `collate_fn`, or from the rows and a library collator's settings."""
-    found = calls.callees(tracer, collate, collate.node) if collate else []
+    found = callees(tracer, collate, collate.node) if collate else []
     for callee in found:
-        yield from calls.results(step, callee.enter(tracer, step, feed=rows), field)
+        yield from results(step, callee.enter(tracer, step, feed=rows), field)
     if found:
         return
     for row in rows(step.to(step.node, (ELEMENT, *field)), 0):

@@ -5,20 +5,17 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from dltriage.history import syntax
 from dltriage.history.source import FUNCTIONS, Source, span_of
-from dltriage.origin import calls
+from dltriage.origin.base import BaseTracer
+from dltriage.origin.callees import callees
 from dltriage.origin.paths import ELEMENT, enter, first_field
 from dltriage.origin.steps import Scope, Step, comprehension_binding
 from dltriage.origin.writes import Write, unpack, writes_in
 
-if TYPE_CHECKING:
-    from dltriage.origin.tracer import Tracer
 
-
-def sources_of_name(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
+def sources_of_name(tracer: BaseTracer, step: Step, name: str) -> Iterator[Step]:
     scope: Scope | None = step.scope
     use: ast.AST | None = step.node
     if bound := comprehension_binding(step.source, step.node, name):
@@ -46,7 +43,7 @@ def _is_local(function: ast.AST, name: str) -> bool:
     return any(write.replaces and not write.into for write in writes_in(function, name))
 
 
-def _enclosing(tracer: Tracer, scope: Scope) -> Scope | None:
+def _enclosing(tracer: BaseTracer, scope: Scope) -> Scope | None:
     assert scope.function is not None
     outer = scope.source.function_of(scope.function)
     if outer is None or (scope.outer and scope.outer.function is outer):
@@ -55,7 +52,7 @@ def _enclosing(tracer: Tracer, scope: Scope) -> Scope | None:
     return next((found for found in live if found.function is outer), tracer.scope_at(scope.source, scope.function))
 
 
-def _global(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
+def _global(tracer: BaseTracer, step: Step, name: str) -> Iterator[Step]:
     """A function reads its globals when it is called, so the search starts from the code that called it."""
     source, use = (step.source, step.node) if step.scope.function is None else step.scope.anchor or _now(tracer)
     position = tracer.history.position_of(source) if source and step.source.is_main else None
@@ -76,7 +73,7 @@ def _global(tracer: Tracer, step: Step, name: str) -> Iterator[Step]:
                 return
 
 
-def _written_in_functions(tracer: Tracer, step: Step, name: str, source: Source) -> Iterator[Step]:
+def _written_in_functions(tracer: BaseTracer, step: Step, name: str, source: Source) -> Iterator[Step]:
     """A function may fill a global, as in `memory.append(...)`."""
     for function in ast.walk(source.tree):
         if (
@@ -93,7 +90,7 @@ def _written_in_functions(tracer: Tracer, step: Step, name: str, source: Source)
                 )
 
 
-def _now(tracer: Tracer) -> tuple[Source | None, ast.AST | None]:
+def _now(tracer: BaseTracer) -> tuple[Source | None, ast.AST | None]:
     cells = [frame for frame in tracer.frames if frame.is_users and frame.name == "<module>" and frame.node]
     if cells and cells[-1].source and cells[-1].source.is_main:
         return cells[-1].source, cells[-1].node
@@ -101,7 +98,7 @@ def _now(tracer: Tracer) -> tuple[Source | None, ast.AST | None]:
 
 
 def writes_reaching(
-    tracer: Tracer, step: Step, name: str, scope: Scope, use: ast.AST | None, stop: tuple[int, int] | None = None
+    tracer: BaseTracer, step: Step, name: str, scope: Scope, use: ast.AST | None, stop: tuple[int, int] | None = None
 ) -> tuple[list[Step], bool]:
     """The writes in one scope that reach `use` (or its end), and whether one of them hides all earlier ones."""
     writes = writes_in(scope.function or scope.source.tree, name)
@@ -149,7 +146,7 @@ def _is_conditional(source: Source, write: Write, around: list[ast.AST]) -> bool
     return False
 
 
-def steps_for(tracer: Tracer, step: Step, write: Write, scope: Scope) -> list[Step]:
+def steps_for(tracer: BaseTracer, step: Step, write: Write, scope: Scope) -> list[Step]:
     """The step to the written value, if the write touches the part that `step` follows."""
     rest = enter(write.into, step.path)
     if rest is None or _writes_other_columns(write, scope, step):
@@ -159,7 +156,7 @@ def steps_for(tracer: Tracer, step: Step, write: Write, scope: Scope) -> list[St
     earlier = Step(write.value, scope, (*write.select, *rest), step, write)
     if write.argument is None:
         return [earlier]
-    return list(calls.changes_to_argument(tracer, step, earlier, write.argument))
+    return list(_changes_to_argument(tracer, step, earlier, write.argument))
 
 
 def _writes_other_columns(write: Write, scope: Scope, step: Step) -> bool:
@@ -169,3 +166,16 @@ def _writes_other_columns(write: Write, scope: Scope, step: Step) -> bool:
         return False
     keys = scope.evaluate(write.target.slice)
     return type(keys) is list and all(type(key) is str for key in keys) and wanted not in keys
+
+
+def _changes_to_argument(tracer: BaseTracer, variable: Step, call: Step, position: int) -> Iterator[Step]:
+    """What a function of the user's writes into one of its arguments."""
+    assert isinstance(call.node, ast.Call)
+    for callee in callees(tracer, call, call.node.func) if call.source.is_users else ():
+        scope = callee.enter(tracer, call, call=call)
+        for name in syntax.positional_parameters(callee.function)[position + scope.is_method :][:1]:
+            for write in writes_in(callee.function, name):
+                if (write.into or not write.replaces) and write.argument is None:
+                    for found in steps_for(tracer, call, replace(write, replaces=False), scope):
+                        found.parent = call if call.write and call.write.through else variable
+                        yield found

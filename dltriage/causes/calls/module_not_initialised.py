@@ -12,7 +12,7 @@ from dltriage.edits.changes import Change
 from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
-from dltriage.origin import calls
+from dltriage.origin.callees import live_callee
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import ancestry, attribute, class_name, own_attributes
 from dltriage.probes.tensors import is_module
@@ -31,9 +31,7 @@ class ModuleNotInitialised(CallRule):
         if not is_module(module) or "_modules" in own_attributes(module):
             return None
         owners = [base for base in ancestry(type(module)) if "__init__" in vars(base)]
-        written = [
-            found for base in owners if (found := calls.live_callee(mismatch.tracer, attribute(base, "__init__")))
-        ]
+        written = [found for base in owners if (found := live_callee(mismatch.tracer, attribute(base, "__init__")))]
         constructors = [
             Step(found.function, mismatch.tracer.scope_at(found.source, found.function)) for found in written
         ]
