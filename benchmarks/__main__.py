@@ -59,14 +59,14 @@ def main():
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--quick", action="store_true", help="tiny sizes, to see that it all works")
     size.add_argument("--long", action="store_true", help="every case for the peers, more repeats, and no estimate")
-    parser.add_argument("--fresh", action="store_true", help="score the fresh sets of cases too")
+    parser.add_argument("--all-cases", action="store_true", help="score every topic's cases too")
     args = parser.parse_args()
     if unknown := set(args.sections) - {*SECTIONS, *reruns.PARTS}:
         parser.error(f"no section {', '.join(sorted(unknown))}; choose from {known}")
     chosen = {name: [] for name in SECTIONS if name in args.sections}
     if parts := [name for name in reruns.PARTS if name in args.sections]:
         chosen.setdefault("reruns", parts)
-    run = Run(args.quick, args.long, args.fresh)
+    run = Run(args.quick, args.long, args.all_cases)
     header(run)
     if failed := [name for name, parts in chosen.items() if not succeeds(name, parts, run)]:
         sys.exit(f"Failed: {', '.join(failed)}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.support.gpu import gpu_in_words
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 from tests.support.repro import code_of, export, gist, run_elsewhere
-from tests.support.scoring import CASES, answers_to, cells_of
+from tests.support.scoring import CORE, answers_to, cells_of
 
 
 def lines_in(cells):
@@ -43,7 +43,7 @@ def measure(path, gpu):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", type=Path, nargs="*", default=[CASES / "asserts", CASES / "everyday"])
+    parser.add_argument("folders", type=Path, nargs="*", default=CORE)
     parser.add_argument("--cpu", action="store_true", help="run the notebooks without a GPU")
     parser.add_argument("--only", default="", help="a regex that a case's name must match")
     args = parser.parse_args()

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 class Run:
     quick: bool = False
     long: bool = False
-    fresh: bool = False
+    all_cases: bool = False
     failures: list = field(default_factory=list)
 
     def size(self, usual, *, quick, long=None):

@@ -12,7 +12,7 @@ from dltriage import Report
 from dltriage.render.text import render_text
 from tests.logs.support import LOGS, finding_of
 from tests.support.gpu import gpu_in_words
-from tests.support.scoring import CASES, MEASURES, answers_to, missing_facts, score
+from tests.support.scoring import CASES, CORE, MEASURES, answers_to, missing_facts, score
 
 
 def scores_of(paths, **options):
@@ -41,7 +41,7 @@ def section(run):
         model-written and model-labelled, and the rules have been adjusted to all of them,** so these scores are no
         estimate for code that dltriage has not seen.
     """)
-    folders = [path for path in sorted(CASES.iterdir()) if path.is_dir() and (run.fresh or "fresh" not in path.name)]
+    folders = [path for path in sorted(CASES.iterdir()) if path.is_dir() and (run.all_cases or path in CORE)]
     paths = [path for folder in folders for path in sorted(folder.glob("*.toml"))[: run.size(None, quick=1)]]
     table("Cases", *map(str.capitalize, MEASURES))
     missed = []

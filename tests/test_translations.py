@@ -21,7 +21,7 @@ from tests.test_messages import CALLS
 CATALOGUE = messages.LOCALES / "zh" / "LC_MESSAGES" / "dltriage.po"
 CHINESE = messages.translations("zh")
 ENGLISH = {call.args[0].value for _, call in CALLS} | {rule.page().partition("\n")[0] for rule in built_in_rules()}
-LOG = Path(__file__).parent / "logs" / "fresh1" / "rich_flatten_width.log"
+LOG = Path(__file__).parent / "logs" / "exceptions" / "rich_flatten_width.log"
 
 
 def test_nothing_is_missing_left_over_or_there_twice():

@@ -9,7 +9,7 @@ from tests.support.kernel import REPORT, SHORT_TRACEBACKS, Kernel
 from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL
 
 pytestmark = pytest.mark.extended
-LOG = (ROOT / "tests" / "logs" / "fresh1" / "segv_readonly_mmap.log").read_text()
+LOG = (ROOT / "tests" / "logs" / "crashes" / "segv_readonly_mmap.log").read_text()
 JOURNAL = (ROOT / "tests" / "stored" / "journal-v1.json").read_text()
 SHOWING = """
 import json

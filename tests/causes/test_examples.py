@@ -1,40 +1,22 @@
 """Every rule, on an error whose first card comes from the live frames."""
 
+import importlib
+import pkgutil
+
 import pytest
 
 from dltriage import Report
 from dltriage.causes.catalogue import built_in_rules
 from dltriage.causes.logs.reading import ProcessRule
 from dltriage.render.text import render_text
-from tests.causes import (
-    call_examples,
-    data_examples,
-    device_examples,
-    embedding_examples,
-    finetuning_examples,
-    label_examples,
-    other_examples,
-    pretrained_examples,
-    shape_examples,
-    transformers_examples,
-)
+from tests.causes import examples as topics
 from tests.causes.example import PRELUDE, Fires, Quiet
+from tests.causes.examples import devices
 from tests.causes.snapshots import HAS_PINNED_RELEASES, FileForEachRule, without_times
 from tests.support.gpu import has_real_gpu
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
 
-TOPICS = (
-    label_examples,
-    embedding_examples,
-    other_examples,
-    shape_examples,
-    device_examples,
-    call_examples,
-    data_examples,
-    transformers_examples,
-    finetuning_examples,
-    pretrained_examples,
-)
+TOPICS = [importlib.import_module(f"{topics.__name__}.{entry.name}") for entry in pkgutil.iter_modules(topics.__path__)]
 EXAMPLES = [example for topic in TOPICS for example in topic.EXAMPLES]
 
 # They lie among the variables of every example, and note each question that dltriage puts to them.
@@ -89,7 +71,7 @@ def test_fires(example, snapshot):
     with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
         if example.needs_rerun:
-            is_about_devices = example.gpu and example in device_examples.EXAMPLES
+            is_about_devices = example.gpu and example in devices.EXAMPLES
             assert report["suggested_rerun"] == ("cuda" if is_about_devices else "cpu")
             report = kernel.rerun(device=report["suggested_rerun"])
             assert report["reruns"][0]["outcome"] == "reproduced", report["reruns"]

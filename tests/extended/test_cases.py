@@ -6,13 +6,14 @@ import re
 import pytest
 
 from tests.support.kernel import SHORT_TRACEBACKS, Kernel
-from tests.support.scoring import CASES, answers_to, cells_of, score
+from tests.support.scoring import CASES, CORE, answers_to, cells_of, score
 
 pytestmark = pytest.mark.extended
 SHORTFALLS = answers_to(CASES / "shortfalls.toml")
-FIRST = sorted([*CASES.glob("asserts/*.toml"), *CASES.glob("everyday/*.toml")])
-# All the fresh sets would take CI beyond its time.
-CHOSEN = FIRST + sorted(CASES.glob("*_fresh*/*.toml"))[:: 1 if os.environ.get("ALL_CASES") else 5]
+ALL = sorted(CASES.glob("*/*.toml"))
+# All of them would take CI beyond its time.
+CHOSEN = [path for path in ALL if path.parent in CORE]
+CHOSEN += [path for path in ALL if path.parent not in CORE][:: 1 if os.environ.get("ALL_CASES") else 5]
 
 
 def cases(paths):

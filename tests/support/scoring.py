@@ -12,6 +12,7 @@ except ImportError:  # OneFlow needs Python 3.10
 from tests.support.kernel import PRELOADED, SHORT_TRACEBACKS, WITHOUT_FRAMEWORKS, Kernel
 
 CASES = Path(__file__).resolve().parents[1] / "cases"
+CORE = (CASES / "asserts", CASES / "everyday")  # the other folders are topics
 MEASURES = ("explained", "located", "patched", "harmful", "overclaimed")
 
 

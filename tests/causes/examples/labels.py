@@ -1,4 +1,5 @@
 from tests.causes.example import Fires, Quiet
+from tests.causes.snippets import trains
 
 CLASSIFY = """
         ---
@@ -90,6 +91,48 @@ EXAMPLES = [
         "- 1",
     ),
     Quiet("label-offset", "0 is in use", classify("labels = torch.tensor([0, 1, 2, 3] * 10)", 3)),
+    Quiet(
+        "label-offset",
+        "the last class is not in the mapping",
+        """
+        labels = torch.tensor([{"bad": 0, "neutral": 1}.get(name, -1) for name in ["bad", "neutral", "good"] * 4])
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+    ),
+    Fires(
+        "label-offset",
+        "one column of a table",
+        """
+        rows = pd.DataFrame([[100 + at, 1 + at % 3] for at in range(12)])
+        ---
+        labels = torch.tensor(rows.iloc[:, -1].to_numpy())
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+        "The labels run from 1 to 3",
+        "labels = ",
+        "- 1",
+    ),
+    Fires(
+        "label-offset",
+        "one column of an array",
+        """
+        rows = np.array([[100 + at, 1 + at % 3] for at in range(12)])
+        ---
+        labels = torch.tensor(rows[:, 1])
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+        "The labels run from 1 to 3",
+        "labels = ",
+        "- 1",
+    ),
+    Fires(
+        "label-offset",
+        "a dataset with splits",
+        trains(
+            '{"input_ids": [[5]] * 12, "label": [1, 2] * 6}',
+            steps=".train_test_split(2, seed=0)\ndata = data.map(lambda row: {'attention_mask': [1]})",
+        ).replace("train_dataset=data", "train_dataset=data['train']"),
+        "start at 1",
+        "data = data.map",
+        '.map(lambda row: {"label": row["label"] - 1})',
+    ),
     Fires(
         "label-gaps",
         "what a filter left",
@@ -103,6 +146,13 @@ EXAMPLES = [
         "np.searchsorted([3, 5, 8], wines",
     ),
     Quiet("label-gaps", "more codes than classes", classify("labels = torch.tensor([3, 5, 8, 20] * 10)", 3)),
+    Quiet(
+        "label-gaps",
+        "a class that became NaN",
+        """
+        labels = torch.tensor(pd.Series(["a", "B", "c"] * 4).map({"a": 0, "b": 1, "c": 2}).values).long()
+        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
+    ),
     Fires(
         "head-too-small",
         "a size in a config",
@@ -156,6 +206,31 @@ EXAMPLES = [
     ),
     Quiet("head-too-small", "one stray value", classify("labels = torch.tensor([0, 1, 2] * 30 + [99])", 3)),
     Fires(
+        "head-too-small",
+        "a rare class that has a name",
+        classify("tags = ['O', 'PER', 'LOC', 'ORG']; labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
+        "need 4 classes",
+        "nn.Linear",
+        ", 4)",
+    ),
+    Fires(
+        "head-too-small",
+        "and the labels start at 1",
+        classify("labels = torch.tensor([1, 2, 3, 4, 5] * 6)", 2),
+        "need 5 classes",
+        "nn.Linear",
+        "* 6) - 1",
+    ),
+    Fires(
+        "head-too-small",
+        "a class without a name",
+        'NAMES = ["ants", "bees"]\nhead = nn.Linear(2, len(NAMES))\nF.cross_entropy(head(torch.ones(9, 2)), '
+        "torch.arange(9) % 3)",
+        "the list of names lacks a class",
+        "len(NAMES)",
+        None,
+    ),
+    Fires(
         "junk-rows",
         "a code for missing",
         classify("labels = torch.tensor([0, 1, 2] * 30 + [99])", 3),
@@ -164,6 +239,22 @@ EXAMPLES = [
         None,
     ),
     Quiet("junk-rows", "a common class", classify("labels = torch.tensor([0, 1, 2, 3] * 30)", 3)),
+    Fires(
+        "junk-rows",
+        "one row is overwritten",
+        "y = torch.arange(90) % 3\ny[61] = 7\n---\nF.cross_entropy(torch.ones(90, 3), y)",
+        "1 of 90 rows",
+        "y",
+        None,
+    ),
+    Fires(
+        "junk-rows",
+        "it may be a rare class",
+        classify("labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
+        "either a rare class",
+        "nn.Linear",
+        None,
+    ),
     Fires(
         "mask-255",
         "foreground",
@@ -245,6 +336,25 @@ EXAMPLES = [
         F.cross_entropy(F.linear(encoder(torch.ones(3, 4)), centres), torch.tensor([1, 2, 3]))""",
     ),
     Fires(
+        "wrong-scores",
+        "the head's input is returned",
+        """
+        class Net(nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.body, self.head = nn.Linear(2, 4), nn.Linear(4, 6)
+            def forward(self, x):
+                hidden = self.body(x).relu()
+                logits = self.head(hidden)
+                return hidden
+        model = Net()
+        ---
+        F.cross_entropy(model(torch.ones(6, 2)), torch.arange(6))""",
+        "given its input instead",
+        "return hidden",
+        "return logits",
+    ),
+    Fires(
         "cell-run-twice",
         "a shift in place",
         """
@@ -278,38 +388,6 @@ EXAMPLES = [
     ),
     Quiet("label-out-of-range", "the batch sizes differ", "F.cross_entropy(torch.ones(2, 3), torch.tensor([7, 7, 7]))"),
     Fires(
-        "junk-rows",
-        "one row is overwritten",
-        "y = torch.arange(90) % 3\ny[61] = 7\n---\nF.cross_entropy(torch.ones(90, 3), y)",
-        "1 of 90 rows",
-        "y",
-        None,
-    ),
-    Fires(
-        "junk-rows",
-        "it may be a rare class",
-        classify("labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
-        "either a rare class",
-        "nn.Linear",
-        None,
-    ),
-    Fires(
-        "head-too-small",
-        "a rare class that has a name",
-        classify("tags = ['O', 'PER', 'LOC', 'ORG']; labels = torch.tensor([0, 1, 2] * 30 + [3])", 3),
-        "need 4 classes",
-        "nn.Linear",
-        ", 4)",
-    ),
-    Fires(
-        "head-too-small",
-        "and the labels start at 1",
-        classify("labels = torch.tensor([1, 2, 3, 4, 5] * 6)", 2),
-        "need 5 classes",
-        "nn.Linear",
-        "* 6) - 1",
-    ),
-    Fires(
         "label-out-of-range",
         "a misspelt class is no gap",
         """
@@ -320,44 +398,6 @@ EXAMPLES = [
         "No row is mapped by `neutral` in `codes`",
         "codes.get",
         None,
-    ),
-    Quiet(
-        "label-offset",
-        "the last class is not in the mapping",
-        """
-        labels = torch.tensor([{"bad": 0, "neutral": 1}.get(name, -1) for name in ["bad", "neutral", "good"] * 4])
-        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
-    ),
-    Quiet(
-        "label-gaps",
-        "a class that became NaN",
-        """
-        labels = torch.tensor(pd.Series(["a", "B", "c"] * 4).map({"a": 0, "b": 1, "c": 2}).values).long()
-        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
-    ),
-    Fires(
-        "label-offset",
-        "one column of a table",
-        """
-        rows = pd.DataFrame([[100 + at, 1 + at % 3] for at in range(12)])
-        ---
-        labels = torch.tensor(rows.iloc[:, -1].to_numpy())
-        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
-        "The labels run from 1 to 3",
-        "labels = ",
-        "- 1",
-    ),
-    Fires(
-        "label-offset",
-        "one column of an array",
-        """
-        rows = np.array([[100 + at, 1 + at % 3] for at in range(12)])
-        ---
-        labels = torch.tensor(rows[:, 1])
-        F.cross_entropy(nn.Linear(2, 3)(torch.ones(12, 2)), labels)""",
-        "The labels run from 1 to 3",
-        "labels = ",
-        "- 1",
     ),
     Fires(
         "class-spelt-twice",
@@ -416,33 +456,5 @@ EXAMPLES = [
         ---
         ids = encoder.transform(train) + 1
         table(torch.tensor(ids))""",
-    ),
-    Fires(
-        "wrong-scores",
-        "the head's input is returned",
-        """
-        class Net(nn.Module):
-            def __init__(self):
-                super().__init__()
-                self.body, self.head = nn.Linear(2, 4), nn.Linear(4, 6)
-            def forward(self, x):
-                hidden = self.body(x).relu()
-                logits = self.head(hidden)
-                return hidden
-        model = Net()
-        ---
-        F.cross_entropy(model(torch.ones(6, 2)), torch.arange(6))""",
-        "given its input instead",
-        "return hidden",
-        "return logits",
-    ),
-    Fires(
-        "head-too-small",
-        "a class without a name",
-        'NAMES = ["ants", "bees"]\nhead = nn.Linear(2, len(NAMES))\nF.cross_entropy(head(torch.ones(9, 2)), '
-        "torch.arange(9) % 3)",
-        "the list of names lacks a class",
-        "len(NAMES)",
-        None,
     ),
 ]

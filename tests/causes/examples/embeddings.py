@@ -1,17 +1,16 @@
 from tests.causes.example import Fires, Quiet
+from tests.causes.snippets import CHAT_GPT2
 
 GPT = (
     "hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=9, n_positions=12, n_embd=8, n_layer=1, n_head=1, "
     "eos_token_id=None)).eval()"
 )
-
 T5 = """
 t5 = hf.T5ForConditionalGeneration(hf.T5Config(vocab_size=9, d_model=8, d_ff=8, num_layers=1, decoder_start_token_id=0))
 ids, labels = torch.tensor([[5, 6, 7]]), torch.tensor([[5, 1, 0, 0]])
 labels[labels == 0] = -100
 ---
 """
-
 EXAMPLES = [
     Fires(
         "added-tokens",
@@ -185,6 +184,28 @@ EXAMPLES = [
     ),
     Quiet("sequence-too-long", "a word id", f"{GPT}(torch.tensor([[9]]))"),
     Fires(
+        "sequence-too-long",
+        "with token types, as a mismatch of shapes",
+        """
+        tokenizer = bert_tokenizer("a")
+        model = hf.BertModel(hf.BertConfig(vocab_size=9, max_position_embeddings=8, **SMALL))
+        ---
+        model(**tokenizer("a " * 20, return_tensors="pt", return_token_type_ids=True))""",
+        "22 tokens long",
+        "tokenizer(",
+        "truncation=True, max_length=8",
+    ),
+    Fires(
+        "sequence-too-long",
+        "a shortened prompt is still an encoding",
+        CHAT_GPT2
+        + 'inputs = tokenizer("a b c a b c", return_tensors="pt", return_token_type_ids=False)\n---\n'
+        + "model.generate(**inputs, max_new_tokens=3)[0, inputs.input_ids.shape[1] :]",
+        "`position_ids` holds 8",
+        "generate",
+        "inputs.update(",
+    ),
+    Fires(
         "table-too-small",
         "sparse ids",
         """
@@ -225,50 +246,6 @@ EXAMPLES = [
     ),
     Quiet("embedding-out-of-range", "float ids", "nn.Embedding(3, 4)(torch.tensor([7.0]))"),
     Fires(
-        "arguments-swapped",
-        "a model of the user's",
-        """
-        class Scorer(nn.Module):
-            def __init__(self):
-                super().__init__()
-                self.user, self.item = nn.Embedding(3, 2), nn.Embedding(50, 2)
-            def forward(self, user_ids, item_ids):
-                return self.user(user_ids) * self.item(item_ids)
-        users, items = torch.tensor([0, 2]), torch.tensor([7, 40])
-        Scorer()(items, users)""",
-        "wrong order",
-        "Scorer()(items, users)",
-        "Scorer()(item_ids=items, user_ids=users)",
-    ),
-    Quiet(
-        "arguments-swapped",
-        "the order is right",
-        """
-        input_ids, attention_mask = torch.tensor([[9]]), torch.tensor([[1]])
-        hf.BertModel(hf.BertConfig(vocab_size=9, **SMALL))(input_ids, attention_mask)""",
-    ),
-    Fires(
-        "wrong-field",
-        "unpacked in another order",
-        """
-        ids, masks, segments = torch.tensor([[5, 6]]), torch.tensor([[1, 1]]), torch.tensor([[0, 0]])
-        model = hf.RobertaModel(hf.RobertaConfig(vocab_size=9, type_vocab_size=1, **SMALL))
-        for b_ids, b_segments, b_mask in DataLoader(TensorDataset(ids, masks, segments)):
-            model(b_ids, attention_mask=b_mask, token_type_ids=b_segments)""",
-        "`masks` instead of `segments`",
-        "for b_ids",
-        "for b_ids, b_mask, b_segments in",
-    ),
-    Quiet(
-        "wrong-field",
-        "another field fits by chance",
-        """
-        labels, groups = torch.tensor([1, 2, 3]), torch.tensor([0, 1, 2])
-        head = nn.Linear(2, 3)
-        for x, y, _ in DataLoader(TensorDataset(torch.ones(3, 2), labels, groups), batch_size=3):
-            F.cross_entropy(head(x), y)""",
-    ),
-    Fires(
         "decoder-given-labels",
         "a keyword",
         T5 + "t5(ids, decoder_input_ids=labels, labels=labels)",
@@ -285,30 +262,6 @@ EXAMPLES = [
         "labels}\nt5(**batch)",
     ),
     Quiet("decoder-given-labels", "shifted", T5 + "t5(ids, decoder_input_ids=labels[:, :-1], labels=labels[:, 1:])"),
-    Fires(
-        "sequence-too-long",
-        "with token types, as a mismatch of shapes",
-        """
-        tokenizer = bert_tokenizer("a")
-        model = hf.BertModel(hf.BertConfig(vocab_size=9, max_position_embeddings=8, **SMALL))
-        ---
-        model(**tokenizer("a " * 20, return_tensors="pt", return_token_type_ids=True))""",
-        "22 tokens long",
-        "tokenizer(",
-        "truncation=True, max_length=8",
-    ),
-    Fires(
-        "index-not-shifted",
-        "relative distances",
-        """
-        table, places = nn.Embedding(7, 2), torch.arange(4)
-        distances = places[:, None] - places
-        table(distances)""",
-        "runs from -3 to 3",
-        "distances = ",
-        "table(distances + 3)",
-    ),
-    Quiet("index-not-shifted", "one marker", "nn.Embedding(7, 2)(torch.tensor([-1, 0, 1, 2, 5]))"),
     Fires(
         "wrong-table",
         "the other one is never used",
