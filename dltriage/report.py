@@ -7,7 +7,7 @@ import hashlib
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from types import UnionType
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 FORMAT_VERSION = 2
 MIME_TYPE = "application/vnd.dltriage.report+json"
@@ -227,7 +227,7 @@ def _patches_in(data: dict[str, Any]) -> list[dict[str, Any]]:
 def build_from_json(kind: Any, data: Any, place: str) -> Any:
     """JSON as the annotated type `kind`. `place` is its path in the report."""
     container, options = get_origin(kind), get_args(kind)
-    if container is UnionType:
+    if container in (UnionType, Union):  # `Literal[...] | None` is the latter
         return None if data is None else build_from_json(options[0], data, place)
     if container is list and isinstance(data, list):
         return [build_from_json(options[0], item, f"{place}[{at}]") for at, item in enumerate(data)]
