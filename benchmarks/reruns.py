@@ -66,7 +66,7 @@ AS_A_USER = {"DLTRIAGE_DEBUG": "", "OMP_NUM_THREADS": "2"}
 @contextlib.contextmanager
 def failed(*cells, warm=True):
     """A kernel whose last cell has just died of an assert."""
-    with Kernel(environment=AS_A_USER, arguments=SHORT_TRACEBACKS) as kernel:
+    with Kernel(environment=AS_A_USER, arguments=SHORT_TRACEBACKS, real_reruns=True) as kernel:
         kernel.cells("%load_ext dltriage", KERNEL, *cells[:-1])
         kernel.run(cells[-1])
         assert kernel.report()["restart_needed"]
@@ -198,7 +198,7 @@ def growth(run):
 def guard(run):
     seconds, syncs, steps = {"on": [], "off": []}, {}, run.size(24, quick=2, long=60)
     step = "step(all_ids[:8].to(device), all_labels[:8].to(device))"
-    with Kernel(environment=AS_A_USER) as kernel:
+    with Kernel(environment=AS_A_USER, real_reruns=True) as kernel:
         data = DATA.format(steps=2, batch=8, length=run.size(64, quick=8))
         kernel.cells("%load_ext dltriage", IMPORTS, KERNEL, TRAINING.format(name=DISTILBERT), data, step, step)
         for state in itertools.islice(itertools.cycle(("on", "off", "off", "on")), steps):

@@ -40,9 +40,9 @@ def private_state_folder(tmp_path_factory):
 
 
 @pytest.fixture
-def bare_kernel():
+def bare_kernel(request):
     """A kernel with a GPU, in which nothing has run."""
-    with Kernel() as kernel:
+    with Kernel(real_reruns=bool(request.node.get_closest_marker("real_reruns"))) as kernel:
         yield kernel
 
 

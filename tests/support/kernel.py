@@ -20,6 +20,7 @@ import psutil
 from jupyter_client import BlockingKernelClient
 from jupyter_client.connect import write_connection_file
 
+from tests.support import warm
 from tests.support.gpu import gpu_environment
 
 REPORT = "application/vnd.dltriage.report+json"
@@ -73,11 +74,15 @@ class Result:
 
 
 class Kernel:
-    """A context manager: one kernel, working in an empty folder of its own."""
+    """A context manager: one kernel, working in an empty folder of its own.
 
-    def __init__(self, gpu=True, environment=None, arguments=(), preloaded=PRELOADED):
+    Its reruns are forked from a warm process. With `real_reruns` each starts a new Python, as a user's does.
+    """
+
+    def __init__(self, gpu=True, environment=None, arguments=(), preloaded=PRELOADED, real_reruns=False):
         self._launcher = launcher(gpu, preloaded)
         self._request = {"environment": {"DLTRIAGE_DEBUG": "1", **(environment or {})}, "arguments": list(arguments)}
+        self._request["forkers"] = warm.OWNER if "torch" in preloaded and not real_reruns else None
 
     def __enter__(self):
         self._scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)

@@ -5,6 +5,7 @@ import gc
 import importlib
 import json
 import os
+import runpy
 import signal
 import sys
 import tempfile
@@ -14,6 +15,8 @@ def serve(request):
     os.setsid()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     os.chdir(request["folder"])
+    if request["forkers"]:  # first, so that it knows which variables are the test's own
+        runpy.run_path(os.path.join(os.path.dirname(__file__), "warm", "__init__.py"))["install"](request["forkers"])
     os.environ.update(request["environment"])
     tempfile.tempdir = None  # an import has already chosen it
     log = os.open(request["log"], os.O_WRONLY | os.O_CREAT)

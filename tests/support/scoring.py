@@ -89,6 +89,8 @@ def score(path, gpu=True, untidy=False, rerun=True, guard=False):
         if "Error in callback" in last.text:
             ours = [message["content"]["traceback"] for message in last.messages if message["msg_type"] == "error"]
             print(f"dltriage raised on {path.stem}:", *ours[-1][-3:], sep="\n")
+        if case.get("kind") == "silent":
+            kernel.run("%dltriage check")
         report = kernel.report()
         if report.get("suggested_rerun") and rerun:
             report = kernel.rerun(device=report["suggested_rerun"])

@@ -29,11 +29,12 @@ for path in {others}:
 def take_away(kernel, *missing):
     """Of "landlock", "seccomp" and "fork", from the kernel and from all that it starts. No cell shows it."""
     code = _DENYING.format(numbers=[_CALLS[name] for name in missing if name != "fork"])
+    code += "import os\nos.environ['REAL_RERUNS'] = '1'\n"  # a warm process would still have it all
     if "fork" in missing:
         paths = [path for path in {**os.environ, **gpu_environment()}.get("PYTHONPATH", "").split(os.pathsep) if path]
         others = [str(file) for path in paths for file in Path(path).glob("sitecustomize.py")]
         (folder := kernel.temporary / "site-packages").mkdir()
         (folder / "sitecustomize.py").write_text(_WITHOUT_FORK.format(others=others))
-        code += f"import os\ndel os.fork\nos.environ['PYTHONPATH'] = {os.pathsep.join([str(folder), *paths])!r}"
+        code += f"del os.fork\nos.environ['PYTHONPATH'] = {os.pathsep.join([str(folder), *paths])!r}"
     result = kernel.collect(kernel.send(code, silent=True, store_history=False))
     assert result.error is None, result.message
