@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from dltriage.messages import say
+from dltriage.messages import say, sentences
 from dltriage.probes.pytorch import guarded
 from dltriage.render.terminal import columns, cut
-from dltriage.report import Confidence, Edit, Histogram, Origin, Patch, Report, Rerun, Table
+from dltriage.report import Confidence, Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Rerun, Table, Verdict
 
 SHOWN_ORIGINS = 3
 LONGEST_PROSE, LONGEST_NAME = 3000, 1100
@@ -32,6 +32,47 @@ class Bar:
     height: int
     is_accepted: bool
     follows_limit: bool
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Two causes that both fit. Each finding is without the evidence that they share."""
+
+    question: str
+    shared: list[Evidence]
+    options: list[tuple[str, Finding]]  # with the word that leads it in
+
+
+def choice_in(report: Report) -> Choice | None:
+    if len(report.findings) != 2 or not report.findings[0].question:
+        return None
+    first, second = report.findings
+    shared = [row for row in first.evidence if row in second.evidence]
+    options = [
+        replace(
+            finding,
+            evidence=[row for row in finding.evidence if row not in shared],
+            question="" if finding.question == first.question else finding.question,
+            ruled_out=[line for line in finding.ruled_out if finding is first or line not in first.ruled_out],
+        )
+        for finding in (first, second)
+    ]
+    return Choice(first.question, shared, list(zip((say("Either"), say("Or")), options, strict=True)))
+
+
+def rival_patches(report: Report) -> tuple[int, int] | None:
+    """The number of each choice's first patch, if both have one. Then neither is the default."""
+    has_both = choice_in(report) and all(finding.patches for finding in report.findings)
+    return (1, len(report.findings[0].patches) + 1) if has_both else None
+
+
+def choice_in_words() -> str:
+    return say("Two causes fit, and your answer decides which")
+
+
+def patch_labels(report: Report) -> Iterator[str]:
+    count = len(report._patches)
+    return (say("Patch {number}", number=at + 1) if count > 1 else say("Patch") for at in range(count))
 
 
 def printable(text: str) -> str:
@@ -154,14 +195,28 @@ def safety_in_words(patch: Patch) -> str:
     )
 
 
+def verdict_of(patch: Patch) -> Verdict | None:
+    """A report from before there were verdicts says only whether the patch was verified."""
+    return patch.verdict or (None if patch.verified is None else "mends" if patch.verified else "fails")
+
+
 def verdict_in_words(patch: Patch) -> str:
-    return (
-        say("not verified")
-        if patch.verified is None
-        else say("verified")
-        if patch.verified
-        else say("the step still fails")
-    )
+    if (verdict := verdict_of(patch)) is None:
+        return say("not verified") if patch.verification else say("untried")
+    return {
+        "mends": say("verified"),
+        "hides": say("hides the fault"),
+        "fails": say("the step still fails"),
+        "unsure": say("unsure"),
+    }[verdict]
+
+
+def notes_on(patch: Patch, question: str = "") -> str:
+    """Why a trial did not pass it comes first. The card's `question` is not asked twice."""
+    told = (patch.verification or "").replace(question, "").strip()
+    if verdict_of(patch) == "mends":
+        return sentences(safety_in_words(patch), told)
+    return sentences(told, safety_in_words(patch))
 
 
 def no_finding_in_words(report: Report) -> str:
@@ -213,8 +268,15 @@ def commands_for(report: Report) -> str:
         )
     if patches and report.error.type.endswith("Warning"):  # a rerun cannot tell whether a warning is gone
         return say("Run `%dltriage apply` to get the patched cell.")
-    if patches and patches[0].verified is None:
+    if numbers := rival_patches(report):
+        return say(
+            "Answer the question, then run `%dltriage apply {first}` or `%dltriage apply {second}`.",
+            first=numbers[0],
+            second=numbers[1],
+        )
+    if patches and verdict_of(patches[0]) is None:
         return say(
             "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."
         )
-    return say("Run `%dltriage apply` to get the patched cell.") if patches and patches[0].verified else ""
+    is_offered = patches and verdict_of(patches[0]) in ("mends", "unsure")
+    return say("Run `%dltriage apply` to get the patched cell.") if is_offered else ""

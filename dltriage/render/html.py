@@ -6,7 +6,6 @@ translucent, so that one card suits light and dark themes.
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from html import escape
 
@@ -18,12 +17,20 @@ _RED, _GREEN, _AMBER, _GREY = "229,83,75", "46,160,67", "210,153,34", "128,128,1
 _MONO = "font-family:ui-monospace,Menlo,Consolas,monospace;font-size:12px"
 _BLOCK = f"{_MONO};white-space:pre-wrap;overflow-wrap:anywhere"
 _TINTS = {"confirmed": _GREEN, "likely": _AMBER}
+_VERDICT_TINTS = {None: _GREY, "mends": _GREEN, "unsure": _AMBER, "hides": _RED, "fails": _RED}
 MOST_OPEN_DIFF_LINES = 10
 
 
 def render_html(report: Report, with_commands: bool = True) -> str:
-    numbers = itertools.count(1) if len(report._patches) > 1 else None
-    parts = [part for at, finding in enumerate(report.findings) for part in _finding(finding, at, numbers)]
+    labels, parts = card.patch_labels(report), list[str]()
+    if choice := card.choice_in(report):
+        parts += _choice(choice, labels)
+    else:
+        for at, finding in enumerate(report.findings):
+            parts += [
+                _heading(finding.headline, _confidence(finding)),
+                *_finding(finding, at, labels, finding.question),
+            ]
     if not report.findings:
         parts.append(_heading(card.no_finding_in_words(report), ""))
     parts += [_row(say("Rerun"), _rerun(rerun)) for rerun in report.reruns[-1:]]
@@ -95,9 +102,13 @@ def _badge(text: str, tint: str) -> str:
     return " " + _tag("span", f"{shape};border:1px solid rgb({tint});background:rgba({tint},.18)", escape(text))
 
 
-def _heading(headline: str, badge: str) -> str:
-    brand = _tag("span", "opacity:.65;font-size:12px;font-weight:400;margin-right:8px", "dltriage")
-    return _tag("div", "font-size:15px;font-weight:600", f"{brand} {_prose(headline)}{badge}")
+def _confidence(finding: Finding) -> str:
+    return _badge(card.confidence_in_words(finding.confidence), _TINTS.get(finding.confidence, _GREY))
+
+
+def _heading(headline: str, badge: str, word: str = "dltriage", size: int = 15) -> str:
+    lead = _tag("span", "opacity:.65;font-size:12px;font-weight:400;margin-right:8px", escape(word))
+    return _tag("div", f"font-size:{size}px;font-weight:600", f"{lead} {_prose(headline)}{badge}")
 
 
 def _row(label: str, body: str) -> str:
@@ -106,21 +117,40 @@ def _row(label: str, body: str) -> str:
     return _tag("div", "display:flex;flex-wrap:wrap;margin-top:3px", name + content)
 
 
-def _finding(finding: Finding, position: int, numbers: Iterator[int] | None) -> Iterator[str]:
-    yield _heading(
-        finding.headline, _badge(card.confidence_in_words(finding.confidence), _TINTS.get(finding.confidence, _GREY))
-    )
+def _choice(choice: card.Choice, labels: Iterator[str]) -> Iterator[str]:
+    yield _heading(card.choice_in_words(), "")
+    yield from map(_evidence, choice.shared)
+    yield _question(choice.question)
+    for at, (word, finding) in enumerate(choice.options):
+        parts = [
+            _heading(finding.headline, _confidence(finding), word, 14),
+            *_finding(finding, at, labels, choice.question),
+        ]
+        yield _tag(
+            "div", f"margin:6px 0;padding-top:6px;border-top:1px solid rgba({_GREY},.3)" if at else "", "".join(parts)
+        )
+
+
+def _question(question: str) -> str:
+    style = f"margin:6px -6px;padding:2px 6px 5px;border-radius:4px;background:rgba({_AMBER},.16)"
+    return _tag("div", style, _row(say("Question"), f"<b>{_prose(question)}</b>"))
+
+
+def _finding(finding: Finding, position: int, labels: Iterator[str], question: str) -> Iterator[str]:
     yield f'<div style="margin:2px 0 6px">{_prose(finding.explanation)}</div>'
     yield from map(_evidence, finding.evidence)
     if lines := [_origin(origin, position, at) for at, origin in enumerate(finding.origins)]:
         shown, more = lines[: card.SHOWN_ORIGINS], lines[card.SHOWN_ORIGINS :]
         summary = _tag("span", "opacity:.7", escape(say("{count} more", count=len(more))))
         yield _row(say("Origin"), "".join(shown) + _folded(summary, "".join(more)) * bool(more))
+    if finding.question:
+        yield _question(finding.question)
     if finding.advice:
         yield _row(say("Fix"), _prose(finding.advice))
     for patch in finding.patches:
-        label = say("Patch {number}", number=next(numbers)) if numbers else say("Patch")
-        yield _row(label, _patch(patch, is_open=patch is finding.patches[0] and patch.verified is not False))
+        yield _row(next(labels), _patch(patch, patch is finding.patches[0], question))
+    if finding.ruled_out:
+        yield _row(say("Ruled out"), "".join(_tag("div", "", _prose(line)) for line in finding.ruled_out))
 
 
 def _evidence(evidence: Evidence) -> str:
@@ -164,16 +194,15 @@ def _origin(origin: Origin, finding: int, position: int) -> str:
     return _tag("div", _BLOCK, f"{place}  {before}{underlined}{after}")
 
 
-def _patch(patch: Patch, is_open: bool) -> str:
-    tint = _GREY if patch.verified is None else _GREEN if patch.verified else _RED
-    title = f"<b>{_prose(patch.title)}</b>{_badge(card.verdict_in_words(patch), tint)}"
-    is_open = (
-        is_open
-        and sum(len(card.diff_of(edit)) for edit in patch.edits if not edit.follows_cell) <= MOST_OPEN_DIFF_LINES
-    )
-    notes = _prose(sentences(card.safety_in_words(patch), patch.verification))
-    body = f'{"".join(map(_diff, patch.edits))}<div style="opacity:.85">{notes}</div>'
-    return _folded(title, body, is_open)
+def _patch(patch: Patch, is_first: bool, question: str) -> str:
+    verdict = card.verdict_of(patch)
+    title = f"<b>{_prose(patch.title)}</b>{_badge(card.verdict_in_words(patch), _VERDICT_TINTS[verdict])}"
+    length = sum(len(card.diff_of(edit)) for edit in patch.edits if not edit.follows_cell)
+    is_open = is_first and verdict not in ("hides", "fails") and length <= MOST_OPEN_DIFF_LINES
+    diffs, notes = "".join(map(_diff, patch.edits)), _tag("div", "opacity:.85", _prose(card.notes_on(patch, question)))
+    if patch.verification and verdict != "mends":  # a doubt is not folded away
+        return _folded(title, diffs, is_open) + notes
+    return _folded(title, diffs + notes, is_open)
 
 
 def _diff(edit: Edit) -> str:

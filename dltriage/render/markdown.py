@@ -14,7 +14,7 @@ from dltriage.render import card
 from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.render.secret_code import without_comments
 from dltriage.render.text import drawn_lines
-from dltriage.report import Finding, Patch, Report, build_from_json
+from dltriage.report import Evidence, Finding, Patch, Report, build_from_json
 
 # No escape keeps MathJax from a dollar sign, or GitHub from notifying `@name`. Both leave code alone.
 _LIVE_WORD = re.compile(r"(?<![!-_a-~])((?=[!-_a-~]*?(?:[$\\@]|://|www\.|#\d))[!-_a-~]+)")
@@ -24,7 +24,7 @@ def render_markdown(report: Report) -> str:
     report = without_secrets(report)
     lines = [*map(_uncommented, report.traceback), f"{report.error.type}: {report.error.message}"]
     blocks = [_fenced("\n".join(map(card.clipped, lines)), "text")]
-    blocks += [block for finding in report.findings for block in _finding(finding)]
+    blocks += _findings(report)
     blocks += [prose(sentences(card.rerun_in_words(rerun), *rerun.notes)) for rerun in report.reruns[-1:]]
     blocks += map(prose, (*report.notes, card.restart_in_words(report)))
     blocks += [prose(say("Versions: {versions}.", versions=listing(report.versions, 20)))] * bool(report.versions)
@@ -58,7 +58,7 @@ def _texts(data: Any, key: str) -> Iterator[tuple[str, str]]:
 
 def _cleaned(data: Any, secrets: Collection[str]) -> Any:
     if isinstance(data, dict):
-        fixed = ("confidence", "outcome", "safety")
+        fixed = ("confidence", "outcome", "safety", "verdict", "side")
         return {key: value if key in fixed else _cleaned(value, secrets) for key, value in data.items()}
     if isinstance(data, list):
         return [_cleaned(item, secrets) for item in data]
@@ -69,24 +69,45 @@ def _uncommented(line: str) -> str:
     return without_comments(line).rstrip()
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    yield f"### {prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
+def _findings(report: Report) -> Iterator[str]:
+    if choice := card.choice_in(report):
+        yield f"### {prose(card.choice_in_words())}"
+        yield from _evidence(choice.shared)
+        yield _question(choice.question)
+        for word, finding in choice.options:
+            yield from _finding(f"#### {word}:", finding, choice.question)
+    else:
+        yield from (block for finding in report.findings for block in _finding("###", finding, finding.question))
+
+
+def _question(question: str) -> str:
+    return question and f"> **{say('Question')}:** {prose(question)}"
+
+
+def _evidence(rows: list[Evidence]) -> Iterator[str]:
+    yield "\n".join(f"- **{prose(row.label)}:** {prose(row.value)}" for row in rows)
+    yield from (_fenced("\n".join(drawn), "text") for row in rows if (drawn := drawn_lines(row)))
+
+
+def _finding(lead: str, finding: Finding, question: str) -> Iterator[str]:
+    yield f"{lead} {prose(finding.headline)} ({card.confidence_in_words(finding.confidence)})"
     yield prose(finding.explanation)
-    yield "\n".join(f"- **{prose(evidence.label)}:** {prose(evidence.value)}" for evidence in finding.evidence)
-    yield from (_fenced("\n".join(drawn), "text") for row in finding.evidence if (drawn := drawn_lines(row)))
+    yield from _evidence(finding.evidence)
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
         yield f"{prose(card.line_of(origin))}:\n{_fenced(card.clipped(_uncommented(origin.source).strip()), 'python')}"
+    yield _question(finding.question)
     yield prose(finding.advice)
     for patch in finding.patches:
-        yield from patch_blocks(patch)
+        yield from patch_blocks(patch, question)
+    yield from (f"**{say('Ruled out')}:** {prose(line)}" for line in finding.ruled_out)
 
 
-def patch_blocks(patch: Patch) -> Iterator[str]:
+def patch_blocks(patch: Patch, question: str = "") -> Iterator[str]:
     yield f"**{prose(say('Patch: {title}', title=patch.title))}** ({card.verdict_in_words(patch)})"
     for edit in patch.edits:
         lines = (f"{line.sign} {_uncommented(line.text)}" for line in card.diff_of(edit))
         yield _fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
-    yield prose(sentences(card.safety_in_words(patch), patch.verification))
+    yield prose(card.notes_on(patch, question))
 
 
 def prose(text: str) -> str:

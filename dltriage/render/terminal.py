@@ -10,7 +10,16 @@ from typing import TextIO
 
 from wcwidth import wcwidth
 
-_CODES = {"bold": "1", "dim": "2", "marked": "1;4", "red": "31", "green": "32", "yellow": "33", "code": "36"}
+_CODES = {
+    "bold": "1",
+    "dim": "2",
+    "marked": "1;4",
+    "red": "31",
+    "green": "32",
+    "yellow": "33",
+    "code": "36",
+    "question": "1;33",
+}
 # A word, a run of spaces, or a wide character. Closing punctuation stays with what it follows.
 _PIECE = re.compile(r"(?:[^\s\u2e80-\uffef]+|[\u2e80-\uffef])[，。；：、）！？]*|\s+")  # noqa: RUF001
 

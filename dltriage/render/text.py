@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import itertools
 import sys
 from collections.abc import Iterator
 
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
 from dltriage.render.terminal import aligned, columns, cut, painted, terminal_width, wants_colour, wrapped
-from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report
+from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Verdict
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
 LEAST_CODE = 36  # columns; with fewer beside its place, a source line goes below it
 _BARS = "▁▂▃▄▅▆▇█"
 _TINTS = {"-": "red", "+": "green"}
+_VERDICT_TINTS = {None: "dim", "mends": "green", "unsure": "yellow", "hides": "red", "fails": "red"}
 _INDENT = " " * MARGIN
 
 
@@ -25,6 +25,10 @@ def render_text(report: Report, width: int = 100, with_commands: bool = True, co
 
 def render_for_terminal(report: Report, with_commands: bool = False) -> str:
     return render_text(report, terminal_width(), with_commands, wants_colour(sys.stdout))
+
+
+def render_judgement(verdict: Verdict, reasons: list[str], width: int = 100, colour: bool = False) -> str:
+    return "\n".join(line.rstrip() for line in _Card(max(width, 40), colour).judgement(verdict, reasons))
 
 
 def render_patched_cells(patch: Patch) -> str:
@@ -49,9 +53,12 @@ class _Card:
         self._room, self._colour = width - MARGIN, colour
 
     def lines(self, report: Report, with_commands: bool) -> Iterator[str]:
-        numbers = itertools.count(1) if len(report._patches) > 1 else None
-        for finding in report.findings:
-            yield from self._finding(finding, numbers)
+        labels = card.patch_labels(report)
+        if choice := card.choice_in(report):
+            yield from self._choice(choice, labels)
+        else:
+            for finding in report.findings:
+                yield from self._finding("dltriage", finding, labels, finding.question)
         if not report.findings:
             yield from self._row("dltriage", card.no_finding_in_words(report))
         for rerun in report.reruns[-1:]:
@@ -61,6 +68,17 @@ class _Card:
         steps = [card.restart_in_words(report), card.commands_for(report) if with_commands else ""]
         for at, step in enumerate(filter(None, steps)):
             yield from self._row("" if at else say("Next"), step)
+
+    def judgement(self, verdict: Verdict, reasons: list[str]) -> Iterator[str]:
+        headline = {
+            "mends": say("The edit mends the fault"),
+            "hides": say("The edit only hides the fault"),
+            "fails": say("The edit does not make it run"),
+            "unsure": say("The trial cannot tell whether the edit is right"),
+        }[verdict]
+        yield from self._row("dltriage", headline, "bold", (verdict, _VERDICT_TINTS[verdict]))
+        for at, reason in enumerate(reasons):
+            yield from self._row("" if at else say("Why"), reason)
 
     def _paint(self, text: str, style: str) -> str:
         return painted(text, style) if self._colour and style else text
@@ -87,23 +105,36 @@ class _Card:
             lines[len(lines) - bool(fits) :] = [f"{lines[-1]}  {shown}" if fits else shown]
         return self._labelled(label, lines)
 
-    def _finding(self, finding: Finding, numbers: Iterator[int] | None) -> Iterator[str]:
+    def _choice(self, choice: card.Choice, labels: Iterator[str]) -> Iterator[str]:
+        yield from self._row("dltriage", card.choice_in_words(), "bold")
+        yield from (line for evidence in choice.shared for line in self._evidence(evidence))
+        yield from self._row(say("Question"), choice.question, "question")
+        for word, finding in choice.options:
+            yield ""
+            yield from self._finding(word, finding, labels, choice.question)
+        yield ""
+
+    def _finding(self, word: str, finding: Finding, labels: Iterator[str], question: str) -> Iterator[str]:
         tint = {"confirmed": "green", "likely": "yellow"}.get(finding.confidence, "dim")
-        yield from self._row("dltriage", finding.headline, "bold", (card.confidence_in_words(finding.confidence), tint))
+        yield from self._row(word, finding.headline, "bold", (card.confidence_in_words(finding.confidence), tint))
         yield from self._row("", finding.explanation)
-        for evidence in finding.evidence:
-            drawn = [part for line in drawn_lines(evidence) for part in self._folded(line)]
-            if not evidence.boxes:  # they say what the sentence does
-                yield from self._row(evidence.label, evidence.value)
-            if evidence.histogram:
-                yield from self._row("", _histogram(evidence.histogram))
-            yield from self._labelled(evidence.label if evidence.boxes else "", drawn)
+        yield from (line for evidence in finding.evidence for line in self._evidence(evidence))
         shown = finding.origins[: card.SHOWN_ORIGINS]
         yield from self._labelled(say("Origin"), [line for origin in shown for line in self._origin(origin)])
+        yield from self._row(say("Question"), finding.question, "question")
         yield from self._row(say("Fix"), finding.advice)
         for patch in finding.patches:
-            label = say("Patch {number}", number=next(numbers)) if numbers else say("Patch")
-            yield from self._patch(patch, label, patch is finding.patches[0])
+            yield from self._patch(patch, next(labels), patch is finding.patches[0], question)
+        for at, line in enumerate(finding.ruled_out):
+            yield from self._row("" if at else say("Ruled out"), line)
+
+    def _evidence(self, evidence: Evidence) -> Iterator[str]:
+        drawn = [part for line in drawn_lines(evidence) for part in self._folded(line)]
+        if not evidence.boxes:  # they say what the sentence does
+            yield from self._row(evidence.label, evidence.value)
+        if evidence.histogram:
+            yield from self._row("", _histogram(evidence.histogram))
+        yield from self._labelled(evidence.label if evidence.boxes else "", drawn)
 
     def _folded(self, line: str) -> list[str]:
         return [line] if columns(line) <= self._room else list(wrapped(line, self._room))
@@ -115,10 +146,11 @@ class _Card:
         code = before + self._paint(marked, "marked" * bool(before or after)) + after
         return [f"{self._paint(place, 'dim')}  {code}"] if is_beside else [*self._folded(place), f"  {code}"]
 
-    def _patch(self, patch: Patch, label: str, in_full: bool) -> Iterator[str]:
-        tint = "dim" if patch.verified is None else "green" if patch.verified else "red"
+    def _patch(self, patch: Patch, label: str, in_full: bool, question: str) -> Iterator[str]:
+        tint = _VERDICT_TINTS[card.verdict_of(patch)]
         yield from self._row(label, patch.title, "bold", (card.verdict_in_words(patch), tint))
         if not in_full:
+            yield from self._row("", "" if patch.verified else patch.verification or "")
             return
         left = MOST_DIFF_LINES
         for edit in patch.edits:
@@ -133,7 +165,7 @@ class _Card:
             left -= len(lines)
         if left < 0:
             yield from self._row("", say("And {count} more lines.", count=-left))
-        yield from self._row("", sentences(card.safety_in_words(patch), patch.verification))
+        yield from self._row("", card.notes_on(patch, question))
 
     def _diff_line(self, line: card.DiffLine) -> Iterator[str]:
         """One that is too long goes on in the next line: a patch is not shortened."""

@@ -1,7 +1,9 @@
-"""Text that some format would take for its own syntax."""
+"""Text that some format would take for its own syntax, and a report with two causes."""
 
 import re
 from html.parser import HTMLParser
+
+from dltriage.report import Edit, Error, Evidence, Finding, Origin, Patch, Report
 
 AWKWARD = {
     "tags": '<script>go()</script></style></pre></text></svg><img src=x onerror="go()"> &amp; <!--',
@@ -24,6 +26,25 @@ AWKWARD = {
     "Chinese": "标签 类别。" * 40,
 }
 UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def two_causes():
+    def finding(headline, explanation, cell, before, after, patch):
+        patch.edits = [Edit(cell, None, None, before, after)]
+        found = Evidence("Found", "`labels` holds 5 in 3 of 32 positions, and the loss accepts 0 to 4.")
+        origins = [Origin(cell, None, None, 1, before)]
+        return Finding("r", "likely", headline, explanation, "", [found], origins, [patch])
+
+    labels, head = "labels = torch.tensor(stars)", "head = nn.Linear(64, 5)"
+    shift = Patch("Shift the labels", [], "review", "1 to 5 are the classes", True, "It trains on all rows.", "mends")
+    grow = Patch("Give the head 6 outputs", [], "review", None, None, "No row has the label 0.", "unsure")
+    findings = [
+        finding("The labels start at 1", "Classes are numbered from 0.", 2, labels, f"{labels} - 1", shift),
+        finding("The head is too small", "It has no output for 5.", 3, head, head.replace("5", "6"), grow),
+    ]
+    findings[0].question = findings[1].question = "Can a review have 0 stars?"
+    findings[0].ruled_out = ["Clamping the labels would merge 4 and 5."]
+    return Report(Error("IndexError", "Target 5 is out of bounds."), findings=findings)
 
 
 class Page(HTMLParser):

@@ -17,11 +17,14 @@ awkward = pytest.mark.parametrize("words", AWKWARD.values(), ids=AWKWARD)
 
 
 def report_full_of(words):
-    patch = Patch(words, [Edit(1, words, words, words, f"{words} + 1")], "review", words, False, words)
+    patch = Patch(words, [Edit(1, words, words, words, f"{words} + 1")], "review", words, None, f"{words}.", "unsure")
     origin = Origin(None, words, words, 1, words)
     drawn = {"boxes": [Box(words, [2], words, words, [0])]}, {"table": Table([words], [[words]])}, {}
     rows = [Evidence(words, words, **typed) for typed in drawn]
-    findings = [Finding(words, "likely", words, words, words, rows, [origin], [patch])]
+    findings = [
+        Finding(words, "likely", words, words, words, rows[at:], [origin], [patch], "value", words + "?" * at, [words])
+        for at in (0, 1)
+    ]
     reruns = [Rerun(words, "passed", 1, [words])]
     report = Report(Error(words, words), True, words, findings, reruns, [words], [words], [words])
     return Report.from_dict(json.loads(json.dumps(report.to_dict())))
@@ -69,8 +72,9 @@ def test_a_path_cannot_leave_the_comment_over_a_patched_file():
 @pytest.mark.parametrize("render", [html.render_html, text.render_text, Report.to_markdown])
 def test_only_a_patch_is_shown_at_any_length(render):
     report = report_full_of("长" * 200_000)
-    report.findings[0].patches[0].edits = []
-    assert len(render(report)) < 100_000
+    for patch in report._patches:
+        patch.edits = []
+    assert len(render(report)) < 150_000
 
 
 @pytest.mark.parametrize("render", [html.render_html, text.render_text, Report.to_markdown])

@@ -7,7 +7,7 @@ from dltriage import Report
 from dltriage.render import html, text
 from dltriage.render.card import excerpt
 from dltriage.report import Box, Edit, Error, Evidence, Finding, Origin
-from tests.render.support import Page
+from tests.render.support import Page, two_causes
 from tests.support.stored import stored_report
 
 
@@ -32,6 +32,29 @@ def test_every_form_holds_the_whole_diagnosis(render):
     parts += [finding["origins"][0]["source"].strip(), finding["patches"][0]["verification"]]
     parts += ["In [4] line 6", "+ labels = torch.tensor([row + [-100] *", "restart the kernel"]
     assert [part for part in parts if part.replace("`", "") not in shown] == []
+
+
+@pytest.mark.parametrize("render", [as_html, as_markdown, as_text])
+def test_two_causes_read_as_two_choices_under_one_question(render):
+    report = two_causes()
+    first, second = report.findings
+    shown = render(report).replace("`", "")
+    in_order = ["Two causes", first.evidence[0].value, first.question, "Either", first.headline, "verified"]
+    in_order += [first.ruled_out[0], second.headline, "unsure", second.patches[0].verification]
+    places = [shown.index(part.replace("`", "")) for part in in_order]
+    assert places == sorted(places)
+    assert [shown.count(part) for part in (first.question, "holds 5")] == [1, 1]
+
+    del report.findings[1]
+    first.patches[0].verdict = first.patches[0].verified = first.patches[0].verification = None
+    assert [part in render(report) for part in ("Either", first.question, "untried")] == [False, True, True]
+
+
+def test_a_secret_leaves_the_question_and_what_was_ruled_out():
+    report, token = two_causes(), "hf_" + "aB3dE6gH9j" * 3 + "kLmN"
+    report.findings[0].question += f" {token}"
+    report.findings[1].ruled_out.append(f"It drops {token}.")
+    assert ("It drops" in as_markdown(report), "aB3dE6" in as_markdown(report)) == (True, False)
 
 
 def test_the_text_card_fits_a_terminal():
