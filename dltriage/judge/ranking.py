@@ -96,7 +96,6 @@ def _contest(ordered: list[Proposal], will_be_tried: bool) -> list[Choice]:
         first.finding.question = _question_of(others) if is_open else ""
         return [first]
     second = _shown(rival, "likely" if rival.grounds & _EXPLAINS else "possible", will_be_tried)
-    second.finding.evidence = [row for row in second.finding.evidence if row not in first.finding.evidence]
     sides = {leader.finding.side, rival.finding.side}
     first.finding.question = _question_of(
         [rival, leader, *(other for other in others if other.finding.side in sides)]

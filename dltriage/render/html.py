@@ -26,11 +26,7 @@ def render_html(report: Report, with_commands: bool = True) -> str:
     if choice := card.choice_in(report):
         parts += _choice(choice, labels)
     else:
-        for at, finding in enumerate(report.findings):
-            parts += [
-                _heading(finding.headline, _confidence(finding)),
-                *_finding(finding, at, labels, finding.question),
-            ]
+        parts += [part for at, finding in enumerate(report.findings) for part in _finding(finding, at, labels)]
     if not report.findings:
         parts.append(_heading(card.no_finding_in_words(report), ""))
     parts += [_row(say("Rerun"), _rerun(rerun)) for rerun in report.reruns[-1:]]
@@ -106,9 +102,9 @@ def _confidence(finding: Finding) -> str:
     return _badge(card.confidence_in_words(finding.confidence), _TINTS.get(finding.confidence, _GREY))
 
 
-def _heading(headline: str, badge: str, word: str = "dltriage", size: int = 15) -> str:
-    lead = _tag("span", "opacity:.65;font-size:12px;font-weight:400;margin-right:8px", escape(word))
-    return _tag("div", f"font-size:{size}px;font-weight:600", f"{lead} {_prose(headline)}{badge}")
+def _heading(headline: str, badge: str) -> str:
+    brand = _tag("span", "opacity:.65;font-size:12px;font-weight:400;margin-right:8px", "dltriage")
+    return _tag("div", "font-size:15px;font-weight:600", f"{brand} {_prose(headline)}{badge}")
 
 
 def _row(label: str, body: str) -> str:
@@ -122,13 +118,10 @@ def _choice(choice: card.Choice, labels: Iterator[str]) -> Iterator[str]:
     yield from map(_evidence, choice.shared)
     yield _question(choice.question)
     for at, (word, finding) in enumerate(choice.options):
-        parts = [
-            _heading(finding.headline, _confidence(finding), word, 14),
-            *_finding(finding, at, labels, choice.question),
-        ]
-        yield _tag(
-            "div", f"margin:6px 0;padding-top:6px;border-top:1px solid rgba({_GREY},.3)" if at else "", "".join(parts)
-        )
+        cause = _tag("div", "font-size:14px;font-weight:600", _prose(finding.headline) + _confidence(finding))
+        parts = [_row(word, cause + _prose(finding.explanation)), *_details(finding, at, labels, choice.question)]
+        line = f"margin-top:8px;padding-top:4px;border-top:1px solid rgba({_GREY},.3)"
+        yield _tag("div", line if at else "", "".join(parts))
 
 
 def _question(question: str) -> str:
@@ -136,8 +129,13 @@ def _question(question: str) -> str:
     return _tag("div", style, _row(say("Question"), f"<b>{_prose(question)}</b>"))
 
 
-def _finding(finding: Finding, position: int, labels: Iterator[str], question: str) -> Iterator[str]:
+def _finding(finding: Finding, position: int, labels: Iterator[str]) -> Iterator[str]:
+    yield _heading(finding.headline, _confidence(finding))
     yield f'<div style="margin:2px 0 6px">{_prose(finding.explanation)}</div>'
+    yield from _details(finding, position, labels, finding.question)
+
+
+def _details(finding: Finding, position: int, labels: Iterator[str], question: str) -> Iterator[str]:
     yield from map(_evidence, finding.evidence)
     if lines := [_origin(origin, position, at) for at, origin in enumerate(finding.origins)]:
         shown, more = lines[: card.SHOWN_ORIGINS], lines[card.SHOWN_ORIGINS :]
