@@ -53,6 +53,10 @@ def translated(english: str) -> str:
     return english if language() == "en" else translations(language()).get(english, english)
 
 
+def in_every_language(english: str) -> set[str]:
+    return {english, *(translations(folder.name).get(english, english) for folder in LOCALES.glob("[a-z]*"))}
+
+
 def say(template: str, /, **slots: object) -> str:
     """Fill a message's named slots. The template is always a literal; code in it stands in backticks."""
     if language() == "en":

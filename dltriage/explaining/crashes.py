@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from dataclasses import replace
 
 from dltriage.capture.crash import failure_in, output_of, signal_of
 from dltriage.capture.logs.logged import Logged
@@ -12,6 +13,7 @@ from dltriage.causes.logs.crash import failed_check, signal_in_words
 from dltriage.causes.logs.reading import reading_of
 from dltriage.journal.entry import Entry
 from dltriage.messages import say, shorten, size_in_words
+from dltriage.render.privacy import masked, secrets_for
 from dltriage.report import Error, Evidence, Finding, Report
 
 LOW_MEMORY = 0.1  # of the total
@@ -20,6 +22,7 @@ _WARNING = re.compile(r"Warning: |warnings\.warn\(")
 
 def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     built_in_rules()  # importing them registers the readers
+    entry = _without_secrets(entry)
     failure, seen = failure_in(entry), signal_of(entry)
     slots = {"who": say("The kernel") if is_kernel else say("The process"), "signal": seen or "SIGKILL"}
     if seen == "SIGKILL" or (seen is None and entry.status is None):
@@ -47,6 +50,14 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     if is_kernel:
         finding.evidence.append(Evidence(say("When"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))))
     return Report(Error("KernelDied" if is_kernel else "ProcessDied", seen or finding.headline), findings=[finding])
+
+
+def _without_secrets(entry: Entry) -> Entry:
+    """Only the dead process's cells give them away, and neither a saved card nor a copy of it has those."""
+    output, cells = output_of(entry), entry.cells
+    secrets = secrets_for([cell.text for cell in cells], [output])
+    output = masked(output, secrets) + entry.output[len(output) :]
+    return replace(entry, output=output, cells=[replace(cell, text=masked(cell.text, secrets)) for cell in cells])
 
 
 def _killed(entry: Entry, failure: Logged, slots: dict[str, str]) -> Finding:

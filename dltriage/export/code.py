@@ -44,6 +44,10 @@ def variables_read_by(code: list[str]) -> list[str]:
     return [name for name in names if name in os.environ and not _EVERY_MACHINES.fullmatch(name)]
 
 
+def mentions(code: str, name: str) -> bool:
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
+
+
 def with_file_writers(flow: Flow, statements: set[Statement], root: Statement) -> set[Statement]:
     """What the notebook itself has written need not be embedded."""
     earlier = flow.statements[: root.order] if any(map(reads_files, statements)) else []

@@ -10,7 +10,7 @@ from dltriage.history.source import Source
 
 _STARTS = re.compile(
     r"os\.(system|popen)|subprocess\.(run|call|check_call|check_output|Popen|getoutput|getstatusoutput)|"
-    r"asyncio\.create_subprocess_shell|pty\.spawn|get_ipython\.(system|getoutput)"
+    r"asyncio\.create_subprocess_shell|pty\.spawn|([\w.]+\.)?get_ipython\(\)\.(system|getoutput)"
 )
 _SENDS = re.compile(
     r"(requests|httpx)\.(post|put|patch|delete)|smtplib\.SMTP(_SSL)?|ftplib\.FTP(_TLS)?|"
@@ -39,9 +39,9 @@ def without_commands(text: str, imported: dict[str, str]) -> str:
             if typed := _TYPED_MAGIC.match(text, source.offsets(node)[0]):
                 edits.append((*typed.span(), f"{typed['target']}[]" if typed["target"] else "pass"))
         elif isinstance(node, ast.Call) and (command := syntax.argument(node, 0, "args", "cmd", "command")):
-            root, last = syntax.root_name(node), syntax.callee_name(node)
-            name = imported.get(root, root) + f".{last}" * isinstance(node.func, ast.Attribute)
-            if _STARTS.fullmatch(name) and source.segment(node).startswith(root):
+            if _STARTS.fullmatch(_full_name(node, imported)) and source.segment(node).startswith(
+                syntax.root_name(node)
+            ):
                 edits.append(
                     (*source.offsets(command), "'true'" if source.enclosing(node, ast.JoinedStr) else '"true"')
                 )
@@ -51,11 +51,14 @@ def without_commands(text: str, imported: dict[str, str]) -> str:
 def senders_in(code: list[str]) -> frozenset[str]:
     """The callees that plainly send something. A check may never get to one, as under `except RuntimeError`."""
     imported = imported_names(code)
-    callees = {ast.unparse(at.func) for text in code for at in ast.walk(Source(text).tree) if isinstance(at, ast.Call)}
-    parts = ((callee, *callee.partition(".")) for callee in callees)
-    return frozenset(
-        callee for callee, root, *rest in parts if _SENDS.fullmatch(imported.get(root, "") + "".join(rest))
-    )
+    calls = (node for text in code for node in ast.walk(Source(text).tree) if isinstance(node, ast.Call))
+    return frozenset(ast.unparse(call.func) for call in calls if _SENDS.fullmatch(_full_name(call, imported)))
+
+
+def _full_name(call: ast.Call, imported: dict[str, str]) -> str:
+    """`requests.post`, however it was imported."""
+    root, dot, rest = ast.unparse(call.func).partition(".")
+    return imported.get(root, root) + dot + rest
 
 
 def without_servers(text: str, callees: frozenset[str]) -> str:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 import csv
 import io
+import itertools
 import json
 import math
 import os
 import pprint
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,6 +24,7 @@ FEW_ROWS, MOST_ROWS = 8, 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
+_PHRASE = re.compile(r"\w[^\r\n]*")  # a mark before it may make the line a comment
 
 Kind = Literal["csv", "lines", "jsonl", "json", "by key", "by column", "parquet", "npy", "npz", "dataset"]
 
@@ -36,6 +39,15 @@ class DataFile:
     total: int
     details: dict[str, Any] = field(default_factory=dict)
     made_up: frozenset[Any] = frozenset()  # columns
+    title: str = ""  # the lines above a table
+
+    @property
+    def phrases(self) -> list[str]:
+        """Those of its title."""
+        return _PHRASE.findall(self.title)
+
+    def with_phrases(self, change: Callable[[str], str]) -> DataFile:
+        return replace(self, title=_PHRASE.sub(lambda found: change(found[0]), self.title))
 
     @property
     def columns(self) -> list[Any]:
@@ -79,7 +91,7 @@ class DataFile:
             writer = csv.writer(text, delimiter=self.details["delimiter"], lineterminator="\r" * has_returns + "\n")
             writer.writerows([columns] * self.details["has_header"])
             writer.writerows([row.get(column, "") for column in columns] for row in self.rows)
-            return text.getvalue()
+            return self.title + text.getvalue()
         if self.kind == "lines":
             return "".join(f"{row['line']}\n" for row in self.rows)
         if self.kind == "by key":
@@ -160,13 +172,14 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
     if "\0" in text or suffix in (".yaml", ".yml", ".toml", ".ini", ".cfg", ".env") or not text.strip():
         return None
     if suffix in _TABLES:
-        delimiter = max(",\t;|", key=text.partition("\n")[0].count)
-        first, *rest = table = [row for row in csv.reader(io.StringIO(text, newline=""), delimiter=delimiter) if row]
-        has_header = len(set(first)) == len(first) and not any(map(_is_number, first))
-        columns, body = (first, rest) if has_header else (range(max(map(len, table))), table)
-        rows = [dict(zip(columns, row, strict=False)) for row in body]
-        return DataFile(name, "csv", rows, len(rows), {"delimiter": delimiter, "has_header": has_header})
+        return _table(text, name, may_have_header=True)
     if suffix not in (".json", ".jsonl"):
+        with contextlib.suppress(csv.Error):
+            table = _table(text, name, may_have_header=False)
+            # Only if nothing is lost that way: code that reads such a file seldom knows a CSV's quoting.
+            is_even = len(table.columns) > 1 and all(len(row) == len(table.columns) for row in table.rows)
+            if table.total > FEW_ROWS and is_even and '"' not in text and "\n\n" not in text:
+                return table
         lines = text.removesuffix("\n").split("\n")
         return DataFile(name, "lines", [{"line": line} for line in lines], len(lines))
     if suffix == ".json" and text.lstrip().startswith("{"):
@@ -178,6 +191,35 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
         return None
     records = [item if isinstance(item, dict) else {None: item} for item in items]
     return DataFile(name, "json" if is_list else "jsonl", records, len(records))
+
+
+def _table(text: str, name: str, may_have_header: bool) -> DataFile:
+    """Its body tells the delimiter and the width. The lines that come before one of that width are its title."""
+    lines = io.StringIO(text, newline="").readlines()
+    agreeing, width, delimiter = max(((*_usual_width(lines, mark), mark) for mark in "\t;|,"), key=lambda at: at[:2])
+    if not agreeing:
+        delimiter = max(",\t;|", key=lines[0].count)
+    reader, start = csv.reader(lines, delimiter=delimiter), 0
+    for row in reader if agreeing else ():
+        if len(row) > 1 and abs(len(row) - width) <= 1:  # a header may lack the index's name
+            break
+        start = reader.line_num
+    first, *rest = table = [row for row in csv.reader(lines[start:], delimiter=delimiter) if row]
+    has_header = may_have_header and len(set(first)) == len(first) and not any(map(_is_number, first))
+    columns, body = (first, rest) if has_header else (range(max(map(len, table))), table)
+    rows = [dict(zip(columns, row, strict=False)) for row in body]
+    details = {"delimiter": delimiter, "has_header": has_header}
+    return DataFile(name, "csv", rows, len(rows), details, title="".join(lines[:start]))
+
+
+def _usual_width(lines: list[str], delimiter: str) -> tuple[int, int]:
+    """How many of the first rows have it, and that width. Zeros unless it splits most of them alike."""
+    with contextlib.suppress(csv.Error):
+        widths = [len(row) for row in itertools.islice(filter(None, csv.reader(lines, delimiter=delimiter)), 200)]
+        for width, count in Counter(widths).most_common(1):
+            if width > 1 and count > 0.6 * len(widths):
+                return count, width
+    return 0, 0
 
 
 def _from_object(entries: dict[str, Any], name: str) -> DataFile | None:

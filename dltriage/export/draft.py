@@ -54,6 +54,15 @@ class Draft:
         groups = itertools.groupby(self.pieces, key=lambda piece: piece.cell)
         return [_joined([piece.text for piece in pieces]) for _, pieces in groups]
 
+    @functools.cached_property
+    def all_code(self) -> str:
+        """With the user's modules."""
+        return "\n".join([*self.code, *self.modules.values()])
+
+    @property
+    def models_words(self) -> list[str]:
+        return [word for found in self.stand_ins if found.model for word in found.model.words]
+
     @property
     def file_names(self) -> list[str]:
         return [*self.modules, *(file.name for file in self.data), *(found.name for found in self.stand_ins)]
@@ -72,6 +81,8 @@ class Draft:
             *(literal for text in self._portable_code for literal in literals_in_code(text)),
             *(literal for name, text in self._portable_files.items() for literal in literals_in_file(name, text)),
             *(Literal(row["line"]) for file in self.data if _is_short_text(file) for row in file.rows),
+            *(Literal(phrase) for file in self.data for phrase in file.phrases),
+            *(Literal(word, is_data=True) for word in self.models_words),
         ]
 
     def without_files(self, names: set[str]) -> Draft:
@@ -96,8 +107,8 @@ class Draft:
         texts = {name: changed_file(name, text, self._shown) for name, text in self._portable_files.items()}
         files = [
             *(writing_cell(self.cleaned(name), text) for name, text in texts.items()),
-            *(file.with_strings(self._shown if _is_short_text(file) else self.cleaned).cell for file in self.data),
-            *map(self.cleaned, _grouped([found.cell for found in self.stand_ins if found.settings is None])),
+            *map(self._data_cell, self.data),
+            *_grouped([self._stand_in_cell(found) for found in self.stand_ins if found.settings is None]),
         ]
         saves = self.framework == "torch" and any("save" in text for text in (*code, *texts.values()))
         folder = folder_cell(
@@ -109,6 +120,14 @@ class Draft:
         )
         return [self._switch(), folder, *map(kept_in_the_folder, files), self._seeds(), *map(kept_in_the_folder, code)]
 
+    def _data_cell(self, file: DataFile) -> str:
+        return file.with_phrases(self._shown).with_strings(self._shown if _is_short_text(file) else self.cleaned).cell
+
+    def _stand_in_cell(self, found: StandIn) -> str:
+        if found.model:
+            return changed_code(found.model.without(self.blanks, self.all_code).cell, self.cleaned)
+        return self.cleaned(found.cell)
+
     def _shown(self, string: str) -> str:
         return self.blanks.get(string) or self.cleaned(string)
 
@@ -119,8 +138,7 @@ class Draft:
 
     @property
     def _variables(self) -> dict[str, str]:
-        everything = "\n".join([*self.code, *self.modules.values()])
-        return {name: path for name, path in self.paths.variables.items() if name in everything}
+        return {name: path for name, path in self.paths.variables.items() if name in self.all_code}
 
     @functools.cached_property
     def _portable_code(self) -> list[str]:
@@ -154,11 +172,9 @@ class Draft:
             f"import {self.framework}",
         ]
         lines += [f"from unittest.mock import {NOTHING}  # in the place of calls to servers"] * bool(self.muted)
-        if any("wandb" in text.lower() for text in (*self.code, *self.modules.values())):
+        if "wandb" in self.all_code.lower():
             lines.append('os.environ["WANDB_MODE"] = "disabled"')
-        if self.framework == "torch" and (
-            names := _NEEDS_A_GPU.findall("\n".join([*self.code, *self.modules.values()]))
-        ):
+        if self.framework == "torch" and (names := _NEEDS_A_GPU.findall(self.all_code)):
             lines.append(_WITHOUT_A_GPU.format(names=sorted(set(names))))
         if self.framework != "paddle" and any(
             DEVICE in text for text in (*self.code, *map(portable, self.modules.values()))

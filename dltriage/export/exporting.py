@@ -12,6 +12,7 @@ from pathlib import Path
 from dltriage.export.code import Piece, pieces_of, variables_read_by, with_file_writers
 from dltriage.export.commands import NOTHING, senders_in
 from dltriage.export.data import MOST_ROWS, DataFile, read_data
+from dltriage.export.documents import loaded, most_records_in
 from dltriage.export.draft import Draft
 from dltriage.export.literals import Literal, literals_in_file
 from dltriage.export.made_up import is_a_samples
@@ -19,9 +20,10 @@ from dltriage.export.modules import is_from_an_index, own_modules, packages_for
 from dltriage.export.notebook import notebook_text
 from dltriage.export.paths import Paths
 from dltriage.export.saved_datasets import is_part_of_a_dataset, read_dataset
+from dltriage.export.saved_models import is_part_of_a_model
 from dltriage.export.shrinking import Shrinker
-from dltriage.export.stand_ins import StandIn, is_part_of_a_model, is_settings_file, is_tokenizer_file, stand_in_for
-from dltriage.export.strings import blank_for, doubtful_strings
+from dltriage.export.stand_ins import StandIn, is_settings_file, is_tokenizer_file, stand_in_for
+from dltriage.export.strings import blanks_for, doubtful_strings
 from dltriage.export.trial import Outcome, Trials
 from dltriage.export.writing import refuse_the_running_notebook, write_notebook
 from dltriage.libraries.pytorch import cuda_in_use
@@ -76,17 +78,18 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         untried = shrinker.leave_out_strings(limits.seconds / 2)
         draft = _with_secrets_of_rows(shrinker.draft)
     else:
-        untried = {value: blank_for(number) for number, value in enumerate(doubtful_strings(draft), 1)}
+        untried = blanks_for(doubtful_strings(draft, "".join(finding.headline for finding in report.findings[:1])))
     draft = replace(draft, blanks=draft.blanks | untried)
     if reproduces:
-        names = [file.name for file in draft.data if _is_too_much(file, wish)]
-        data = [file for file in draft.data if file.name not in names]
-        draft = replace(draft, data=data, missing=[*draft.missing, *names])
+        names = _too_much(draft, wish)
+        draft = replace(draft.without_files(set(names)), missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
+    if not outcome.is_same_error:  # a model's labels may have been needed only by rows that are gone
+        draft = replace(draft, stand_ins=[_without_words(found, draft) for found in draft.stand_ins])
     copied = [found for found in draft.stand_ins if found.settings is not None and not found.name.endswith(".py")]
     outcome = replace(outcome, problem=scrubbed(outcome.problem, draft.blanks))
     if wish.made_up_data and not outcome.is_same_error:
-        code = "\n".join([*draft.code, *draft.modules.values()])
+        code = draft.all_code
         samples = {name for name in draft.file_names if is_a_samples(name, code)}
         missing = (name if Path(name).name in code else f"*{Path(name).suffix}" for name in (*draft.missing, *samples))
         draft = replace(draft.without_files(samples), missing=sorted(set(missing)))
@@ -143,8 +146,18 @@ def _without_servers(draft: Draft, outcome: Outcome, trials: Trials) -> tuple[Dr
     return draft, outcome
 
 
-def _is_too_much(file: DataFile, wish: Wish) -> bool:
-    return len(file.rows) > MOST_ROWS or (wish.made_up_data and not file.made_up >= set(file.columns))
+def _without_words(found: StandIn, draft: Draft) -> StandIn:
+    words = [word for word in dict.fromkeys(draft.models_words) if word not in draft.all_code]
+    return replace(found, model=found.model and found.model.without(blanks_for(words), draft.all_code))
+
+
+def _too_much(draft: Draft, wish: Wish) -> list[str]:
+    """The files that still hold many rows, or real ones where the user wants none."""
+    kept = set(doubtful_strings(draft, "")) - draft.blanks.keys()  # what was taken for a title may be a row
+    real = [file.name for file in draft.data if not file.made_up >= set(file.columns) or kept & set(file.phrases)]
+    rows = {file.name: len(file.rows) for file in draft.data}
+    rows |= {file.name: most_records_in(loaded(file.name, file.settings)) for file in draft.stand_ins if file.settings}
+    return [name for name, count in rows.items() if count > MOST_ROWS or (wish.made_up_data and name in real)]
 
 
 def _first_that_fails(runner: Runner, trials: Trials, wish: Wish) -> tuple[Draft, Outcome]:
@@ -248,7 +261,7 @@ def _secrets_in(data: list[DataFile], stand_ins: list[StandIn]) -> frozenset[str
     named += [(Path(file.name).stem, row["line"]) for file in data if file.kind == "lines" for row in file.rows[:1]]
     code = [repr({name: value}) for name, value in named]
     code += [file.settings or "" for file in stand_ins if file.name.endswith(".py")]
-    code += [file.cell for file in stand_ins if file.is_model]
+    code += [file.cell for file in stand_ins if file.model]
     return secrets_for(code, [], doubts=False)
 
 
@@ -275,8 +288,8 @@ def _contents(draft: Draft, outcome: Outcome) -> Iterator[str]:
         )
     for file in draft.data:
         slots = {"count": len(file.rows), "total": file.total, "name": file.name}
-        columns = listing((f"`{column}`" for column in file.columns), 12)
-        if file.made_up:
+        columns = listing((f"`{column}`" for column in file.columns if column not in file.made_up), 12)
+        if file.made_up and not columns:
             yield say("`{name}` is embedded as {count} made-up rows. Small whole numbers may be your own.", **slots)
         else:
             yield say("{count} of the {total} rows of `{name}` are embedded, with {columns}.", columns=columns, **slots)
@@ -299,6 +312,14 @@ def _removals(draft: Draft, untried: int) -> Iterator[str]:
     if any(MARK in cell for cell in draft.cells()):
         yield say("What was recognised as a secret is replaced by `{mark}`.", mark=MARK)
     if tried := len(draft.blanks) - untried:
-        yield say("Strings that the error does not need are replaced by `removed_N`: {count} of them.", count=tried)
+        yield say(
+            "Strings and long numbers that the error does not need are replaced by `removed_N` or another number, "
+            "or left out: {count} of them.",
+            count=tried,
+        )
     if untried:
-        yield say("Strings that could not be tried are replaced by `removed_N`: {count} of them.", count=untried)
+        yield say(
+            "Strings and long numbers that could not be tried are replaced by `removed_N` or another number, "
+            "or left out: {count} of them.",
+            count=untried,
+        )

@@ -16,14 +16,16 @@ from dataclasses import dataclass
 from dltriage.export.commands import edited
 from dltriage.history import syntax
 from dltriage.history.source import Source
-from dltriage.render.secret_code import text_in
+from dltriage.render.secret_code import names_of_values, text_in
+from dltriage.render.secret_forms import is_telling_number
 
 Change = Callable[[str], str]
 _QUOTED = re.compile(
     r"""(?P<string>"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*')(?P<is_key>[ \t]*[:=])?|"""
-    r"(?P<name>[\w-]+)[ \t]*=|(?P<comment>[ \t]*#.*)"
+    r"(?P<name>[\w-]+)[ \t]*=|(?P<comment>[ \t]*#.*)|(?<![\w.:+-])(?P<number>\d{4,30})(?![\w.:-])"
 )
 _INI = re.compile(r"(?m)^[ \t]*[#;].*|^(?:(?P<name>[^\s\[=:][^\n=:]*?)[ \t]*[=:][ \t]*|[ \t]+)(?P<value>\S.*)")
+_NUMERICAL = ("F", "flow", "nn", "np", "numpy", "oneflow", "paddle", "torch")
 _NOT_TEXT = re.compile(r"(?i)[-+]?[\d_.]+(e[-+]?\d+)?|true|false|yes|no|on|off|null|none|~|")
 
 
@@ -32,6 +34,7 @@ class Literal:
     value: str
     name: str = ""  # of the variable, keyword or setting that gets it, or else of the function
     is_key: bool = False  # it names an entry
+    is_data: bool = False  # no code of the user's spells it, so even a short one may be private
 
 
 def literals_in_code(text: str) -> Iterator[Literal]:
@@ -42,6 +45,11 @@ def literals_in_code(text: str) -> Iterator[Literal]:
             holder = source.parent(holder)
         is_key = isinstance(holder, ast.Subscript) or (isinstance(holder, ast.Dict) and node in holder.keys)
         yield Literal(text_in(node), _receiver(node, holder), is_key)
+    numbers = list(_long_numbers(source))
+    names = names_of_values(source.tree) if numbers else {}
+    for node in numbers:
+        if syntax.root_name(source.enclosing(node, ast.Call)) not in _NUMERICAL:
+            yield Literal(str(node.value), names.get(node) or _receiver(node, source.parent(node)))
 
 
 def _receiver(node: ast.AST, holder: ast.AST | None) -> str:
@@ -66,11 +74,18 @@ def changed_code(text: str, change: Change) -> str:
             spelled = ast.unparse(new)
             is_simple = spelled.count("'") == 2 and '"' not in spelled and source.segment(node).endswith('"')
             edits.append((*source.offsets(node), spelled.replace("'", '"') if is_simple else spelled))
-    for node in ast.walk(source.tree):  # a password may be a number
-        if isinstance(node, ast.Constant) and type(node.value) is int and 10**4 <= node.value < 10**30:
-            edits += [(*source.offsets(node), "0")] * (change(digits := source.segment(node)) != digits)
+    for node in _long_numbers(source):
+        if (digits := change(str(node.value))) != str(node.value):
+            edits.append((*source.offsets(node), _number(digits)))
     lines = _without_comments(edited(text, edits)).split("\n")
     return "\n".join(change(line) if re.match(r"\s*%run\b", line) else line for line in lines)
+
+
+def _long_numbers(source: Source) -> Iterator[ast.Constant]:
+    """A password may be a number."""
+    for node in ast.walk(source.tree):
+        if isinstance(node, ast.Constant) and type(node.value) is int and 10**3 <= node.value < 10**30:
+            yield from [node] * (source.segment(node).replace("_", "") == str(node.value))
 
 
 def _outermost(source: Source) -> Iterator[ast.AST]:
@@ -116,9 +131,9 @@ def changed_file(name: str, text: str, change: Change) -> str:
     return edited(text, edits)
 
 
-def is_text(literal: Literal) -> bool:
+def may_tell_something(literal: Literal) -> bool:
     """Settings may spell numbers and switches as they do words."""
-    return not _NOT_TEXT.fullmatch(literal.value)
+    return not _NOT_TEXT.fullmatch(literal.value) or is_telling_number(literal.value)
 
 
 _Place = tuple[int, int, Literal | None, Change]  # a comment has no literal
@@ -134,6 +149,8 @@ def _settings(name: str, text: str) -> Iterator[_Place]:
                 value = _unquoted(found["string"])
                 key = value if found["is_key"] else key
                 yield *found.span("string"), Literal(value, key, bool(found["is_key"])), _quoted
+            elif found["number"]:
+                yield *found.span(), Literal(found["number"], key), _number
             elif found["comment"]:
                 yield *found.span(), None, str
             key = found["name"] or key
@@ -157,8 +174,13 @@ def _yaml(text: str) -> list[_Place]:
         places += [(*found.span(), None, str) for found in re.compile(r"[ \t]*#.*").finditer(text, gap, start)]
         if isinstance(token, yaml.ScalarToken):
             key = token.value if (is_key := isinstance(before, yaml.KeyToken)) else key
-            places.append((start, start + len(text[start:end].rstrip()), Literal(token.value, key, is_key), _quoted))
+            spell = _number if token.plain and token.value.isdigit() else _quoted
+            places.append((start, start + len(text[start:end].rstrip()), Literal(token.value, key, is_key), spell))
     return places
+
+
+def _number(value: str) -> str:
+    return value if value.isdigit() else "0"
 
 
 def _quoted(value: str) -> str:

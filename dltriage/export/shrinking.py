@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import time
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from pathlib import PurePath
+from typing import Any
 
-from dltriage.export.code import Piece
+from dltriage.export import documents
+from dltriage.export.code import Piece, mentions
 from dltriage.export.data import FEW_ROWS, MOST_ROWS, DataFile
 from dltriage.export.draft import Draft
 from dltriage.export.made_up import Inventor, is_a_samples
@@ -17,6 +20,16 @@ from dltriage.export.trial import Outcome, Trials
 from dltriage.messages import say
 
 MANY_FILES = 10
+
+
+@dataclass
+class _Document:
+    """A file's nested values. What passes for settings may hold a table, and so may a row."""
+
+    content: Any
+    runs: list[Any]
+    fields: list[str]
+    drafted: Callable[[Any], Draft]  # with other content
 
 
 class Shrinker:
@@ -30,12 +43,19 @@ class Shrinker:
         for count in {len(file.rows) for file in self.draft.data}:
             self._cut_rows(count, is_strict=True)
         self._allow(self._seconds / 2)
+        for document in self._documents():
+            self._cut_runs(document)
+        self._allow(self._seconds / 2)
         for count in {len(file.rows) for file in self.draft.data if len(file.rows) > MOST_ROWS}:
             self._cut_rows(count, is_strict=False)
         self._cut_statements()
         self._allow(self._seconds)
         for at in range(len(self.draft.data)):
             self._cut_columns(at)
+        for document in self._documents():
+            self._cut_fields(document)
+        for at in range(0 if makes_up_data else len(self.draft.data)):
+            self._make_up_unnamed_columns(at)
         if len(self.draft.stand_ins) < MANY_FILES:
             self._cut_files()
         if makes_up_data:
@@ -53,20 +73,25 @@ class Shrinker:
                 else self._last.message
             )
 
-        deadline = time.monotonic() + seconds
-        search = Search(doubtful_strings(self.draft), attempt, lambda: time.monotonic() < deadline)
+        strings, deadline = doubtful_strings(self.draft, self.outcome.headline), time.monotonic() + seconds
+        search = Search(strings, attempt, lambda: time.monotonic() < deadline)
         search.run()
         return search.untried
 
     def _allow(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
-    def _try(self, draft: Draft, doing: str, is_strict: bool = True) -> bool:
-        if time.monotonic() > self._deadline:
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._deadline
+
+    def _try(self, draft: Draft, doing: str, is_strict: bool = True, keeps_headline: bool = False) -> bool:
+        if not self._has_time():
             return False
         outcome = self._trials.run(draft, doing, seconds=10 + 3 * self._trials.slowest)
         self._last = outcome
         if not outcome.is_same_error or outcome.files_changed or (is_strict and outcome.rule != self.outcome.rule):
+            return False
+        if keeps_headline and outcome.headline != self.outcome.headline:
             return False
         self.draft, self.outcome = draft, outcome
         return True
@@ -79,20 +104,80 @@ class Shrinker:
             data = [whole[at].with_rows(rows) if at in whole else file for at, file in enumerate(self.draft.data)]
             return self._try(replace(self.draft, data=data), say("Trying {count} rows", count=len(rows)), is_strict)
 
-        _fewest(list(range(count)), holds, lambda: time.monotonic() < self._deadline)
+        _fewest(list(range(count)), holds, self._has_time)
 
     def _with_file(self, at: int, file: DataFile) -> Draft:
         return replace(self.draft, data=[file if place == at else other for place, other in enumerate(self.draft.data)])
 
+    def _unnamed(self, names: list[Any]) -> list[Any]:
+        return [name for name in names if not (isinstance(name, str) and mentions(self.draft.all_code, name))]
+
     def _cut_columns(self, at: int) -> None:
-        code, columns = "\n".join([*self.draft.code, *self.draft.modules.values()]), self.draft.data[at].columns
-        unnamed = [column for column in columns if isinstance(column, str) and not _mentions(code, column)]
         if self.draft.data[at].kind == "by key":  # its two columns are our own
             return
-        for group in (unnamed, *([column] for column in unnamed if len(unnamed) > 1)):
+        unnamed = [column for column in self._unnamed(self.draft.data[at].columns) if isinstance(column, str)]
+        for group in _together_then_singly(unnamed):
             file = self.draft.data[at]
-            if group and set(group) < set(file.columns):
+            if set(group) < set(file.columns):
                 self._try(self._with_file(at, file.without(set(group))), say("Leaving out columns"))
+
+    def _make_up_unnamed_columns(self, at: int) -> None:
+        """Where code counts a table's columns, one that it never reads has to stay, but its values do not."""
+        inventor, file = Inventor(self.draft.all_code), self.draft.data[at]
+        if file.kind != "csv" or len(file.columns) < 2 or len(file.rows) > MOST_ROWS:
+            return
+        for group in _together_then_singly(self._unnamed(file.columns)):
+            file = before = self.draft.data[at]
+            for column in (column for column in group if column not in before.made_up):
+                file = inventor.in_column(file, column, keeps_codes=False)
+            if file.rows != before.rows:
+                self._try(self._with_file(at, file), say("Making up data"), keeps_headline=True)
+
+    def _documents(self) -> Iterator[_Document]:
+        for at, file in enumerate(self.draft.data):
+            if len(file.rows) <= MOST_ROWS:
+                inner = (run for row in file.rows for value in row.values() for run in documents.runs_in(value))
+                tables = [run for run in inner if all(isinstance(item, dict) for item in documents.items_of(run))]
+                columns = set(file.columns)
+                fields = [field for field in documents.fields_in(file.rows) if field not in columns]
+                yield _Document(file.rows, tables, fields, functools.partial(self._with_rows, at))
+        for at, found in enumerate(self.draft.stand_ins):
+            if content := found.settings and documents.loaded(found.name, found.settings):
+                drafted = functools.partial(self._with_settings, at)
+                yield _Document(content, documents.runs_in(content), documents.fields_in(content), drafted)
+
+    def _with_rows(self, at: int, rows: list[Any]) -> Draft:
+        return self._with_file(at, replace(self.draft.data[at], rows=rows))
+
+    def _with_settings(self, at: int, content: Any) -> Draft:
+        files, name = list(self.draft.stand_ins), self.draft.stand_ins[at].name
+        told = say("`{name}` is embedded, without some of its records or their fields.", name=name)
+        files[at] = replace(files[at], settings=documents.dumped(name, content), told=told)
+        return replace(self.draft, stand_ins=files)
+
+    def _cut_runs(self, document: _Document) -> None:
+        """Runs of the same length lose the same items."""
+        kept: dict[int, list[int]] = {}  # by that length
+
+        def holds(count: int, items: list[int]) -> bool:
+            cuts = kept | {count: items}
+            content = documents.with_items(
+                document.content, {id(run): cuts[len(run)] for run in document.runs if len(run) in cuts}
+            )
+            if has_held := self._try(document.drafted(content), say("Trying {count} rows", count=len(items))):
+                kept[count] = items
+            return has_held
+
+        for count in sorted(set(map(len, document.runs)), reverse=True):
+            _fewest(list(range(count)), functools.partial(holds, count), self._has_time)
+            if len(left := kept.get(count, range(count))) > MOST_ROWS:  # it may be only their number that matters
+                holds(count, [left[0]] * len(left))
+
+    def _cut_fields(self, document: _Document) -> None:
+        content = document.content
+        for group in _together_then_singly(self._unnamed(document.fields)):
+            if self._has_time() and (cut := documents.without_fields(content, group)) != content:
+                content = cut if self._try(document.drafted(cut), say("Leaving out columns")) else content
 
     def _cut_files(self) -> None:
         for file in (*self.draft.data, *self.draft.stand_ins):
@@ -102,7 +187,7 @@ class Shrinker:
 
     def _cut_statements(self) -> None:
         tried: set[int] = set()
-        while time.monotonic() < self._deadline:
+        while self._has_time():
             loose = [piece for piece in self._loose() if id(piece) not in tried]
             if not loose:
                 return
@@ -118,7 +203,7 @@ class Shrinker:
             piece
             for piece in earlier
             if not piece.is_fixed
-            and not any(_mentions(other.text, name) for name in piece.binds for other in pieces if other is not piece)
+            and not any(mentions(other.text, name) for name in piece.binds for other in pieces if other is not piece)
         ]
 
     def _without(self, pieces: list[Piece]) -> bool:
@@ -126,7 +211,7 @@ class Shrinker:
         return self._try(replace(self.draft, pieces=left), say("Trying {count} statements", count=len(left)))
 
     def _make_up_data(self) -> None:
-        code = "\n".join([*self.draft.code, *self.draft.modules.values()])
+        code = self.draft.all_code
         inventor, doing = Inventor(code), say("Making up data")
         self._make_up_names(inventor, code, doing)
         for keeps_codes in (False, True):
@@ -137,7 +222,7 @@ class Shrinker:
         for at, file in enumerate(self.draft.data):
             for column in file.columns if file.kind == "csv" and file.details["has_header"] else ():
                 now = self.draft.data[at]
-                if _mentions(code, column) or self._try(self._with_file(at, inventor.in_head(now, column)), doing):
+                if mentions(code, column) or self._try(self._with_file(at, inventor.in_head(now, column)), doing):
                     continue
                 if may_lack_heads:  # a real value would stay, so the file does not count as made up
                     self.draft = self._with_file(at, replace(now, made_up=now.made_up - {column}))
@@ -157,8 +242,9 @@ class Shrinker:
             self.draft = draft.without_files(set(names))
 
 
-def _mentions(code: str, name: str) -> bool:
-    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", code) is not None
+def _together_then_singly(items: list[Any]) -> Iterator[list[Any]]:
+    yield from [items] * bool(items)
+    yield from ([item] for item in items if len(items) > 1)
 
 
 def _fewest(items: list[int], holds: Callable[[list[int]], bool], has_time: Callable[[], bool]) -> None:

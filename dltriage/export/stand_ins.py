@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-import json
 import os
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
 from dltriage.export.data import FEW_ROWS, are_records, writing_cell
+from dltriage.export.documents import format_of, has_data_for_keys, items_of, loaded, parts_of
+from dltriage.export.saved_models import SavedModel, is_part_of_a_model, read_model
 from dltriage.messages import UserError, say
 
 MOST_COPIED = 30_000
@@ -26,58 +25,41 @@ class StandIn:
     name: str
     cell: str
     told: str  # what the user reads about it
-    is_model: bool = False
+    model: SavedModel | None = None
     settings: str | None = None  # the text of a copied file whose strings may be replaced
 
     def renamed(self, name: str) -> StandIn:
         return replace(self, name=name, cell=self.cell.replace(repr(self.name), repr(name)))
 
 
-def is_part_of_a_model(path: str) -> bool:
-    folder, name = os.path.split(path)
-    is_its_own = name == "config.json" or name.startswith(("model", "pytorch_model", "generation_config"))
-    return is_its_own and _model_config(folder) is not None
-
-
 def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
     suffix = Path(path).suffix.lower()
     with contextlib.suppress(OSError, ValueError, ImportError, UserError):
-        if is_part_of_a_model(path):
-            return _model(os.path.dirname(path), os.path.dirname(name))
+        if is_part_of_a_model(path) and (model := read_model(os.path.dirname(path), os.path.dirname(name))):
+            told = say("The model `{name}` is rebuilt from its config, with random weights.", name=model.name)
+            return StandIn(model.name, model.cell, told, model)
         if suffix in PICTURES:
             return _picture(path, name)
         if suffix in (".bin", ".ckpt", ".pt", ".pth"):
             return _checkpoint(path, name)
         is_vocabulary = is_tokenizer_file(path)
         if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
-            if may_copy or is_vocabulary or not _may_hold_data(path):
-                text = Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n"
-                if is_vocabulary:
-                    return StandIn(name, writing_cell(name, text), say("`{name}` is embedded whole.", name=name))
+            text = Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n"
+            if is_vocabulary:
+                return StandIn(name, writing_cell(name, text), say("`{name}` is embedded whole.", name=name))
+            if may_copy or not _may_hold_data(name, text):
                 return StandIn(name, "", say("`{name}` is embedded.", name=name), settings=text)
     return None
 
 
-def _may_hold_data(path: str) -> bool:
+def _may_hold_data(name: str, text: str) -> bool:
     """Settings have names for keys, and neither records nor long runs of like values."""
-    import yaml
-
-    if not path.lower().endswith((".json", ".yaml", ".yml")):
-        return False
-    text = Path(path).read_text(encoding="utf-8")
-    try:
-        waiting = [json.loads(text) if path.lower().endswith(".json") else yaml.load(text, yaml.BaseLoader)]
-    except yaml.YAMLError:
-        return True
-    for item in itertools.islice(waiting, MOST_COPIED):  # YAML can refer to itself
-        is_mapping = isinstance(item, dict)
-        values = list(item.values()) if is_mapping else item if isinstance(item, list) else []
-        if is_mapping and not all(re.fullmatch(r"[a-z_][\w.-]*|[A-Z_\d]+", str(key), re.ASCII) for key in item):
-            return True
-        if are_records(values) or (len(values) > FEW_ROWS and not is_mapping):
-            return True
-        waiting += values
-    return path.lower().endswith(".json") and len(text) >= 2000
+    if (document := loaded(name, text)) is None:
+        return format_of(name) in ("json", "yaml")
+    return (format_of(name) == "json" and len(text) >= 2000) or any(
+        has_data_for_keys(part) or are_records(items_of(part)) or (isinstance(part, list) and len(part) > FEW_ROWS)
+        for part in parts_of(document)
+    )
 
 
 def is_settings_file(path: str) -> bool:
@@ -88,30 +70,6 @@ def is_tokenizer_file(path: str) -> bool:
     folder, name = os.path.split(path)
     is_named = name in _TOKENIZER_FILES or name.startswith(("tokenizer", "vocab.", "special_tokens", "added_tokens"))
     return is_named and os.path.exists(os.path.join(folder, "tokenizer_config.json"))
-
-
-def _model_config(folder: str) -> dict[str, object] | None:
-    with contextlib.suppress(OSError, ValueError):
-        config = json.loads(Path(folder, "config.json").read_text(encoding="utf-8"))
-        if isinstance(config, dict) and "model_type" in config:
-            return config
-    return None
-
-
-def _model(folder: str, name: str) -> StandIn:
-    config = {key: value for key, value in (_model_config(folder) or {}).items() if key != "_name_or_path"}
-    kinds = config.get("architectures")
-    kind = kinds[0] if isinstance(kinds, list) and kinds and str(kinds[0]).isidentifier() else None
-    settings = "".join(f"    {key!r}: {value!r},\n" for key, value in config.items())
-    made = f"transformers.{kind}" if kind else "transformers.AutoModel.from_config"
-    constants = "from math import inf, nan\n" * bool(re.search(r"\b(inf|nan)\b", settings))
-    cell = (
-        f"{constants}import transformers\n\nsaved_config = transformers.AutoConfig.for_model(**{{\n{settings}}})\n"
-        f"{made}(saved_config).save_pretrained({name or '.'!r})"
-    )
-    return StandIn(
-        name, cell, say("The model `{name}` is rebuilt from its config, with random weights.", name=name), True
-    )
 
 
 def _picture(path: str, name: str) -> StandIn:

@@ -1,4 +1,4 @@
-"""Find the strings that a failure does without. A secret with no telling form or name is among them."""
+"""Find the strings and long numbers that a failure does without. A secret that nothing gives away is among them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from dltriage.export.draft import Draft
-from dltriage.export.literals import Literal, is_text
+from dltriage.export.literals import Literal, may_tell_something
 from dltriage.render.privacy import MARK
 from dltriage.render.secret_forms import looks_random, may_be_secret_name
 
@@ -16,6 +16,10 @@ _OPTION = re.compile(
     r"(?i)(?:^|_)(?:accelerator|activation|average|backend|device|devices|disabled|dtype|encoding|format|"
     r"implementation|map|method|mode|monitor|optim|padding|parallelism|precision|reduction|report_to|side|split|"
     r"strategy|task|tensors|truncation|type|location|checkpoint|(?:model|dataset)(?:_name|_id)?)$"
+)
+_QUANTITY = re.compile(
+    r"(?i)^(?:max|min|n|num)_|(?:^|_)(?:classes|count|dims?|epochs|features|height|idx|index|len|length|"
+    r"random_state|range|rate|samples|seed|size|steps|token_id|width)$"
 )
 _PUBLIC_NAME = ("from_pretrained", "load_dataset", "pipeline", "create_model", "load", "add_argument")
 _NAMES_AN_ENTRY = ("get", "pop", "getenv", "setdefault", "log", "register_buffer")
@@ -27,9 +31,12 @@ _WORDS = frozenset(
 )
 
 
-def blank_for(number: int) -> str:
-    """Different strings stay different, and each is fit for a file's name."""
-    return f"removed_{number}"
+def blanks_for(values: list[str]) -> dict[str, str]:
+    """Different values stay different. A string's is fit for a file's name, and a number's is as long as it was."""
+    return {
+        value: str(10 ** (len(value) - 1) + number) if value.isdigit() else f"removed_{number}"
+        for number, value in enumerate(values, 1)
+    }
 
 
 def _keeping_the_form(value: str, blank: str) -> list[str]:
@@ -40,28 +47,29 @@ def _keeping_the_form(value: str, blank: str) -> list[str]:
     return [found for found in dict.fromkeys(blanks) if found != value]
 
 
-def doubtful_strings(draft: Draft) -> list[str]:
-    """All but those whose place shows what they are: options, and the names of entries, columns and files."""
+def doubtful_strings(draft: Draft, headline: str) -> list[str]:
+    """All but options, sizes, the numbers that the finding is about, and the names of entries, columns and files."""
     literals = draft.literals
     files = [*draft.file_names, *draft.missing, *draft.folder_names]
     names = {str(column) for file in draft.data for column in file.columns} | _WORDS
     names |= {part for file in files for part in (file, *file.split("/"))}
     names |= {literal.value for literal in literals if _is_a_name(literal)}
-    values = dict.fromkeys(literal.value for literal in literals if is_text(literal) or _is_a_long_number(literal))
-    return [
-        value
-        for value in values
-        if value.removeprefix("./").strip("/") not in names and value not in names
-        if len(re.findall(r"[^\W_]", draft.cleaned(value).replace(MARK, ""))) > (3 if value.isascii() else 1)
-    ]
+    names |= set(re.findall(r"\d+", re.sub("`.*?`", "", headline)))
 
+    def is_doubtful(literal: Literal) -> bool:
+        value = literal.value
+        if not may_tell_something(literal) or value in names or value.removeprefix("./").strip("/") in names:
+            return False
+        letters = re.findall(r"[^\W_]", draft.cleaned(value).replace(MARK, ""))
+        return len(letters) > (3 if value.isascii() and not literal.is_data else 1)
 
-def _is_a_long_number(literal: Literal) -> bool:
-    return literal.value.isdigit() and len(literal.value) > 5
+    return list(dict.fromkeys(literal.value for literal in dict.fromkeys(literals) if is_doubtful(literal)))
 
 
 def _is_a_name(literal: Literal) -> bool:
     value, name = literal.value, literal.name
+    if value.isdigit():
+        return literal.is_key or bool(_QUANTITY.search(name))
     if looks_random(value, 12) or not re.fullmatch(r"[\w./,-]{1,80}", value):
         return False
     if literal.is_key or name in _NAMES_AN_ENTRY:
@@ -81,7 +89,7 @@ class Search:
 
     def run(self) -> None:
         """All at once, then by halves. An error that names a blank points at a needed string at once."""
-        blanks = {value: blank_for(number) for number, value in enumerate(self.strings, 1)}
+        blanks = blanks_for(self.strings)
         waiting, named = [blanks] * bool(blanks), []
         while waiting and self.has_time():
             group = waiting.pop()

@@ -41,6 +41,10 @@ class Outcome:
     def rule(self) -> str | None:
         return self.report.findings[0].rule if self.report and self.report.findings else None
 
+    @property
+    def headline(self) -> str:
+        return self.report.findings[0].headline if self.report and self.report.findings else ""
+
 
 class Trials:
     def __init__(self, runner: Runner, limits: Limits, progress: Progress) -> None:
@@ -96,7 +100,7 @@ class Trials:
         executions = [Execution(source, observed=False, folder=os.curdir) for source in sources]
         error = self._runner.error or summary.error
         error = error if in_place else replace(error, message=_as_worded_by(draft, error.message))
-        is_heavy = self._runner.is_heavy and not any(found.is_model for found in draft.stand_ins)
+        is_heavy = self._runner.is_heavy and not any(found.model for found in draft.stand_ins)
         return Job(
             replace(summary, error=error, position=len(sources) - 1, place=None),
             History(executions, self._runner.history.arguments),

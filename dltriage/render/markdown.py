@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from operator import itemgetter
 from typing import Any
 
 from dltriage.history.source import file_source, is_user_file
-from dltriage.messages import listing, say, sentences
+from dltriage.messages import in_every_language, listing, say, sentences
 from dltriage.render import card
 from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.render.secret_code import without_comments
@@ -21,7 +22,7 @@ _LIVE_WORD = re.compile(r"(?<![!-_a-~])((?=[!-_a-~]*?(?:[$\\@]|://|www\.|#\d))[!
 
 
 def render_markdown(report: Report) -> str:
-    report = without_secrets(report)
+    report = without_secrets(_without_output(report))
     lines = [*map(_uncommented, report.traceback), f"{report.error.type}: {report.error.message}"]
     blocks = [_fenced("\n".join(map(card.clipped, lines)), "text")]
     blocks += _findings(report)
@@ -29,6 +30,18 @@ def render_markdown(report: Report) -> str:
     blocks += map(prose, (*report.notes, card.restart_in_words(report)))
     blocks += [prose(say("Versions: {versions}.", versions=listing(report.versions, 20)))] * bool(report.versions)
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _without_output(report: Report) -> Report:
+    """What a process last printed may hold a secret that it was given at a prompt, and that died with it."""
+    if report.error.type not in ("KernelDied", "ProcessDied"):
+        return report
+    labels = in_every_language("Output")  # a card keeps the language that it was made in
+    findings = [
+        replace(finding, evidence=[row for row in finding.evidence if row.label not in labels])
+        for finding in report.findings
+    ]
+    return replace(report, findings=findings)
 
 
 def without_secrets(report: Report, known: Collection[str] = ()) -> Report:

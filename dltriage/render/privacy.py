@@ -40,13 +40,18 @@ _COMMON_USERS = frozenset("admin app colab data dev jovyan model root runner tes
 def scrubbed(text: str, secrets: Collection[str] | None = None) -> str:
     """Without `secrets`, or else without those that the text and this process give away."""
     secrets = secrets_for([], [text]) if secrets is None else secrets
+    return _without_names(_ACCOUNT_IN_URL.sub("user", masked(text, secrets)))
+
+
+def masked(text: str, secrets: Collection[str]) -> str:
+    """With its names and paths, and all of its lines."""
     pieces: list[str] = []
     done = 0
     for start, end in sorted(span for secret in secrets for span in _places(text, secret)):
         if start > done or not pieces:
             pieces += [text[done:start], MARK]
         done = max(done, end)
-    return _without_names(_ACCOUNT_IN_URL.sub("user", "".join([*pieces, text[done:]])))
+    return "".join([*pieces, text[done:]])
 
 
 def secrets_for(code: Iterable[str], prose: Iterable[str], doubts: bool = True) -> frozenset[str]:

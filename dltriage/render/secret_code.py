@@ -11,11 +11,19 @@ from collections.abc import Iterable, Iterator
 
 from dltriage.history import syntax
 from dltriage.history.magics import parse_cell, parse_python
-from dltriage.render.secret_forms import is_secret, known_forms, may_be_secret_name, secrets_in_text
+from dltriage.render.secret_forms import is_secret, is_telling_number, known_forms, may_be_secret_name, secrets_in_text
 
-_SIGNS_IN = re.compile(r"(?i)(?:^|_)(?:log_?in|sign_?in|authenticate|set_token)$|[a-z]Auth$|^auth$|^SecretStr$")
-_CONNECTS = re.compile(r"(?i)connect|client$|^(?:ftp|smtp|imap)")
+_SIGNS_IN = re.compile(
+    r"(?i)(?:^|_)(?:log_?in|sign_?in|authenticate|unlock|set_?(?:token|password))$|[a-z]Auth$|^auth$|^SecretStr$"
+)
+_CONNECTS = re.compile(r"(?i)connect(?!ed)|client$|^(?:ftp|smtp|imap)")
 _LOOKS_UP = ("get", "getenv", "pop", "setdefault")
+_NAMES_A_USER = re.compile(r"(?i)user(?:_?name)?$|login$|account$|mail$")
+_MAY_BE_A_PASSWORD = re.compile(r"(?!(?:training|validation|testing)$)[^\s./\\]{6,}")
+_TAKES_WORDS = re.compile(
+    r"add_argument|[gs]etattr|get|getenv|join|joinpath|load|load_dataset|pipeline|pop|print|replace|select|setdefault|"
+    r"sub|Path|from_pretrained"
+)
 _PASSES_ON = re.compile(r"[lr]?strip|(?:b64)?(?:en|de)code|format|join|str|bytes|dedent|quote\w*|Field|field")
 _TOKEN = re.compile(
     r"""(?P<quote>"{3}|'{3}|["'])(?:\\.|(?!(?P=quote))[^\\])*(?P<end>(?P=quote))?|#[^\n]*|[()\[\]{}]""",
@@ -28,7 +36,7 @@ LONGEST_FRAGMENT = 5000
 def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
     """Cells, files or single lines of them. They are read together, as one may use a name that another binds."""
     texts = list(dict.fromkeys(texts))
-    reader = _Reader([node for text in texts for tree in _trees(text) for node in ast.walk(tree)])
+    reader = _Reader([node for text in texts for tree in _trees(text) for node in ast.walk(tree)], doubts)
     found = {secret for text in texts for secret in _beside_the_tree(text, doubts)}
     for name, node in reader.named_values():
         if may_be_secret_name(name):
@@ -36,6 +44,7 @@ def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
             found.update(value for value in values if is_secret(name, value, doubts))
             if is_secret(name, reader.text_of(node), doubts) and isinstance(node, ast.BinOp):
                 found.update([*values, reader.text_of(node)])
+    found.update(reader.words_after_a_name() if doubts else ())
     for node in reader.nodes:
         if isinstance(node, (ast.Constant, ast.JoinedStr, ast.BinOp, ast.Call)) and (text := reader.text_of(node)):
             for secret in _in_string(text, doubts):
@@ -46,6 +55,11 @@ def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
     # The word before a header's secret is none.
     found = {re.sub(r"^(?:Bearer|Basic|Token)(?: +|$)", "", secret) for secret in found}
     return {secret for secret in found if any(map(str.isalnum, secret))}
+
+
+def names_of_values(tree: ast.AST) -> dict[ast.AST, str]:
+    """The variable, parameter or entry that each is given to."""
+    return {node: name for name, node in reversed(list(_Reader(list(ast.walk(tree)), False).named_values()))}
 
 
 def without_comments(code: str) -> str:
@@ -110,9 +124,13 @@ def _completed(line: str) -> ast.Module | None:
 
 
 class _Reader:
-    def __init__(self, nodes: list[ast.AST]) -> None:
-        self.nodes = nodes
+    def __init__(self, nodes: list[ast.AST], doubts: bool) -> None:
+        self.nodes, self._doubts = nodes, doubts
         self._functions = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+        members = ((kind, node) for kind in nodes if isinstance(kind, ast.ClassDef) for node in kind.body)
+        self._functions |= {
+            kind.name: node for kind, node in members if isinstance(node, ast.FunctionDef) and node.name == "__init__"
+        }
         self._bound: dict[str, list[ast.AST]] = defaultdict(list)
         for target, value in (pair for node in nodes for pair in _assignments(node)):
             if isinstance(target, ast.Name):
@@ -142,10 +160,22 @@ class _Reader:
             elif isinstance(node, ast.Call):
                 yield from self._arguments(node)
 
+    def words_after_a_name(self) -> set[str]:
+        """Whatever the callee, a password follows a user's name, and names no variable or entry."""
+        suspects: set[ast.AST] = set()
+        for call in (node for node in self.nodes if isinstance(node, ast.Call)):
+            for before, value in itertools.pairwise(call.args):
+                is_named = self.text_of(before) or _NAMES_A_USER.search(_name_of(before))
+                if is_named and not _TAKES_WORDS.fullmatch(syntax.callee_name(call)):
+                    suspects.update([value, *self._bound.get(value.id, [])] if isinstance(value, ast.Name) else [value])
+        others = {*self._bound, *(_name_of(node) for node in self.nodes if isinstance(node, ast.Subscript))}
+        others |= {text_in(key) for node in self.nodes if isinstance(node, ast.Dict) for key in node.keys if key}
+        return {word for word in set(map(text_in, suspects)) - others if _MAY_BE_A_PASSWORD.fullmatch(word)}
+
     def _arguments(self, call: ast.Call) -> Iterator[tuple[str, ast.AST]]:
         callee = syntax.callee_name(call)
         if _SIGNS_IN.search(callee):
-            yield from (("password", value) for value in call.args[len(call.args) > 1 :][:1])
+            yield from (("password", value) for value in call.args[len(call.args) > 1 :])
             yield from (("password", word.value) for word in call.keywords if may_be_secret_name(word.arg or ""))
         elif own := self._functions.get(callee):
             names = [name for name in syntax.positional_parameters(own) if name not in ("self", "cls")]
@@ -153,7 +183,7 @@ class _Reader:
         elif callee == "setattr" and len(call.args) == 3:
             yield syntax.string(call.args[1]) or "", call.args[2]
         if _CONNECTS.search(callee):  # after the host, any of them may be the password
-            yield from (("pass", value) for value in call.args[1:])
+            yield from (("password" if self._doubts else "pass", value) for value in call.args[1:])
         if call.args and (name := syntax.string(call.args[0])):
             is_setter = callee in _LOOKS_UP or callee.startswith(("set", "put", "add_header", "config", "option"))
             yield from ((name, value) for value in call.args[1:2] if is_setter)
@@ -163,8 +193,8 @@ class _Reader:
         """The literals that its value may be made of. A name to look up, a prompt or a path to read is none."""
         parts: list[ast.AST] = []
         if isinstance(node, ast.Constant):
-            is_long_number = type(node.value) is int and 10**4 <= node.value < 10**30
-            yield from filter(None, [str(node.value) if is_long_number else text_in(node)])
+            digits = str(node.value) if type(node.value) is int and node.value < 10**30 else ""
+            yield from filter(None, [digits if len(digits) > 4 or is_telling_number(digits) else text_in(node)])
         elif isinstance(node, ast.Name) and node.id not in seen and len(seen) < 3:
             parts, seen = self._bound.get(node.id, [])[-5:], seen | {node.id}
         elif isinstance(node, ast.Call) and syntax.callee_name(node) in _LOOKS_UP:

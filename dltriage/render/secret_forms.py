@@ -39,7 +39,8 @@ _GIVEN = re.compile(
     re.MULTILINE,
 )
 _SURE_NAME = re.compile(
-    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|^(?:session_?id|pin)$|密码|密钥|"
+    r"secret|passw(?:or)?d|passphrase|passcode|credential|authorization|cookie|^session_?id$|密码|密钥|"
+    r"(?:^|_)(?:pin|otp)(?:_?code)?$|"
     r"(?:api|access|account|private|license|signing|encryption|subscription|openai|wandb)_?key|"
     r"(?:access|api|auth|bearer|bot|hf|hub|refresh|session|github|gh|slack)_?token(?!i|s)|(?:^|_)(?:pwd|pw|creds)(?:_|$)|"
     r"(?:db|smtp|ftp|sql|pg|mail|admin|user|redis)_?pass$"
@@ -70,6 +71,11 @@ def looks_random(text: str, least: int = 16) -> bool:
     """Whether it has a run of letters and digits that changes between them more often than names do."""
     runs = re.findall(rf"[A-Za-z0-9]{{{least},}}", re.sub(r"(?<=[0-9a-f]{4})-(?=[0-9a-f]{4})", "", text))
     return any(len(re.findall(r"\d+|[A-Z]?[a-z]+|[A-Z]+", run)) > max(3, min(len(run) / 3.5, 8)) for run in runs)
+
+
+def is_telling_number(text: str) -> bool:
+    """Long enough for a PIN, and not round, as sizes and limits mostly are."""
+    return re.fullmatch(r"[0-9]{4,30}", text) is not None and len(text.rstrip("0")) > 2 and int(text) % 256 != 0
 
 
 def is_secret(name: str, value: str, doubts: bool) -> bool:

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from dltriage.explaining.crashes import explain_crash
-from dltriage.journal.entry import Entry, Memory
+from dltriage.journal.entry import Cell, Entry, Memory
+from dltriage.messages import set_language
 
 STORED = sorted((Path(__file__).resolve().parents[1] / "stored").glob("journal-v*.json"))
 
@@ -34,3 +35,15 @@ def test_a_kill_for_memory(killed_for_memory, free, says):
     [finding] = explain_crash(entry).findings
     assert ("ran out of memory" in finding.headline, says in finding.explanation) == (True, True)
     assert any("from 1.0 GiB to 8.0 GiB in 20 s" in row.value for row in finding.evidence)
+
+
+def test_a_card_keeps_no_secret_of_the_dead_kernels_cells_and_a_copy_no_output():
+    cells = [Cell('word = "sunshine"', "a", 1), Cell('link = connect("db", "me", word)', "b", 2)]
+    entry = Entry([], "host", 1, 0.0, status=-6, running=True, cells=cells, output="refused sunshine and typedword\n")
+    set_language("zh")
+    try:
+        report = explain_crash(entry)
+    finally:
+        set_language("auto")
+    assert "refused <removed> and typedword" in json.dumps(report.to_dict())
+    assert ("SIGABRT" in (copied := report.to_markdown()), "typedword" in copied) == (True, False)

@@ -62,6 +62,9 @@ def test_outside_python(line):
         'password_file, secret_name = "keys/db.txt", "prod/db"',
         'api_key = userdata.get("OPENAI_API_KEY") or getpass("Your key: ")',
         'connect(user=user, password=password, url=f"postgresql://{user}:{password}@db/x")',
+        'load_dataset("wikitext", "wikitext-2-raw-v1"), Reviews("data", "validation")',
+        'draw("loss", "accuracy"), history["accuracy"]',
+        "DataLoader(rows, 1234, pin_memory=True)",
         'task = "risk-assessment-of-many-words"',
     ],
 )
@@ -134,6 +137,13 @@ PLACES = [
     'for user, password in [("me", "W")]: ...',
     'connect("scott/W@dbhost:1521/orcl")',
     'get(url, cookies={"sessionid": "W"})',
+    'connect("host", "me", "W")',
+    'login("me", "W")',
+    'login("host", "me", "W")',
+    'Warehouse("host", "me", "W")',
+    'word = "W"\nopen_share(settings.user, word)',
+    'class Store:\n    def __init__(self, password): ...\nStore("W")',
+    'archive.setpassword(b"W")',
     # One line of a longer statement.
     '    "password": "W",',
     '    user="me", password="W") as link:',
@@ -196,3 +206,7 @@ def test_a_quoted_line_keeps_no_comment_and_no_end_of_a_password():
 def test_a_name_goes_whole_and_from_every_path():
     log = r"C:\Users\Alice Marlowe\proj and /home/aquillson/net.py read /gpfs/users/aquillson/rows.csv"
     assert scrubbed(log) == r"C:\Users\user\proj and /home/user/net.py read /gpfs/users/user/rows.csv"
+
+
+def test_a_short_number_is_a_secret_by_its_name():
+    assert scrubbed("pay(card_pin=4829, amount=1234)") == "pay(card_pin=<removed>, amount=1234)"
