@@ -5,6 +5,7 @@ import gc
 import importlib
 import json
 import os
+import pkgutil
 import runpy
 import signal
 import sys
@@ -36,10 +37,14 @@ def main():
     sys.path.pop(0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     with contextlib.redirect_stdout(sys.stderr):
-        for name in ["ipykernel.kernelapp", *sys.argv[1:]]:
+        # Every kernel imports its debugger as it starts, which is half of that time.
+        for name in ["ipykernel.kernelapp", "ipykernel.debugger", *sys.argv[1:]]:
             importlib.import_module(name)
         if "dltriage.workflow" in sys.modules:
             sys.modules["dltriage.causes.catalogue"].built_in_rules()
+            for package in map(importlib.import_module, ("dltriage.shell", "dltriage.render")):
+                for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+                    importlib.import_module(module.name)
     gc.freeze()  # or each kernel's first collection copies every page
     for line in sys.stdin:
         if (pid := os.fork()) == 0:
