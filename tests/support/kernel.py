@@ -41,7 +41,7 @@ WITHOUT_FRAMEWORKS = ("dltriage.workflow", "ipywidgets")
 @functools.cache
 def launcher(gpu, preloaded):
     environment = {**os.environ, **(gpu_environment() if gpu else {"CUDA_VISIBLE_DEVICES": ""})}
-    environment.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+    environment.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false", PYDEVD_DISABLE_FILE_VALIDATION="1")
     environment.pop("PYTEST_CURRENT_TEST", None)  # with it, ipykernel does not capture descriptor 2
     environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
     command = [sys.executable, str(Path(__file__).with_name("launcher.py")), *preloaded]

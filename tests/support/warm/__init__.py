@@ -65,7 +65,7 @@ def _read_by_imports(environment):
 
 def _modules_for(start):
     """One of two fixed lists, so that what a rerun finds loaded does not depend on the tests before it."""
-    modules = ["torch", "torch._dynamo", "numpy.random"]
+    modules = ["torch", "torch._dynamo", "numpy.random", "IPython"]  # the last reads a patched cell
     if {re.split(r"[ .]", line)[1] for line in start["imports"][0]} - {"torch", "numpy"}:
         modules += ["pandas", "sklearn.metrics", "sklearn.model_selection", "sklearn.preprocessing", "torchvision"]
         modules += ["transformers.modeling_utils", "transformers.trainer", "datasets", "peft", "lightning"]
