@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,22 +14,26 @@ from dltriage.edits.writefile import with_writing_cells
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
+from dltriage.judge.ranking import after_trials
+from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, say
 from dltriage.mismatch.case import Case
-from dltriage.report import Finding, Patch, Report
+from dltriage.report import Edit, Finding, Patch, Report
 from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.job import FailureSummary
 from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
-from dltriage.rerun.verdicts import breakage_in_words, extend_patch, leave_unverified, record_verdict, why_not_tried
+from dltriage.rerun.trials import Trials
+from dltriage.rerun.verdicts import blamed_value, extend_patch, leave_unverified, record, why_not_tried
 
 if TYPE_CHECKING:
     from dltriage.export.exporting import Exported, Wish
 
 MOST_EXTENSIONS = 5
 LEAST_VERIFY_SECONDS = 30.0
+TRIAL_RUNS = 5  # the trials may take this many times as long as the rerun
 
 
 class Investigation:
@@ -40,9 +43,10 @@ class Investigation:
         case = Case(failure)
         self.report = diagnose(failure, case)
         self._device = case.rerun_device
-        self._history = History(list(failure.history.executions))  # a cell that runs later is no part of this failure
-        _place_patches(self.report.findings, self._history)
+        self.history = History(list(failure.history.executions))  # a cell that runs later is no part of this failure
+        _place_patches(self.report.findings, self.history)
         self._runner: Runner | None = None
+        self._found: Report | None = None  # by a rerun
         if position is None:
             self.report.suggested_rerun = None
         else:
@@ -63,15 +67,16 @@ class Investigation:
             self._runner.close()
 
     def rerun(self, device: str | None, limits: Limits, progress: Progress, show: Callable[[], None]) -> None:
-        """The finding is shown at once. Its patches are then tried, until one holds or the time is up."""
+        """The finding is shown at once. Every patch is then tried, for as long as the time lasts."""
         if device == "cuda" and not cuda_in_use():
             raise UserError(say("This kernel has not used a GPU: use `%dltriage rerun cpu`."))
         self._require_runner().move_to(device or self.report.suggested_rerun or self._device or "cpu")
         try:
             if self._reproduce(limits, progress):
                 show()
-                budget = min(limits.seconds, max(LEAST_VERIFY_SECONDS, 3 * self.report.reruns[-1].seconds))
-                self._verify_until_one_holds(replace(limits, seconds=budget), progress)
+                budget = min(limits.seconds, max(LEAST_VERIFY_SECONDS, TRIAL_RUNS * self.report.reruns[-1].seconds))
+                offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
+                self._try_all(offered, replace(limits, seconds=budget), progress)
         except KeyboardInterrupt:
             pass
         finally:
@@ -81,18 +86,41 @@ class Investigation:
     def verify(self, number: int, limits: Limits, progress: Progress) -> None:
         finding, patch = self._numbered(number)
         try:
-            if self._require_runner().milestone is None:
-                self._require_runner().move_to(self._device or "cpu")
-                record, _ = self._require_runner().reproduce(limits, progress)
-                self.report.reruns.append(record)
-            if self._require_runner().milestone is None:
-                leave_unverified(patch, why_not_tried(self.report.reruns[-1]))
+            if reason := self._why_not_reproduced(limits, progress):
+                leave_unverified(patch, reason)
             else:
-                self._verify(finding, patch, limits, progress)
+                self._try_all([(finding, patch)], limits, progress)
         except KeyboardInterrupt:
             leave_unverified(patch, say("Not verified: the run was interrupted."))
         finally:
             self.close()
+
+    def judge(self, edits: list[Edit], title: str, limits: Limits, progress: Progress) -> Judgement:
+        """Put anyone's edit to the test of our own patches. One that mends becomes the card's first."""
+        try:
+            if reason := self._why_not_reproduced(limits, progress):
+                return Judgement("unsure", [reason])
+            judgement, _ = self._judged(
+                Trials(self._require_runner(), limits, _checking(progress)), edits, self.report.findings
+            )
+        except KeyboardInterrupt:
+            return Judgement("unsure", [say("Not verified: the run was interrupted.")])
+        finally:
+            self.close()
+        if judgement.verdict == "mends":
+            if not self.report.findings:
+                self.report.findings.append(Finding("judged-edit", "possible", say("This edit mends the failure")))
+            finding, patch = self.report.findings[0], Patch(title, edits)
+            finding.patches = [patch, *(other for other in finding.patches if other.edits != edits)]
+            record(patch, finding, judgement)
+        return judgement
+
+    def edit_of(self, cell: int, text: str) -> Edit:
+        """The edit that gives `In [cell]` this text."""
+        for run in reversed(self.history.executions):
+            if run.source.cell == cell:
+                return Edit(cell, run.source.cell_id, None, run.source.text, text)
+        raise UserError(say("No cell In [{cell}] ran before this failure.", cell=cell))
 
     def export(self, wish: Wish, limits: Limits, progress: Progress) -> Exported:
         from dltriage.export.exporting import export
@@ -139,66 +167,70 @@ class Investigation:
         return self._runner
 
     def _reproduce(self, limits: Limits, progress: Progress) -> bool:
-        record, found = self._require_runner().reproduce(limits, progress)
-        self.report.reruns.append(record)
-        if found or (record.outcome in ("passed", "different-error") and record.device == self.report.suggested_rerun):
-            is_gpus_turn = not found and record.device == "cpu" and self.report.restart_needed
+        rerun, found = self._require_runner().reproduce(limits, progress)
+        self._found = found
+        self.report.reruns.append(rerun)
+        if found or (rerun.outcome in ("passed", "different-error") and rerun.device == self.report.suggested_rerun):
+            is_gpus_turn = not found and rerun.device == "cpu" and self.report.restart_needed
             self.report.suggested_rerun = "cuda" if is_gpus_turn else None
         if found and found.findings:
             self.report.findings, self.report.notes = found.findings, found.notes
-            _place_patches(self.report.findings, self._history)
+            _place_patches(self.report.findings, self.history)
         elif found:
-            record.notes.insert(
+            rerun.notes.insert(
                 0,
                 say("In the rerun the error is {type}: {message}", type=found.error.type, message=found.error.message),
             )
         return found is not None
 
-    def _verify_until_one_holds(self, limits: Limits, progress: Progress) -> None:
-        deadline = time.monotonic() + limits.seconds
-        for finding in self.report.findings[:1]:
-            for patch in list(finding.patches):
-                if self._verify(finding, patch, replace(limits, seconds=deadline - time.monotonic()), progress):
-                    break
-                finding.patches.remove(patch)
-                note = say(
-                    'The patch "{title}" was tried and withdrawn. {reason}',
-                    title=patch.title,
-                    reason=patch.verification,
-                )
-                self.report.reruns[-1].notes.append(note)
+    def _why_not_reproduced(self, limits: Limits, progress: Progress) -> str | None:
+        """An edit can be tried only on a failure that a rerun has had too."""
+        runner = self._require_runner()
+        if runner.milestone is None:
+            runner.move_to(self._device or "cpu")
+            rerun, self._found = runner.reproduce(limits, progress)
+            self.report.reruns.append(rerun)
+        return why_not_tried(self.report.reruns[-1]) if runner.milestone is None else None
 
-    def _verify(self, finding: Finding, patch: Patch, limits: Limits, progress: Progress) -> bool:
-        """Whether the patch still stands."""
-
-        def checking(doing: str) -> None:
-            progress(say("Checking the patch. {doing}", doing=doing))
-
-        deadline, stands = time.monotonic() + limits.seconds, True
+    def _try_all(self, offered: list[tuple[Finding, Patch]], limits: Limits, progress: Progress) -> None:
+        trials = Trials(self._require_runner(), limits, _checking(progress))
         try:
-            for _ in range(MOST_EXTENSIONS):
-                left = replace(limits, seconds=deadline - time.monotonic())
-                result = self._require_runner().try_edits(patch.edits, left, checking)
-                stands = record_verdict(patch, finding, result)
-                if not extend_patch(patch, finding, result):
-                    break
-                _place_patches([finding], self._history)
-            if patch.verified:
-                patch.verified, proof = None, patch.verification  # an interrupt leaves it untried
-                patch.verification = None
-                broken = self._require_runner().broken_by(patch.edits, limits, checking)
-                patch.verified = stands = broken is None
-                patch.verification = breakage_in_words(broken) if broken else proof
+            for finding, patch in offered:
+                for _ in range(MOST_EXTENSIONS):
+                    judgement, again = self._judged(trials, patch.edits, [finding])
+                    if not extend_patch(patch, finding, again):
+                        break
+                    _place_patches([finding], self.history)
+                if judgement.verdict != "unsure" or patch.verdict != "mends":
+                    record(patch, finding, judgement)
+                if judgement.verdict == "fails":
+                    note = say(
+                        'The patch "{title}" was tried and withdrawn. {reason}',
+                        title=patch.title,
+                        reason=patch.verification,
+                    )
+                    self.report.reruns[-1].notes.append(note)
+        finally:
+            self.report.findings = after_trials(self.report.findings)
+
+    def _judged(self, trials: Trials, edits: list[Edit], own: list[Finding]) -> tuple[Judgement, Finding | None]:
+        """`own` starts with the cause that the edit is meant for."""
+        leaders = (self._found or self.report).findings[:1]
+        is_leaders = bool(own and leaders) and own is not self.report.findings and own[0].rule == leaders[0].rule
+        try:
+            return trials.judge(edits, next(iter(own), None), None if is_leaders else blamed_value(leaders))
         except TimeoutError:
             reason = say(
                 "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows "
                 "longer."
             )
-            leave_unverified(patch, reason)
         except UserError as obstacle:
-            leave_unverified(patch, say("Not verified. {reason}", reason=obstacle))
-        finding.patches.sort(key=lambda other: other.verified is False)
-        return stands
+            reason = say("Not verified. {reason}", reason=obstacle)
+        return Judgement("unsure", [reason]), None
+
+
+def _checking(progress: Progress) -> Progress:
+    return lambda doing: progress(say("Checking the patch. {doing}", doing=doing))
 
 
 def _place_patches(findings: list[Finding], history: History) -> None:

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from dltriage.history.log import History
+from dltriage.history.source import Source
+from dltriage.judge.comparison import Objection
+from dltriage.judge.recording import Place, Unit
 from dltriage.messages import language
 from dltriage.probes.operators import Family
 from dltriage.report import Error
@@ -17,7 +20,7 @@ BOOT = (
 )
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 # Where the worker tells how far it has got, and what it found.
-Verdict = Literal["reproduced", "passed", "different-error", "not-possible"]
+Ending = Literal["reproduced", "passed", "different-error", "not-possible"]
 # "kept" scans only the batch that the kernel still holds. "scan-only" goes on where a scan would ask for real values.
 Method = Literal["kept", "scan", "scan-only", "full"]
 
@@ -86,6 +89,17 @@ class Milestone:
 
 
 @dataclass
+class Trial:
+    """What a recorded run is compared with. The run without the edit, the baseline, has nothing."""
+
+    before: dict[Unit, Source] = field(default_factory=dict)
+    baseline: bytes | None = None
+    error: Error | None = None  # None where the failure is one that only a GPU raises
+    has_trained: bool = False
+    blamed_value: str | None = None
+
+
+@dataclass
 class Job:
     failure: FailureSummary
     history: History
@@ -104,6 +118,8 @@ class Job:
     models: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)  # the shapes of the kernel's weights
     contents: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)  # of its other rebuilt objects
     must_pass: Milestone | None = None
+    trial: Trial | None = None
+    is_first_run: bool = False  # no real run came before it, so whatever it raises is the failure
     starts_empty: bool = False  # in a new folder, from which none of the user's modules can be imported
     notes_files: bool = False
     unset: list[str] = field(default_factory=list)  # variables of the environment
@@ -112,13 +128,17 @@ class Job:
 
 @dataclass
 class Result:
-    verdict: Verdict
+    verdict: Ending
     report: dict[str, Any] | None = None
     error: Error | None = None
     where: str = ""
     notes: list[str] = field(default_factory=list)
     milestone: Milestone | None = None
     got_past: bool = False
+    is_about_range: bool = False
+    recording: bytes | None = None  # of a baseline
+    objections: list[Objection] = field(default_factory=list)
+    crossings: dict[Place, str] = field(default_factory=dict)  # errors that a GPU would have raised
     left_out: int = 0  # the elements that a scan did not compute with
     needs_values: bool = False  # a scan could not tell
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised

@@ -5,8 +5,9 @@ from __future__ import annotations
 import ast
 import difflib
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+from dltriage.history.effects import Effects, effects_of
 from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
 from dltriage.report import Edit
@@ -17,17 +18,24 @@ class PatchedHistory:
     history: History
     changed: set[tuple[int, int]]  # statements, by position and index
     new_index: dict[tuple[int, int], int]
-    files: dict[str, str]
+    files: dict[str, str] = field(default_factory=dict)
+    unbound: set[str] = field(default_factory=set)  # the names in statements that are deleted
 
 
 def apply_edits(history: History, edits: list[Edit]) -> PatchedHistory:
     own = {None, *(execution.source.path for execution in history.executions)}
     cells = {edit.before: edit.after for edit in edits if edit.path in own}
     files = {os.path.abspath(str(edit.path)): edit.after or "" for edit in edits if edit.path not in own}
-    result = PatchedHistory(replace(history, executions=list(history.executions)), set(), {}, files)
-    for position, execution in enumerate(history.executions):
-        if (after := cells.get(execution.source.text)) is not None:
-            result.history.executions[position] = _patched(execution, after, position, result)
+    texts = {
+        at: after for at, run in enumerate(history.executions) if (after := cells.get(run.source.text)) is not None
+    }
+    return replace(with_texts(history, texts), files=files)
+
+
+def with_texts(history: History, texts: dict[int, str]) -> PatchedHistory:
+    result = PatchedHistory(replace(history, executions=list(history.executions)), set(), {})
+    for position, text in texts.items():
+        result.history.executions[position] = _patched(history.executions[position], text, position, result)
     return result
 
 
@@ -40,9 +48,16 @@ def _patched(execution: Execution, text: str, position: int, result: PatchedHist
     ).get_opcodes():
         if kind != "equal":
             result.changed |= {(position, index) for index in range(new_start, new_end)}
-        for index in range(start, end):  # statements are inserted before the one that they serve
-            result.new_index[position, index] = max(new_start, new_end - (end - index))
-    if execution.stopped_at is None or not execution.statements():
+            result.unbound |= (
+                {name for found in map(effects_of, old.tree.body[start:end]) for name in _changed_by(found)}
+                if end - start > new_end - new_start
+                else set()
+            )
+        for index in range(start, end):
+            result.new_index[position, index] = _successor(
+                before, after, index, range(start, end), range(new_start, new_end)
+            )
+    if execution.stopped_at is None or not execution.statements() or not after:
         return replace(execution, source=new)
     last = new.tree.body[min(result.new_index[position, len(execution.statements()) - 1], len(after) - 1)]
     return replace(
@@ -50,6 +65,17 @@ def _patched(execution: Execution, text: str, position: int, result: PatchedHist
         source=new,
         stopped_at=(last.end_lineno or last.lineno, 0 if last.end_lineno != last.lineno else last.col_offset),
     )
+
+
+def _changed_by(effects: Effects) -> set[str]:
+    return effects.binds | effects.touches | effects.changes
+
+
+def _successor(before: list[str], after: list[str], index: int, old: range, new: range) -> int:
+    """The new statement that an old one has become. One that is deleted gives way to the next."""
+    if len(old) == len(new) or not new:
+        return new.start + (index - old.start) * bool(new)
+    return max(reversed(new), key=lambda at: difflib.SequenceMatcher(None, before[index], after[at]).quick_ratio())
 
 
 def combine(first: list[Edit], second: list[Edit]) -> list[Edit]:

@@ -80,12 +80,23 @@ class Planner:
         if training and all(run.observed for run in runs) and sum(run.seconds for run in runs) < SHORT_TRAINING_SECONDS:
             yield [*training, last]
 
-    def mark_changed(self, changed: set[Statement], files: Mapping[str, str]) -> None:
-        """What lies downstream of a patch must be rebuilt."""
+    def mark_changed(self, changed: set[Statement], files: Mapping[str, str], unbound: set[str]) -> None:
+        """What lies downstream of a patch must be rebuilt. `unbound` are the names in statements that it deletes."""
+        touched = (value for statement in self.flow.statements for value in statement.changes if value.name in unbound)
+        changed = changed | {value.changers[0] for value in touched if value.imported_from is None}
         if files:
             importers = (value for statement in self.flow.statements for value in statement.changes)
             changed = changed | {value.changers[0] for value in importers if _is_user_module(value.imported_from or "")}
         self.dirty = downstream_of(self.flow, changed)
+
+    def stop_at(self, failing: Statement) -> None:
+        """What the kernel holds under the names that it, or the rest of its cell, would have bound is not theirs."""
+        later = (value for statement in self.flow.statements[failing.order :] for value in statement.changes)
+        self.dirty |= {
+            value
+            for value in later
+            if value.changers[0].order >= failing.order and value.changers[0].position == failing.position
+        }
 
     def plan(self, roots: list[Statement], allowed: frozenset[str]) -> Plan:
         chosen = self._slice(roots)

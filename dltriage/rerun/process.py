@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import queue
+import re
 import shutil
 import signal
 import subprocess
@@ -53,16 +54,18 @@ class TooLarge(UserError):
 class RerunProcess:
     """It imports the frameworks once, and forks a fresh worker for each job where it can."""
 
-    def __init__(self, history: History, allowed: frozenset[str], device: str) -> None:
+    def __init__(self, history: History, allowed: frozenset[str], device: str, has_run: bool = True) -> None:
         self.allowed = allowed
-        imports, self._scratch = warm_imports(history), Scratch()
+        imports, self._scratch = warm_imports(history, has_run), Scratch()
         self._messages: queue.Queue[dict[str, object] | None] = queue.Queue()
         overrides = child_environment(self._scratch.temporary, allowed, device)
         start = {
             "scratch": self._scratch.path,
             "path": [os.path.abspath(entry) for entry in sys.path],
             "imports": imports,
-            "uses_torch": "torch" in sys.modules or "transformers" in sys.modules,
+            "uses_torch": "torch" in sys.modules
+            or "transformers" in sys.modules
+            or (not has_run and bool(re.search("torch|transformers|lightning", str(imports)))),
             "environment": overrides,
             "forks": device == "cpu" and hasattr(os, "fork"),
         }

@@ -8,7 +8,7 @@ import os
 import time
 from collections import ChainMap
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dltriage.history.flow import Statement
@@ -16,17 +16,14 @@ from dltriage.history.log import History, first_position
 from dltriage.history.modules import text_of
 from dltriage.messages import UserError, say, shorten, size_in_words
 from dltriage.probes.gpu_memory import held_and_total_bytes
-from dltriage.report import Edit, Error, Report, Rerun
-from dltriage.rerun.earlier import briefly, reached_by_patch
+from dltriage.report import Error, Report, Rerun
 from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.job import KEPT_BATCH, FailureSummary, Job, KeptBatch, Method, Milestone, Result
-from dltriage.rerun.patched import PatchedHistory, apply_edits
 from dltriage.rerun.plan import Plan, Planner
 from dltriage.rerun.process import Progress, RerunProcess, TooLarge
 
 MOST_REPLANS = 4
-EARLIER_SECONDS = 20.0
 # Up to here a patch is tried in real arithmetic, which proves more, though a scan found the fault.
 QUICK_ELEMENTS = 10**8
 QUICK_BYTES = 200 * 2**20
@@ -56,7 +53,7 @@ class Runner:
         self.device, self._kept = device, kept
         self.files: dict[str, str] = {}  # the user's own, as they were at the failure
         self._left_out = 0
-        self._trained: list[tuple[int, int]] = []  # the training that the failure was reproduced after
+        self.trained: list[tuple[int, int]] = []  # the training that the failure was reproduced after
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
         self.error: Error | None = None  # as the rerun words it
@@ -65,8 +62,12 @@ class Runner:
     def is_heavy(self) -> bool:
         return self._left_out > QUICK_ELEMENTS
 
-    def planner(self) -> Planner:
-        return Planner(self.failure, self.history, self._namespace, self._fingerprints)
+    @property
+    def was_scanned(self) -> bool:
+        return self._left_out > 0
+
+    def planner(self, history: History | None = None) -> Planner:
+        return Planner(self.failure, history or self.history, self._namespace, self._fingerprints)
 
     def failing_statement(self, planner: Planner) -> Statement:
         """Where a rerun saw it fail, or else the last that ran."""
@@ -79,11 +80,7 @@ class Runner:
     def run_job(self, job: Job, limits: Limits, seconds: float | None, progress: Progress) -> Result:
         """One that needs nothing from the kernel. Raises as `RerunProcess.run` does."""
         deadline = time.monotonic() + min(limits.seconds, seconds or limits.seconds)
-        try:
-            return self._run(Plan(job, []), Handover({}), limits, deadline, progress)
-        except BaseException:
-            self.close()
-            raise
+        return self.run(Plan(job, []), Handover({}), limits, deadline, progress)
 
     def move_to(self, device: str) -> None:
         if device != self.device:
@@ -164,10 +161,10 @@ class Runner:
             for roots in itertools.chain(planner.suspects(), planner.with_training() if method == "full" else ()):
                 plan = planner.plan(roots, limits.allowed)
                 plan.job.method, plan.job.kept = method, kept[0] if kept else None
-                plan.job.files = self._files_edited_since()
+                plan.job.files = self.files_edited_since()
                 plan.handed += [KEPT_BATCH] if kept else []
-                result = self._run(plan, planner.handover, limits, deadline, progress)
-                self._trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
+                result = self.run(plan, planner.handover, limits, deadline, progress)
+                self.trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
                 if result.verdict == "reproduced" or result.needs_values or kept:
                     return result, plan.notes
                 if self._learn_failed_cells(result):
@@ -190,70 +187,14 @@ class Runner:
                     return True
         return False
 
-    def try_edits(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result:
-        """Replay the statement that failed, with the edits made. Raises as `RerunProcess.run` does."""
-        assert self.milestone is not None
-        patched, planner, root = self._with_edits(edits)
-        statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
-        places = ((at, patched.new_index.get((at, number), number)) for at, number in self._trained)
-        training = [found for place in places if (found := statements.get(place)) and found.order < root.order]
-        plan = planner.plan([*training, root], limits.allowed)
-        plan.job.files = self._files_edited_since() | patched.files
-        plan.job.must_pass = replace(self.milestone, action=(root.position, root.index))
-        deadline = time.monotonic() + limits.seconds
-        try:
-            if self._left_out and (self._left_out > QUICK_ELEMENTS or plan.weight_bytes > QUICK_BYTES):
-                plan.job.method = "scan"
-                result = self._run(plan, planner.handover, limits, deadline, progress)
-                if not result.needs_values and (result.verdict == "passed" or result.got_past or _is_answer(result)):
-                    return result
-                plan.job.method = "full"
-            return self._run(plan, planner.handover, limits, deadline, progress)
-        except BaseException:
-            self.close()
-            raise
-
-    def broken_by(self, edits: list[Edit], limits: Limits, progress: Progress) -> Result | None:
-        """How a statement fails that worked before the failure, if it does so with the edits and not without them."""
-        (patched, after, _), before = self._with_edits(edits), self.planner()
-        old, new = reached_by_patch(before, after, patched, self.failing_statement(before))
-        deadline = time.monotonic() + min(limits.seconds, EARLIER_SECONDS)
-
-        def run(planner: Planner, statements: list[Statement], files: dict[str, str]) -> Result:
-            plan = briefly(planner, statements, limits.allowed)
-            plan.job.files = self._files_edited_since() | files
-            if self.is_heavy or plan.weight_bytes > QUICK_BYTES:
-                plan.job.method = "scan" if self.device == "cpu" and self.failure.framework == "torch" else "full"
-            return self._run(plan, planner.handover, limits, deadline, progress)
-
-        try:
-            result = run(after, new, patched.files) if new else None
-            fails = result is not None and result.verdict in ("reproduced", "different-error")
-            return result if fails and run(before, old, {}).verdict == "passed" else None
-        except (TimeoutError, UserError):
-            self.close()
-            return None
-
-    def _with_edits(self, edits: list[Edit]) -> tuple[PatchedHistory, Planner, Statement]:
-        """The last is the failing statement."""
-        assert self.milestone is not None
-        patched = apply_edits(self.history, edits)
-        planner = Planner(self.failure, patched.history, self._namespace, self._fingerprints)
-        position, index = self.milestone.action
-        statements = {(statement.position, statement.index): statement for statement in planner.flow.statements}
-        root = statements[position, patched.new_index.get((position, index), index)]
-        changed = (found for place in patched.changed if (found := statements.get(place)) and found.order < root.order)
-        planner.mark_changed(set(changed), patched.files)
-        return patched, planner, root
-
-    def _files_edited_since(self) -> dict[str, str]:
+    def files_edited_since(self) -> dict[str, str]:
         return {
             path: text
             for path, text in self.files.items()
             if text_of(path) != text and os.path.isdir(os.path.dirname(path))
         }
 
-    def _run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:
+    def run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:
         try:
             process = self.warm(limits.allowed)
         except OSError as error:
@@ -265,6 +206,11 @@ class Runner:
             if self.device == "cuda":
                 _check_gpu_memory(plan)
             return process.run(plan, handover, deadline, limits.most_bytes, progress)
+        except TooLarge:
+            raise
+        except BaseException:  # its worker may still be running
+            self.close()
+            raise
         finally:
             if self.device == "cuda":  # that process does one job, and holds GPU memory until it ends
                 self.close()

@@ -1,19 +1,26 @@
-"""What a patched run says about its patch."""
+"""What the ending of an edited run says about the edit, and what a verdict does to a patch."""
 
 from __future__ import annotations
 
 import difflib
+import re
 
+from dltriage.judge.verdict import Judgement, weigh
 from dltriage.messages import say, sentences, shorten
-from dltriage.report import Edit, Evidence, Finding, Patch, Report, Rerun
+from dltriage.report import Edit, Error, Evidence, Finding, Patch, Report, Rerun
 from dltriage.rerun.job import Result
 from dltriage.rerun.patched import combine
 
 _FROM_THE_PROTECTION = ("EOFError", "OfflineModeIsEnabled", "PermissionError")
 
 
-def _next_finding(result: Result) -> Finding | None:
+def next_finding(result: Result) -> Finding | None:
     return next(iter(Report.from_dict(result.report).findings), None) if result.report else None
+
+
+def blamed_value(findings: list[Finding]) -> str | None:
+    first = next(iter(findings), None)
+    return first.headline if first and first.confidence == "confirmed" and first.side in ("value", "upstream") else None
 
 
 def _is_same_fault(first: Finding, second: Finding) -> bool:
@@ -25,8 +32,8 @@ def _is_same_fault(first: Finding, second: Finding) -> bool:
 
 def leave_unverified(patch: Patch, reason: str) -> None:
     """A run that decides nothing takes nothing from one that did."""
-    if patch.verified is None:
-        patch.verification = reason
+    if patch.verdict in (None, "unsure"):
+        patch.verdict, patch.verification = "unsure", reason
 
 
 def why_not_tried(unpatched: Rerun) -> str:
@@ -40,79 +47,75 @@ def why_not_tried(unpatched: Rerun) -> str:
     }.get(unpatched.outcome) or say("Not verified: the failure did not reproduce without the patch.")
 
 
-def record_verdict(patch: Patch, finding: Finding, result: Result) -> bool:
-    """False if the patch is shown to be wrong. One that only uncovers another fault is not."""
-    if (
-        result.verdict != "passed"
-        and result.error
-        and result.error.type in _FROM_THE_PROTECTION
-        and not result.got_past
-    ):
-        patch.verification = say(
-            "Not verified: {place} needs something that a rerun does not allow. {type}: {message}",
-            place=result.where,
-            type=result.error.type,
-            message=shorten(result.error.message, 160),
+def judgement_on(result: Result, error: Error | None, finding: Finding | None, again: Finding | None) -> Judgement:
+    """`error` and `finding` are of the run without the edit, and `again` is the cause of this one's failure."""
+    return weigh(result.objections, _ending(result, error, finding, again))
+
+
+def _ending(result: Result, error: Error | None, finding: Finding | None, again: Finding | None) -> Judgement:
+    for crossing in result.crossings.values():
+        return Judgement("fails", [say("With the patch, a GPU would raise {fault}", fault=crossing)])
+    if result.error is None:
+        return Judgement("mends", [_proof(result)]) if result.got_past else Judgement("unsure", result.notes[:1])
+    slots = {"place": result.where, "fault": _in_words(result.error)}
+    if "out of memory" in result.error.message and result.verdict == "not-possible":
+        return Judgement("unsure", [say("Not verified: the run had too little GPU memory in {place}.", **slots)])
+    if result.error.type in _FROM_THE_PROTECTION:
+        reason = say("Not verified: {place} needs something that a rerun does not allow. {fault}", **slots)
+        return Judgement("unsure", [reason])
+    is_alike = error is not None and re.sub(r"\d+", "", _in_words(error)) == re.sub(r"\d+", "", slots["fault"])
+    slots |= {"fault": again.headline} if again and again.confidence == "confirmed" else {}
+    if _is_same_fault(again, finding) if again and finding else is_alike:
+        return Judgement("fails", [say("With the patch, the same fault comes back in {place}.", **slots)])
+    if result.got_past and not result.is_about_range:
+        return Judgement(
+            "unsure", [say("The failing step completed. Then there is a second fault, in {place}: {fault}", **slots)]
         )
-        return True
-    if result.verdict == "not-possible" and result.error and "out of memory" in result.error.message:
-        leave_unverified(patch, say("Not verified: the run had too little GPU memory in {place}.", place=result.where))
-        return True
-    again = _next_finding(result)
-    proof = say(
-        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "
-        "arithmetic."
-    )
+    if again and finding and again.rule != finding.rule and again.patches and not result.is_about_range:
+        reason = say("With the patch, or because of it, the same step has a second fault, in {place}: {fault}", **slots)
+        return Judgement("unsure", [reason])
+    return Judgement("fails", [say("With the patch, {place} fails in another way: {fault}", **slots)])
+
+
+def _in_words(error: Error) -> str:
+    return f"{error.type}: {shorten(error.message, 160)}"
+
+
+def _proof(result: Result) -> str:
     if result.left_out:
-        proof = say(
+        return say(
             "The failure reproduced without the patch. With it, the failing step completed on the same data, in a scan "
-            "without float arithmetic."
+            "without float arithmetic, and no sample, label or weight was lost."
         )
-    slots = {
-        "place": result.where,
-        "fault": again.headline
-        if again and again.confidence == "confirmed"
-        else result.error and f"{result.error.type}: {result.error.message[:160]}",
-    }
-    if result.verdict == "passed":
-        patch.verified, patch.verification = True, proof
-    elif again and _is_same_fault(again, finding):
-        patch.verified, patch.verification = (
-            False,
-            say("With the patch, the same fault comes back in {place}.", **slots),
-        )
-    elif result.got_past:
-        patch.verified, patch.verification = (
-            True,
-            say("{proof} It then uncovers a second fault, in {place}: {fault}", proof=proof, **slots),
-        )
-    elif again:
-        patch.verified, patch.verification = (
-            False,
-            say("With the patch, or because of it, the same step has a second fault, in {place}: {fault}", **slots),
-        )
-    else:
-        patch.verified, patch.verification = (
-            False,
-            say("With the patch, {place} fails in another way: {fault}", **slots),
-        )
-    return bool(patch.verified) or (again is not None and again.rule != finding.rule and bool(again.patches))
+    return say(
+        "The failure reproduced without the patch. With it, the failing step completed on the same data, in real "
+        "arithmetic, and no sample, label, weight or gradient was lost."
+    )
 
 
-def breakage_in_words(result: Result) -> str:
-    fault = result.error and f"{result.error.type}: {shorten(result.error.message, 160)}"
-    return say("The patch breaks {place}, which worked: {fault}", place=result.where, fault=fault)
+def breakage(result: Result) -> Judgement:
+    fault = result.error and _in_words(result.error)
+    return Judgement("fails", [say("The patch breaks {place}, which worked: {fault}", place=result.where, fault=fault)])
 
 
-def extend_patch(patch: Patch, finding: Finding, result: Result) -> bool:
+def record(patch: Patch, finding: Finding, judgement: Judgement) -> None:
+    patch.verdict, patch.verification = judgement.verdict, sentences(*judgement.reasons[:2])
+    patch.verified = None if judgement.verdict == "unsure" else judgement.verdict == "mends"
+    if judgement.verdict == "hides":
+        line = say('"{title}" would only hide the error. {reason}', title=patch.title, reason=judgement.reasons[0])
+        finding.ruled_out.append(line)
+    elif judgement.is_doubt:
+        patch.safety, finding.question = "review", finding.question or judgement.reasons[0]
+
+
+def extend_patch(patch: Patch, finding: Finding, again: Finding | None) -> bool:
     """The same mistake is often made twice, as for users and for items. Then one patch mends both."""
-    again = _next_finding(result)
     if again is None or again.rule != finding.rule or not again.patches:
         return False
     edits = combine(patch.edits, again.patches[0].edits)
     if _places_changed(edits) <= _places_changed(patch.edits):
         return False  # it would only redo its own change
-    patch.edits, patch.verified, patch.verification = edits, None, None
+    patch.edits = edits
     finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
     finding.origins += [
         origin for origin in again.origins[:1] if origin.source in "".join(edit.before or "" for edit in edits)

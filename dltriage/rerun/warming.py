@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import sys
+from importlib.machinery import PathFinder
 
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
@@ -22,17 +23,33 @@ def _is_library(package: str) -> bool:
     return package in _WARM_PACKAGES and isinstance(file, str) and not is_user_file(file)
 
 
-def warm_imports(history: History) -> tuple[list[str], list[str]]:
-    """Those that a job will need, and those to make while there is none."""
+def imported_by(history: History) -> list[str]:
+    """Each import at the top level of a cell, as a line of its own."""
     texts = {run.source.text: run.source for run in history.executions if "import" in run.source.text}
     found = []
     for node in (node for source in texts.values() for node in source.tree.body):
         if isinstance(node, ast.Import):
-            found += [(item.name, f"import {item.name}") for item in node.names]
+            found += [f"import {item.name}" for item in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            found += [
-                (node.module, f"from {node.module} import {item.name}") for item in node.names if item.name != "*"
-            ]
+            found += [f"from {node.module} import {item.name}" for item in node.names if item.name != "*"]
+    return found
+
+
+def _is_installed(package: str, history: History) -> bool:
+    """For code that has not run here. A file of that name beside it is the user's own."""
+    folders = {run.folder for run in history.executions if run.folder}
+    return package in _WARM_PACKAGES and not PathFinder.find_spec(package, list(folders))
+
+
+def warm_imports(history: History, has_run: bool) -> tuple[list[str], list[str]]:
+    """Those that a job will need, and those to make while there is none."""
+    found = [(line.split()[1], line) for line in imported_by(history)]
+    if not has_run:
+        lines = [line for module, line in found if _is_installed(module.partition(".")[0], history)]
+        optimizes = any("optim" in run.source.text for run in history.executions) and any(
+            "torch" in line for line in lines
+        )
+        return [*dict.fromkeys(lines), *["import torch._dynamo"] * optimizes], []
     lines = [line for module, line in found if module in sys.modules and _is_library(module.partition(".")[0])]
     models = [name for name in sys.modules if name.startswith("transformers.models.") and ".modeling_" in name]
     code = "".join(run.source.text for run in history.executions)

@@ -36,7 +36,7 @@ def test_a_patch_that_fails_is_withdrawn(kernel):
         "F.cross_entropy(model(features.cuda()), labels.cuda(), weight=torch.ones(3).cuda()).item()",
     )
     report = kernel.rerun()
-    assert cause(report, "head-too-small")["patches"] == []
+    assert cause(report, "head-too-small", "likely")["patches"] == []
     assert "tried and withdrawn" in notes(report)
     assert "weight tensor" in notes(report)
 
@@ -55,7 +55,7 @@ def test_a_second_fault_is_named(kernel):
             model.weight.t().view(-1)""",
     )
     patch = cause(kernel.rerun())["patches"][0]
-    assert patch["verified"] is True
+    assert (patch["verdict"], patch["verified"]) == ("unsure", None)
     assert "second fault" in patch["verification"]
     assert "not contiguous" in patch["verification"]
 

@@ -34,6 +34,7 @@ class CpuInPlaceOfGpu:
         )
         # The code may ask for a GPU that the kernel has and had not yet used.
         if gpus := max(job.gpus, hide_gpus(job.environment)):
+            job.gpus = gpus if job.is_first_run else job.gpus
             torch.Generator = self._generator_class()
             answer_for_the_gpu(gpus, Graph, Capture)
             wrap(torch, "set_default_device", self._set_default_device)

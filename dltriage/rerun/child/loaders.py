@@ -42,7 +42,7 @@ class Loaders(Passes):
 
         def recorded(index: Any) -> Any:
             number = next(numbers)
-            if is_brief and number > BRIEF_BATCHES:
+            if number > BRIEF_BATCHES and (is_brief or self._progress.is_hurried()):
                 self.was_cut = True
                 raise StopIteration
             rows = [] if isinstance(loader.dataset, IterableDataset) else _as_rows(index)

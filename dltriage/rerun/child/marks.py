@@ -41,7 +41,7 @@ class Marks:
         self._marks: weakref.WeakKeyDictionary[Any, Mark] = weakref.WeakKeyDictionary()
 
     def of(self, tensor: Any) -> Mark:
-        storage = _storage(tensor)
+        storage = storage_of(tensor)
         mark = PLAIN if storage is None else self._marks.get(storage, PLAIN)
         # Weights are initialised or loaded again, and were not trained as the real ones were.
         return mark._replace(made_up=True) if not mark.made_up and isinstance(tensor, torch.nn.Parameter) else mark
@@ -51,11 +51,11 @@ class Marks:
         return self._marks.get(tensor.untyped_storage(), PLAIN)[:4]
 
     def set(self, tensor: Any, mark: Mark) -> None:
-        if (storage := _storage(tensor)) is not None:
+        if (storage := storage_of(tensor)) is not None:
             self._marks[storage] = mark
 
 
-def _storage(tensor: Any) -> Any:
+def storage_of(tensor: Any) -> Any:
     try:
         with torch._C.DisableTorchFunction():
             return tensor.untyped_storage()

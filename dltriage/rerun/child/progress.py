@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import _thread
 import math
+import signal
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -11,7 +14,10 @@ from typing import Any
 from dltriage.messages import say
 from dltriage.rerun.job import Milestone
 
-EXTRA_SECONDS = 2.0  # a patched run goes on a little, in case a second fault is close behind
+# A patched run goes on, in case a second fault lies behind: at its own pace, then with its loops cut short, and then
+# it stops. The first two are seconds of computing, so that a busy machine gives the same verdict.
+LEISURE_SECONDS, HURRY_SECONDS, WAITING_SECONDS = 0.6, 2.5, 10.0
+PASS_SECONDS = 2.0  # for the first pass over the data, which holds all its values
 FETCHED_AHEAD = 3
 
 
@@ -19,15 +25,54 @@ class Enough(BaseException):
     """The patched run has shown what it had to."""
 
 
+def _have_enough(*_: object) -> None:
+    raise Enough
+
+
+def _interrupt() -> None:
+    """For code that waits, or computes without torch."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        _thread.interrupt_main()
+
+
 class Progress:
     def __init__(self, send: Callable[..., None], scans: bool) -> None:
         self._send, self._scans = send, scans
+        self._goal: Milestone | None = None
+        self._passed_at: float | None = None
+        self._alarm = threading.Timer(WAITING_SECONDS, _interrupt)
+        self._has_ended_a_pass = False
         self.start_statement("", None)
+
+    @property
+    def has_passed(self) -> bool:
+        return self._passed_at is not None
+
+    def pass_goal(self) -> None:
+        if self._passed_at is None and threading.current_thread() is threading.main_thread():
+            self._passed_at = time.thread_time()
+            signal.signal(signal.SIGINT, _have_enough)
+            self._alarm.daemon = True
+            self._alarm.start()
+
+    def stop_counting(self) -> None:
+        self._alarm.cancel()
+        self._goal = None
+        if self._passed_at is not None:
+            self._passed_at = math.inf
+
+    def is_hurried(self) -> bool:
+        is_in_first_pass = bool(self._left) and not self._has_ended_a_pass
+        return self._seconds_past() > (PASS_SECONDS if is_in_first_pass else LEISURE_SECONDS)
+
+    def _seconds_past(self) -> float:
+        return 0.0 if self._passed_at is None else time.thread_time() - self._passed_at
 
     def start_statement(self, place: str, goal: Milestone | None) -> None:
         self.steps = self.batches = 0
         self.calls: Counter[str] = Counter()
-        self.passed_at: float | None = None
         self._place, self._goal, self._told_at = place, goal, 0.0
         self._rows_to_see = set(map(str, goal.rows)) if goal else set()
         self._seen_at = (0, 0)
@@ -45,6 +90,7 @@ class Progress:
     def batch(self, rows: list[Any], left: int | None) -> None:
         """`left` is how many more this pass over the data has, if that is known."""
         self.batches, self._left = self.batches + 1, left
+        self._has_ended_a_pass |= left == 0
         if self._rows_to_see:  # a patch can change the order of the batches
             self._rows_to_see -= set(map(str, rows))
             self._seen_at = (self.steps, self.batches)
@@ -60,9 +106,9 @@ class Progress:
         self._first = self._first or (now, max(self.batches, self.steps))
         if now - self._told_at > 0.2 and self._place:
             self.tell(self._in_words(now, *self._first))
-        if self.passed_at is None and self._is_past_goal():
-            self.passed_at = now
-        if self.passed_at is not None and now - self.passed_at > EXTRA_SECONDS:
+        if self._is_past_goal():
+            self.pass_goal()
+        if self._seconds_past() > HURRY_SECONDS:
             raise Enough
 
     def _in_words(self, now: float, since: float, from_count: int) -> str:

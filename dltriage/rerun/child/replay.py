@@ -98,8 +98,11 @@ class Replay:
         with self.watch, reading_the_gpu(self.job.device == "cuda"):
             try:
                 result = self._run_all()
+            except Enough:
+                result = Result("passed", got_past=True)
             except _Unlike as difference:
                 result = Result("not-possible", notes=[str(difference)])
+        self.progress.stop_counting()
         if scan := self.watch.scan:
             # After a kept batch, it is what the steps up to that one would have taken.
             result.left_out = scan.placeholders.left_out * (
@@ -132,17 +135,24 @@ class Replay:
                     return Result("passed", needs_values=True)
                 result = self._judge(action, error)
                 is_explained = result.report and result.report["findings"]
-                if result.verdict == "different-error" and not is_explained and (reason := refused.latest()):
+                is_unknown = result.verdict == "different-error" or self.job.is_first_run
+                if is_unknown and not is_explained and (reason := refused.latest()):
                     result = replace(
                         result, verdict="not-possible", error=Error("PermissionError", reason), report=None
                     )
-                if result.verdict == "reproduced" or action is self.job.actions[-1]:
+                if result.verdict == "reproduced" or self._decides(action):
                     return self._blame_obstacle(result)
                 if action.finished:
                     self.stumbles.append((action, result))
         if self.stumbles and self.job.must_pass:  # a patched statement that raises has not been shown to work
             return self.stumbles[0][1]
         return Result("passed", got_past=True)
+
+    def _decides(self, action: Action) -> bool:
+        """Whether an error in it ends the job. One in an earlier statement may have ended only its cell."""
+        goal = self.job.must_pass
+        is_past = goal is not None and (0, 0) <= goal.action <= (action.position, action.index)
+        return is_past or self.job.is_first_run or action is self.job.actions[-1]
 
     def _enter_cell(self, position: int) -> None:
         execution = self.job.history.executions[position]
@@ -185,6 +195,8 @@ class Replay:
         watch.unfaithful_names -= set(action.changes)
         watch.unfaithful_names |= set(action.changes) if differs else set()
         watch.raise_fault()
+        if goal and goal.action == (action.position, action.index):
+            self.progress.pass_goal()
 
     def _place(self, action: Action) -> str:
         source = self.job.history.executions[action.position].source
@@ -192,7 +204,8 @@ class Replay:
 
     def _judge(self, action: Action, error: BaseException) -> Result:
         watch, progress = self.watch, self.progress
-        watch.halts, got_past = False, progress.passed_at is not None
+        watch.halts, got_past = False, progress.has_passed
+        progress.stop_counting()
         if all(link is not watch.raised for link in chain_of(error)):
             watch.call = None  # that call failed earlier, and its error was handled
         operation = watch.call[0] if watch.call else ""
@@ -211,7 +224,7 @@ class Replay:
             return Result("not-possible", error=failure.error, where=result.where)
         if same and not self.job.must_pass and (difference := self._unlike_the_kernels()):
             raise _Unlike(difference)
-        if same or (self.job.must_pass and action is self.job.actions[-1]):
+        if same or (self.job.must_pass and self._decides(action)):
             self._diagnose(action, failure, result, milestone)
         else:
             history.executions = executions
@@ -288,6 +301,8 @@ class Replay:
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
         summary, operation = self.job.failure, failure.operation
+        if self.job.is_first_run:
+            return True
         if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch
             return summary.is_device_assert and action.finished
         if not summary.is_device_assert:

@@ -162,6 +162,8 @@ def _warm(start: dict[str, Any], parent: _Parent) -> int | None:
     importlib.import_module("dltriage.causes.catalogue").all_rules()
     if threads is not None:
         importlib.import_module("dltriage.rerun.child.watch")
+        with contextlib.suppress(ImportError):
+            importlib.import_module("dltriage.rerun.child.trial.operations")
     importlib.import_module("dltriage.rerun.child.worker")
     for line in spare:
         if parent.jobs.empty():

@@ -9,7 +9,6 @@ import builtins
 import copy
 import importlib
 import inspect
-import itertools
 import linecache
 import os
 import re
@@ -17,7 +16,7 @@ import runpy
 import shlex
 import sys
 import types
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from dltriage.history.log import History, replay_filename
@@ -69,6 +68,8 @@ class Interpreter:
     def __init__(self, history: History) -> None:
         self._history, self._flags = history, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self.was_cut = False
+        self.rewrite: Callable[[ast.Module, int], ast.Module] = lambda module, position: module
+        self.is_hurried: Callable[[], bool] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         main = sys.modules["__main__"] = types.ModuleType("__main__")
         self.namespace = vars(main)
@@ -87,17 +88,26 @@ class Interpreter:
     def run(self, position: int, index: int, brief: bool = False) -> None:
         node = _WithoutGpuChecks().visit(copy.deepcopy(self._history.executions[position].source.tree.body[index]))
         self.was_cut = False
-        for loop in ast.walk(node) if brief and not isinstance(node, (ast.FunctionDef, ast.ClassDef)) else ():
+        module = self.rewrite(ast.Module([node], []), position)
+        for loop in (
+            ast.walk(node)
+            if (brief or self.is_hurried) and not isinstance(node, (ast.FunctionDef, ast.ClassDef))
+            else ()
+        ):
             if isinstance(loop, ast.For):
-                loop.iter = ast.copy_location(ast.Call(ast.Name(_CUT, ast.Load()), [loop.iter], []), loop.iter)
-        module = ast.fix_missing_locations(ast.Module([node], []))
+                loop.iter = ast.copy_location(
+                    ast.Call(ast.Name(_CUT, ast.Load()), [loop.iter, ast.Constant(brief)], []), loop.iter
+                )
+        module = ast.fix_missing_locations(module)
         code = compile(module, replay_filename(position), "exec", flags=self._flags, dont_inherit=True)
         outcome = eval(code, self.namespace)
         if code.co_flags & inspect.CO_COROUTINE:
             self._loop = self._loop or asyncio.new_event_loop()
             self._loop.run_until_complete(outcome)
 
-    def _cut(self, rounds: Iterable[Any]) -> Iterator[Any]:
-        rounds = iter(rounds)
-        yield from itertools.islice(rounds, BRIEF_ROUNDS)
-        self.was_cut = True
+    def _cut(self, rounds: Iterable[Any], brief: bool) -> Iterator[Any]:
+        for number, item in enumerate(rounds, 1):
+            yield item
+            if number >= BRIEF_ROUNDS and (brief or (self.is_hurried and self.is_hurried())):
+                self.was_cut = True
+                return

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
 import sys
 import threading
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import torch
@@ -58,16 +59,18 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.handed_names: set[str] = set()
         self.lost_random_numbers = self.leaked = False
         self.fault: BaseException | None = None
-        self.halts = False
+        self.halts, self.may_halt = False, True
+        self.through: Callable[..., Any] = lambda compute, name, args, kwargs: compute(args, kwargs)  # for a recorder
         self._halt: Halt | None = None
-        self._on_gpu, self._streams, self._progress, self._marks = job.gpus > 0, streams, progress, Marks()
-        self.loaders = Loaders(streams, progress, self._marks)
+        self._streams, self._progress, self.marks = streams, progress, Marks()
+        self.loaders = Loaders(streams, progress, self.marks)
         self._device = CpuInPlaceOfGpu(job) if job.device == "cpu" else None
-        self.scan = Scanner(job, self._marks, streams) if job.method != "full" else None
+        self._on_gpu = job.gpus > 0
+        self.scan = Scanner(job, self.marks, streams) if job.method != "full" else None
         self._lineage = None if job.failure.is_device_assert or self.scan else Lineage(job.history)
         self._waits_for_gpu = job.device == "cuda" and job.failure.is_device_assert
         if self.scan:
-            weights.leave_out(self.scan.placeholders, self._marks, streams)
+            weights.leave_out(self.scan.placeholders, self.marks, streams)
             Graph.before_capture = self.scan.give_up
         if job.device == "cuda" and (job.failure.is_device_assert or job.failure.families):
             switch.set(True)  # it reads the values of a call that would fault, while they still can be read
@@ -88,16 +91,16 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         return signal if threading.get_ident() == self._thread else self.fault or RuntimeError()
 
     def is_on_gpu(self, tensor: Any) -> bool:
-        return self._marks.of(tensor).on_gpu
+        return self.marks.of(tensor).on_gpu
 
     def is_made_up(self, tensor: Any) -> bool:
-        return self._marks.of(tensor).made_up
+        return self.marks.of(tensor).made_up
 
     def fields_behind(self, tensor: Any) -> frozenset[tuple[int, tuple[Any, ...]]]:
-        return self._marks.of(tensor).fields
+        return self.marks.of(tensor).fields
 
     def first_nan_of(self, tensor: Any) -> FirstNaN | None:
-        return self._marks.of(tensor).first_nan or (self._nans.first if self._nans else None)
+        return self.marks.of(tensor).first_nan or (self._nans.first if self._nans else None)
 
     def stages_before(self, tensor: Any) -> list[Stage]:
         return self._lineage.stages_before(tensor) if self._lineage else []
@@ -119,7 +122,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             raise self._halt
 
     def start_statement(self, halts: bool) -> None:
-        self.halts, self.fault, self._halt, self.call = halts, None, None, None
+        self.halts, self.fault, self._halt, self.call = halts and self.may_halt, None, None, None
         self._sites.clear()
 
     def __torch_function__(
@@ -142,10 +145,14 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 self._progress.calls[name] += 1
                 return known
         if self._device and name in _MOVES and isinstance(args[0], torch.Tensor):
-            return self._noted(name, args, kwargs, self._move(func, name, args, kwargs))
+            return self._noted(
+                name, args, kwargs, self.through(functools.partial(self._move, func, name), name, args, kwargs)
+            )
         if name in ("_parse_to", "device", "__set__"):
             return func(*args, **kwargs)
-        return self._noted(name, args, kwargs, self._compute(func, name, args, kwargs))
+        return self._noted(
+            name, args, kwargs, self.through(functools.partial(self._compute, func, name), name, args, kwargs)
+        )
 
     def _noted(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
         if self._lineage:
@@ -156,14 +163,16 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         result, which = func(*args), func.__self__
         if result is None and self.scan and which is torch.Tensor.grad:
             return self.scan.gradient_of(args[0])
-        if which is torch.Tensor.device and self._marks.of(args[0]).on_gpu:
+        if which is torch.Tensor.grad and result is not None and self.marks.of(args[0]).on_gpu:
+            self._add_mark(result, Mark(on_gpu=True))
+        if which is torch.Tensor.device and self.marks.of(args[0]).on_gpu:
             return STAND_IN
         return (
-            result or (self._marks.of(args[0]).on_gpu and called_by_user()) if which is torch.Tensor.is_cuda else result
+            result or (self.marks.of(args[0]).on_gpu and called_by_user()) if which is torch.Tensor.is_cuda else result
         )
 
     def _move(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        tensor, mark = args[0], self._marks.of(args[0])
+        tensor, mark = args[0], self.marks.of(args[0])
         if self.scan and mark.invented and tensor.is_floating_point() and tensor.dim():
             cell = self.scan.placeholders.new((), tensor.dtype, mark)  # moving the whole would give it memory
             moved = self._move(func, name, (cell, *args[1:]), kwargs)
@@ -186,7 +195,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         else:
             result = func(*args, **kwargs)
             to_gpu = (
-                self._marks.of(target).on_gpu
+                self.marks.of(target).on_gpu
                 if isinstance(target, torch.Tensor)
                 else mark.on_gpu and not isinstance(target, (str, torch.device))
             )
@@ -198,12 +207,12 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 if self._nans and result.dtype != tensor.dtype
                 else mark.first_nan
             )
-            self._marks.set(result, mark._replace(on_gpu=to_gpu, first_nan=first_nan))
+            self.marks.set(result, mark._replace(on_gpu=to_gpu, first_nan=first_nan))
         return result
 
     def _compute(self, func: Any, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         tensors = list(tensors_in((*args, *kwargs.values())))
-        marks = [self._marks.of(tensor) for tensor in tensors]
+        marks = [self.marks.of(tensor) for tensor in tensors]
         on_gpu = self._place(tensors, marks, kwargs)
         gives_shape_only = name.endswith("_like") or name.startswith("new_")
         giving_values = marks[gives_shape_only : 1 if name.endswith("_as") else None]
@@ -285,7 +294,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             yield
 
     def _add_mark(self, tensor: Any, mark: Mark) -> None:
-        known = self._marks.of(tensor)
+        known = self.marks.of(tensor)
         mark = Mark(
             known.on_gpu or mark.on_gpu,
             known.made_up or mark.made_up,
@@ -294,7 +303,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             _joined((known.fields, mark.fields)),
         )
         if mark != PLAIN:
-            self._marks.set(tensor, mark)
+            self.marks.set(tensor, mark)
 
 
 def _joined(sets: Iterable[frozenset[Any]]) -> frozenset[Any]:

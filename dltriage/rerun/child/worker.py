@@ -54,7 +54,7 @@ def work(
             sys.modules["torch"].set_num_threads(threads)
         overlay.read, cached = (set(), CachedData()) if job.notes_files else (None, None)
         protect(folder, job.allowed, link)
-        result = Replay(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
+        result = _replay_for(job)(job, os.path.join(folder, "data.pickle"), Progress(send, job.method != "full")).run()
         if cached:
             read = cached.sources.union(overlay.read or (), _named_by(job, supervisor.files_read()))
             result.files_read = sorted(path for path in read if _is_users_data(path) and not cached.holds(path))
@@ -63,6 +63,14 @@ def work(
         os._exit(0)
     with open(os.path.join(folder, "result.pickle"), "wb") as out:
         pickle.dump(result, out)
+
+
+def _replay_for(job: Job) -> type[Replay]:
+    if job.trial is None:
+        return Replay
+    from dltriage.rerun.child.trial.replay import TrialReplay  # it needs NumPy
+
+    return TrialReplay
 
 
 def _named_by(job: Job, paths: set[str]) -> set[str]:

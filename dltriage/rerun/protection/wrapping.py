@@ -95,13 +95,13 @@ def caller_is_user() -> bool:
     return frame is not None and is_user_frame(frame)
 
 
-def called_by_user() -> bool:
+def called_by_user(through: str = "torch.overrides") -> bool:
     """Whether the user's code made the current call, directly or through wrappers and the standard library."""
     frame: types.FrameType | None = sys._getframe(1)
     while frame and not is_user_frame(frame):
         module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
         standard = file.startswith(("<frozen", _STANDARD_LIBRARY)) and "-packages" not in file
-        if not (standard or module.startswith(("dltriage.", "torch.overrides")) or is_user_file(file)):
+        if not (standard or module.startswith(("dltriage.", through)) or is_user_file(file)):
             return False
         frame = frame.f_back
     return frame is not None

@@ -1,0 +1,173 @@
+"""Values that were distinct stay distinct."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from dltriage.judge.comparison import Comparison, Objection
+from dltriage.judge.recording import Call, Values
+from dltriage.judge.relations import are_paired, flattening, merges_in, recoding
+from dltriage.messages import listing, say
+
+IGNORED = -100  # by every loss, unless it is told otherwise
+ALIKE = 0.75  # of two spellings of one word
+
+
+def objections(runs: Comparison) -> Iterator[Objection]:
+    for paired in runs.lookups:
+        yield from _recoded(runs, paired)
+    for conversion, _, seen in runs.converted():
+        yield from itertools.islice(_converted(conversion.code, seen), 1)
+        yield from _renumbered(runs, seen)
+    yield from _overwritten(runs)
+    if runs.at_failure and runs.at_failure[0].family in ("probability", "sampling"):
+        yield from _probabilities(*runs.at_failure)
+
+
+def _merged(values: list[Any], result: Any) -> Objection:
+    slots = {"values": listing(values, 4), "result": result}
+    return Objection(say("It turns {values} into the same {result}, so they can no longer be told apart.", **slots))
+
+
+def _recoded(runs: Comparison, paired: list[tuple[Call, Call]]) -> Iterator[Objection]:
+    old, new = paired[0]
+    assert old.bounds and new.bounds
+    mapping = recoding((a.values, b.values) for a, b in paired if a.values and b.values)
+    if mapping is None:
+        if runs.before.failed and runs.before.failed.site == old.site:
+            yield from itertools.islice(_recoded_unevenly(runs, old), 1)
+        return
+    merges = {result: values for result, values in merges_in(mapping).items() if result != new.bounds.ignored}
+    if not merges or new.limit == 1 or _is_merged_on_purpose(runs):  # a table of one row tells nothing apart anyway
+        return
+    result, values = next(iter(merges.items()))
+    offenders = [value for value in mapping if not old.bounds.accepts(value)]
+    if new.family == "label" or any(sum(map(old.bounds.accepts, values)) > 1 for values in merges.values()):
+        yield _merged(values, result)
+        return
+    # Only what was out of range is merged. That does no harm where it is masked out afterwards.
+    is_felt = runs.is_felt(paired, offenders)[1]
+    tested = {value for place, value in runs.after.tested_markers if not runs.change.touches(place)}
+    if is_felt or (is_felt is None and not set(offenders) <= tested and max(offenders) > IGNORED):
+        yield _merged(values, result)
+    elif is_felt is None and not set(offenders) <= tested:
+        slots = {"values": listing(offenders, 4), "result": result}
+        question = say("It turns {values} into {result}. Is what those positions give masked out afterwards?", **slots)
+        yield Objection(question, is_doubt=True)
+
+
+def _recoded_unevenly(runs: Comparison, failed: Call) -> Iterator[Objection]:
+    """The two runs have other data, or other batches. What the edit itself converts still tells."""
+    assert failed.bounds
+    for conversion, _, seen in runs.converted():
+        paired = [pair for pair in seen if are_paired(*pair) and pair[0].is_discrete and not pair[0].is_text]
+        each = [recoding([pair]) for pair in paired[:200]]
+        if conversion.is_users_own or not paired or None in each:
+            continue
+        overall = recoding(paired)
+        for mapping in filter(None, [overall, *each]):
+            for result, values in merges_in(mapping).items():
+                if all(type(value) is int for value in values) and not all(map(failed.bounds.accepts, values)):
+                    yield _merged(values, result)
+        if failed.family == "label" and overall is None:
+            question = say(
+                "`{code}` numbers the same label differently from call to call. Is each call a task of its own?",
+                code=conversion.code,
+            )
+            yield Objection(question, is_doubt=True)
+
+
+def _is_merged_on_purpose(runs: Comparison) -> bool:
+    """By the user's own code, which the edit only puts to use, or because they were one word all along."""
+    merged = [
+        values
+        for conversion, _, seen in runs.converted()
+        if not conversion.is_users_own
+        for values in merges_in(recoding(pair for pair in seen if are_paired(*pair)) or {}).values()
+    ]
+    return all(map(_are_one_word, merged)) if merged else runs.change.only_rewires
+
+
+def _are_one_word(spellings: list[Any]) -> bool:
+    words = [word.casefold().strip() for word in spellings if isinstance(word, str)]
+    ratios = (difflib.SequenceMatcher(None, a, b).ratio() for a, b in itertools.pairwise(words))
+    return len(words) == len(spellings) and all(ratio >= ALIKE for ratio in ratios)
+
+
+def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
+    for given, made in seen:
+        if found := flattening(given, made):
+            yield _flattened(*found)
+        elif count := _merged_rows(given, made):
+            yield Objection(say("`{code}` keeps one of the {count} labels that a sample has.", code=code, count=count))
+        elif are_paired(given, made) and given.is_float and not made.is_text:
+            missing = given.flat != given.flat
+            if missing.any() and (made.flat[missing] == made.flat[missing]).all():
+                yield _filled(code, is_doubt=not given.is_computed and missing.mean() < 0.5)
+
+
+def _flattened(old: float, new: float) -> Objection:
+    slots = {"old": f"{old:.3g}", "new": f"{new:.3g}"}
+    return Objection(say("It flattens the values, as {old} into {new}, so what set them apart is lost.", **slots))
+
+
+def _filled(code: str, is_doubt: bool) -> Objection:
+    if is_doubt:
+        return Objection(say("`{code}` makes up a value for each missing one. Is it a fair stand-in?", code=code), True)
+    return Objection(say("`{code}` puts made-up numbers in the place of NaN, and what made it still does.", code=code))
+
+
+def _merged_rows(given: Values, made: Values) -> int:
+    """The most ones in a row of zeros and ones, where the row was reduced to its first."""
+    if (
+        len(given.shape) != 2
+        or made.shape != given.shape[:1]
+        or given.is_text
+        or not (given.is_whole and made.is_whole)
+    ):
+        return 0
+    rows = given.array
+    is_reduced = rows.size and ((rows == 0) | (rows == 1)).all() and (rows.argmax(1) == made.array).all()
+    return most if is_reduced and (most := int(rows.sum(1).max())) > 1 else 0
+
+
+def _renumbered(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
+    """Names are given numbers, and the user has a table that numbers the same names otherwise."""
+    mapping = recoding(pair for pair in seen if are_paired(*pair) and pair[0].is_text and not pair[1].is_text) or {}
+    tables = [(name, table) for name, table in runs.after.numberings if table.keys() == mapping.keys()]
+    if tables and all(table != mapping for _, table in tables):
+        name, table = tables[0]
+        word = next(word for word in table if table[word] != mapping[word])
+        slots = {"word": word, "new": mapping[word], "name": name, "old": table[word]}
+        yield Objection(say("It numbers `{word}` as {new}, while `{name}` has it as {old}.", **slots))
+
+
+def _overwritten(runs: Comparison) -> Iterator[Objection]:
+    """A few values of the model's input that were in order are replaced, and not merely moved."""
+    failed = runs.before.failed
+    if not (failed and failed.bounds and runs.after.conversions) or _is_merged_on_purpose(runs):
+        return
+    for old, new in (pair for site, pairs in runs.pairs.items() if site.kind == "model" for pair in pairs[:200]):
+        for name in old.operands.keys() & new.operands.keys():
+            was, now = old.operands[name], new.operands[name]
+            if are_paired(was, now) and was.flat.dtype.kind == now.flat.dtype.kind == "i":
+                at = was.flat != now.flat
+                lost, come = sorted(was.flat[at].tolist()), sorted(now.flat[at].tolist())
+                if lost != come and at.mean() < 0.1 and all(map(failed.bounds.accepts, lost)):
+                    yield Objection(say("It overwrites {old} with {new} in your data.", old=lost[0], new=come[0]))
+                    return
+
+
+def _probabilities(old: Call, new: Call) -> Iterator[Objection]:
+    for name in old.operands.keys() & new.operands.keys():
+        if found := flattening(old.operands[name], new.operands[name]):
+            yield _flattened(*found)
+    was, now = old.values, new.values
+    if old.family == "sampling" and was and now and was.is_whole and are_paired(was, now):
+        rows = now.flat.reshape(-1, now.shape[-1])
+        were_nan = (was.flat != was.flat).reshape(rows.shape).all(1)
+        if were_nan.any() and (rows[were_nan] == rows[were_nan][:, :1]).all():
+            yield Objection(say("It draws blindly, with equal odds, wherever the probabilities were NaN."))

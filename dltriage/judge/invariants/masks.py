@@ -1,0 +1,87 @@
+"""What counted towards the loss still counts, and what was masked out or only stood for a gap is not learnt."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from dltriage.judge.comparison import Comparison, Objection
+from dltriage.judge.invariants.distinct import IGNORED
+from dltriage.judge.recording import Call
+from dltriage.messages import listing, say
+
+SAMPLES_FOR_EACH = 8  # with fewer, a class may be absent by chance
+MOST_CLASSES = 20
+
+
+def objections(runs: Comparison) -> Iterator[Objection]:
+    for paired in runs.lookups:
+        moves: Counter[tuple[int, int]] = Counter()
+        for old, new in paired:
+            assert old.values and new.values
+            moves.update(zip(old.values.flat.tolist(), new.values.flat.tolist(), strict=True))
+        yield from (_of_labels if paired[0][1].family == "label" else _of_lookups)(runs, paired, moves)
+    failed = runs.before.failed
+    if failed and (failed.family in ("probability", "sampling") or failed.name.startswith("masked_fill")):
+        if {*map(runs.new, runs.after.blind_rows)} - {*map(runs.old, runs.before.blind_rows)}:
+            yield Objection(say("It leaves rows that are masked whole, so the softmax spreads over what is forbidden."))
+    for model, tokenizer in runs.after.paddings:
+        slots = {"model": model, "tokenizer": tokenizer}
+        yield Objection(
+            say("With it, the model takes {model} for padding, and the tokenizer pads with {tokenizer}.", **slots)
+        )
+
+
+def _of_labels(
+    runs: Comparison, paired: list[tuple[Call, Call]], moves: Counter[tuple[int, int]]
+) -> Iterator[Objection]:
+    old, new = paired[0]
+    assert old.bounds and new.bounds and old.values
+    ignored, is_for_each_step = new.bounds.ignored, 0 < old.samples < old.values.flat.size
+    keeps_classes = all(was == now for was, now in moves if was >= 0)
+    for was, now in moves:
+        if was < 0 and now != ignored and (was == IGNORED or (is_for_each_step and keeps_classes and new.limit > 2)):
+            slots = {"marker": was, "result": now}
+            yield Objection(say("It trains on the positions marked {marker} as if they were class {result}.", **slots))
+            return
+    results = {was: {now for other, now in moves if other == was} for was, now in moves if now == ignored}
+    dropped = sorted(was for was, found in results.items() if found == {ignored} and was != old.bounds.ignored)
+    real = [value for value in dropped if old.bounds.accepts(value)]
+    seen = runs.counts(new)
+    unused = [value for value in range(new.limit) if value not in seen and value != ignored]
+    if real and len(dropped) > len(real):
+        yield Objection(say("It makes the loss ignore the real class {value} too.", value=real[0]))
+    elif 0 < len(dropped) == len(unused) and new.limit <= min(MOST_CLASSES, seen.total() / SAMPLES_FOR_EACH):
+        names = {"values": listing(dropped), "unused": listing(unused)}
+        yield Objection(say("It makes the loss ignore {values}, while no sample is left for class {unused}.", **names))
+
+
+def _of_lookups(
+    runs: Comparison, paired: list[tuple[Call, Call]], moves: Counter[tuple[int, int]]
+) -> Iterator[Objection]:
+    old = paired[0][0]
+    assert old.bounds and old.values
+    values = {was for was, _ in moves}
+    markers = sorted(value for value in values if value < 0 and not old.bounds.accepts(value))
+    if not markers:
+        return
+    if runs.is_felt(paired, markers) == (False, True):
+        yield Objection(say("With it, the positions marked {marker} are no longer masked out.", marker=markers[0]))
+    for value in {now for was, now in moves if was in markers} & values:
+        if runs.is_felt(paired, [value]) == (True, False):
+            yield Objection(say("It masks out the real id {value} together with the padding.", value=value))
+    unused = [row for row in range(min(old.limit, 1000)) if row not in values]
+    share = sum(count for (was, _), count in moves.items() if was in markers) / moves.total()
+    is_kept_together = len({now for was, now in moves if was in markers}) == 1
+    is_category = old.family == "embedding" and old.samples == old.values.flat.size and old.learns
+    if (
+        is_category
+        and is_kept_together
+        and len(unused) > 1
+        and share > 0.05
+        and moves.total() > SAMPLES_FOR_EACH * old.limit
+    ):
+        slots = {"marker": markers[0], "unused": listing(unused, 4)}
+        yield Objection(
+            say("It makes one category of all that is marked {marker}, while no sample has the ids {unused}.", **slots)
+        )

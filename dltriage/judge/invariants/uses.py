@@ -1,0 +1,99 @@
+"""Nothing that the user wrote loses its only use."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Iterator
+
+from dltriage.history import syntax
+from dltriage.history.source import Source
+from dltriage.judge.change import Change, Swap, read_name
+from dltriage.judge.comparison import Comparison, Objection
+from dltriage.judge.recording import Place
+from dltriage.messages import say
+
+_LOOKING = frozenset({"display", "len", "print", "size"})
+
+
+def objections(runs: Comparison) -> Iterator[Objection]:
+    before, after, change = runs.before, runs.after, runs.change
+    if before.uses_gpu and not after.uses_gpu:
+        yield Objection(say("It gives up the GPU."))
+    kinds = {layer[:2] for layer in after.layers}
+    if gone := sorted(layer for layer in before.layers if layer[:2] not in kinds):
+        is_replaced = bool({layer[0] for layer in after.layers} - {layer[0] for layer in before.layers})
+        slots = {"layer": gone[0][0], "name": gone[0][1]}
+        if is_replaced:
+            yield Objection(
+                say(
+                    "It puts another kind of layer in the place of `{layer}`. Is that the model that you want?", **slots
+                ),
+                is_doubt=True,
+            )
+        else:
+            yield Objection(say("It takes `{layer}.{name}` out of the model.", **slots))
+    failed = before.failed
+    orphans = (_reads(change.before.values()) - _reads(change.after.values())) & _bound(change)
+    old, new = ({name for swap in change.swaps for name in _read_in(side(swap))} for side in (_old, _new))
+    is_joining = failed is not None and sum(values.is_computed for values in failed.operands.values()) > 1
+    for swap in change.swaps:
+        is_failing = failed is not None and Place(swap.unit, getattr(swap.old, "lineno", 0)) == failed.site.line
+        lost = orphans | (old - new if is_joining and is_failing and not any(map(change.is_work, new - old)) else set())
+        if not (is_failing and failed and failed.limit == 1):  # a table of one row has no use for any id
+            for name in dict.fromkeys(name for name in _read_in(swap.old) if name in lost and change.is_work(name)):
+                yield Objection(say("It no longer uses `{name}`.", name=name))
+        yield from _dropped(runs, swap)
+
+
+def _old(swap: Swap) -> ast.AST | None:
+    return swap.old
+
+
+def _new(swap: Swap) -> ast.AST | None:
+    return swap.new
+
+
+def _reads(sources: Iterable[Source]) -> set[str]:
+    return {name for source in sources for name in _read_in(source.tree)}
+
+
+def _read_in(tree: ast.AST | None) -> Iterator[str]:
+    """To print a value, or to ask for its size, is not to use it."""
+    if tree is not None and syntax.callee_name(tree) not in _LOOKING and getattr(tree, "attr", "") != "shape":
+        if isinstance(getattr(tree, "ctx", None), ast.Load) and (name := read_name(tree)):
+            yield name
+        for part in ast.iter_child_nodes(tree):
+            yield from _read_in(part)
+
+
+def _bound(change: Change) -> set[str]:
+    """The user's names that the edit leaves defined."""
+    return change.defined.keys() & Change(change.after, change.after).defined.keys()
+
+
+def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
+    change, old, new = runs.change, swap.old, swap.new
+    come = [part for other in change.swaps if other.new for part in ast.walk(other.new)]
+    if isinstance(old, ast.Name) and isinstance(new, ast.Name) and new.id == "_" and old.id not in map(read_name, come):
+        if old.id in _reads(change.after.values()):
+            yield Objection(
+                say("It throws away the new value of `{name}`, which your code goes on to use.", name=old.id)
+            )
+    match old:
+        case ast.Call(ast.Name("len"), [ast.Name(name)]) if syntax.number(new) is not None and runs.resized:
+            if not (runs.before.failed and runs.before.failed.family == "embedding"):
+                yield Objection(say("It fixes a size that followed `{name}`, so the two no longer agree.", name=name))
+    if old and new is None and runs.error and (key := _key_of(change.before[swap.unit], old)):
+        is_switch = isinstance(key[1], ast.Constant) and type(key[1].value) in (bool, type(None))
+        if f"'{key[0]}'" in runs.error.message and ast.dump(key[1]) not in map(ast.dump, come) and not is_switch:
+            yield Objection(say("It drops your setting `{name}`, which then has no effect.", name=key[0]))
+
+
+def _key_of(source: Source, node: ast.AST) -> tuple[str, ast.expr] | None:
+    """The name and the value of a keyword, or of an entry of a dict."""
+    holder = source.parent(node)
+    if isinstance(node, ast.keyword) and node.arg:
+        return node.arg, node.value
+    if isinstance(holder, ast.Dict) and node in holder.keys and (name := syntax.string(node)):
+        return name, holder.values[holder.keys.index(node)]
+    return None

@@ -1,0 +1,111 @@
+"""Record one run. The run without the edit goes on past values that are out of range, to show what it meant to do."""
+
+from __future__ import annotations
+
+import gc
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.history.source import Source
+from dltriage.judge.change import Change
+from dltriage.judge.comparison import Comparison
+from dltriage.judge.recording import Pass, Place, Recording, Unit
+from dltriage.judge.verdict import objections_to
+from dltriage.libraries.huggingface import is_tokenizer
+from dltriage.probes.randomness import read_states, write_state
+from dltriage.rerun.child.trial.contents import Copier
+from dltriage.rerun.child.trial.instruments import Instruments
+from dltriage.rerun.job import Job, Result
+from dltriage.rerun.protection.wrapping import user_frame
+
+MOST_DRAWS = 200
+MOST_NAMES = 1000
+
+
+class Recorder:
+    def __init__(self, job: Job, namespace: dict[str, Any]) -> None:
+        assert job.trial is not None
+        self.trial, self.namespace = job.trial, namespace
+        self.recording = Recording(is_scan=job.method != "full")
+        self.baseline: Recording | None = pickle.loads(job.trial.baseline) if job.trial.baseline else None
+        after: dict[Unit, Source] = {at: run.source for at, run in enumerate(job.history.executions)}
+        after |= {path: Source(job.files[path], path=path) for path in job.trial.before if isinstance(path, str)}
+        before = {unit: source for unit, source in job.trial.before.items() if unit in after}
+        self.change = Change(before, after) if self.baseline else None
+        self.copier = Copier()
+        self.instruments = Instruments(self.change, self.recording, self.copier)
+        self.statement, self._is_suspect, self._draws = Place(0, 0), False, 0
+        self.on_going_on: Callable[[], None] = lambda: None
+        self.ended_with: list[BaseException] = []  # the run's last error, and those behind it
+        self.running_pass: Pass | None = None
+        known = self.baseline.draws.items() if self.baseline else ()
+        self._known_draws = {(self.common(place, False), number): states for (place, number), states in known}
+
+    def common(self, place: Place, is_edited_run: bool) -> Place:
+        return self.change.common(place, is_edited_run) if self.change else place
+
+    def line(self) -> Place:
+        """The innermost of the user's that is running."""
+        if (frame := user_frame()) is None:
+            return self.statement
+        name = frame.f_code.co_filename
+        is_cell = name.startswith("<dltriage cell ")
+        return Place(int(name[:-1].rpartition(" ")[2]) if is_cell else os.path.abspath(name), frame.f_lineno)
+
+    def start_statement(self, place: Place, is_suspect: bool) -> None:
+        self.statement, self._is_suspect, self._draws, self.running_pass = place, is_suspect, 0, None
+        self.keep_draws_alike()
+
+    def keep_draws_alike(self) -> None:
+        """A resized layer draws more numbers, and all the batches after it would differ."""
+        self._draws += 1
+        if self.recording.is_scan or not self._is_suspect or self._draws > MOST_DRAWS:
+            return
+        if self.baseline is None:
+            self.recording.draws[self.statement, self._draws] = read_states()
+        for stream, state in self._known_draws.get((self.common(self.statement, True), self._draws), {}).items():
+            write_state(stream, state)
+
+    def note_tokenizers(self, model: Any) -> None:
+        tokenizers = (
+            [found for found in gc.get_objects() if is_tokenizer(found)] if "transformers" in sys.modules else []
+        )
+        if tokenizers:
+            self.recording.added_tokens = {at for found in tokenizers for at in found.added_tokens_decoder}
+        pads, own = (
+            {found.pad_token_id for found in tokenizers},
+            getattr(getattr(model, "config", None), "pad_token_id", None),
+        )
+        if (
+            len(pads) == 1
+            and own is not None
+            and pads.isdisjoint({own, None})
+            and self.baseline
+            and "pad" in str(self.trial.error)
+        ):
+            self.recording.paddings = {(own, *pads)}
+
+    def conclude(self, result: Result) -> None:
+        recording = self.recording
+        result.crossings = dict(recording.crossings)
+        if self.baseline is None or self.change is None:
+            result.recording = pickle.dumps(recording)
+            return
+        recording.numberings = [(name, table) for name, value in self.namespace.items() if (table := _numbering(value))]
+        trial = self.trial
+        runs = Comparison(self.baseline, recording, self.change, trial.error, trial.has_trained, trial.blamed_value)
+        # Where the real run got past a line, the marks are wrong about it, and not the code.
+        passed = {runs.old(place) for place in self.baseline.crossings} if trial.error else set()
+        result.crossings = {place: text for place, text in result.crossings.items() if runs.new(place) not in passed}
+        result.objections = objections_to(runs)
+
+
+def _numbering(value: object) -> dict[str, int]:
+    """`{"cat": 0, "dog": 1}`, or its inverse."""
+    if type(value) is not dict or not 1 < len(value) <= MOST_NAMES:
+        return {}
+    pairs = [(key, item) if type(key) is str else (item, key) for key, item in value.items()]
+    return dict(pairs) if all(type(name) is str and type(code) is int for name, code in pairs) else {}
