@@ -1,14 +1,20 @@
-"""Failure -> Report: run the rules, keep their bugs to themselves, and rank what they find."""
+"""Failure -> Report: ask every rule, keep their bugs to themselves, and have their answers ranked."""
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
 from dltriage.capture.failure import Failure
 from dltriage.causes.catalogue import rules_for
+from dltriage.causes.general.sides import trail_rows
 from dltriage.causes.rule import Rule
+from dltriage.judge import ranking
+from dltriage.judge.hypothesis import STEP, Hypothesis, Proposal
 from dltriage.messages import say
 from dltriage.mismatch.case import Case
 from dltriage.probes.budget import OutOfTime, at_most
@@ -20,7 +26,7 @@ from dltriage.report import Finding, Report
 log = logging.getLogger("dltriage")
 LAST_CHANCE_SECONDS = 0.5
 OVERTIME_SECONDS = 2.0
-_CONFIDENCE_ORDER = ("confirmed", "likely", "possible")
+T = TypeVar("T")
 
 
 def diagnose(failure: Failure, case: Case | None = None) -> Report:
@@ -39,39 +45,56 @@ def diagnose(failure: Failure, case: Case | None = None) -> Report:
 
 def _judge(failure: Failure, case: Case) -> Report:
     report = Report(failure.error, restart_needed=failure.is_device_assert)
-    answered: set[str | None] = set()
-    for rule in rules_for(failure.framework):
-        if rule.group is not None and rule.group in answered:
-            continue
-        if time.monotonic() > case.deadline + OVERTIME_SECONDS:
-            break
-        if finding := _check(rule, case, report):
-            answered.add(rule.group)
-            case.findings[:] = [finding] if rule.replaces_others else [*case.findings, finding]
-    if time.monotonic() > case.deadline:
-        _admit_haste(case, report)
-    report.findings = sorted(case.findings, key=lambda finding: _CONFIDENCE_ORDER.index(finding.confidence))
-    if report.findings:
+    choices = ranking.choose(_proposals(case, report), will_be_tried=failure.observer is not None)
+    report.findings = [choice.finding for choice in choices]
+    case.rerun_device = choices[0].proposal.rerun_device if choices else "cpu"
+    if choices and report.findings[0].confidence != "confirmed" and _leaves_steps_unnamed(choices[0].proposal):
+        report.findings[0].evidence += _guarded("trails", lambda: trail_rows(case), case, report) or []
+    is_hasty = time.monotonic() > case.deadline
+    if is_hasty:
+        _admit_haste(report)
+    if choices:
         report.notes += _notes_on_outdated_files(failure)
         report.traceback, report.versions = failure.short_traceback(), versions_in_use()
-    if case.lacks and report.findings and failure.history.executions:
+    has_more_to_tell = any(is_hasty or choice.needs_trial or choice.proposal.lacks_evidence for choice in choices)
+    if has_more_to_tell and failure.observer is None and failure.history.executions:
         report.suggested_rerun = case.rerun_device
     return report
 
 
-def _check(rule: type[Rule], case: Case, report: Report) -> Finding | None:
+def _proposals(case: Case, report: Report) -> list[Proposal]:
+    """Each rule starts afresh, so that nothing that one notes reaches another, or the card if it loses."""
+    proposals = []
+    for rule in rules_for(case.failure.framework):
+        if time.monotonic() > case.deadline + OVERTIME_SECONDS:
+            break
+        case.lacks, case.rerun_device = set(), "cpu"
+        if finding := _guarded(rule.name, functools.partial(_ask, rule, case), case, report):
+            proposals.append(Proposal(finding, rule.rank, rule.group, bool(case.lacks), case.rerun_device))
+    return proposals
+
+
+def _ask(rule: type[Rule], case: Case) -> Finding | None:
+    return rule().check(case)
+
+
+def _leaves_steps_unnamed(leader: Proposal) -> bool:
+    return isinstance(leader.finding, Hypothesis) and STEP not in leader.grounds
+
+
+def _guarded(name: str, look: Callable[[], T], case: Case, report: Report) -> T | None:
     """Past the deadline a rule has a moment more, which is enough for one that needs no tracing."""
     try:
         with at_most(max(0.0, case.deadline - time.monotonic()) + LAST_CHANCE_SECONDS):
-            return rule().check(case)
+            return look()
     except OutOfTime:
         return None
     except Exception as error:
         if os.environ.get("DLTRIAGE_DEBUG"):
             raise
-        log.debug("the rule %s failed", rule.name, exc_info=True)
-        note = say("The rule {rule} was skipped: it raised {error}.", rule=rule.name, error=type(error).__name__)
-        report.notes[:] = report.notes or [note]
+        log.debug("the rule %s failed", name, exc_info=True)
+        note = say("The rule {rule} was skipped: it raised {error}.", rule=name, error=type(error).__name__)
+        report.notes[:] = [min([note, *report.notes])]
         return None
 
 
@@ -83,9 +106,9 @@ def _notes_on_outdated_files(failure: Failure) -> list[str]:
     ]
 
 
-def _admit_haste(case: Case, report: Report) -> None:
+def _admit_haste(report: Report) -> None:
     """A better explanation may have been cut off, and a patch may have missed some of the places to change."""
-    case.lack("time")
     report.notes.insert(0, say("Looking ran out of time, and was cut short."))
-    for finding in case.findings:
-        finding.confidence, finding.patches = max(finding.confidence, "likely", key=_CONFIDENCE_ORDER.index), []
+    ranking.doubt(report.findings)
+    for finding in report.findings:
+        finding.patches = []

@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import Grounds, hypothesis
 from dltriage.mismatch.call import CallMismatch, Topic, call_mismatch_in
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.origin.steps import Step
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding, Patch, Side
 
 
 class CallRule(Rule):
@@ -47,15 +48,12 @@ class CallRule(Rule):
         origins: Iterable[Step | None] = (),
         patches: Iterable[Patch | None] = (),
         evidence: Iterable[Evidence | None] = (),
-        certain: bool = True,
+        side: Side | None = None,
+        grounds: Grounds,
     ) -> Finding:
-        """`certain` is false where the cause is read from the code. A rerun then tells more, by trying the patch."""
-        offered = [patch for patch in patches if patch]
-        if offered and (not certain or len(offered) > 1):
-            mismatch.case.lack("proof")
-        rows, lines = [row for row in evidence if row], origins_of([*origins, mismatch.site])
-        return Finding(
-            self.name, "confirmed" if certain else "likely", headline, explanation, advice, rows, lines, offered
+        lines = origins_of([*origins, mismatch.site])
+        return hypothesis(
+            self.name, headline, explanation, advice, evidence, lines, patches, side=side, grounds=grounds
         )
 
 

@@ -16,4 +16,4 @@ class Cause:
     origins: Sequence[Step | None] = ()
     patch: Patch | None = None
     advice: str = ""  # where it differs from cause to cause
-    certain: bool = True
+    is_measured: bool = True  # false where it is read from the code, or other causes look the same

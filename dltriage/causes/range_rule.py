@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import MEASURED, Grounds, hypothesis
 from dltriage.messages import say
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.mismatch.range import RangeMismatch, range_mismatch_in
 from dltriage.origin.steps import Step
 from dltriage.probes.operators import Family
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding, Patch, Side
 from dltriage.wording.evidence import standard_evidence
 
 
@@ -36,10 +37,12 @@ class RangeRule(Rule):
         origins: Iterable[Step | None],
         patches: Iterable[Patch | None] = (),
         evidence: Iterable[Evidence] = (),
-        certain: bool = True,
+        side: Side | None = None,
+        grounds: Grounds,
         with_data: bool = True,
     ) -> Finding:
-        """`certain` is false where the values are measured but their cause is inferred."""
+        if with_data and mismatch.survey is None:
+            mismatch.case.lack("survey")
         rows = [*standard_evidence(mismatch, with_data), *evidence]
         if mismatch.is_example:
             text = say(
@@ -47,9 +50,6 @@ class RangeRule(Rule):
                 "share."
             )
             rows.append(Evidence(say("Caution"), text))
-        confirmed = certain and not mismatch.is_example
+            grounds &= ~MEASURED
         lines = origins_of([*origins, mismatch.case.site])
-        offered = [patch for patch in patches if patch]
-        return Finding(
-            self.name, "confirmed" if confirmed else "likely", headline, explanation, advice, rows, lines, offered
-        )
+        return hypothesis(self.name, headline, explanation, advice, rows, lines, patches, side=side, grounds=grounds)

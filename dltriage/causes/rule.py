@@ -18,10 +18,9 @@ class Rule:
     """One mistake: how to recognise it, what to say about it, and how to mend it."""
 
     name: ClassVar[str]
-    # Rules run from the highest rank down. Of those in one group, the first that fires is the answer.
+    # Of the rules in one group, one is the answer: that of the highest rank, and then that with the best grounds.
     rank: ClassVar[int] = 50
     group: ClassVar[str | None] = None
-    replaces_others: ClassVar[bool] = False  # its finding takes the place of those made before it
 
     def check(self, case: Case) -> Finding | None:
         """The finding, or None where this is not the mistake. It must not run the user's code."""

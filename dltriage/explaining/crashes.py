@@ -10,8 +10,10 @@ from dltriage.capture.crash import failure_in, output_of, signal_of
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.catalogue import built_in_rules
 from dltriage.causes.logs.crash import failed_check, signal_in_words
-from dltriage.causes.logs.reading import reading_of
+from dltriage.causes.logs.reading import best_reading
 from dltriage.journal.entry import Entry
+from dltriage.judge.hypothesis import FITS, NO_GROUNDS, RESTATES, Hypothesis, hypothesis
+from dltriage.judge.ranking import judged
 from dltriage.messages import say, shorten, size_in_words
 from dltriage.render.privacy import masked, secrets_for
 from dltriage.report import Error, Evidence, Finding, Report
@@ -27,13 +29,13 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     slots = {"who": say("The kernel") if is_kernel else say("The process"), "signal": seen or "SIGKILL"}
     if seen == "SIGKILL" or (seen is None and entry.status is None):
         finding = _killed(entry, failure, slots)
-    elif seen and (reading := reading_of(failure)):
-        finding = reading.finding(failure)
+    elif seen and (reading := best_reading(failure)):
+        finding = reading
         finding.evidence = [row for row in finding.evidence if "faulthandler" not in row.value]  # it was on
         if failure.site and failure.site.function == "<module>":  # its origin says as much
             finding.evidence = [row for row in finding.evidence if row.label != say("Where")]
         if failure.type == "Signal":
-            finding.confidence = "likely"  # the signal is certain, though its cause is not
+            finding.grounds |= RESTATES  # the signal is certain, though its cause is not
             finding.headline = say("{who} died of {signal} ({text})", text=signal_in_words(seen), **slots)
         else:
             text = say("{who} died of {signal}, after `{check}`.", check=failed_check(failure), **slots)
@@ -41,7 +43,7 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     else:
         headline = say("{who} exited with status {status}", status=entry.status, **slots)
         why = say("Code that calls `os._exit`, or `exit` in C, ends the process without an exception.")
-        finding = Finding("process-crash", "likely", headline, why)
+        finding = hypothesis("process-crash", headline, why, grounds=RESTATES)
         if seen:
             finding.headline, finding.explanation = say("{who} died of {signal}", **slots), ""
     if not finding.origins and entry.running:
@@ -49,7 +51,9 @@ def explain_crash(entry: Entry, is_kernel: bool = True) -> Report:
     finding.evidence += _output(entry, failure)
     if is_kernel:
         finding.evidence.append(Evidence(say("When"), time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(entry.time))))
-    return Report(Error("KernelDied" if is_kernel else "ProcessDied", seen or finding.headline), findings=[finding])
+    return Report(
+        Error("KernelDied" if is_kernel else "ProcessDied", seen or finding.headline), findings=judged(finding)
+    )
 
 
 def _without_secrets(entry: Entry) -> Entry:
@@ -60,10 +64,10 @@ def _without_secrets(entry: Entry) -> Entry:
     return replace(entry, output=output, cells=[replace(cell, text=masked(cell.text, secrets)) for cell in cells])
 
 
-def _killed(entry: Entry, failure: Logged, slots: dict[str, str]) -> Finding:
+def _killed(entry: Entry, failure: Logged, slots: dict[str, str]) -> Hypothesis:
     last = entry.memory[-1] if entry.memory else None
     advice = say("Keep less in RAM at once: load the data in pieces, lower `num_workers`, or delete what is done with.")
-    finding = Finding("process-killed", "likely", say("{who} was killed (SIGKILL)", **slots), advice=advice)
+    finding = hypothesis("process-killed", say("{who} was killed (SIGKILL)", **slots), advice=advice, grounds=FITS)
     causes = failure.lines_with(r"kill\(.*(SIGKILL|, *9\))|kill -(9|KILL)")
     limits = failure.lines_with("RLIMIT_CPU")
     if entry.killed_for_memory or (last and last.free < LOW_MEMORY * last.total):
@@ -80,7 +84,7 @@ def _killed(entry: Entry, failure: Logged, slots: dict[str, str]) -> Finding:
         finding.explanation = say("The code sets a limit on CPU time, at which the system sends that signal.")
         finding.advice, finding.origins = say("Raise the limit, or do less work under it."), limits[:1]
     else:
-        finding.confidence, finding.advice = "possible", ""
+        finding.grounds, finding.advice = NO_GROUNDS, ""
         finding.explanation = say(
             "Memory was not low when last seen, though one large allocation can run out of memory within a moment. "
             "A limit on time or memory, a scheduler or a person can send that signal too."

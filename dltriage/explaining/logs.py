@@ -13,7 +13,8 @@ from dltriage.capture.logs.logged import Logged
 from dltriage.capture.logs.notebook import failures_in_cells
 from dltriage.capture.logs.reader import LogReader
 from dltriage.causes.catalogue import built_in_rules
-from dltriage.causes.logs.reading import reading_of
+from dltriage.causes.logs.reading import best_reading
+from dltriage.judge.ranking import judged
 from dltriage.messages import UserError, listing, say
 from dltriage.report import Error, Evidence, Report
 
@@ -24,8 +25,8 @@ def explain_pieces(pieces: Iterable[str], name: str) -> Report:
     built_in_rules()  # importing them registers the readers
     failures = _failures(pieces, name)
     in_order = candidates(failures)
-    read = [(failure, reading) for failure in in_order if (reading := reading_of(failure))]
-    sure = [pair for pair in read if not pair[1].is_guess or pair[0].kind != "exception"]
+    read = [(failure, reading) for failure in in_order if (reading := best_reading(failure))]
+    sure = [pair for pair in read if pair[1].grounds or pair[0].kind != "exception"]
     if in_order and not is_echo(in_order[0]):  # an error that we do not know is still the cause of what follows it
         is_unknown = (
             not read or (read[0][0].kind != "exception" and in_order[0].kind == "exception") or is_echo(read[0][0])
@@ -37,7 +38,7 @@ def explain_pieces(pieces: Iterable[str], name: str) -> Report:
     if not read:
         return Report(in_order[0].error if in_order else Error("", ""))
     failure, reading = (sure or read)[0]
-    finding = reading.finding(failure)
+    [finding] = judged(reading)
     finding.evidence[:0] = _ranks(failure, failures)
     return Report(failure.error, findings=[finding])
 

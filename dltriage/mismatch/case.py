@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable
 
 from dltriage.capture.failure import Failure
-from dltriage.origin.steps import Step, Trail
+from dltriage.origin.steps import Step
 from dltriage.origin.tracer import Tracer
-from dltriage.report import Finding, Origin
+from dltriage.report import Origin
 
 LOOKING_SECONDS = 5.0
 LOOKING_SECONDS_IN_RERUN = 60.0
@@ -19,10 +19,9 @@ MOST_ORIGINS = 5
 class Case:
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
+        # These two belong to the rule that is being asked, and in the end to the one whose answer leads.
         self.lacks: set[str] = set()  # evidence that only a rerun can collect
         self.rerun_device: str | None = "cpu"  # where the failure can be had again, if anywhere
-        self.findings: list[Finding] = []
-        self.sizings: list[Trail] = []  # of the sizes that the findings are about
         self.memo: dict[str, object] = {}
 
     @functools.cached_property

@@ -195,8 +195,7 @@ def setting_of(case: Case, layer: Any, setting: str) -> Limit:
     """A constructor argument of a live layer, with its trail."""
     size = attribute(layer, setting)
     size = size[-1] if type(size) is tuple else size
-    case.sizings.append(trail := case.tracer.trace_object(layer, (setting,)))
-    return Limit(name_of(case.tracer, layer), size, trail, layer, setting)
+    return Limit(name_of(case.tracer, layer), size, case.tracer.trace_object(layer, (setting,)), layer, setting)
 
 
 def constructor_of(case: Case, layer: Any) -> Step | None:

@@ -60,9 +60,7 @@ class RangeMismatch:
 
     @functools.cached_property
     def limit(self) -> Limit:
-        limit = limit_of(self.tracer, self.operation, self.check)
-        self.case.sizings.append(limit.trail)
-        return limit
+        return limit_of(self.tracer, self.operation, self.check)
 
     @functools.cached_property
     def name(self) -> str:
@@ -124,7 +122,6 @@ class RangeMismatch:
             return stored
         if not self._is_one_of_many:
             return Survey(self.tally, self.trail.first)
-        self.case.lack("survey")
         return None
 
     @property

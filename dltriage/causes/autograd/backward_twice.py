@@ -13,6 +13,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, RESTATES, STEP
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.collecting_lists import first_tensor
@@ -31,19 +32,18 @@ from dltriage.wording.phrases import place_in_words
 class BackwardTwice(CallRule):
     name = "backward-twice"
     wording = "backward through the graph a second time"
-    rank = 72
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site, flow = mismatch.site, computation(mismatch, loss_trail(mismatch))
         if site is None:
             return None
-        cause = (
+        known = (
             _running_sum(site, flow)
             or _carried(mismatch, flow)
             or _shared(mismatch, site, flow)
             or _cached(mismatch, site, flow)
         )
-        cause = cause or Cause(
+        cause = known or Cause(
             say("`backward` goes through a graph that has already been freed"),
             say(
                 "Something in this loss was computed before an earlier `backward`. If you ran this cell twice, run the "
@@ -59,7 +59,8 @@ class BackwardTwice(CallRule):
             advice,
             origins=cause.origins,
             patches=[cause.patch],
-            certain=False,
+            side="value",
+            grounds=(FITS | STEP).when(known) | RESTATES,
         )
 
 

@@ -11,6 +11,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, STEP
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import NO_GRADIENT, computation, gradients_off, is_layer_call, loss_trail
@@ -31,7 +32,6 @@ _LOGIT_LOSSES = ("BCEWithLogitsLoss", "SoftMarginLoss", "binary_cross_entropy_wi
 class GraphCut(CallRule):
     name = "graph-cut"
     wording = NO_GRADIENT
-    rank = 70
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         flow = computation(mismatch, loss_trail(mismatch))
@@ -84,7 +84,8 @@ class GraphCut(CallRule):
             advice,
             origins=cuts,
             patches=[changes.make_patch(title, mend, say("the gradient is meant to flow through here"))],
-            certain=False,
+            side="value",
+            grounds=FITS | STEP,
         )
 
     def _switched_off(self, mismatch: CallMismatch, step: Step, switch: ast.expr) -> Finding:
@@ -106,7 +107,8 @@ class GraphCut(CallRule):
             patches=[
                 changes.make_patch(say("Record gradients here"), mend, say("these layers are meant to be trained"))
             ],
-            certain=False,
+            side="value",
+            grounds=FITS | STEP,
         )
 
 

@@ -12,6 +12,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, FITS, MEASURED, RESTATES, STEP
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import computation, loss_trail
@@ -29,7 +30,6 @@ Culprit = tuple[Step, object]  # the user's expression, and the layer with `inpl
 class InPlace(CallRule):
     name = "changed-in-place"
     wording = OVERWRITTEN
-    rank = 73
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         saved = saved_tensor(mismatch)
@@ -55,7 +55,7 @@ class InPlace(CallRule):
                 say("A tensor that `backward` needs was overwritten in place"),
                 say("The operation that did it has already returned; a rerun can watch for it."),
                 evidence=evidence,
-                certain=False,
+                grounds=RESTATES,
             )
         step, layer = culprit
         switch = _switch_of(mismatch, layer)
@@ -76,7 +76,8 @@ class InPlace(CallRule):
                 )
             ],
             evidence=evidence,
-            certain=len({step.node for step, _ in seen}) == 1,
+            side="value",
+            grounds=FITS | STEP | (MEASURED | CONTRACT).when(len({step.node for step, _ in seen}) == 1),
         )
 
 

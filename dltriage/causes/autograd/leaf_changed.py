@@ -11,6 +11,7 @@ import itertools
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin.steps import Step
@@ -22,7 +23,6 @@ from dltriage.report import Finding
 class LeafChanged(CallRule):
     name = "leaf-changed-in-place"
     wording = "a leaf Variable that requires grad is being used in an in-place operation"
-    rank = 69
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site = mismatch.site
@@ -39,7 +39,8 @@ class LeafChanged(CallRule):
                 say("Autograd computes the gradient for that tensor as it was, so it must not be overwritten."),
                 say("Make a new tensor instead, or `clone()` it first."),
                 origins=[site, *[step for step in mismatch.tracer.trace(leaf) if step.write][-1:]] if leaf else [],
-                certain=False,
+                side="value",
+                grounds=CONTRACT,
             )
         no_grad = f"with {builders.library_name(site, 'torch.no_grad')}():"
         mend = changes.nest(site.source, no_grad, *_updates_from(statement))
@@ -53,6 +54,8 @@ class LeafChanged(CallRule):
                     say("Change it under `torch.no_grad()`"), [mend], say("no gradient has to flow through it")
                 )
             ],
+            side="value",
+            grounds=CONTRACT | STEP | MEASURED,
         )
 
 

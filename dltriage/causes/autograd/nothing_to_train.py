@@ -12,6 +12,7 @@ from typing import Any
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import NO_GRADIENT, computation, is_layer_call, loss_trail
@@ -29,7 +30,6 @@ from dltriage.wording.phrases import place_in_words
 class NothingToTrain(CallRule):
     name = "nothing-to-train"
     wording = NO_GRADIENT
-    rank = 71
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         switches = [
@@ -54,7 +54,8 @@ class NothingToTrain(CallRule):
                 say("`{name}` trains other weights, and none of them goes into this loss.", name=optimizer),
                 say("Compute the loss from the outputs of the model that is being trained."),
                 origins=[step for step in loss_trail(mismatch) if step.write][:1],
-                certain=False,
+                side="value",
+                grounds=TELLTALE,
             )
         freezes = [step for step in relatives.expressions(mismatch.tracer, "requires_grad") if _freezes(step)]
         freezes = freezes or relatives.calls_named(mismatch.tracer, "freeze")
@@ -85,6 +86,8 @@ class NothingToTrain(CallRule):
                 )
             ],
             evidence=[found],
+            side="value",
+            grounds=CONTRACT | MEASURED | STEP.when(freezes),
         )
 
     def _frozen_adapter(self, mismatch: CallMismatch, loading: Step, found: Evidence) -> Finding:
@@ -94,8 +97,14 @@ class NothingToTrain(CallRule):
             say("The adapter was loaded for inference, so the loss has no gradient"),
             say("`from_pretrained` freezes an adapter, unless it is given `is_trainable=True`."),
             origins=[loading],
-            patches=[changes.make_patch(say("Load the adapter as trainable"), mend)],
+            patches=[
+                changes.make_patch(
+                    say("Load the adapter as trainable"), mend, say("the adapter is meant to be trained further")
+                )
+            ],
             evidence=[found],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
     def _switched_off(self, mismatch: CallMismatch, switch: Step) -> Finding:
@@ -122,7 +131,9 @@ class NothingToTrain(CallRule):
             ),
             say("Use `with torch.no_grad():`, which ends with its block."),
             origins=[switch],
-            patches=[changes.make_patch(say("Switch gradients on again"), mend)],
+            patches=[changes.make_patch(say("Switch gradients on again"), mend, say("this code is meant to train"))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import comes_before, computation, is_layer_call, loss_trail
@@ -28,7 +29,6 @@ from dltriage.wording.shapes import running_layers
 class SteppedTooEarly(CallRule):
     name = "stepped-before-backward"
     wording = OVERWRITTEN
-    rank = 74
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         saved, site = saved_tensor(mismatch), mismatch.site
@@ -92,7 +92,8 @@ class SteppedTooEarly(CallRule):
             origins=origins,
             patches=[changes.make_patch(title, mend, say("each loss is meant to see the current weights"))],
             evidence=evidence,
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP.when(mend),
         )
 
 

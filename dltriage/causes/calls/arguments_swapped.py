@@ -11,6 +11,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.steps import Step
@@ -21,7 +22,6 @@ from dltriage.report import Evidence, Finding
 class ArgumentsSwapped(RangeRule):
     name = "arguments-swapped"
     families = ("embedding", "label", "index", "probability")
-    rank = 95
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for step in mismatch.trail:
@@ -41,7 +41,7 @@ class ArgumentsSwapped(RangeRule):
         if bound.get(received) is not given.node or meant.get(received, received) == received:
             return None
         exact = all(spoken_name(bound[name]) == target for name, target in meant.items() if name != target)
-        assumption = None if exact else say("the variables hold what their names say")
+        assumption = say("the variables hold what their names say")
         patch = changes.make_patch(
             say("Pass the arguments by keyword"), _by_keyword(given, call, bound, meant), assumption
         )
@@ -69,6 +69,8 @@ class ArgumentsSwapped(RangeRule):
             patches=[patch],
             evidence=[Evidence(say("Signature"), order)],
             with_data=False,
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED.when(exact),
         )
 
 

@@ -11,6 +11,7 @@ import ast
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.steps import Step
@@ -22,7 +23,6 @@ from dltriage.report import Finding
 class ColumnOrder(RangeRule):
     name = "columns-in-other-order"
     families = ("embedding", "label", "index")
-    rank = 91
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for step in mismatch.trail:
@@ -58,8 +58,9 @@ class ColumnOrder(RangeRule):
                     say("Put the columns in that order"), mend, say("the variables hold what their names say")
                 )
             ],
-            certain=False,
             with_data=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
 

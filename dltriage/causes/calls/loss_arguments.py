@@ -6,6 +6,7 @@ second argument carries a gradient. The patch exchanges the two.
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.probes.graph import needs_gradient
@@ -15,7 +16,6 @@ from dltriage.wording import shapes
 
 class LossArguments(CallRule):
     name = "loss-arguments-swapped"
-    rank = 94
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         first, second = mismatch.operand("input"), mismatch.operand("target")
@@ -34,6 +34,14 @@ class LossArguments(CallRule):
             ),
             say("PyTorch's losses take `(input, target)`, unlike scikit-learn's and Keras's."),
             origins=[first.given],
-            patches=[changes.make_patch(say("Exchange the two arguments"), mend if is_written_here else [])],
+            patches=[
+                changes.make_patch(
+                    say("Exchange the two arguments"),
+                    mend if is_written_here else [],
+                    say("the integers are the targets"),
+                )
+            ],
             evidence=[shapes.operands_row((first, []), (second, []))],
+            side="upstream",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )

@@ -10,6 +10,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin.callees import live_callee
@@ -24,7 +25,6 @@ _TAKE_NO_ARGUMENTS = ("Module", "LightningModule")
 class ModuleNotInitialised(CallRule):
     name = "module-not-initialised"
     wording = r"before Module\.__init__\(\) call|has no attribute '_(modules|parameters|buffers|\w+_hooks)'"
-    rank = 88
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         module = mismatch.failure.frames[-1].locals.get("self") if mismatch.failure.frames else None
@@ -48,6 +48,8 @@ class ModuleNotInitialised(CallRule):
             say("Until that call has run, the module has nowhere to keep its layers, parameters and hooks."),
             origins=[at_fault],
             patches=[changes.make_patch(say("Call `super().__init__()` first"), _call_first(at_fault, holder))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

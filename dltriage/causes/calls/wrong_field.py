@@ -14,6 +14,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.mismatch.survey import holds_offenders
@@ -45,7 +46,6 @@ class Alternative:
 class WrongField(RangeRule):
     name = "wrong-field"
     families = ("embedding", "label", "index")
-    rank = 90
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for found in (
@@ -78,7 +78,8 @@ class WrongField(RangeRule):
             origins=[found.taken],
             patches=[changes.make_patch(title, found.changes, say("`{other}` is what is meant here", other=other))],
             evidence=[Evidence(say("Other field"), fits)],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
 

@@ -7,6 +7,7 @@ keys, or `strict=False`, would load the frozen weights and leave out the whole f
 from __future__ import annotations
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, loading_in
@@ -17,7 +18,6 @@ from dltriage.report import Evidence, Finding
 class Adapters(CallRule):
     name = "checkpoint-adapters"
     wording = LOADING
-    rank = 81
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -45,4 +45,6 @@ class Adapters(CallRule):
             advice,
             origins=[*loading.origins, *relatives.calls_named(mismatch.tracer, "get_peft_model")[-1:]],
             evidence=[Evidence(say("Adapters"), shown)],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED | OTHER_SIDE,
         )

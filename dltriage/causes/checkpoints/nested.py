@@ -8,6 +8,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.causes.checkpoints.prefix import with_prefix_changed
 from dltriage.checkpoints.align import prefix_change, words_in
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, loading_in, shapes_in
@@ -27,7 +28,6 @@ def _assumption(key: str, fitting: list[str]) -> str | None:
 class Nested(CallRule):
     name = "checkpoint-nested"
     wording = LOADING
-    rank = 79
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -45,6 +45,8 @@ class Nested(CallRule):
                         say("Load its `state_dict()`"), [builders.appended(given, ".state_dict()")] if given else []
                     )
                 ],
+                side="value",
+                grounds=CONTRACT | TELLTALE | MEASURED,
             )
         content = named_entries(loading.content)
         inner = {key: shapes for key, value in content.items() if (shapes := shapes_in(value))}
@@ -91,4 +93,6 @@ class Nested(CallRule):
                     ),
                 )
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )

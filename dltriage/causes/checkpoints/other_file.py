@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.checkpoints.align import Shapes, prefix_changes
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, WRAPPERS, Loading, loading_in, saved_entries
@@ -23,7 +24,6 @@ from dltriage.report import Finding
 class OtherFile(CallRule):
     name = "checkpoint-other-file"
     wording = LOADING
-    rank = 82
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -49,7 +49,8 @@ class OtherFile(CallRule):
             say("The layers have the same shapes, so renaming the keys would load that model's weights in silence."),
             say("Check that this is the right file. Rename the keys only if the weights are meant to be shared."),
             origins=[loading.mismatch.site, loading.written_by],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE,
         )
 
     def _beside_one_that_fits(self, loading: Loading) -> Finding | None:
@@ -68,7 +69,8 @@ class OtherFile(CallRule):
             say("Changing the keys or the sizes would load the other model's weights in silence."),
             say("Check that this is the right file."),
             origins=[mismatch.site, given, read[-1], fitting[-1]],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
 

@@ -5,6 +5,7 @@ The card aligns the two. It offers no patch: `strict=False` is right only if the
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.checkpoints.align import layers_of
+from dltriage.judge.hypothesis import CONTRACT, RESTATES
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, loading_in
@@ -18,7 +19,6 @@ BY_AUTOMATIC_NAME = "Skip loading by automatic name"
 class OtherKeys(CallRule):
     name = "checkpoint-keys"
     wording = f"{LOADING}|{BY_AUTOMATIC_NAME}"
-    rank = 75
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -37,7 +37,7 @@ class OtherKeys(CallRule):
                     "before you build the model."
                 ),
                 origins=loading.origins,
-                certain=False,
+                grounds=CONTRACT,
             )
         file, model = layers_of(loading.file), layers_of(loading.model)
         missing, extra = (
@@ -68,5 +68,5 @@ class OtherKeys(CallRule):
             ),
             origins=loading.origins,
             evidence=[key_table(file, model, pairs)],
-            certain=False,
+            grounds=RESTATES,
         )

@@ -10,6 +10,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.checkpoints.align import Shapes, layers_of, prefix_changes
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, WRAPPERS, loading_in
@@ -21,7 +22,6 @@ from dltriage.wording.shapes import key_table
 class Prefix(CallRule):
     name = "checkpoint-prefix"
     wording = LOADING
-    rank = 78
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -86,6 +86,8 @@ class Prefix(CallRule):
             origins=[mismatch.site, *made[-1:], loading.written_by],
             patches=[changes.make_patch(say("Match the keys to the model"), mend * (len(meant) == 1), assumption)],
             evidence=[key_table(file, model, pairs)],
+            side="value",
+            grounds=TELLTALE | MEASURED | OTHER_SIDE,
         )
 
 

@@ -9,9 +9,10 @@ code of both models decides; if it cannot, there is no patch.
 import re
 
 from dltriage.causes.call_rule import CallRule
-from dltriage.checkpoints.align import Alignment, Layers, align, layers_of
+from dltriage.checkpoints.align import Alignment, Layers, align, layers_of, prefix_changes
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
+from dltriage.judge.hypothesis import FITS, MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.layer_context import context_of
@@ -26,7 +27,6 @@ from dltriage.wording.shapes import key_table
 class Shifted(CallRule):
     name = "checkpoint-shifted"
     wording = LOADING
-    rank = 77
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -86,7 +86,10 @@ class Shifted(CallRule):
                 if silent
                 else None,
             ],
-            certain=not found.doubtful,
+            side="value",
+            grounds=FITS
+            | TELLTALE.when(not prefix_changes(loading.file, loading.model))
+            | (MEASURED | OTHER_SIDE).when(not found.doubtful),
         )
 
 

@@ -12,6 +12,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.checkpoints.align import Layers, layers_of
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import Limit, setting_of
@@ -33,7 +34,6 @@ _TRAINING = frozenset({"Adam", "AdamW", "SGD", "backward", "fit", "requires_grad
 class Sizes(CallRule):
     name = "checkpoint-sizes"
     wording = LOADING
-    rank = 76
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         loading = loading_in(mismatch)
@@ -99,6 +99,8 @@ class Sizes(CallRule):
             origins=[mismatch.site, setter, *loading.origins] if is_head else [setter, mismatch.site],
             patches=patches,
             evidence=[key_table(file, model, pairs)],
+            side="requirement",
+            grounds=FITS | MEASURED,
         )
 
 

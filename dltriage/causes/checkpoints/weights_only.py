@@ -15,6 +15,7 @@ from dltriage.checkpoints.pickles import Imports, imports_of
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin import relatives
@@ -32,7 +33,6 @@ _HARMLESS = re.compile(
 class WeightsOnly(CallRule):
     name = "weights-only"
     wording = "Weights only load failed"
-    rank = 80
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frame, site = mismatch.frame_of("load"), mismatch.site
@@ -55,8 +55,6 @@ class WeightsOnly(CallRule):
         )
         what = say("a NumPy value") if refused[0].startswith("numpy") else f"`{refused[0].removeprefix('__main__.')}`"
         can_patch = found and site and not strangers and site.callee_name == "load"
-        if can_patch and not all(name.startswith(("numpy", "argparse")) for name in refused):
-            mismatch.case.lack("proof")
         return self.finding(
             mismatch,
             say('`weights_only` refuses the checkpoint, because its entry "{key}" is {what}', key=key, what=what)
@@ -86,6 +84,8 @@ class WeightsOnly(CallRule):
             if can_patch and site and found
             else [],
             evidence=[Evidence(say("Refused"), say("{names}.", names=listing(f"`{name}`" for name in refused)))],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 

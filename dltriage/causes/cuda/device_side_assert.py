@@ -7,7 +7,8 @@ on the GPU with blocking launches, which gives the true line.
 """
 
 from dltriage.capture.device_assert import MEMORY_FAULT
-from dltriage.causes.rule import Rule
+from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, NO_GROUNDS, RESTATES, STEP, hypothesis
 from dltriage.messages import say, shorten
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case, origins_of
@@ -19,6 +20,7 @@ from dltriage.wording import shapes
 
 class DeviceSideAssert(Rule):
     name = "device-side-assert"
+    group = CAUSE
 
     def check(self, case: Case) -> Finding | None:
         failure = case.failure
@@ -32,7 +34,7 @@ class DeviceSideAssert(Rule):
         if fault := MEMORY_FAULT.search(failure.message):
             case.rerun_device = "cuda"
             headline = say("A GPU kernel crashed: {fault}", fault=fault[0])
-            return Finding(self.name, "possible", headline, explanation)
+            return hypothesis(self.name, headline, explanation, grounds=NO_GROUNDS)
         if "device-side assert" not in failure.message:
             explanation = say("The error above only follows from an earlier device-side assert, at another line.")
         if assertion:
@@ -46,29 +48,29 @@ class DeviceSideAssert(Rule):
         advice = say("Next time, `%dltriage guard on` stops such a call in time, and keeps the GPU alive.")
         if guarded.is_set():
             advice = say("The guard is on, but this call got past it.")
-        return Finding(
-            self.name, "likely" if families else "possible", _headline(families), explanation, advice, evidence
+        return hypothesis(
+            self.name, _headline(families), explanation, advice, evidence, grounds=RESTATES.when(families)
         )
 
     def _with_blocking_launches(self, case: Case, is_torchs: bool) -> Finding:
         code, mismatch = case.site.brief if case.site else "", call_mismatch_in(case)
         running = case.tracer.running()[::-1]
         if not is_torchs:
-            return Finding(
+            return hypothesis(
                 self.name,
-                "likely",
                 say("A custom GPU kernel faults in `{code}`, or just before it", code=code),
                 say("Every torch operation up to this line completed, so the kernel was launched by other code."),
                 origins=origins_of(running),
+                grounds=RESTATES | STEP,
             )
         operands = shapes.all_operands_row(mismatch)
-        return Finding(
+        return hypothesis(
             self.name,
-            "confirmed",
             say("The GPU kernel of `{operation}` faults, in `{code}`", operation=mismatch.name, code=code),
             say("With blocking launches this is the true line. Why the kernel faults is not known."),
             evidence=[operands] if operands else [],
             origins=origins_of(running),
+            grounds=CONTRACT | STEP | MEASURED,
         )
 
 

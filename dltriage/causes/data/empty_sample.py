@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.batches import rows_by_position
 from dltriage.mismatch.call import CallMismatch, Operand
@@ -38,7 +39,6 @@ _TARGETS = re.compile("box|target|label|keypoint|annot", re.IGNORECASE)
 class EmptySample(CallRule):
     name = "empty-sample"
     topic = "shape"
-    rank = 56
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         if mismatch.failure.framework == "torch" and not _ABOUT_EMPTINESS.search(mismatch.message):
@@ -65,7 +65,8 @@ class EmptySample(CallRule):
             say("A filter, a mask, a slice or a loop may have left nothing in it."),
             origins=[*[step for step in empty.trail if step.write][:2], empty.given],
             evidence=[_empty_axes(empty)],
-            certain=False,
+            side="value",
+            grounds=TELLTALE | STEP,
         )
 
     def _sequence(self, mismatch: CallMismatch, lengths: Operand | None, trail: Trail) -> Finding:
@@ -106,6 +107,8 @@ class EmptySample(CallRule):
             origins=[encoder, *filters[:1], *(lengths.trail.calls("tensor", "LongTensor", "sum") if lengths else ())],
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[_rows(mismatch, lengths, trail)],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
     def _targets(self, mismatch: CallMismatch, empty: Operand) -> Finding:
@@ -135,6 +138,8 @@ class EmptySample(CallRule):
                 else _rows(mismatch, None, empty.trail),
                 _empty_axes(empty),
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED.when(mend),
         )
 
 

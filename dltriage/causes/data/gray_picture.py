@@ -7,6 +7,7 @@ the normalisation that follows fails. The patch converts every picture when it i
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.pictures import conversions_to_rgb
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
@@ -18,7 +19,6 @@ from dltriage.wording.shapes import shape_in_words
 class GrayPicture(CallRule):
     name = "gray-picture"
     wording = "number of dimensions|axes don't match|broadcast|must match the size"
-    rank = 65
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         row = row_being_read(mismatch)
@@ -39,6 +39,7 @@ class GrayPicture(CallRule):
                         )
                     ],
                     evidence=[Evidence(say("Found"), found) if found else None],
-                    certain=shape is not None,
+                    side="value",
+                    grounds=TELLTALE | STEP | (MEASURED | OTHER_SIDE).when(shape is not None),
                 )
         return None

@@ -11,6 +11,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
@@ -24,7 +25,6 @@ Key = int | str
 
 class MissingKey(CallRule):
     name = "missing-key"
-    rank = 67
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site, row, error = mismatch.site, row_being_read(mismatch), mismatch.failure.exception
@@ -52,6 +52,8 @@ class MissingKey(CallRule):
                 Evidence(say("Found"), shown) if keys else None,
                 Evidence(say("When"), say("While reading dataset row {row}.", row=row)) if row is not None else None,
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED.when(cause.patch),
         )
 
 
@@ -62,7 +64,9 @@ def _other_type(table: Step, written: Step, key: Key, keys: list[Key]) -> Cause 
     kind, slots = type(counterpart).__name__, {"table": table.brief, "key": key}
     is_uniform = all(type(known) is type(counterpart) for known in keys)
     mend = [builders.rewritten(written, f"{kind}({written.text})")] * is_uniform
-    patch = changes.make_patch(say("Convert the key with `{kind}`", kind=kind), mend)
+    patch = changes.make_patch(
+        say("Convert the key with `{kind}`", kind=kind), mend, say("both stand for the same thing")
+    )
     if type(counterpart) is str:
         headline = say("The keys of `{table}` are strings, and {key} is looked up as an integer", **slots)
         return Cause(headline, say("A dict that was saved as JSON comes back with strings as its keys."), patch=patch)

@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import field_name, fields_in, samples_being_batched
@@ -20,7 +21,6 @@ from dltriage.wording.phrases import place_in_words
 class NoneSample(CallRule):
     name = "none-sample"
     wording = "NoneType"
-    rank = 67
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         batch = samples_being_batched(mismatch)
@@ -65,6 +65,8 @@ class NoneSample(CallRule):
                     say("Samples"), say("`{field}` is `None` in {count} of the {total} rows read: {rows}.", **slots)
                 )
             ],
+            side="value",
+            grounds=CONTRACT | STEP.when(made) | MEASURED,
         )
 
 

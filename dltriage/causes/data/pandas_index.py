@@ -11,6 +11,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin import relatives
@@ -26,7 +27,6 @@ _KEEP_LABELS = ("train_test_split", "sample", "dropna", "drop_duplicates")
 
 class PandasIndex(CallRule):
     name = "pandas-index"
-    rank = 68
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site = mismatch.site
@@ -72,6 +72,8 @@ class PandasIndex(CallRule):
                     say("Found"), say("Sample {key} was asked for. The {count} rows are labelled {labels}", **slots)
                 )
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
     def _converted(self, mismatch: CallMismatch, site: Step) -> Finding | None:
@@ -89,6 +91,8 @@ class PandasIndex(CallRule):
             origins=[site],
             patches=[changes.make_patch(say("Convert the values"), mend)],
             evidence=[Evidence(say("Found"), say("Its rows are labelled {labels}", labels=_labels(given[0].value)))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

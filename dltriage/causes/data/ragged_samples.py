@@ -17,6 +17,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.pictures import conversions_to_rgb, opened_pictures
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.libraries.huggingface import is_tokenizer
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
@@ -52,6 +53,11 @@ class Ragged:
         return Counter(extent.shape for extent in self.fields[self.path].values())
 
     @property
+    def has_usual_shape(self) -> bool:
+        """Then the others may be damaged, or cut short by an earlier step."""
+        return self.counts[self.usual] * 2 > self.counts.total()
+
+    @property
     def usual(self) -> Shape:
         return self.counts.most_common(1)[0][0]
 
@@ -61,7 +67,6 @@ class RaggedSamples(CallRule):
     wording = (
         "equal size|expected sequence of length|inhomogeneous|Sizes of tensors must match|same shape|not resizable"
     )
-    rank = 66
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         batch = samples_being_batched(mismatch)
@@ -95,6 +100,8 @@ class RaggedSamples(CallRule):
                     say("Samples"), say("`{field}` is {usual} in {count} of the {total} rows read; {others}.", **slots)
                 )
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED.when(cause.is_measured),
         )
 
 
@@ -220,6 +227,7 @@ def _picture_sizes(ragged: Ragged) -> Cause | None:
         changes.make_patch(
             say("Resize every picture to {size}", size=shape_in_words(size)), mend, say("they may be stretched")
         ),
+        is_measured=not ragged.has_usual_shape,
     )
 
 
@@ -248,6 +256,7 @@ def _not_padded(ragged: Ragged) -> Cause:
         ),
         [*tokenizers, ragged.samples.loader],
         changes.make_patch(title, mend, say("the model and the loss can tell the padding from the data")),
+        is_measured=not ragged.has_usual_shape,
     )
 
 

@@ -4,6 +4,7 @@ The card makes no guess. It names the sample's index and the line, which a trace
 """
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.judge.hypothesis import RESTATES
 from dltriage.messages import say, shorten
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
@@ -12,7 +13,6 @@ from dltriage.report import Evidence, Finding
 
 class UnreadableSample(CallRule):
     name = "unreadable-sample"
-    rank = 1
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         row, error = row_being_read(mismatch), mismatch.failure.error
@@ -23,5 +23,5 @@ class UnreadableSample(CallRule):
             say("The dataset fails on row {row}", row=row),
             say("No known cause fits. Reading that row alone repeats the error without the loader."),
             evidence=[Evidence(say("Error"), shorten(f"{error.type}: {error.message}", 200))],
-            certain=False,
+            grounds=RESTATES,
         )

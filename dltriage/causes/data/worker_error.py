@@ -7,6 +7,7 @@ same data without workers, and replaces this finding by the cause and the sample
 import re
 
 from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import RESTATES, hypothesis
 from dltriage.messages import say, shorten
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.report import Evidence, Finding
@@ -15,7 +16,6 @@ from dltriage.report import Evidence, Finding
 class WorkerError(Rule):
     name = "loader-worker"
     group = CAUSE
-    rank = 4
 
     def check(self, case: Case) -> Finding | None:
         failure = case.failure
@@ -23,13 +23,13 @@ class WorkerError(Rule):
             return None
         case.lack("sample")
         is_batching = re.search(r"in (default_)?collate", failure.message) is not None
-        return Finding(
+        return hypothesis(
             self.name,
-            "likely",
             say("A DataLoader worker could not join its samples into a batch")
             if is_batching
             else say("A DataLoader worker could not read a sample"),
             say("The worker's variables are gone, so it takes a rerun without workers to name the sample."),
             evidence=[Evidence(say("Error"), shorten(f"{failure.error.type}: {failure.error.message}", 200))],
             origins=origins_of([case.site]),
+            grounds=RESTATES,
         )

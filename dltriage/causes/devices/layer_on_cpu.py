@@ -13,6 +13,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin.gpu import device_text, is_on
@@ -29,7 +30,6 @@ from dltriage.wording.phrases import place_in_words
 class LayerOnCpu(CallRule):
     name = "layer-on-cpu"
     topic = "device"
-    rank = 62
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         weight, given = mismatch.weight, next((item for item in mismatch.tensors if item.device == "cuda"), None)
@@ -47,6 +47,8 @@ class LayerOnCpu(CallRule):
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[shapes.operands_row((given, []), (weight, []))],
+            side="requirement",
+            grounds=TELLTALE | MEASURED | OTHER_SIDE,
         )
 
 
@@ -104,7 +106,11 @@ def _in_plain_container(mismatch: CallMismatch, running: list[Any]) -> Cause | N
                     **slots,
                 ),
                 places,
-                changes.make_patch(say("Register the layers in an `nn.{kind}`", **slots), mend),
+                changes.make_patch(
+                    say("Register the layers in an `nn.{kind}`", **slots),
+                    mend,
+                    say("they are meant to be trained and saved"),
+                ),
             )
     return None
 

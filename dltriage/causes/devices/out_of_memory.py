@@ -15,6 +15,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.casting import as_plain
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
 from dltriage.messages import say, size_in_words
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.collecting_lists import stores_into
@@ -34,7 +35,6 @@ MOST_HOLDERS_SHOWN = 5
 class OutOfMemory(CallRule):
     name = "out-of-memory"
     wording = "(CUDA|HIP) out of memory"
-    rank = 97
     needs_operands = False
 
     def explain(self, mismatch: CallMismatch) -> Finding:
@@ -89,6 +89,8 @@ class OutOfMemory(CallRule):
                 ),
                 shapes.operands_row(*((operand, []) for operand in mismatch.tensors[:1])) if not cause else None,
             ],
+            side="value",
+            grounds=CONTRACT | (STEP | MEASURED).when(cause),
         )
 
 

@@ -12,6 +12,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin import relatives
@@ -31,7 +32,6 @@ _HOST_ONLY = frozenset({"FloatTensor", "LongTensor", "Tensor", "from_numpy", "no
 class TensorOnCpu(CallRule):
     name = "tensor-on-cpu"
     topic = "device"
-    rank = 61
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         mismatch.case.rerun_device = "cuda"
@@ -70,6 +70,8 @@ class TensorOnCpu(CallRule):
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[shapes.operands_row(*((operand, []) for operand in dict.fromkeys((stray, on_gpu))))],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 
@@ -126,6 +128,7 @@ def _attribute(stray: Operand) -> Cause | None:
         return None
     name, statement = made.write.into[0], made.write.node
     is_single = isinstance(statement, ast.Assign) and statement.value is made.node
+    is_trained = "Parameter(" in made.text or "requires_grad" in made.text
     if "Parameter(" in made.text:
         wrapper = builders.library_name(made, "torch.nn.ParameterList")
         title, mend = (
@@ -147,7 +150,7 @@ def _attribute(stray: Operand) -> Cause | None:
             "trained."
         ),
         [made, stray.given],
-        changes.make_patch(title, mend),
+        changes.make_patch(title, mend, say("they are meant to be trained and saved") if is_trained else None),
     )
 
 

@@ -12,6 +12,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.casting import as_plain
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.collecting_lists import first_tensor, stores_into
@@ -30,7 +31,6 @@ _NUMPY_USERS = ("matplotlib", "numpy", "pandas", "scipy", "seaborn", "sklearn")
 class TensorToNumpy(CallRule):
     name = "tensor-to-numpy"
     wording = r"device type tensor to numpy|numpy\(\) on Tensor that requires grad"
-    rank = 64
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site, on_gpu = mismatch.site, "device type" in mismatch.message
@@ -78,6 +78,8 @@ class TensorToNumpy(CallRule):
                     say("Hand NumPy a detached copy on the CPU"), mend, say("no gradient has to flow through it")
                 )
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 

@@ -13,6 +13,7 @@ import re
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.trainers import running_trainer
@@ -29,7 +30,6 @@ UNSCALE = "Attempting to unscale FP16 gradients"
 class HalfWeightsScaled(CallRule):
     name = "half-weights-scaled"
     wording = UNSCALE
-    rank = 80
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frame = mismatch.frame_of("_unscale_grads_")
@@ -69,6 +69,8 @@ class HalfWeightsScaled(CallRule):
                     say("the GPU has room for weights of twice the size"),
                 )
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

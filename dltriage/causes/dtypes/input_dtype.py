@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, casting, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.limit import constructor_of
@@ -33,7 +34,6 @@ _WANTS_ONE_DTYPE = re.compile(
 class InputDtype(CallRule):
     name = "input-dtype"
     topic = "dtype"
-    rank = 24
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         pair = _odd_one(mismatch)
@@ -80,6 +80,8 @@ class InputDtype(CallRule):
             origins=[maker, source, odd.given] if maker else [odd.given, odd.packed, source],
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[shapes.operands_row((odd, []), (other, []))],
+            side="value",
+            grounds=CONTRACT | MEASURED.when("float" in have or have == "uint8"),
         )
 
 

@@ -10,6 +10,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, casting, changes
 from dltriage.edits.loss import CLASS_LOSSES, is_elementwise
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.computation import computation, loss_trail
@@ -29,7 +30,6 @@ _TAKE_IDS = ("embedding", "embedding_bag", "one_hot")
 class LabelDtype(CallRule):
     name = "label-dtype"
     topic = "dtype"
-    rank = 26
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = _in_backward(mismatch) if mismatch.frame_of("backward") else _refused(mismatch)
@@ -76,6 +76,8 @@ class LabelDtype(CallRule):
                 [],
             )
         assumption = say("its values are whole numbers") if want == "int64" and "float" in operand.dtype else None
+        if "float" in want and "float" not in operand.dtype and not _is_all_zeros_and_ones(operand):
+            assumption = say("the targets are amounts or 0 and 1, not class numbers")
         return self.finding(
             mismatch,
             headline,
@@ -86,6 +88,8 @@ class LabelDtype(CallRule):
             evidence=[
                 shapes.operands_row(*((other, []) for other in dict.fromkeys((mismatch.operand("input"), operand))))
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED.when(mend and (maker or not assumption)),
         )
 
     def _mask_or_index(self, mismatch: CallMismatch, operand: Operand) -> Finding:
@@ -104,6 +108,8 @@ class LabelDtype(CallRule):
             origins=[operand.given, casting.maker_on(operand.trail, operand.dtype)],
             patches=[changes.make_patch(say("Use it as a mask"), mend, say("it is a mask, as its name says"))],
             evidence=[shapes.all_operands_row(mismatch)],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 

@@ -13,6 +13,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.loss import CLASS_LOSSES
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
 from dltriage.libraries.huggingface import is_tokenizer
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
@@ -30,7 +31,6 @@ class NotATensor(CallRule):
     name = "not-a-tensor"
     topic = "type"
     wording = r"\b(list|ndarray|DataFrame|Series)\b|'int' object is not callable"
-    rank = 45
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         stray = next((operand for operand in mismatch.operands if _holds_numbers(operand.value)), None)
@@ -62,6 +62,8 @@ class NotATensor(CallRule):
                     say("its values need no other preparation"),
                 )
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
     def _from_tokenizer(self, mismatch: CallMismatch, call: Step) -> Finding:
@@ -78,6 +80,8 @@ class NotATensor(CallRule):
             say('Pass `return_tensors="pt"`, or let a collator make the batch.'),
             origins=[call],
             patches=[changes.make_patch(say("Ask the tokenizer for tensors"), mend, say("these texts are one batch"))],
+            side="value",
+            grounds=CONTRACT | STEP | MEASURED,
         )
 
 

@@ -10,6 +10,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.edits.sizes import resized
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.libraries import huggingface
 from dltriage.messages import listing, say, sentences
 from dltriage.mismatch.range import RangeMismatch
@@ -26,7 +27,6 @@ _ADDING = ("add_tokens", "add_special_tokens")
 class AddedTokens(RangeRule):
     name = "added-tokens"
     families = ("embedding",)
-    rank = 75
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         tokenizer, limit = mismatch.tokenizer, mismatch.limit
@@ -65,6 +65,8 @@ class AddedTokens(RangeRule):
             advice,
             origins=[*blamed, *additions[:2], *limit.origins],
             patches=[changes.make_patch(say("Resize the embedding to the tokenizer"), mend, assumption)],
+            side="requirement",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
 

@@ -11,6 +11,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.libraries.huggingface import is_pretrained_model
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
@@ -24,7 +25,6 @@ _ARGUMENT = "decoder_input_ids"
 class DecoderGivenLabels(RangeRule):
     name = "decoder-given-labels"
     families = ("embedding",)
-    rank = 79
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if mismatch.tally.offenders != [-100] or not _are_unshifted(mismatch):
@@ -43,6 +43,8 @@ class DecoderGivenLabels(RangeRule):
             if given
             else [],
             with_data=False,
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
 

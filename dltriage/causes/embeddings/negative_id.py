@@ -13,6 +13,7 @@ from dltriage.edits.changes import Change
 from dltriage.edits.recoding import constant_offset
 from dltriage.edits.sizes import resized
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import padding_row
 from dltriage.mismatch.range import RangeMismatch
@@ -26,7 +27,6 @@ from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
 class NegativeId(RangeRule):
     name = "negative-id"
     families = ("embedding",)
-    rank = 78
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if len(mismatch.tally.offenders) != 1 or (value := mismatch.tally.offenders[0]) >= 0:
@@ -64,7 +64,14 @@ class NegativeId(RangeRule):
             "Give the inputs an id that has a row and is not a real token. Only labels may hold negative markers."
         )
         return self.finding(
-            mismatch, headline, explanation, advice, origins=[literal, filler, mismatch.trail.first], patches=[patch]
+            mismatch,
+            headline,
+            explanation,
+            advice,
+            origins=[literal, filler, mismatch.trail.first],
+            patches=[patch],
+            side="value",
+            grounds=TELLTALE | STEP | MEASURED.when(not (filler and is_fallback(filler))),
         )
 
     def _shared(self, mismatch: RangeMismatch, value: int, sharing: Step, written: Step) -> Finding:
@@ -86,7 +93,13 @@ class NegativeId(RangeRule):
             ),
             say("Clone the tensor before marking the labels."),
             origins=[made, written],
-            patches=[changes.make_patch(say("Give the labels their own copy"), mend)],
+            patches=[
+                changes.make_patch(
+                    say("Give the labels their own copy"), mend, say("only the labels are meant to be marked")
+                )
+            ],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
     def _unknown_category(self, mismatch: RangeMismatch) -> Finding | None:
@@ -106,6 +119,8 @@ class NegativeId(RangeRule):
             say("Give unknown values a row of their own. It is untrained unless the training data has some."),
             origins=[encoder, mismatch.trail.first],
             patches=[_patch_to_row(-1, row, [*grown, *mend])] if row is not None and mend else [],
+            side="value",
+            grounds=TELLTALE | STEP,
         )
 
     def _shifted(self, mismatch: RangeMismatch, value: int) -> Finding | None:
@@ -123,6 +138,8 @@ class NegativeId(RangeRule):
             ),
             origins=[offset.step],
             patches=[changes.make_patch(say("Do not shift the ids"), offset.changes, say("0 is a real id"))],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
 

@@ -5,6 +5,7 @@ ids are.
 """
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import RESTATES
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.report import Finding
@@ -14,7 +15,6 @@ from dltriage.wording.evidence import offenders_in_words
 class EmbeddingOutOfRange(RangeRule):
     name = "embedding-out-of-range"
     families = ("embedding",)
-    rank = 10
 
     def explain(self, mismatch: RangeMismatch) -> Finding:
         limit = mismatch.limit
@@ -36,5 +36,5 @@ class EmbeddingOutOfRange(RangeRule):
             explanation,
             say("Check that these ids were made for this table."),
             origins=[*mismatch.data_origins[:2], *limit.origins],
-            certain=False,
+            grounds=RESTATES,
         )

@@ -8,6 +8,7 @@ of what follows have to change too.
 from __future__ import annotations
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.overrun import overrun_in
 from dltriage.mismatch.range import RangeMismatch
@@ -19,7 +20,6 @@ from dltriage.report import Finding
 class PositionsOfTheBatch(RangeRule):
     name = "positions-of-the-batch"
     families = ("embedding",)
-    rank = 77
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         counting = mismatch.trail.calls("arange")
@@ -37,6 +37,7 @@ class PositionsOfTheBatch(RangeRule):
             say("A DataLoader puts the samples on axis 0, and the positions on axis 1."),
             say("Take the length from axis 1, and lay the positions along that axis. Do not grow the table."),
             origins=counting,
-            certain=False,
             with_data=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )

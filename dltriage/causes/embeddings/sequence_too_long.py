@@ -13,6 +13,7 @@ from dltriage.edits.changes import Change
 from dltriage.edits.generation import generate_call, growth_on, shorter_generation, sliding_window
 from dltriage.edits.sizes import resized
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, FITS, MEASURED, STEP, TELLTALE, Grounds, hypothesis
 from dltriage.messages import say
 from dltriage.mismatch import survey
 from dltriage.mismatch.case import Case, origins_of
@@ -23,20 +24,27 @@ from dltriage.origin.steps import Step
 from dltriage.origin.tokenizing import tokenizer_calls
 from dltriage.probes.objects import attribute
 from dltriage.probes.tally import shape_of
-from dltriage.report import Evidence, Finding, Patch
+from dltriage.report import Evidence, Finding, Patch, Side
 
 
 class SequenceTooLong(RangeRule):
     name = "sequence-too-long"
     families = ("embedding", "index")
-    rank = 76
 
     def check(self, case: Case) -> Finding | None:
         if (overrun := overrun_by_shape(case)) is None:
             return super().check(case)
         origin, patch = _truncation(case, overrun, None)
         lines = origins_of([*origin, *overrun.limit.origins, case.site])
-        return Finding(self.name, "confirmed", *_in_words(overrun), [_room(overrun)], lines, [patch] if patch else [])
+        return hypothesis(
+            self.name,
+            *_in_words(overrun),
+            [_room(overrun)],
+            lines,
+            [patch],
+            side=_side(overrun.limit, origin),
+            grounds=_grounds(overrun.limit),
+        )
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         overrun = overrun_in(mismatch)
@@ -64,10 +72,21 @@ class SequenceTooLong(RangeRule):
             patches=[patch],
             evidence=[_room(overrun)],
             with_data=False,
+            side=_side(limit, origin),
+            grounds=_grounds(limit),
         )
         if mismatch.family == "index":  # the buffer that was indexed is the library's own business
             finding.evidence = [row for row in finding.evidence if row.label != say("Accepted")]
         return finding
+
+
+def _side(limit: Limit, blamed: list[Step | None]) -> Side:
+    return "requirement" if not limit.is_pretrained and blamed[:1] == [limit.setter] else "value"
+
+
+def _grounds(limit: Limit) -> Grounds:
+    """Only a checkpoint lays down how many positions there are."""
+    return FITS | STEP | TELLTALE.when(limit.model is not None) | (CONTRACT | MEASURED).when(limit.is_pretrained)
 
 
 def _slots(overrun: Overrun) -> dict[str, object]:

@@ -9,6 +9,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.recoding import recoding_point
 from dltriage.edits.sizes import resized
+from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit, counted_expression, own_size
 from dltriage.mismatch.range import RangeMismatch
@@ -26,7 +27,6 @@ MOST_UNUSED_ROWS = 1_000_000
 class TableTooSmall(RangeRule):
     name = "table-too-small"
     families = ("embedding",)
-    rank = 50
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         limit, setter = mismatch.limit, mismatch.limit.setter
@@ -49,6 +49,7 @@ class TableTooSmall(RangeRule):
             data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
             has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text
             text, whole = f"int({source}.max()) + 1" if has_max else f"max({source}) + 1", True
+        is_counted = setter is not None and setter.number is None and len(ids) == limit.size  # a row for each id
         own = _own_size(mismatch)
         mend = resized(limit, needed, text)
         if own:
@@ -73,7 +74,8 @@ class TableTooSmall(RangeRule):
             say("Size the table by the largest id + 1, or renumber the ids from 0."),
             origins=[own, *limit.origins, recoding_point(mismatch), mismatch.vocabulary and mismatch.vocabulary[0]],
             patches=[patch] if whole and needed - len(ids) < MOST_UNUSED_ROWS else [],
-            certain=whole,
+            side="requirement",
+            grounds=FITS | MEASURED.when(whole) | TELLTALE.when(whole and is_counted),
         )
 
 

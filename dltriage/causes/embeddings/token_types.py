@@ -12,6 +12,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.recoding import constant_offset, module_alias
 from dltriage.edits.sizes import resized
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.steps import Step
@@ -22,7 +23,6 @@ from dltriage.report import Finding
 class TokenTypes(RangeRule):
     name = "token-types"
     families = ("embedding",)
-    rank = 74
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         limit, values = mismatch.limit, mismatch.values
@@ -79,6 +79,8 @@ class TokenTypes(RangeRule):
             if first and not first.path and limit.size == 1
             else [made, *limit.origins, first],
             patches=[patch],
+            side="value" if limit.size == 1 else "requirement",
+            grounds=FITS | STEP | MEASURED | TELLTALE.when(limit.size == 1),
         )
 
 

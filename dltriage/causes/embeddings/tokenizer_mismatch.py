@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.libraries import huggingface
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
@@ -24,7 +25,6 @@ from dltriage.report import Evidence, Finding
 class TokenizerMismatch(RangeRule):
     name = "tokenizer-mismatch"
     families = ("embedding",)
-    rank = 72
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         tokenizer, limit = mismatch.tokenizer, mismatch.limit
@@ -74,6 +74,8 @@ class TokenizerMismatch(RangeRule):
             if ours != theirs
             else [],
             evidence=[Evidence(say("Tokenizer"), sizes)],
+            side="upstream",
+            grounds=FITS | STEP | TELLTALE.when(_has_other_words(mismatch)) | MEASURED.when(ours != theirs),
         )
 
     def _other_tokenizer(self, mismatch: RangeMismatch, own: str) -> Finding:
@@ -106,7 +108,15 @@ class TokenizerMismatch(RangeRule):
                     say("Encode it with `{own}`", own=own), mend, say("the model is the one that you want")
                 )
             ],
+            side="upstream",
+            grounds=FITS | STEP | MEASURED | TELLTALE.when(_has_other_words(mismatch)),
         )
+
+
+def _has_other_words(mismatch: RangeMismatch) -> bool:
+    """Than the table has rows for, and not only tokens that were added to the same vocabulary."""
+    added = huggingface.added_tokens(mismatch.tokenizer)
+    return not all(value in added for value in range(mismatch.limit.size, len(mismatch.tokenizer)))
 
 
 def _encoded_again(mismatch: RangeMismatch, uses: list[Step], own: str) -> list[changes.Change]:

@@ -12,6 +12,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.checkpoints.align import words_in
 from dltriage.edits import changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.probes.objects import attribute, own_attributes
@@ -21,7 +22,6 @@ from dltriage.report import Finding
 class WrongTable(RangeRule):
     name = "wrong-table"
     families = ("embedding",)
-    rank = 77
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         call, table = mismatch.case.site, mismatch.limit.layer
@@ -52,6 +52,7 @@ class WrongTable(RangeRule):
                         say("`{other}` is what is meant here", other=name),
                     )
                 ],
-                certain=False,
+                side="upstream",
+                grounds=TELLTALE | STEP,
             )
         return None

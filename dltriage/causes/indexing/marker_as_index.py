@@ -9,6 +9,7 @@ import ast
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import relatives
@@ -19,7 +20,6 @@ from dltriage.report import Finding
 class MarkerAsIndex(RangeRule):
     name = "marker-as-index"
     families = ("index", "label")
-    rank = 81
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if mismatch.bounds.ignored is not None or len(mismatch.tally.offenders) != 1:
@@ -62,4 +62,6 @@ class MarkerAsIndex(RangeRule):
             patches=[changes.make_patch(title, [change], say("the mask that follows removes those positions"))]
             if (masked or (value < 0 and relatives.sign_tests(first))) and not named.path
             else [],
+            side="value",
+            grounds=TELLTALE | MEASURED | STEP.when(markers or tests) | CONTRACT.when(value == -100),
         )

@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.recoding import module_alias, recode
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.alterations import filters_rows
@@ -24,7 +25,6 @@ from dltriage.wording.phrases import place_in_words
 class NotRenumbered(RangeRule):
     name = "index-not-renumbered"
     families = ("index",)
-    rank = 68
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if mismatch.offenders[0] < 0 or mismatch.check.bounded_by is None:
@@ -89,7 +89,8 @@ class NotRenumbered(RangeRule):
                     _advice(),
                     origins=[made, cut],
                     patches=[_renumbering(mend)],
-                    certain=False,
+                    side="upstream",
+                    grounds=TELLTALE | STEP,
                 )
         return None
 
@@ -113,6 +114,8 @@ class NotRenumbered(RangeRule):
             _advice(),
             origins=[recoded.step if recoded else None, *table.children[:1], *mismatch.data_origins],
             patches=[_renumbering(recoded.changes if recoded else [])],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
     def _describe(self, mismatch: RangeMismatch, cut: Step, kept: list[int]) -> Finding:
@@ -147,6 +150,8 @@ class NotRenumbered(RangeRule):
             _advice(),
             origins=[*made[-1:], cut],
             patches=[_renumbering(mend)],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
 

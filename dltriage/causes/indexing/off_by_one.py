@@ -11,6 +11,7 @@ from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.edits.recoding import constant_offset, recode, shift
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import words
@@ -26,7 +27,6 @@ _DRAWS = ("randint", "integers", "randrange", "random_", "randperm", "arange")
 class OffByOne(RangeRule):
     name = "index-off-by-one"
     families = ("index", "embedding", "label")
-    rank = 65
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         size = mismatch.limit.size
@@ -34,7 +34,10 @@ class OffByOne(RangeRule):
             return None
         found = _draw(mismatch, size)
         if found is None and mismatch.family == "index":
-            found = _length(mismatch) or _from_one(mismatch)
+            found = _length(mismatch)
+        is_made_there = found is not None
+        if found is None and mismatch.family == "index":
+            found, is_made_there = _from_one(mismatch), constant_offset(mismatch, 1) is not None
         if found is None:
             return None
         step, explanation, mend = found
@@ -56,6 +59,8 @@ class OffByOne(RangeRule):
                     say("the {size} entries are all that there should be", size=size),
                 )
             ],
+            side="value",
+            grounds=FITS | (TELLTALE | MEASURED).when(mend) | STEP.when(is_made_there),
         )
 
 

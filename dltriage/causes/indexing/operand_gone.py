@@ -8,6 +8,7 @@ A rerun sees the value, and replaces this finding by the cause.
 import re
 
 from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import FITS, RESTATES, hypothesis
 from dltriage.messages import say, shorten
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.probes.objects import UNKNOWN
@@ -23,31 +24,32 @@ _TORCH_WORDING = re.compile(
 class OperandGone(Rule):
     name = "operand-gone"
     group = CAUSE
-    rank = 5
 
     def check(self, case: Case) -> Finding | None:
         if (bad := BAD_ID.search(case.failure.message)) and case.site and case.site.callee_name != "embedding":
             case.lack("operands")
-            return Finding(
+            return hypothesis(
                 self.name,
-                "likely",
                 say("Id {id} is out of range for an embedding of {rows} rows", **bad.groupdict()),
                 say("With a `padding_idx`, Paddle may notice that only in `backward`, when the ids are gone."),
                 say("An embedding needs the largest id + 1 rows."),
                 origins=origins_of([case.site]),
+                grounds=FITS,
             )
         failure = case.failure
-        if failure.observer or failure.is_device_assert or not _TORCH_WORDING.search(failure.error.message):
+        said = _TORCH_WORDING.search(failure.error.message)
+        if failure.observer or failure.is_device_assert or not said:
             return None
         arguments = failure.operation.arguments.values() if failure.operation else ()
         if not (failure.came_from_worker or failure.replica) and not any(value is UNKNOWN for value in arguments):
             return None
         case.lack("values")
-        return Finding(
+        return hypothesis(
             self.name,
-            "likely",
             say("An index, label or probability is out of range"),
             say("Its values were temporary and are gone, so it takes a rerun to say where they came from."),
             evidence=[Evidence(say("Error"), shorten(failure.error.message, 160))],
             origins=origins_of([case.site]),
+            grounds=RESTATES,
+            quoted=len(said[0]),
         )

@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.sizes import resized
+from dltriage.judge.hypothesis import FITS, MEASURED, RESTATES
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit
 from dltriage.mismatch.range import RangeMismatch
@@ -19,7 +20,6 @@ from dltriage.wording.evidence import offenders_in_words
 class IndexOutOfRange(RangeRule):
     name = "index-out-of-range"
     families = ("index",)
-    rank = 10
 
     def explain(self, mismatch: RangeMismatch) -> Finding:
         limit, values, sized = mismatch.limit, mismatch.values, _written_size(mismatch)
@@ -63,7 +63,8 @@ class IndexOutOfRange(RangeRule):
             say("Check that the indices were made for this tensor."),
             origins=[sized.setter if sized else None, *mismatch.data_origins],
             patches=patches,
-            certain=bool(patches),
+            side="requirement" if patches else None,
+            grounds=FITS | MEASURED if patches else RESTATES,
         )
 
 

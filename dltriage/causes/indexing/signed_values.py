@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits.recoding import constant_offset, patch_of, recode_operand, shift
+from dltriage.judge.hypothesis import TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.report import Finding
@@ -17,7 +18,6 @@ from dltriage.wording.phrases import span_in_words
 class SignedValues(RangeRule):
     name = "index-not-shifted"
     families = ("embedding", "index")
-    rank = 79
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         values, size = mismatch.values, mismatch.limit.size
@@ -37,5 +37,6 @@ class SignedValues(RangeRule):
             say("Add {amount} wherever these values are looked up.", **slots),
             origins=[*[step for step in mismatch.trail if step.write and not step.path][:1], *mismatch.data_origins],
             patches=[patch_of(recoded, say("Add {amount} to them", **slots), say("0 is meant as the middle entry"))],
-            certain=False,
+            side="value",
+            grounds=TELLTALE,
         )

@@ -5,6 +5,7 @@ The indices do not fit the axis that was named, and fit exactly one other axis o
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.probes.tally import shape_of
@@ -14,7 +15,6 @@ from dltriage.report import Finding
 class WrongAxis(RangeRule):
     name = "index-wrong-axis"
     families = ("index",)
-    rank = 40
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         operation, site, axis = mismatch.operation, mismatch.case.site, mismatch.check.axis
@@ -45,7 +45,8 @@ class WrongAxis(RangeRule):
                     say("Index along dimension {other}", **slots), [change], say("the indices count along that axis")
                 )
             ],
-            certain=False,
+            side="requirement",
+            grounds=TELLTALE | STEP,
         )
 
 

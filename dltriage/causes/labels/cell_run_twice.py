@@ -7,6 +7,7 @@ again.
 import ast
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.repeats import repeated_changes
@@ -18,7 +19,6 @@ from dltriage.report import Finding
 class CellRunTwice(RangeRule):
     name = "cell-run-twice"
     families = ("label", "embedding", "index", "probability")
-    rank = 92
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for steps in repeated_changes(step for step in mismatch.trail if _shifts(step)):
@@ -39,6 +39,8 @@ class CellRunTwice(RangeRule):
                     ),
                     say("Run the notebook again from the cell that loads the data, and this cell only once."),
                     origins=steps[::-1],
+                    side="upstream",
+                    grounds=TELLTALE | STEP | MEASURED,
                 )
         return None
 

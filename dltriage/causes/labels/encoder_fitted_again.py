@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import relatives
@@ -19,7 +20,6 @@ from dltriage.wording.phrases import place_in_words
 class EncoderFittedAgain(RangeRule):
     name = "encoder-fitted-again"
     families = ("embedding", "label")
-    rank = 84
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for step in filter(_numbers_what_it_sees, mismatch.trail) if mismatch.offenders[0] > 0 else ():
@@ -37,7 +37,8 @@ class EncoderFittedAgain(RangeRule):
                     ),
                     say("Fit the encoding once, and apply it to every split. Decide what becomes of unknown values."),
                     origins=[step, first],
-                    certain=False,
+                    side="upstream",
+                    grounds=TELLTALE | STEP,
                 )
         return None
 

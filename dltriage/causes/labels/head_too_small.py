@@ -12,6 +12,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.recoding import recode, shift
 from dltriage.edits.sizes import resized
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit, counted_expression
 from dltriage.mismatch.range import RangeMismatch
@@ -26,7 +27,6 @@ MANY_CLASSES = 50  # of which a dataset need not use every one
 class HeadTooSmall(RangeRule):
     name = "head-too-small"
     families = ("label",)
-    rank = 50
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         limit = mismatch.limit
@@ -65,6 +65,7 @@ class HeadTooSmall(RangeRule):
             if _has_trained_head(limit):
                 patches = [changes.make_patch(title, [*mend, *anew], say("the checkpoint's own head may be discarded"))]
         advice = say("Make `{setting}` match the number of classes in the data.", setting=limit.setting)
+        is_default = limit.setter is None and limit.model is not None and values[0] == 0  # nobody chose the size
         has_background = needed == limit.size + 1 and mismatch.data.size > mismatch.data.rows  # which has no name
         if limit.listed_by and not has_background:
             advice = say("Only you can decide: the list of names lacks a class, or the data has one too many.")
@@ -81,7 +82,8 @@ class HeadTooSmall(RangeRule):
             advice,
             origins=[*limit.origins, shifted.step if shifted else None, *mismatch.data_origins],
             patches=patches if whole and not _counts_another_column(mismatch, counted) else [],
-            certain=whole and is_dense and counted is None,  # a count that is too low was made from other data
+            side="requirement",
+            grounds=FITS | MEASURED.when(whole and is_dense) | TELLTALE.when(is_dense and is_default),
         )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits.recoding import recoding_point
+from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.probes.containers import parts_of
@@ -24,7 +25,6 @@ MOST_SHARE = 0.05
 class JunkRows(RangeRule):
     name = "junk-rows"
     families = ("label", "embedding")
-    rank = 58
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         data, size = mismatch.data, mismatch.limit.size
@@ -63,6 +63,8 @@ class JunkRows(RangeRule):
                 rows=rows_in_words(data.bad_rows),
             ),
             origins=[recoding_point(mismatch), *mismatch.data_origins],
+            side="value",
+            grounds=TELLTALE | MEASURED,
         )
 
     def _or_rare(self, mismatch: RangeMismatch) -> Finding:
@@ -78,7 +80,8 @@ class JunkRows(RangeRule):
                 needed=data.offenders[-1] + 1,
             ),
             origins=[*limit.origins[:1], recoding_point(mismatch), *mismatch.data_origins],
-            certain=False,
+            side="value",
+            grounds=FITS | MEASURED,
         )
 
 

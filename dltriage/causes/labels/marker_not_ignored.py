@@ -10,6 +10,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.loss import ignoring_patch, loss_call
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import relatives
@@ -22,7 +23,6 @@ from dltriage.wording.phrases import place_in_words
 class MarkerNotIgnored(RangeRule):
     name = "label-marker-not-ignored"
     families = ("label",)
-    rank = 80
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         ignored = mismatch.bounds.ignored
@@ -63,6 +63,8 @@ class MarkerNotIgnored(RangeRule):
             say("Use the same value for the marker and for the loss's `ignore_index`."),
             origins=[*literals, *fillers],
             patches=patches,
+            side="value",
+            grounds=FITS | STEP | MEASURED | TELLTALE.when(len(mismatch.values) > 2 or value < 0),
         )
 
     def _from_a_library(self, mismatch: RangeMismatch, ignored: int) -> Finding:
@@ -77,7 +79,8 @@ class MarkerNotIgnored(RangeRule):
             say("Use the same value for the marker and for the loss's `ignore_index`."),
             origins=[loss_call(mismatch), *makers[:1], mismatch.trail.first],
             patches=[ignoring_patch(mismatch, -100)] * is_free,
-            certain=bool(makers),
+            side="value",
+            grounds=TELLTALE | STEP | MEASURED.when(makers),
         )
 
 

@@ -9,6 +9,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.loss import ignoring_patch, loss_call
 from dltriage.edits.recoding import patch_of, recode, recoding_point
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.report import Finding
@@ -19,7 +20,6 @@ WHITE = 255
 class Mask255(RangeRule):
     name = "mask-255"
     families = ("label",)
-    rank = 82
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         is_picture = (
@@ -44,7 +44,8 @@ class Mask255(RangeRule):
             say("Convert the mask to 0 and 1. Ignoring 255 would train on the background alone."),
             origins=[recoding_point(mismatch), *mismatch.data_origins],
             patches=[patch_of(recoded, title, say("255 is the foreground"))] if mismatch.has_seen_all else [],
-            certain=mismatch.has_seen_all,
+            side="value",
+            grounds=TELLTALE | MEASURED.when(mismatch.has_seen_all),
         )
 
     def _void(self, mismatch: RangeMismatch) -> Finding:
@@ -74,5 +75,6 @@ class Mask255(RangeRule):
                 recoding_point(mismatch),
             ],
             patches=[patch],
-            certain=mismatch.has_seen_all,
+            side="value",
+            grounds=TELLTALE | STEP.when(mismatch.markers(WHITE)) | MEASURED.when(mismatch.has_seen_all),
         )

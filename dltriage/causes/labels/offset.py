@@ -7,6 +7,7 @@ shifted numbering.
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits.recoding import constant_offset, patch_of, recode, shift
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.report import Finding
@@ -16,7 +17,6 @@ from dltriage.wording.phrases import span_in_words
 class LabelOffset(RangeRule):
     name = "label-offset"
     families = ("label",)
-    rank = 60
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         values, classes = mismatch.values, mismatch.limit.size
@@ -27,7 +27,8 @@ class LabelOffset(RangeRule):
             if low < 0 or high != classes:
                 return None
             low = 1
-        recoded = constant_offset(mismatch, low) or recode(mismatch, shift(-low))
+        written, is_every_class = constant_offset(mismatch, low), len(values) == classes
+        recoded = written or recode(mismatch, shift(-low))
         title = say("Shift the labels to start at 0")
         patch = patch_of(
             recoded, title, say("{span} are the {count} classes", span=span_in_words(low, high), count=classes)
@@ -44,6 +45,10 @@ class LabelOffset(RangeRule):
             if low > 0
             else say("Add {count} to the labels of every split, and take it off predictions.", count=-low),
             origins=[recoded.step if recoded else None, *mismatch.limit.origins[:1], *mismatch.data_origins],
-            patches=[patch] if mismatch.has_seen_all or len(values) == classes else [],
-            certain=mismatch.has_seen_all,
+            patches=[patch] if mismatch.has_seen_all or is_every_class else [],
+            side="value",
+            grounds=FITS
+            | TELLTALE.when(is_every_class or mismatch.has_seen_all)
+            | STEP.when(written)
+            | MEASURED.when(is_every_class and mismatch.has_seen_all),
         )

@@ -5,6 +5,7 @@ the one that is wrong.
 """
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import RESTATES, STEP, TELLTALE
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.markers import NAN_AS_INTEGER, is_fallback
@@ -18,7 +19,6 @@ from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
 class LabelOutOfRange(RangeRule):
     name = "label-out-of-range"
     families = ("label",)
-    rank = 10
 
     def explain(self, mismatch: RangeMismatch) -> Finding:
         value = mismatch.tally.offenders[0]
@@ -45,7 +45,8 @@ class LabelOutOfRange(RangeRule):
             advice,
             origins=[*made, *mismatch.data_origins[:2], *mismatch.limit.origins],
             evidence=_unused_keys(mismatch, value),
-            certain=bool(cause),
+            side="value" if cause else None,
+            grounds=TELLTALE | STEP if cause else RESTATES,
         )
 
 

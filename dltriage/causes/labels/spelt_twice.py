@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.mismatch.survey import MOST_LISTED, data_at
@@ -22,7 +23,6 @@ from dltriage.report import Finding
 class SpeltTwice(RangeRule):
     name = "class-spelt-twice"
     families = ("label",)
-    rank = 65
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         size = mismatch.limit.size
@@ -42,6 +42,8 @@ class SpeltTwice(RangeRule):
                 ),
                 say("Clean the names before encoding them, as with `.str.strip().str.lower()`. Do not grow the head."),
                 origins=[step, *mismatch.data_origins],
+                side="upstream",
+                grounds=TELLTALE | STEP | MEASURED,
             )
         return None
 

@@ -14,6 +14,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say, shorten
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import relatives
@@ -30,7 +31,6 @@ Gap = tuple[Step, str, list[Change]]  # where the held-out split lacks a step, t
 class SplitNotEncoded(RangeRule):
     name = "split-not-encoded"
     families = ("label", "embedding", "probability")
-    rank = 85
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for step in mismatch.trail:
@@ -66,7 +66,8 @@ class SplitNotEncoded(RangeRule):
             say("Give every split the same encoding, fitted on the training split."),
             origins=origins,
             patches=[changes.make_patch(title, mend, say("both splits start from the same raw codes"))],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
 

@@ -12,6 +12,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit, head_limit
 from dltriage.mismatch.range import RangeMismatch
@@ -27,7 +28,6 @@ _POOLING = frozenset({"amax", "logsumexp", "max", "mean", "sum"})
 class WrongScores(RangeRule):
     name = "wrong-scores"
     families = ("label",)
-    rank = 70
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if mismatch.check.bounded_by != "input" or mismatch.values[0] < 0:
@@ -79,6 +79,8 @@ class WrongScores(RangeRule):
                     say("The loss was given shape {shape}, and reads dimension 1 as the classes.", shape=shape),
                 )
             ],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED.when(mend),
         )
 
 

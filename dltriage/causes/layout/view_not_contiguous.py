@@ -13,6 +13,7 @@ from dltriage.causes.rule import CAUSE, Rule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
 from dltriage.history.source import is_user_file, span_of
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE, hypothesis
 from dltriage.messages import say
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.origin import relatives
@@ -29,7 +30,6 @@ _REORDERING = frozenset("T chunk expand expand_as mT movedim narrow permute spli
 class ViewNotContiguous(Rule):
     name = "view-not-contiguous"
     group = CAUSE
-    rank = 96
 
     def check(self, case: Case) -> Finding | None:
         operation = case.failure.operation
@@ -59,15 +59,16 @@ class ViewNotContiguous(Rule):
                 place=place_in_words(cause),
             )
         patch = _patch(case.site if operation.frame.is_users else None, first)
-        return Finding(
+        return hypothesis(
             self.name,
-            "confirmed" if layout and not layout.contiguous else "likely",
             say("`{name}` is not contiguous, so `view` cannot reshape it", name=name),
             explanation,
             say("Use `reshape`, or call `.contiguous()` first."),
             evidence,
             origins_of([cause, case.site]),
-            [patch] if patch else [],
+            [patch],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP.when(cause) | MEASURED.when(layout and not layout.contiguous),
         )
 
 

@@ -13,11 +13,12 @@ from dltriage.causes.logs.ranges import LABEL
 from dltriage.causes.logs.reading import Reading, reads
 from dltriage.causes.transformers.renamed_keyword import RENAMED
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.origin.words import role_of, spoken_name
 
 
-@reads(f"{LOOKUP}|{LABEL}|device-side assert", 95)
+@reads(f"{LOOKUP}|{LABEL}|device-side assert")
 def swapped(log: Logged, _: Match[str]) -> Reading | None:
     for at, frame in enumerate(log.frames):
         later = (one for one in log.frames[at + 1 :] if not any("*" in name for name in one.parameters[:2]))
@@ -47,6 +48,7 @@ def _swapped_in(call: ast.Call, frame: LoggedFrame, callee: LoggedFrame, log: Lo
         say("Pass each tensor by its keyword."),
         f"inspect.signature({called}{'.forward' * is_forward})",
         [frame.origin],
+        grounds=FITS | TELLTALE | STEP,
     )
 
 

@@ -24,7 +24,7 @@ def _named(keys: list[str]) -> str:
     return listing((f"`{key}`" for key in keys), 3)
 
 
-@reads(r"in loading state_dict|(?:Missing|Unexpected) key\(s\) in state_dict|size mismatch for \S+: copying", 70)
+@reads(r"in loading state_dict|(?:Missing|Unexpected) key\(s\) in state_dict|size mismatch for \S+: copying")
 def state_dict(log: Logged, _: Match[str]) -> Reading:
     missing, extra = _keys(log.text, "Missing"), _keys(log.text, "Unexpected")
     rows = [
@@ -144,7 +144,6 @@ def _sizes(log: Logged) -> Reading | None:
     r"size \((?P<saved>\d+)\) in the file does not match the size \((?P<wanted>\d+)\) of the parameter: (?P<name>\S+)|"
     r"shape of \((?P<wanted2>\([\d, ]*\))\), while the loaded parameter \(namely \[ (?P<name2>\S+) \]\) has a "
     r"shape of \((?P<saved2>\([\d, ]*\))\)",
-    70,
 )
 def automatic_names(_: Logged, found: Match[str]) -> Reading:
     slots = {key: found[key] or found[f"{key}2"] for key in ("name", "saved", "wanted")}
@@ -182,7 +181,7 @@ def optimizer_names(_: Logged, found: Match[str]) -> Reading:
     )
 
 
-@reads(r"Weights only load failed.*Unsupported operand", 65)
+@reads(r"Weights only load failed.*Unsupported operand")
 def no_plain_pickle(_: Logged, __: Match[str]) -> Reading:
     return Reading(
         "weights-only",
@@ -193,7 +192,7 @@ def no_plain_pickle(_: Logged, __: Match[str]) -> Reading:
     )
 
 
-@reads(r"Weights only load failed|Unsupported global: GLOBAL", 60)
+@reads(r"Weights only load failed|Unsupported global: GLOBAL")
 def weights_only(log: Logged, _: Match[str]) -> Reading:
     named = re.search(r"GLOBAL ([\w.]+)", log.text)
     return Reading(

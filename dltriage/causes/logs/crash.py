@@ -12,6 +12,7 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import ProcessRule, Reading, reads
+from dltriage.judge.hypothesis import NO_GROUNDS
 from dltriage.messages import listing, say, shorten
 from dltriage.report import Evidence
 
@@ -46,7 +47,7 @@ def _stack(log: Logged) -> list[Evidence]:
     return [Evidence(say("In C++"), say("Innermost first: {names}.", names=names))] if names else []
 
 
-@reads(r"size != 0 +allocate 0 bytes", 70)
+@reads(r"size != 0 +allocate 0 bytes")
 def zero_bytes(log: Logged, _: Match[str]) -> Reading:
     layer = next(
         (found[1] for name in log.native if (found := re.search(r"(\w+Layer)::(for|back)ward", name))), "Layer"
@@ -64,7 +65,7 @@ def zero_bytes(log: Logged, _: Match[str]) -> Reading:
     )
 
 
-@reads(r"", 20)
+@reads(r"")
 def crash(log: Logged, _: Match[str]) -> Reading | None:
     said = log.error.message
     in_worker = "is killed by signal" in said
@@ -74,7 +75,7 @@ def crash(log: Logged, _: Match[str]) -> Reading | None:
         why = say("No cause is known for it. The innermost functions say which operation it belongs to.")
         headline = say("The process was aborted by a check in C++: {check}", check=failed_check(log))
         return Reading(
-            "process-crash", headline, why, check="python -X faulthandler", evidence=_stack(log), is_guess=True
+            "process-crash", headline, why, check="python -X faulthandler", evidence=_stack(log), grounds=NO_GROUNDS
         )
     signal = next((name for name, pattern in _SIGNALS.items() if re.search(pattern, said)), None)
     if signal is None:
@@ -145,5 +146,9 @@ def _cause(log: Logged, signal: str, headline: str, in_worker: bool) -> Reading:
         "together, cause this."
     )
     return Reading(
-        "process-crash", headline, why, check="num_workers=0" if in_worker else "python -X faulthandler", is_guess=True
+        "process-crash",
+        headline,
+        why,
+        check="num_workers=0" if in_worker else "python -X faulthandler",
+        grounds=NO_GROUNDS,
     )

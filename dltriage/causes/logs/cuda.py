@@ -7,11 +7,12 @@ from re import Match
 from dltriage.capture.device_assert import MEMORY_FAULT
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import Reading, reads
+from dltriage.judge.hypothesis import FITS
 from dltriage.messages import say, shorten
 from dltriage.report import Evidence
 
 
-@reads(rf"device-side assert|CUBLAS_STATUS_|CUDNN_STATUS_|cuDNN error|{MEMORY_FAULT.pattern}", 55)
+@reads(rf"device-side assert|CUBLAS_STATUS_|CUDNN_STATUS_|cuDNN error|{MEMORY_FAULT.pattern}")
 def device_assert(log: Logged, _: Match[str]) -> Reading:
     assertion, is_said = log.assertion, "device-side assert" in log.text
     why = say("GPU work is asynchronous, so the traceback shows a later line than the guilty one.")
@@ -60,5 +61,5 @@ def device_assert(log: Logged, _: Match[str]) -> Reading:
         ),
         check,
         evidence=[Evidence(say("Assertion"), said)] if said else [],
-        is_guess=not (assertion and assertion.families),
+        grounds=FITS.when(assertion and assertion.families),
     )

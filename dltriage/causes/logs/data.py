@@ -35,7 +35,6 @@ def ragged(log: Logged, found: Match[str]) -> Reading | None:
 @reads(
     r"each element in list of batch should be of equal size|resize storage that is not resizable|"
     r"expected sequence of length (\d+) at dim \d+ \(got (\d+)\)",
-    45,
 )
 def uneven(log: Logged, found: Match[str]) -> Reading:
     headline = say("The samples of a batch differ in length")
@@ -63,7 +62,7 @@ def _column_named(message: str) -> str:
     return found[1] if found else ""
 
 
-@reads(r"Unable to create tensor, you should", 45)
+@reads(r"Unable to create tensor, you should")
 def any_column(log: Logged, _: Match[str]) -> Reading:
     """This message suggests padding whatever went wrong. Only the error before it tells."""
     if column := _column_named(log.text):

@@ -67,7 +67,6 @@ def to_numpy(log: Logged, found: Match[str]) -> Reading:
 @reads(
     r"(?:CUDA|HIP|MPS backend) out of memory|(?i:CUDA error: out of memory|cudaErrorMemoryAllocation)|"
     r"Out of memory error on GPU",
-    60,
 )
 def out_of_memory(log: Logged, _: Match[str]) -> Reading:
     def size(pattern: str) -> tuple[str, float]:

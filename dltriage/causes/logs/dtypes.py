@@ -17,7 +17,6 @@ from dltriage.messages import say
     r"scalar types?:? Long(?:, Int)?; but got (?:torch\.)?(?:cuda\.)?(\w+)|"
     r"target dtype to be Long.* got (\w+)|(?:nll_loss\w*)\" not implemented for '(\w+)'|indices must be long|"
     r"one_hot is only applicable to index tensor|Expected dtype int(?:32/int)?64 for index",
-    55,
 )
 def label_dtype(log: Logged, found: Match[str]) -> Reading | None:
     if found[1] and log.was_raised_in(r"\b(linear|conv\dd|addmm|matmul|bmm|mm)\("):  # there it is the input's own dtype
@@ -32,7 +31,7 @@ def label_dtype(log: Logged, found: Match[str]) -> Reading | None:
     )
 
 
-@reads(r"Found dtype (\w+) but expected Float|result type Float can't be cast to the desired output type (\w+)", 55)
+@reads(r"Found dtype (\w+) but expected Float|result type Float can't be cast to the desired output type (\w+)")
 def target_dtype(log: Logged, found: Match[str]) -> Reading:
     if found[2] and log.frames and not log.was_raised_in("(?i)loss|entropy|crit"):
         return Reading(
@@ -86,7 +85,7 @@ def dtypes(log: Logged, found: Match[str]) -> Reading:
     )
 
 
-@reads(UNSCALE, 55)
+@reads(UNSCALE)
 def half_weights(_: Logged, __: Match[str]) -> Reading:
     return Reading(
         "half-weights-scaled",

@@ -17,7 +17,7 @@ LOOKUP = (
 )
 
 
-@reads(LOOKUP, 60)
+@reads(LOOKUP)
 def lookup(log: Logged, _: Match[str]) -> Reading:
     table = layer_of(log, "embedding")
     if "type" in table or "seg" in table:
@@ -78,7 +78,7 @@ def _too_long(log: Logged, table: str, sizes: tuple[str, ...] = ()) -> Reading:
     )
 
 
-@reads(r"size of (?:the )?tensor (?:a )?\((\d+)\) must match the (?:size of tensor b|existing size) \((\d+)\)", 60)
+@reads(r"size of (?:the )?tensor (?:a )?\((\d+)\) must match the (?:size of tensor b|existing size) \((\d+)\)")
 def positions(log: Logged, sizes: Match[str]) -> Reading | None:
     is_about_positions = log.frames and re.search(r"position|pos_emb|\bpe\b|buffered_token_type", log.frames[-1].code)
     is_longer = is_about_positions and int(sizes[1]) > int(sizes[2])
@@ -104,7 +104,7 @@ def paddle_lookup(log: Logged, found: Match[str]) -> Reading:
     )
 
 
-@reads(r"indices\[i\] >= 0 \((-\d+) vs", 70)
+@reads(r"indices\[i\] >= 0 \((-\d+) vs")
 def oneflow_lookup(_: Logged, found: Match[str]) -> Reading:
     return Reading(
         "negative-id",

@@ -10,6 +10,7 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import ProcessRule, Reading, reads
+from dltriage.judge.hypothesis import NO_GROUNDS
 from dltriage.messages import say, size_in_words
 
 
@@ -18,7 +19,7 @@ class ProcessKilled(ProcessRule):
     wording = r"DataLoader worker .* (is killed by signal|exited unexpectedly)|can't allocate memory"
 
 
-@reads(r"", 30)
+@reads(r"")
 def killed(log: Logged, _: Match[str]) -> Reading | None:
     if log.type == "TimeLimit":
         return Reading(
@@ -57,7 +58,7 @@ def killed(log: Logged, _: Match[str]) -> Reading | None:
             say("A DataLoader's worker died without a word"),
             why,
             check="num_workers=0",
-            is_guess=True,
+            grounds=NO_GROUNDS,
         )
     in_worker = "signal: Killed" in log.error.message
     if not in_worker and not (

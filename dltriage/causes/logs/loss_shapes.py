@@ -60,7 +60,7 @@ def loss_shapes(_: Logged, found: Match[str]) -> Reading:
     return Reading("loss-shapes", headline, why, check=check)
 
 
-@reads(r"only batches of spatial targets|batch or spatial sizes don't match|size mismatch \(got input: .*, target:", 45)
+@reads(r"only batches of spatial targets|batch or spatial sizes don't match|size mismatch \(got input: .*, target:")
 def pixel_shapes(_: Logged, __: Match[str]) -> Reading:
     return Reading(
         "loss-shapes",

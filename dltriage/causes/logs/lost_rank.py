@@ -11,6 +11,7 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import ProcessRule, Reading, reads
+from dltriage.judge.hypothesis import NO_GROUNDS
 from dltriage.messages import say
 
 _LOST = r"Watchdog caught collective|NCCL (communicator|error|timeout)|gloo.{0,200}(Connection|Timed out)"
@@ -21,7 +22,7 @@ class LostRank(ProcessRule):
     wording = _LOST
 
 
-@reads(_LOST, 10)
+@reads(_LOST)
 def lost(log: Logged, _: Match[str]) -> Reading:
     is_timeout = re.search("(?i)time(d )?out", log.text)
     return Reading(
@@ -35,5 +36,5 @@ def lost(log: Logged, _: Match[str]) -> Reading:
         ),
         say("Look for the first error in the other ranks' logs, and for code that only one rank runs."),
         "TORCH_DISTRIBUTED_DEBUG=DETAIL",
-        is_guess=True,
+        grounds=NO_GROUNDS,
     )

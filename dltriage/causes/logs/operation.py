@@ -7,11 +7,12 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import Reading, reads
+from dltriage.judge.hypothesis import NO_GROUNDS
 from dltriage.messages import say, shorten
 from dltriage.report import Evidence
 
 
-@reads(r"", 1)
+@reads(r"")
 def any_operation(log: Logged, _: Match[str]) -> Reading | None:
     is_in_a_layer = log.was_raised_in(r"torch[/\\]nn[/\\](functional|modules[/\\](conv|instancenorm|pooling))\.py")
     is_about_tensors = re.search(r"(?i)\btensors?\b|dimension|dtype", log.error.message) or (
@@ -29,5 +30,5 @@ def any_operation(log: Logged, _: Match[str]) -> Reading | None:
         say("No known cause fits, and the log does not show the operands."),
         check="[(x.shape, x.dtype, x.device) for x in operands]",
         evidence=[Evidence(say("Error"), shorten(log.error.message, 200))],
-        is_guess=True,
+        grounds=NO_GROUNDS,
     )

@@ -6,12 +6,13 @@ from re import Match
 
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.reading import Reading, reads
+from dltriage.judge.hypothesis import FITS, STEP
 from dltriage.messages import say
 
 LABEL = r"Target (-?\d+) is out of bounds|label value\((-?\d+)\) not equal to ignore_index"
 
 
-@reads(LABEL, 60)
+@reads(LABEL)
 def label(log: Logged, found: Match[str]) -> Reading:
     value = found[1] or found[2]
     if value.startswith("-") or value == "255":
@@ -55,7 +56,7 @@ def unnamed_label(_: Logged, __: Match[str]) -> Reading:
     )
 
 
-@reads(r"index out of range in self|INDICES element is out of DATA bounds|tried to access index", 65)
+@reads(r"index out of range in self|INDICES element is out of DATA bounds|tried to access index")
 def selected(log: Logged, found: Match[str]) -> Reading | None:
     """`index_select` shares its wording with the embeddings that are built on it."""
     if found[0].endswith("self") and not log.was_raised_in(r"index_(select|add|copy)"):
@@ -65,6 +66,7 @@ def selected(log: Logged, found: Match[str]) -> Reading | None:
         say("An index is out of range for the tensor that it selects from"),
         say("The index may belong to another tensor or axis, or rows were removed without renumbering."),
         check="index.min(), index.max()",
+        grounds=FITS | STEP,
     )
 
 

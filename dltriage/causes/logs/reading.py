@@ -11,9 +11,11 @@ from dltriage.capture.logs.logged import Logged
 from dltriage.causes.logs.names import with_names
 from dltriage.causes.rule import CAUSE, Rule
 from dltriage.history.log import History
+from dltriage.judge.hypothesis import FITS, Grounds, Hypothesis, hypothesis
+from dltriage.judge.ranking import best_of
 from dltriage.messages import say, shorten
-from dltriage.mismatch.case import Case, origins_of
-from dltriage.report import Confidence, Evidence, Finding, Origin
+from dltriage.mismatch.case import MOST_ORIGINS, Case, origins_of
+from dltriage.report import Evidence, Finding, Origin
 
 MOST_SEARCHED = 100_000
 
@@ -27,29 +29,26 @@ class Reading:
     check: str = ""  # one line of code that would settle it; `$x` is the user's name for the role x
     origins: Sequence[Origin] = ()  # beside the frames
     evidence: Sequence[Evidence] = ()
-    is_guess: bool = False
+    grounds: Grounds = FITS  # none for a guess
 
-    def finding(self, log: Logged) -> Finding:
-        """Nothing is confirmed without live values."""
+    def finding(self, log: Logged, quoted: int = 0) -> Hypothesis:
         frames = [frame.origin for frame in reversed(log.frames) if frame.is_users]
         origins = {(line.cell, line.path, line.line): line for line in (*self.origins, *frames)}
         evidence, check = [*self.evidence, *_where(log)], with_names(self.check, log)
         evidence += [Evidence(say("Check"), say("To settle it: `{code}`", code=check))] if check else []
-        confidence: Confidence = "possible" if self.is_guess else "likely"
-        return Finding(
-            self.rule, confidence, self.headline, self.explanation, self.advice, evidence, list(origins.values())[:5]
-        )
+        texts, lines = (self.headline, self.explanation, self.advice), list(origins.values())[:MOST_ORIGINS]
+        return hypothesis(self.rule, *texts, evidence, lines, grounds=self.grounds, quoted=quoted)
 
 
 Reader = Callable[[Logged, re.Match[str]], Reading | None]
-READERS: list[tuple[int, re.Pattern[str], Reader]] = []
+READERS: list[tuple[re.Pattern[str], Reader]] = []
 
 
-def reads(wording: str, rank: int = 50) -> Callable[[Reader], Reader]:
-    """Register a reader for the messages that match. Of those that answer, the highest rank wins."""
+def reads(wording: str) -> Callable[[Reader], Reader]:
+    """Register a reader for the messages that match."""
 
     def register(reader: Reader) -> Reader:
-        READERS.append((rank, re.compile(wording), reader))
+        READERS.append((re.compile(wording), reader))
         return reader
 
     return register
@@ -59,7 +58,6 @@ class ProcessRule(Rule):
     """A failure of a whole process. Where another process lives to raise an error, only its text tells."""
 
     group = CAUSE
-    rank = 97
     wording: ClassVar[str]
 
     def check(self, case: Case) -> Finding | None:
@@ -68,11 +66,11 @@ class ProcessRule(Rule):
             return None
         log = Logged(type=failure.error.type, lines=[failure.error.message])
         log.source = lines_of(failure.history)
-        reading = reading_of(log)
-        finding = reading.finding(log) if reading and reading.rule == self.name else None
-        if finding:
-            finding.origins += origins_of([case.site])
-        return finding
+        found = best_reading(log)
+        if found is None or found.rule != self.name:
+            return None
+        found.origins += origins_of([case.site])
+        return found
 
 
 def lines_of(history: History) -> list[Origin]:
@@ -84,12 +82,11 @@ def lines_of(history: History) -> list[Origin]:
     ]
 
 
-def reading_of(log: Logged) -> Reading | None:
+def best_reading(log: Logged) -> Hypothesis | None:
+    """Every reader whose wording is in the log may speak."""
     text = log.text[:MOST_SEARCHED]
-    for _, wording, reader in sorted(READERS, key=lambda entry: -entry[0]):
-        if (found := wording.search(text)) and (reading := reader(log, found)):
-            return reading
-    return None
+    matches = ((found, reader) for wording, reader in READERS if (found := wording.search(text)))
+    return best_of(reading.finding(log, len(found[0])) for found, reader in matches if (reading := reader(log, found)))
 
 
 def _where(log: Logged) -> list[Evidence]:

@@ -10,7 +10,8 @@ from re import Match
 from dltriage.capture.logs.logged import Logged
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.catalogue import built_in_rules
-from dltriage.causes.logs.reading import ProcessRule, Reading, lines_of, reading_of, reads
+from dltriage.causes.logs.reading import ProcessRule, Reading, best_reading, lines_of, reads
+from dltriage.judge.hypothesis import FITS, NO_GROUNDS, TELLTALE
 from dltriage.messages import say, shorten
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import MOST_ORIGINS, Case, origins_of
@@ -19,7 +20,6 @@ from dltriage.report import Evidence, Finding
 
 class ReplicaError(ProcessRule):
     name = "replica-error"
-    rank = 96
 
     def check(self, case: Case) -> Finding | None:
         failure, replica = case.failure, case.failure.replica
@@ -27,14 +27,14 @@ class ReplicaError(ProcessRule):
             return None
         log = Logged(type=replica.type, lines=replica.message.split("\n")[:60], frames=replica.frames, in_replica=True)
         log.source = lines_of(failure.history)
-        reading = reading_of(log) or self._unread(case)
-        if reading is None:
+        unread = self._unread(case)
+        finding = best_reading(log) or (unread and unread.finding(log))
+        if finding is None:
             return None
-        if reading.rule == self.name and _TWO_GPUS.search(log.text):
+        if finding.rule == self.name and _TWO_GPUS.search(log.text):
             case.rerun_device = None
         else:
             case.lack("operands")
-        finding = reading.finding(log)
         finding.origins = [*finding.origins[: MOST_ORIGINS - 1], *origins_of([case.site])]
         return finding
 
@@ -50,14 +50,14 @@ class ReplicaError(ProcessRule):
             say("A replica of `DataParallel` failed"),
             say("The replica's variables are gone, so it takes a rerun without replicas to find the cause."),
             evidence=[Evidence(say("Error"), shorten(f"{failure.error.type}: {failure.error.message}", 200))],
-            is_guess=True,
+            grounds=NO_GROUNDS,
         )
 
 
 _TWO_GPUS = re.compile(r"same device.*?(cuda:\d+)\b.*?(?!\1\b)(cuda:\d+)")
 
 
-@reads(_TWO_GPUS.pattern, rank=60)
+@reads(_TWO_GPUS.pattern)
 def on_two_gpus(log: Logged, found: Match[str]) -> Reading | None:
     if not log.in_replica:
         return None
@@ -70,4 +70,5 @@ def on_two_gpus(log: Logged, found: Match[str]) -> Reading | None:
         ),
         say("Use `register_buffer` and `ModuleList`, and make new tensors on the input's device."),
         "[name for part in model.modules() for name, value in vars(part).items() if torch.is_tensor(value)]",
+        grounds=FITS | TELLTALE,
     )

@@ -8,6 +8,7 @@ import ast
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.limit import constructor_of
@@ -21,7 +22,6 @@ from dltriage.wording import shapes
 class BatchAxis(CallRule):
     name = "rnn-batch-axis"
     topic = "shape"
-    rank = 38
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         scores, target = mismatch.operand("input"), mismatch.operand("target")
@@ -78,7 +78,8 @@ class BatchAxis(CallRule):
                 changes.make_patch(say("Keep the batch on axis 0"), mend, say("the input is (batch, time, features)"))
             ],
             evidence=[shapes.operands_row((scores, [0]), (target, [0])), shapes.layers_row(mismatch, scores)],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
     def _layer_axis(self, mismatch: CallMismatch, scores: Operand, target: Operand, call: Step) -> Finding:
@@ -104,6 +105,8 @@ class BatchAxis(CallRule):
                 )
             ],
             evidence=[shapes.operands_row((scores, [0]), (target, [0]))],
+            side="upstream",
+            grounds=TELLTALE | STEP | MEASURED | OTHER_SIDE,
         )
 
 

@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of, own_size, setting_of
@@ -22,7 +23,6 @@ from dltriage.wording import shapes
 class BothDirections(CallRule):
     name = "rnn-both-directions"
     topic = "shape"
-    rank = 42
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -73,4 +73,6 @@ class BothDirections(CallRule):
             origins=[blamed, size, constructor_of(mismatch.case, rnn)],
             patches=[changes.make_patch(title, mend, say("both directions are meant to be used"))],
             evidence=[shapes.operands_row((found.given, [found.axis])), shapes.layers_row(mismatch, found.given)],
+            side="requirement" if actual > found.size else "value",
+            grounds=TELLTALE | STEP | MEASURED,
         )

@@ -13,6 +13,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.limit import constructor_of
@@ -29,7 +30,6 @@ _SIZES = re.compile(r"Expected hidden(?:\[\d\])? size [(\[](\d+), (\d+), (\d+)[)
 class HiddenState(CallRule):
     name = "rnn-hidden-state"
     wording = _SIZES.pattern
-    rank = 44
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         match, given, state = _SIZES.search(mismatch.message), mismatch.operand("input"), mismatch.operand("hx")
@@ -57,6 +57,8 @@ class HiddenState(CallRule):
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[shapes.operands_row((given, [0 if is_first else 1] * (1 in axes)), (state, axes))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED.when(cause.patch),
         )
 
 

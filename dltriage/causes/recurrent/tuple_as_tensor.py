@@ -8,6 +8,7 @@ import ast
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of
@@ -22,7 +23,6 @@ class TupleAsTensor(CallRule):
     name = "rnn-tuple"
     topic = "type"
     wording = "tuple"
-    rank = 46
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         before = mismatch.layers_before[-1:]
@@ -39,6 +39,8 @@ class TupleAsTensor(CallRule):
                     "steps go on."
                 ),
                 origins=[constructor_of(mismatch.case, before[0])],
+                side="value",
+                grounds=CONTRACT | TELLTALE | STEP | MEASURED,
             )
         for operand in mismatch.operands:
             steps = operand.trail if type(operand.value) is tuple or operand.value is UNKNOWN else ()
@@ -67,6 +69,8 @@ class TupleAsTensor(CallRule):
             say("Unpack the tuple, and go on with its first item."),
             origins=[call],
             patches=[changes.make_patch(say("Unpack the tuple"), mend, say("its first item is the one that you want"))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import gradients_off
@@ -27,7 +28,6 @@ _REPEATING = (ast.DictComp, ast.For, ast.FunctionDef, ast.GeneratorExp, ast.Lamb
 class BatchOfOne(CallRule):
     name = "batchnorm-batch-of-one"
     wording = "Expected more than 1 value per channel when training"
-    rank = 54
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         given = mismatch.operand("input")
@@ -68,6 +68,8 @@ class BatchOfOne(CallRule):
                 )
             ],
             evidence=[split, shapes.operands_row((given, [0]))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED.when(size == 1 or (size and rows and rows % size == 1)),
         )
 
     def _not_in_eval_mode(self, mismatch: CallMismatch, call: Step) -> Finding:
@@ -92,6 +94,8 @@ class BatchOfOne(CallRule):
                 changes.make_patch(say("Put the model into evaluation mode"), mend, say("this code does not train"))
             ],
             evidence=[shapes.operands_row((mismatch.operand("input"), [0]))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

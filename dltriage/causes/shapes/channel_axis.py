@@ -8,6 +8,7 @@ embedding, have them last. Linear and recurrent layers read the last axis. The p
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.axes import changed_input
+from dltriage.judge.hypothesis import MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of
@@ -36,7 +37,6 @@ def _is_in_order(found: SizedLayer) -> bool:
 class ChannelAxis(CallRule):
     name = "channel-axis"
     topic = "shape"
-    rank = 36
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -82,6 +82,8 @@ class ChannelAxis(CallRule):
                 )
             ],
             evidence=[shapes.operands_row((given, [1, -1])), shapes.layers_row(mismatch, given)],
+            side="value",
+            grounds=TELLTALE | MEASURED,
         )
 
     def _missing_axis(self, mismatch: CallMismatch, found: SizedLayer, suffix: str) -> Finding:
@@ -104,4 +106,6 @@ class ChannelAxis(CallRule):
                 changes.make_patch(say("Add the missing axis"), mend, say("nothing else needs the present shape"))
             ],
             evidence=[shapes.operands_row((given, [0]))],
+            side="value",
+            grounds=TELLTALE | MEASURED,
         )

@@ -8,6 +8,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.axes import changed_input
 from dltriage.edits.pictures import conversions_to_rgb
+from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import own_size, setting_of
@@ -21,7 +22,6 @@ _CONVERSIONS = {(1, 3): ".expand(-1, 3, -1, -1)", (4, 3): "[:, :3]", (3, 1): ".m
 class ChannelCount(CallRule):
     name = "channel-count"
     topic = "shape"
-    rank = 34
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -61,4 +61,6 @@ class ChannelCount(CallRule):
             origins=[*opened, given.given, size, *[step for step in given.trail if step.write][-1:]],
             patches=[convert, resize] if actual != 3 or found.is_trained else [resize, convert],
             evidence=[shapes.operands_row((given, [1]))],
+            side="value",
+            grounds=FITS | MEASURED | TELLTALE.when(found.is_trained),
         )

@@ -12,6 +12,7 @@ import re
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.sized_layer import sized_layer
@@ -28,7 +29,6 @@ _ROW_NUMBER = re.compile(r"(?i:id|index|.*_id)|.*[a-z]I[dD]|Unnamed: 0")
 class ExtraColumn(CallRule):
     name = "extra-column"
     topic = "shape"
-    rank = 37
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -57,7 +57,8 @@ class ExtraColumn(CallRule):
                 shapes.operands_row((found.given, [-1])),
                 Evidence(say("Columns"), say("{names}.", names=listing((f"`{name}`" for name in columns), 12))),
             ],
-            certain=False,
+            side="upstream",
+            grounds=TELLTALE | STEP,
         )
 
 

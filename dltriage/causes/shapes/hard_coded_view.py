@@ -14,6 +14,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.limit import own_size, setting_of
@@ -37,7 +38,6 @@ class View:
 class HardCodedView(CallRule):
     name = "hard-coded-view"
     topic = "shape"
-    rank = 48
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         for view in _views(mismatch):
@@ -87,6 +87,8 @@ class HardCodedView(CallRule):
                 )
             ],
             evidence=_evidence(mismatch, view),
+            side="requirement",
+            grounds=FITS | STEP | MEASURED | TELLTALE.when(view.step is not mismatch.site),
         )
 
     def _wrong_batch(self, mismatch: CallMismatch, view: View) -> Finding:
@@ -107,6 +109,8 @@ class HardCodedView(CallRule):
                 changes.make_patch(say("Use the tensor's own batch size"), mend, say("the first axis is the batch"))
             ],
             evidence=_evidence(mismatch, view),
+            side="requirement",
+            grounds=TELLTALE | STEP | MEASURED | OTHER_SIDE,
         )
 
 

@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.sized_layer import sized_layer
@@ -28,7 +29,6 @@ _JOINS = ("cat", "concat", "concatenate", "stack")
 class JoinedOnWrongAxis(CallRule):
     name = "joined-on-wrong-axis"
     topic = "shape"
-    rank = 43
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -61,7 +61,8 @@ class JoinedOnWrongAxis(CallRule):
                     )
                 ],
                 evidence=[shapes.operands_row((given, [found.axis])), shapes.layers_row(mismatch, given)],
-                certain=False,
+                side="upstream",
+                grounds=TELLTALE | STEP,
             )
         return None
 

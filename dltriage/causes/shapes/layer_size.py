@@ -7,6 +7,7 @@ has already been trained is not resized: it fitted its earlier inputs, so these 
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import FITS, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import own_size, setting_of
@@ -19,7 +20,6 @@ from dltriage.wording.phrases import place_in_words
 class LayerSize(CallRule):
     name = "layer-size"
     topic = "shape"
-    rank = 20
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -48,6 +48,8 @@ class LayerSize(CallRule):
                 ),
                 origins=[*(step for step in given.ancestry if step.write and not step.scope.function)][:3],
                 evidence=evidence,
+                side="value",
+                grounds=FITS,
             )
         if found.is_first and not before and (listed := limit.listed_by):
             return self.finding(
@@ -60,7 +62,8 @@ class LayerSize(CallRule):
                 say("Make the data from the same list, or size the layer by the data's own shape."),
                 origins=[listed, *[step for step in given.trail if step.write and not step.scope.function][:2]],
                 evidence=evidence,
-                certain=False,
+                side="value",
+                grounds=FITS,
             )
         text = builders.product_text(place, before[1:]) if before and place else str(actual)
         mend = [changes.replace_with_operation(place.source, place.node, text)] if place else []
@@ -73,6 +76,8 @@ class LayerSize(CallRule):
             origins=[place, limit.maker],
             patches=[changes.make_patch(title, mend, say("every input has this size, and no saved weights must fit"))],
             evidence=evidence,
+            side="requirement",
+            grounds=FITS | MEASURED,
         )
 
 

@@ -12,6 +12,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.axes import with_axes_changed
 from dltriage.edits.loss import CLASS_LOSSES, is_elementwise
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.probes.evaluate import MOST_ELEMENTS
@@ -28,12 +29,11 @@ class Misfit:
     axes: list[int]
     suffix: str = ""
     assumption: str | None = None
-    certain: bool = True
+    is_measured: bool = True
 
 
 class LossShapes(CallRule):
     name = "loss-shapes"
-    rank = 30
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         scores, target = mismatch.operand("input"), mismatch.operand("target")
@@ -64,7 +64,10 @@ class LossShapes(CallRule):
             evidence=[
                 shapes.operands_row(*sorted([(operand, misfit.axes), (other, [])], key=lambda pair: pair[0] is target))
             ],
-            certain=misfit.certain,
+            side="value",
+            grounds=CONTRACT
+            | TELLTALE.when(misfit.suffix or operand is target)
+            | MEASURED.when(misfit.suffix and misfit.is_measured),
         )
 
 
@@ -116,7 +119,7 @@ def _for_classes(scores: Operand, target: Operand) -> Misfit | None:
             [1],
             ".argmax(dim=1)",
             say("each sample has exactly one class"),
-            certain=marks is not None,
+            is_measured=marks is not None,
         )
     if len(have) == 2 and len(want) > 1 and math.prod(want) == have[0]:
         why = say("The logits were flattened to {rows} rows, and the targets are still {shape}.", rows=have[0], **slots)
@@ -161,6 +164,7 @@ def _for_equal_shapes(scores: Operand, target: Operand) -> Misfit | None:
                     target,
                     [at] * (longer is target),
                     suffix + ".float()" * ("float" not in target.dtype),
+                    None if "float" in target.dtype else say("the targets are amounts or 0 and 1, not class numbers"),
                 )
     if len(have) == 2 and want in ((have[0],), (have[0], 1)) and have[1] > 1:
         why = say(

@@ -14,6 +14,7 @@ from typing import Any
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin import relatives
@@ -45,7 +46,6 @@ class MetricArgmax(CallRule):
         r"must match the size of tensor|expected to have the same shape|`preds` and `target`|"
         r"Mismatch in the number of predictions"
     )
-    rank = 63
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         for predicted, labels in itertools.permutations(_compared(mismatch), 2):
@@ -72,14 +72,14 @@ class MetricArgmax(CallRule):
         fitting = [at for at in range(1, len(shape)) if _without(shape, at) == wanted]  # axis 0 has the samples
         # In a loop only the last batch is left, and each batch has given one prediction for each class.
         is_gathered = any(step.stored_by in ("extend", "append") for step in call.route()) and len(shape) == 2
-        certain = got == (() if axis is None else _without(shape, axis)) and len(fitting) == 1
-        if not certain:
+        is_exact = got == (() if axis is None else _without(shape, axis)) and len(fitting) == 1
+        if not is_exact:
             if not (is_gathered and axis == 0 and got and len(got) == len(wanted) == 1 and got[0] % shape[1] == 0):
                 return None
             fitting = [1]
         if (classes := as_array(labels.value)) is not None and classes.max(initial=0) >= shape[fitting[0]]:
             return None
-        assumption = None if certain else say("each row holds the scores of one sample")
+        assumption = None if is_exact else say("each row holds the scores of one sample")
         right = "-1" if fitting[0] == len(shape) - 1 else str(fitting[0])
         keyword = "dim" if layout_of(scores.value) else "axis"
         mend = (
@@ -98,7 +98,8 @@ class MetricArgmax(CallRule):
             origins=[call],
             patches=[changes.make_patch(say("Choose along the axis of the classes"), mend, assumption)],
             evidence=[_shapes(predicted, labels)],
-            certain=certain,
+            side="upstream",
+            grounds=TELLTALE | STEP | (MEASURED | OTHER_SIDE).when(is_exact),
         )
 
     def _left_out(self, mismatch: CallMismatch, predicted: Step, labels: Step) -> Finding | None:
@@ -120,6 +121,8 @@ class MetricArgmax(CallRule):
                 )
             ],
             evidence=[_shapes(predicted, labels)],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

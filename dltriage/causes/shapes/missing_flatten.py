@@ -11,6 +11,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.axes import changed_input
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of, own_size, setting_of
@@ -24,7 +25,6 @@ from dltriage.wording import shapes
 class MissingFlatten(CallRule):
     name = "missing-flatten"
     topic = "shape"
-    rank = 40
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
@@ -61,6 +61,8 @@ class MissingFlatten(CallRule):
             origins=[made, given.given] if mismatch.layers_before else [given.given, made],
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[shapes.operands_row((given, range(1, len(given.shape)))), shapes.layers_row(mismatch, given)],
+            side="value",
+            grounds=FITS | STEP | MEASURED | TELLTALE.when(features == found.size),
         )
 
     def _one_row(self, mismatch: CallMismatch, found: SizedLayer) -> Finding | None:
@@ -94,6 +96,8 @@ class MissingFlatten(CallRule):
             origins=[joined, given.given],
             patches=[changes.make_patch(say("Keep one row for each sample"), mend, say("the first axis is the batch"))],
             evidence=[shapes.operands_row((given, [-1])), shapes.layers_row(mismatch, given)],
+            side="value",
+            grounds=TELLTALE | STEP.when(joined) | MEASURED,
         )
 
 

@@ -11,6 +11,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin import relatives
@@ -31,7 +32,6 @@ class OddSkip(CallRule):
     name = "odd-size-skip"
     topic = "shape"
     wording = _SIZES.pattern
-    rank = 32
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         match, site = _SIZES.search(mismatch.message), mismatch.site
@@ -72,6 +72,8 @@ class OddSkip(CallRule):
                 shapes.operands_row(*clashes),
                 *(shapes.layers_row(mismatch, operand) for operand in mismatch.tensors[:1]),
             ],
+            side="value",
+            grounds=TELLTALE | STEP | MEASURED,
         )
 
 

@@ -6,6 +6,7 @@ The card makes no guess. It shows the user's failing expression, with each opera
 import ast
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.judge.hypothesis import MEASURED, RESTATES
 from dltriage.messages import say, shorten
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
@@ -17,7 +18,6 @@ from dltriage.wording import shapes
 
 class FailedOperation(CallRule):
     name = "tensor-operation"
-    rank = 2
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         error, site = mismatch.failure.error, mismatch.site
@@ -56,5 +56,5 @@ class FailedOperation(CallRule):
                 Evidence(say("When"), say("While reading dataset row {row}.", row=row)) if row is not None else None,
                 *(shapes.layers_row(mismatch, operand) for operand in mismatch.tensors[:1]),
             ],
-            certain=False,
+            grounds=RESTATES | MEASURED.when(mismatch.tensors),
         )

@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin.steps import Step
@@ -21,7 +22,6 @@ from dltriage.wording.phrases import place_in_words
 class SqueezedBatch(CallRule):
     name = "squeezed-batch"
     wording = r"(?i)size|shape|dim|\b0-d|not iterable|indices"
-    rank = 52
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         if mismatch.topic not in ("shape", "type"):
@@ -57,7 +57,8 @@ class SqueezedBatch(CallRule):
                 )
             ],
             evidence=[shapes.all_operands_row(mismatch), shapes.layers_row(mismatch, operand)],
-            certain=bool(before),
+            side="upstream",
+            grounds=TELLTALE | STEP | (MEASURED | OTHER_SIDE).when(before),
         )
 
 

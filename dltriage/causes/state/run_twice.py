@@ -8,6 +8,7 @@ import ast
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin.repeats import repeated_changes
@@ -24,7 +25,6 @@ _RESHAPING = frozenset(
 class ReshapedTwice(CallRule):
     name = "reshaped-twice"
     topic = "shape"
-    rank = 58
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         for operand in mismatch.tensors[:2]:
@@ -44,7 +44,8 @@ class ReshapedTwice(CallRule):
                     say("Run the notebook again from the cell that loads the data, and this cell only once."),
                     origins=steps[::-1],
                     evidence=[shapes.all_operands_row(mismatch)],
-                    certain=False,
+                    side="upstream",
+                    grounds=TELLTALE | STEP,
                 )
         return None
 

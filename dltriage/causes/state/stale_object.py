@@ -6,22 +6,25 @@ again. The rule fires only where the fault lies in the definition that was repla
 """
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dltriage.causes.rule import Rule
+from dltriage.causes.general.sides import sides_in
+from dltriage.causes.rule import CAUSE, Rule
 from dltriage.history import syntax
 from dltriage.history.effects import effects_of
 from dltriage.history.flow import Flow, Statement, Value, held_by
-from dltriage.messages import listing, say
+from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE, hypothesis
+from dltriage.messages import listing, say, shorten
+from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case, origins_of
-from dltriage.origin.steps import Step
+from dltriage.mismatch.computation import computation, loss_trail
+from dltriage.origin.steps import Step, Trail
 from dltriage.probes.objects import class_name, is_a, package_of
-from dltriage.report import Evidence, Finding, Origin
+from dltriage.report import Evidence, Finding
 
-_WORD = re.compile(r"\w+")
+_SHAPING = ("flatten", "permute", "reshape", "squeeze", "transpose", "unsqueeze", "view")
 _SCALARS = (int, float, str, bool, tuple)
 _CONSTANTS = (*_SCALARS, list, dict)
 
@@ -37,8 +40,7 @@ class Stale:
 
 class StaleObject(Rule):
     name = "stale-object"
-    rank = 0
-    replaces_others = True
+    group = CAUSE
 
     def check(self, case: Case) -> Finding | None:
         failure = case.failure
@@ -63,10 +65,10 @@ class StaleObject(Rule):
             "made": stale.made.execution.source.cell,
             "new": stale.new.execution.source.cell,
         }
-        earlier = case.findings[0] if case.findings else None
-        return Finding(
+        sides = sides_in(case)
+        symptom = sides.summary if sides else shorten(failure.error.message, 160).rstrip(".")
+        return hypothesis(
             self.name,
-            "confirmed" if earlier and _is_mended_already(earlier, stale) else "likely",
             say("`{object}` is stale: it was made from an earlier definition of `{name}`", **slots),
             say(
                 "`{object}` was created in `In [{made}]`. `In [{new}]` then redefined `{name}`, which does not change "
@@ -78,7 +80,7 @@ class StaleObject(Rule):
                 cells=listing(cells),
             ),
             [
-                *([Evidence(say("Symptom"), say("{headline}.", headline=earlier.headline))] if earlier else []),
+                Evidence(say("Symptom"), say("{headline}.", headline=symptom)),
                 *(
                     []
                     if isinstance(stale.old.node, ast.ClassDef)
@@ -95,15 +97,40 @@ class StaleObject(Rule):
                 ),
             ],
             origins_of([_step(case, stale.made), _step(case, stale.new), case.site]),
+            side="upstream",
+            grounds=FITS | STEP | (TELLTALE | MEASURED).when(_has_changed_there(case, stale)),
         )
 
 
-def _is_mended_already(symptom: Finding, stale: Stale) -> bool:
-    """Whether the new definition has the words and numbers that the symptom's patch gives the old one."""
-    old, new = (statement.execution.source for statement in (stale.old, stale.new))
-    patched = ((edit.after or "") for patch in symptom.patches[:1] for edit in patch.edits if edit.before == old.text)
-    added = {word for text in patched for word in Counter(_WORD.findall(text)) - Counter(_WORD.findall(old.text))}
-    return bool(added) and added <= set(_WORD.findall(new.segment(stale.new.node)))
+def _has_changed_there(case: Case, stale: Stale) -> bool:
+    """Whether the new definition differs from the old in what the failing code went through."""
+    if not isinstance(stale.old.node, ast.ClassDef) or _lacks_attribute(case, stale):
+        return True
+    old, new = (statement.execution.source.segment(statement.node) for statement in (stale.old, stale.new))
+    is_added_to = set(old.split("\n")) <= set(new.split("\n"))
+    return is_added_to or any(step.origin.source not in new for step in _steps_within(case, stale.old))
+
+
+def _lacks_attribute(case: Case, stale: Stale) -> bool:
+    return isinstance(case.failure.exception, (AttributeError, TypeError)) and stale.name in case.failure.message
+
+
+def _steps_within(case: Case, statement: Statement) -> list[Step]:
+    """Those of a definition that were running, or that made either side of the mismatch."""
+    call, sides = call_mismatch_in(case), sides_in(case)
+    steps = [*case.tracer.running(), *_sizing(case), *(sides.steps if sides else ())]
+    steps += case.tracer.trace_object(call.layer) if call.layer is not None else ()
+    steps += computation(call, loss_trail(call)) if call.frame_of("backward") else ()
+    steps += [step for operand in call.tensors[:2] for step in operand.ancestry if step.callee_name in _SHAPING]
+    node, source = statement.node, statement.execution.source
+    return [
+        step for step in steps if step.source is source and node.lineno < step.origin.line <= (node.end_lineno or 0)
+    ]
+
+
+def _sizing(case: Case) -> Trail:
+    sides = sides_in(case)
+    return sides.limit.trail if sides and sides.limit else Trail()
 
 
 def _step(case: Case, statement: Statement) -> Step:
@@ -128,15 +155,16 @@ def _has_redefinitions(case: Case) -> bool:
         for owner in owners
     ):
         return True
-    statements = [node for run in case.failure.history.executions[-200:] if case.findings for node in run.statements()]
+    behind = _names_behind(case)
+    statements = [node for run in case.failure.history.executions[-200:] if behind for node in run.statements()]
     changed = (name for node in statements for name in _defined_names(node) | effects_of(node).changes)
     names = [name for name in changed if type(namespace.get(name)) in _CONSTANTS]
-    return bool({name for name, count in Counter(names).items() if count > 1} & _names_behind(case))
+    return bool({name for name, count in Counter(names).items() if count > 1} & behind)
 
 
 def _names_behind(case: Case) -> set[str]:
     """The names in the expressions that sized the layer at fault."""
-    steps = (step for trail in case.sizings for step in trail if not step.path and isinstance(step.node, ast.expr))
+    steps = (step for step in _sizing(case) if not step.path and isinstance(step.node, ast.expr))
     return {name for step in steps for name in syntax.names_in(step.node)}
 
 
@@ -179,27 +207,25 @@ def _grown_since(case: Case, value: Value, made: Statement) -> Statement | None:
 
 
 def _is_at_fault(case: Case, stale: Stale) -> bool:
-    def lies_in(origin: Origin, statement: Statement) -> bool:
-        node = statement.node
-        return origin.cell == statement.execution.source.cell and node.lineno <= origin.line <= (node.end_lineno or 0)
-
-    origins = [origin for finding in case.findings[:1] for origin in finding.origins[:2]] or origins_of([case.site])
     if isinstance(stale.old.node, ast.ClassDef):
-        lacks_attribute = (
-            isinstance(case.failure.exception, (AttributeError, TypeError)) and stale.name in case.failure.message
-        )
         is_model = is_a(
             case.failure.namespace.get(stale.holder.name), "torch.Module", "torch.Dataset", "torch.DataLoader"
         )
-        return is_model and (lacks_attribute or any(lies_in(origin, stale.old) for origin in origins))
+        return is_model and (_lacks_attribute(case, stale) or _is_blamed(case, stale))
     held = case.failure.namespace.get(stale.holder.name)
     is_data = is_a(held, "torch.DataLoader", "torch.Dataset", "torch.Tensor") and _is_sized_by(case, stale.new)
     return (is_data or is_a(held, "torch.Module")) and stale.name in _names_behind(case)
 
 
+def _is_blamed(case: Case, stale: Stale) -> bool:
+    """The error arose in the old class, or a line of it that has since been changed led to the error."""
+    steps, running = _steps_within(case, stale.old), [step.node for step in case.tracer.running()]
+    return any(step.node in running for step in steps) or (bool(steps) and _has_changed_there(case, stale))
+
+
 def _is_sized_by(case: Case, statement: Statement) -> bool:
     """Whether the layer at fault was built after this definition."""
-    made = [step for trail in case.sizings for step in trail if step.scope.function is None and step.source.cell]
+    made = [step for step in _sizing(case) if step.scope.function is None and step.source.cell]
     return bool(made) and all(
         step.order > (statement.execution.source.cell or 0, statement.node.lineno) for step in made[:1]
     )

@@ -14,6 +14,7 @@ from typing import Any
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin.steps import Step
@@ -40,7 +41,6 @@ _ROLES = {
 class AdapterTargets(CallRule):
     name = "adapter-targets"
     wording = "Target modules .* not found in the base model|No modules were targeted|specify `target_modules`"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frame = mismatch.frame_of("inject_adapter", "peft")
@@ -81,6 +81,8 @@ class AdapterTargets(CallRule):
             origins=[written],
             patches=[changes.make_patch(say("Target {names}", names=_quoted(names)), mend, assumption)],
             evidence=[Evidence(say("Found"), shown) if counts else None],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 

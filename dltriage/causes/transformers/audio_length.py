@@ -14,6 +14,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.model_inputs import model_input
@@ -28,7 +29,6 @@ from dltriage.wording.shapes import shape_in_words
 class AudioLength(CallRule):
     name = "audio-length"
     wording = r"input features to be of length (\d+), but found (\d+)"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frame, lengths = mismatch.frame_of("forward", "transformers"), re.search(self.wording, mismatch.message)
@@ -66,7 +66,8 @@ class AudioLength(CallRule):
             origins=culprits or (calls if traced else trail.ends[:1]),
             patches=[changes.make_patch(say("Pad each clip to the full window"), mend, assumption)],
             evidence=[Evidence(say("Found"), shown)],
-            certain=traced or not culprits,
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP.when(culprits) | MEASURED.when(traced or not culprits),
         )
 
 

@@ -14,6 +14,7 @@ from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.keywords import passing
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries.huggingface import columns_of, is_pretrained_model, is_tokenizer
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch import trainers
@@ -29,7 +30,6 @@ from dltriage.report import Evidence, Finding
 class Collator(CallRule):
     name = "collator-column"
     wording = "Unable to create tensor|expected sequence of length|too many dim|type 'str'|equal size|real number"
-    rank = 83
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = _column(mismatch)
@@ -58,6 +58,8 @@ class Collator(CallRule):
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[Evidence(say("Found"), shown)],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 
@@ -180,7 +182,7 @@ def _token_labels(mismatch: CallMismatch) -> Cause:
         say("The `labels` differ in length, and the collator pads only the inputs"),
         say("`DataCollatorWithPadding` leaves the labels as they are. `{kind}` pads them with -100.", kind=kind),
         origins,
-        changes.make_patch(say("Use `{kind}`", kind=kind), mend),
+        changes.make_patch(say("Use `{kind}`", kind=kind), mend, say("each label belongs to one token")),
     )
 
 
@@ -207,5 +209,5 @@ def _unpadded(mismatch: CallMismatch, key: str) -> Cause:
         say("The rows of `{key}` differ in length, and nothing pads them", key=key),
         why,
         origins,
-        changes.make_patch(title, mend),
+        changes.make_patch(title, mend, say("the model and the loss can tell the padding from the data")),
     )

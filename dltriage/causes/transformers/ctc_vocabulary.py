@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import FITS, MEASURED
 from dltriage.libraries import huggingface
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
@@ -23,7 +24,6 @@ from dltriage.report import Finding
 class CtcVocabulary(CallRule):
     name = "ctc-vocabulary"
     wording = "Label values must be <= vocab_size"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         model, labels = next(iter(running_models(mismatch.tracer)), None), model_input(mismatch, "labels")
@@ -62,4 +62,6 @@ class CtcVocabulary(CallRule):
                     say("the checkpoint's own head may be discarded"),
                 )
             ],
+            side="requirement",
+            grounds=FITS | MEASURED.when(tally),
         )

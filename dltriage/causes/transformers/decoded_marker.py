@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries.huggingface import is_tokenizer
 from dltriage.messages import say, sentences
 from dltriage.mismatch.call import CallMismatch
@@ -35,7 +36,6 @@ class DecodedMarker(CallRule):
         r"too small to fit|out of range integral type|negative int to unsigned|piece id is out of range|"
         r"NoneType found|chr\(\) arg not in range|bytes must be in range"
     )
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frames = [
@@ -67,6 +67,8 @@ class DecodedMarker(CallRule):
             origins=[mismatch.site, *(mismatch.tracer.trace(given).literals(marker) if given else ())],
             patches=[_patch(mismatch.site, value, marker) if mismatch.site and given else None],
             evidence=[Evidence(say("Found"), shown) if is_whole else None],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

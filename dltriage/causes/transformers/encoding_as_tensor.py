@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.model_inputs import model_input, preparing_calls
@@ -26,7 +27,6 @@ from dltriage.report import Evidence, Finding
 
 class EncodingAsTensor(CallRule):
     name = "encoding-as-tensor"
-    rank = 87
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         operand = model_input(mismatch, "inputs", "input_ids", "pixel_values", "input_values", "input_features")
@@ -54,6 +54,8 @@ class EncodingAsTensor(CallRule):
             origins=[given, *calls],
             patches=[patch],
             evidence=[Evidence(say("Fields"), say("{names}.", names=listing(f"`{key}`" for key in fields)))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

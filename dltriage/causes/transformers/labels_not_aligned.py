@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.model_inputs import model_input, preparing_calls
@@ -22,7 +23,6 @@ from dltriage.wording import shapes
 class LabelsNotAligned(CallRule):
     name = "labels-not-aligned"
     wording = "to match target batch_size"
-    rank = 80
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         model = class_name(next(iter(running_models(mismatch.tracer)), None))
@@ -53,4 +53,6 @@ class LabelsNotAligned(CallRule):
             advice,
             origins=[*preparing_calls(labels)[:1], *written[:1], labels.packed, labels.given],
             evidence=[shapes.operands_row((ids, [1]), (labels, [-1]))],
+            side="upstream",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )

@@ -8,6 +8,7 @@ import ast
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.libraries.huggingface import is_pretrained_model
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch, Operand
@@ -19,7 +20,6 @@ from dltriage.report import Evidence, Finding
 class ModelOutput(CallRule):
     name = "model-output"
     wording = r"\bstr\b|string|Output|values to unpack"
-    rank = 82
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site = mismatch.site
@@ -72,6 +72,8 @@ class ModelOutput(CallRule):
                 if operand and is_known
                 else None
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
     def _used_whole(self, mismatch: CallMismatch, operand: Operand, call: Step) -> Finding:
@@ -100,6 +102,8 @@ class ModelOutput(CallRule):
                 )
             ],
             evidence=[Evidence(say("Fields"), say("{names}.", names=listing(f"`{key}`" for key in keys)))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

@@ -13,6 +13,7 @@ from dltriage.causes.cause import Cause
 from dltriage.edits import builders, changes
 from dltriage.edits.keywords import passing
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries.huggingface import columns_of, setting
 from dltriage.messages import listing, say
 from dltriage.mismatch import trainers
@@ -34,12 +35,18 @@ class NoLoss(CallRule):
         "did not return a loss|specify (either|exactly one of) decoder_input|grad can be implicitly created only|"
         + trainers.LABELS_REFUSED
     )
-    rank = 84
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         if (base := trainers.base_model_given_labels(mismatch)) is not None:
             headless = _no_head(mismatch, base)
-            return self.finding(mismatch, headless.headline, headless.explanation, origins=headless.origins)
+            return self.finding(
+                mismatch,
+                headless.headline,
+                headless.explanation,
+                origins=headless.origins,
+                side="value",
+                grounds=CONTRACT | TELLTALE | MEASURED,
+            )
         trainer, step = trainers.running_trainer(mismatch), mismatch.frame_of("training_step", "transformers")
         inputs = step.locals.get("inputs") if step else None
         if trainer is None or inputs is None:
@@ -67,7 +74,6 @@ class NoLoss(CallRule):
             cause.headline,
             cause.explanation,
             cause.advice,
-            certain=cause.certain,
             origins=cause.origins,
             patches=[cause.patch],
             evidence=[
@@ -76,6 +82,8 @@ class NoLoss(CallRule):
                 if removed
                 else None,
             ],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED.when(cause.is_measured),
         )
 
 
@@ -200,7 +208,7 @@ def _removed_by_map(mismatch: CallMismatch) -> Cause | None:
                     ),
                     [Step(given, call.scope)],
                     advice=say("Rename the target column to `labels` first, and leave it out of `remove_columns`."),
-                    certain=bool(names),
+                    is_measured=bool(names),
                 )
             kept = f'[name for name in {changes.operand(call.source, given)} if name not in ("label", "labels")]'
             text = (
@@ -219,7 +227,7 @@ def _removed_by_map(mismatch: CallMismatch) -> Cause | None:
                     [changes.replace(call.source, given, text)],
                     say("this column is the target"),
                 ),
-                certain=bool(columns),
+                is_measured=bool(columns),
             )
     return None
 

@@ -16,6 +16,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
 from dltriage.history.frames import Frame
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries.huggingface import columns_of
 from dltriage.messages import listing, say, sentences
 from dltriage.mismatch.call import CallMismatch
@@ -55,7 +56,6 @@ class NotText(CallRule):
         r"EncodeInput must|InputSequence must|text input must|specify either `text`|is not valid\. Should be a string|"
         r"Input must be a string|has to be a list|'PyString'|'str'$"
     )
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frames = (frame for frame in mismatch.failure.frames if frame.package == "transformers")
@@ -89,7 +89,7 @@ class NotText(CallRule):
         shown = [_evidence(each) for each in ([column, *stored[1:]] if column in stored else [column])]
         if column is found and is_single:
             shown = [Evidence(say("Found"), say("`{name}` is {kind}.", name=found.name, kind=found.kinds[0]))]
-        return self._about(mismatch, column, trail, shown, certain=True)
+        return self._about(mismatch, column, trail, shown, is_measured=True)
 
     def _in_other_process(self, mismatch: CallMismatch) -> Finding | None:
         """With `num_proc`, the tokenizer's frames are gone, and the dataset is still here."""
@@ -103,10 +103,10 @@ class NotText(CallRule):
             return None
         trail = mismatch.tracer.trace_near(calls[0], calls[0].receiver.node, (..., ..., field))
         column = _earliest(trail, stored[0])
-        return self._about(mismatch, column, trail, [_evidence(column)], certain=False)
+        return self._about(mismatch, column, trail, [_evidence(column)], is_measured=False)
 
     def _about(
-        self, mismatch: CallMismatch, column: Column, trail: Trail, shown: list[Evidence], certain: bool
+        self, mismatch: CallMismatch, column: Column, trail: Trail, shown: list[Evidence], is_measured: bool
     ) -> Finding:
         readers = [step for step in trail if step.callee_name.startswith(("read_", "load", "from_csv", "from_json"))]
         origins = readers[-1:] or trail.ends[-1:]
@@ -129,7 +129,16 @@ class NotText(CallRule):
         else:
             headline = say("The tokenizer is given values from `{name}` that are not text", name=column.name)
             advice = say("Check that these are the data that you meant. If so, convert each value to a string.")
-        return self.finding(mismatch, headline, why, advice, origins=origins, evidence=shown, certain=certain)
+        return self.finding(
+            mismatch,
+            headline,
+            why,
+            advice,
+            origins=origins,
+            evidence=shown,
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED.when(is_measured),
+        )
 
     def _not_a_list(self, mismatch: CallMismatch, given: Step, value: Any) -> Finding:
         assert mismatch.site is not None and isinstance(mismatch.site.node, ast.Call)
@@ -146,6 +155,8 @@ class NotText(CallRule):
             ),
             say("Every row holds text. The tokenizer refuses only what they are held in."),
             patches=[changes.make_patch(say("Pass the texts as a list"), mend)],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED,
         )
 
 

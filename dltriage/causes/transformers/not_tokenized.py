@@ -9,6 +9,7 @@ import ast
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.libraries.huggingface import columns_of
 from dltriage.messages import listing, say
 from dltriage.mismatch import trainers
@@ -22,7 +23,6 @@ from dltriage.report import Evidence, Finding
 class NotTokenized(CallRule):
     name = "dataset-not-tokenized"
     wording = "No columns in the dataset|supply an encoding|(either|one of) input_ids|out of bounds for size 0"
-    rank = 85
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         columns = columns_of(attribute(trainers.running_trainer(mismatch), "train_dataset"))
@@ -60,6 +60,8 @@ class NotTokenized(CallRule):
             origins=[lost, *arguments, kept],
             patches=[changes.make_patch(say("Use the tokenized dataset"), mend, say("this `map` does the tokenizing"))],
             evidence=[Evidence(say("Columns"), say("{names}.", names=listing(f"`{name}`" for name in columns)))],
+            side="upstream",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

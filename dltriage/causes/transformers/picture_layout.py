@@ -9,6 +9,7 @@ from __future__ import annotations
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.edits.axes import with_axes_changed
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries import huggingface
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
@@ -21,7 +22,6 @@ from dltriage.wording import shapes
 class PictureLayout(CallRule):
     name = "picture-layout"
     wording = "channel dimension of the pixel values"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         pixels = model_input(mismatch, "pixel_values")
@@ -55,4 +55,6 @@ class PictureLayout(CallRule):
                 )
             ],
             evidence=[shapes.operands_row((pixels, [1]))],
+            side="value",
+            grounds=CONTRACT | TELLTALE | MEASURED.when(suffix),
         )

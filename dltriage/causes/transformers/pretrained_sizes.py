@@ -11,6 +11,7 @@ import re
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.libraries import huggingface
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
@@ -25,7 +26,6 @@ _IN_MESSAGE = re.compile(r"size mismatch for (\S+): .*?\[([\d, ]*)\].*?\[([\d, ]
 class PretrainedSizes(CallRule):
     name = "pretrained-sizes"
     wording = "ignore_mismatched_sizes|size mismatch for"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         frame, site, mismatched = (
@@ -49,6 +49,8 @@ class PretrainedSizes(CallRule):
                 say("`ignore_mismatched_sizes=True` would replace that whole layer by random weights."),
                 say("Load the model with its own sizes. For added tokens, then call `resize_token_embeddings`."),
                 evidence=evidence,
+                side="requirement",
+                grounds=TELLTALE | MEASURED | OTHER_SIDE,
             )
         is_direct = site is not None and site.callee_name == "from_pretrained"
         mend = builders.with_keywords(site, ignore_mismatched_sizes="True") if is_direct else []
@@ -65,6 +67,8 @@ class PretrainedSizes(CallRule):
                 )
             ],
             evidence=evidence,
+            side="requirement",
+            grounds=TELLTALE | MEASURED,
         )
 
 

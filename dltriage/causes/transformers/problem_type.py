@@ -12,6 +12,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, casting, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.sizes import resized
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.libraries.huggingface import columns_of
 from dltriage.messages import say, sentences
 from dltriage.mismatch import trainers
@@ -29,7 +30,6 @@ from dltriage.wording.phrases import rows_in_words
 
 class ProblemType(CallRule):
     name = "problem-type"
-    rank = 81
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         models, labels = running_models(mismatch.tracer), mismatch.operand("target")
@@ -98,6 +98,8 @@ class ProblemType(CallRule):
                 shapes.operands_row((mismatch.operand("input"), []), (given, [])),
                 Evidence(say("Model"), say("`num_labels` is {classes}.", **slots)),
             ],
+            side="upstream",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED.when(mend),
         )
 
     def _missing_labels(
@@ -114,6 +116,8 @@ class ProblemType(CallRule):
             ),
             origins=[*origins[1:2], *origins],
             evidence=[Evidence(say("Found"), say("`{split}` has no label in {rows}.", **slots))],
+            side="upstream",
+            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
 
 

@@ -12,6 +12,7 @@ import sys
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.origin import relatives
@@ -35,7 +36,6 @@ _REPLACED = {
 class RemovedName(CallRule):
     name = "removed-name"
     wording = _MISSING.pattern
-    rank = 87
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         match, site = _MISSING.search(mismatch.message), mismatch.site
@@ -79,7 +79,8 @@ class RemovedName(CallRule):
             else say("It was removed, or this version is too old to have it."),
             advice,
             patches=[changes.make_patch(say("Use its replacement"), mend, assumption)],
-            certain=bool(new or match["method"]),
+            side="value",
+            grounds=CONTRACT | MEASURED.when(new or match["method"]),
         )
 
 

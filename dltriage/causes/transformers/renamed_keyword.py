@@ -16,6 +16,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import listing, say
 from dltriage.mismatch import trainers
 from dltriage.mismatch.call import CallMismatch
@@ -52,7 +53,6 @@ _NO_EFFECT = frozenset(
 class RenamedKeyword(CallRule):
     name = "renamed-keyword"
     wording = _UNEXPECTED.pattern
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         match, site = _UNEXPECTED.search(mismatch.message), mismatch.site
@@ -104,6 +104,8 @@ class RenamedKeyword(CallRule):
                 if others
                 else None
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
     def _old_override(self, mismatch: CallMismatch, name: str) -> Finding | None:
@@ -129,6 +131,8 @@ class RenamedKeyword(CallRule):
                     say("you do not accumulate gradients, or scale the loss for it yourself"),
                 )
             ],
+            side="value",
+            grounds=CONTRACT | MEASURED,
         )
 
 

@@ -13,6 +13,7 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, call_mismatch_in
 from dltriage.mismatch.case import Case
@@ -28,7 +29,6 @@ _AXES = {"input_ids": 2, "input_values": 2, "input_features": 3, "pixel_values":
 
 class SampleWithBatchAxis(CallRule):
     name = "sample-with-batch-axis"
-    rank = 93
 
     def check(self, case: Case) -> Finding | None:
         """Also for an index out of range, which is how some models fail on it."""
@@ -61,6 +61,8 @@ class SampleWithBatchAxis(CallRule):
                     )
                 ],
                 evidence=[shapes.operands_row((given, [1]))],
+                side="upstream",
+                grounds=CONTRACT | TELLTALE | STEP | MEASURED,
             )
         return None
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.model_inputs import model_input, preparing_calls
@@ -22,7 +23,6 @@ MOST_CHANNELS = 8
 class StereoAudio(CallRule):
     name = "stereo-audio"
     wording = "Kernel size can't be greater"
-    rank = 86
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         sound = model_input(mismatch, "input_values")
@@ -42,5 +42,6 @@ class StereoAudio(CallRule):
             origins=[*raw, *[step for step in sound.trail if step.write and step.callee_name][-1:], sound.given],
             patches=[changes.make_patch(say("Mix the channels down"), mend, say("the channels carry the same speech"))],
             evidence=[shapes.operands_row((sound, [0, 1]))],
-            certain=bool(raw),
+            side="upstream",
+            grounds=TELLTALE | (MEASURED | OTHER_SIDE).when(raw),
         )

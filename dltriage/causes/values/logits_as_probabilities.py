@@ -11,6 +11,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.loss import loss_call
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.messages import say
 from dltriage.mismatch.limit import head_limit
 from dltriage.mismatch.range import RangeMismatch
@@ -26,7 +27,6 @@ _ACTIVATIONS = ("sigmoid", "softmax", "logsoftmax", "tanh", "relu", "logsigmoid"
 class LogitsAsProbabilities(RangeRule):
     name = "logits-as-probabilities"
     families = ("probability", "sampling")
-    rank = 60
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if mismatch.check.operand != "input" or mismatch.tally.nans:
@@ -61,8 +61,9 @@ class LogitsAsProbabilities(RangeRule):
             else say("Apply a softmax to the logits before sampling."),
             origins=[loss, step, head.maker if head else None] if not activation else [step, loss],
             patches=[_for_loss(mismatch, loss, activation, step) if binary else _for_sampling(mismatch, activation)],
-            certain=bool(head or step),
             with_data=False,
+            side="value",
+            grounds=CONTRACT | MEASURED.when(head or step),
         )
 
 

@@ -14,6 +14,7 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.recoding import module_alias
 from dltriage.history import syntax
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.first_nan import data_with_gaps, find_first_nans, operands_of
 from dltriage.mismatch.range import RangeMismatch
@@ -27,7 +28,6 @@ from dltriage.wording.phrases import place_in_words, rows_in_words
 class NotFinite(RangeRule):
     name = "not-finite"
     families = ("probability", "sampling")
-    rank = 88
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if not mismatch.tally.nans and not mismatch.tally.infinities:
@@ -57,8 +57,9 @@ class NotFinite(RangeRule):
             origins=[*cause.origins, *(step for _, step in first_nans[::-1])],
             patches=[cause.patch],
             evidence=rows,
-            certain=bool(first_nans or cause.origins),
             with_data=False,
+            side="upstream",
+            grounds=CONTRACT | (TELLTALE | STEP).when(first_nans or cause.origins) | MEASURED.when(cause.origins),
         )
 
 

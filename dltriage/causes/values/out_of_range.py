@@ -5,6 +5,7 @@ offers no patch: clamping them would hide the mistake.
 """
 
 from dltriage.causes.range_rule import RangeRule
+from dltriage.judge.hypothesis import RESTATES
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.alterations import alters_values
@@ -15,7 +16,6 @@ from dltriage.wording.evidence import offenders_in_words
 class ProbabilityOutOfRange(RangeRule):
     name = "probability-out-of-range"
     families = ("probability", "sampling")
-    rank = 10
 
     def explain(self, mismatch: RangeMismatch) -> Finding:
         arithmetic = next(filter(alters_values, mismatch.trail), None)
@@ -34,6 +34,6 @@ class ProbabilityOutOfRange(RangeRule):
             explanation,
             say("Apply the sigmoid or softmax last, after all other arithmetic."),
             origins=[arithmetic, *mismatch.data_origins],
-            certain=False,
             with_data=False,
+            grounds=RESTATES,
         )

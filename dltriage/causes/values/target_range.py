@@ -7,6 +7,7 @@ different loss, which is a person's choice. `BCEWithLogitsLoss` would train on t
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits.recoding import Formula, constant_offset, patch_of, recode, recode_operand, recoding_point, shift
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.alterations import alters_values
@@ -19,7 +20,6 @@ from dltriage.wording.phrases import span_in_words
 class TargetRange(RangeRule):
     name = "bce-target-range"
     families = ("probability",)
-    rank = 55
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         data = mismatch.data
@@ -61,7 +61,8 @@ class TargetRange(RangeRule):
             patches=[patch_of(recoded, say("Scale the targets to 0 to 1"), assumption)]
             if mismatch.has_seen_all
             else [],
-            certain=mismatch.has_seen_all,
+            side="value",
+            grounds=TELLTALE | STEP.when(centring) | MEASURED.when(mismatch.has_seen_all),
         )
 
 

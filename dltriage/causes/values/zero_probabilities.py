@@ -5,6 +5,7 @@ skip the row or to loosen the filter is for a person to decide, so there is no p
 """
 
 from dltriage.causes.rule import CAUSE, Rule
+from dltriage.judge.hypothesis import CONTRACT, MEASURED, hypothesis
 from dltriage.messages import say
 from dltriage.mismatch.case import Case, origins_of
 from dltriage.probes.tally import as_array
@@ -15,7 +16,6 @@ from dltriage.wording.phrases import rows_in_words
 class ZeroProbabilities(Rule):
     name = "zero-probabilities"
     group = CAUSE
-    rank = 8
 
     def check(self, case: Case) -> Finding | None:
         operation, observer = case.failure.operation, case.failure.observer
@@ -38,12 +38,13 @@ class ZeroProbabilities(Rule):
             rows=len(rows),
             which=rows_in_words(empty),
         )
-        return Finding(
+        return hypothesis(
             self.name,
-            "likely" if observer and observer.is_made_up(given) else "confirmed",
             say("A row of probabilities sums to 0, so `multinomial` has nothing to draw"),
             say("A mask or a filter may have removed every choice, or the numbers were too small for their dtype."),
             say("Only you can decide: keep one choice in every row, or do not sample from such rows."),
             [Evidence(say("Found"), found)],
             origins_of([*[step for step in trail if step.write][:2], case.site]),
+            side="value",
+            grounds=CONTRACT | MEASURED.when(not (observer and observer.is_made_up(given))),
         )
