@@ -7,6 +7,7 @@ import pytest
 
 from dltriage import Report
 from dltriage.causes.catalogue import built_in_rules
+from dltriage.causes.general.sides import GeneralRule
 from dltriage.causes.logs.reading import ProcessRule
 from dltriage.render.text import render_text
 from tests.causes import examples as topics
@@ -36,6 +37,18 @@ def bystander(base):
 any_object, any_dict, any_list, any_layer = map(bystander, (object, dict, list, nn.Module))
 nn.Module.__init__(any_layer)
 """
+# What the rules proposed for the latest failure, of which the card shows only a part.
+KEEP_PROPOSALS = """
+from dltriage.judge import ranking
+def choose(proposals, choose=ranking.choose, **options):
+    ranking.proposed = proposals
+    return choose(proposals, **options)
+ranking.choose = choose
+"""
+PROPOSED = (
+    "{found.finding.rule: __import__('dataclasses').asdict(found.finding) | {'grounds': bool(found.grounds)}"
+    " for found in __import__('dltriage').judge.ranking.proposed}"
+)
 NO_MISTAKE_BEFORE = {
     "weights-only": "torch>=2.6",
     "renamed-keyword": "transformers>=5",
@@ -59,6 +72,7 @@ def kernel_for(example):
 
 def fail_in(kernel, example):
     kernel.cells("%load_ext dltriage", PRELUDE + BYSTANDERS, *example.cells[:-1])
+    kernel.value(f"exec({KEEP_PROPOSALS!r}, {{}})")
     result = kernel.run(example.cells[-1])
     assert result.error, "the example has to fail"
     assert "Error in callback" not in result.text, "\n".join(result.messages[-1]["content"]["traceback"][-3:])
@@ -70,6 +84,7 @@ def fail_in(kernel, example):
 def test_fires(example, snapshot):
     with kernel_for(example) as kernel:
         report = fail_in(kernel, example)
+        proposed = kernel.value(PROPOSED)
         if example.needs_rerun:
             is_about_devices = example.gpu and example in devices.EXAMPLES
             assert report["suggested_rerun"] == ("cuda" if is_about_devices else "cpu")
@@ -83,10 +98,13 @@ def test_fires(example, snapshot):
     assert example.blames in finding["origins"][0]["source"]
     if HAS_PINNED_RELEASES and not (example.gpu and has_real_gpu()):
         assert without_times(card) == snapshot(extension_class=FileForEachRule)
+    patches = (finding if example.needs_rerun else proposed[example.rule])["patches"]
+    if patches and not finding["patches"]:
+        assert report["suggested_rerun"], "a patch is withheld, and nothing offers to try it"
     if example.patched is None:
-        assert finding["patches"] == []
+        assert patches == []
         return
-    edits = {edit["before"]: edit["after"] for edit in finding["patches"][0]["edits"]}
+    edits = {edit["before"]: edit["after"] for edit in patches[0]["edits"]}
     assert example.patched in "\n".join(edits.values())
     with kernel_for(example) as kernel:
         kernel.cells(PRELUDE, *(edits.get(cell, cell) for cell in example.cells))
@@ -95,12 +113,13 @@ def test_fires(example, snapshot):
 @pytest.mark.parametrize("example", examples(Quiet))
 def test_stays_quiet(example):
     with kernel_for(example) as kernel:
-        report = fail_in(kernel, example)
-    assert example.rule not in [finding["rule"] for finding in report.get("findings", [])]
+        fail_in(kernel, example)
+        assert example.rule not in kernel.value(PROPOSED)
 
 
 def test_every_rule_has_both_kinds_of_example():
-    names = {rule.name for rule in built_in_rules() if not issubclass(rule, ProcessRule)}  # see tests/logs
+    # The rules about processes are in tests/logs, and the general ones in tests/judge.
+    names = {rule.name for rule in built_in_rules() if not issubclass(rule, (ProcessRule, GeneralRule))}
     assert {item.rule for item in EXAMPLES if isinstance(item, Quiet)} == names
     # A device-side assert needs a GPU, so that rule fires in tests/shell.
     assert {item.rule for item in EXAMPLES if isinstance(item, Fires)} == names - {"device-side-assert"}

@@ -9,6 +9,7 @@ from dltriage.capture.logs.logged import Logged
 from dltriage.causes.dtypes.half_weights_scaled import UNSCALE
 from dltriage.causes.logs.devices import on_two_devices
 from dltriage.causes.logs.reading import Reading, reads
+from dltriage.judge.hypothesis import CONTRACT
 from dltriage.messages import say
 
 
@@ -28,6 +29,7 @@ def label_dtype(log: Logged, found: Match[str]) -> Reading | None:
         say("`torch.Tensor(...)` makes floats, and so does a table with missing values."),
         say("If they are whole numbers, convert them with `.long()`."),
         "$ids.dtype" if found[2] else "$labels.dtype",
+        grounds=CONTRACT,
     )
 
 

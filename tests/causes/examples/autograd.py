@@ -234,8 +234,8 @@ EXAMPLES = [
     ),
     Quiet(
         "changed-in-place",
-        "an optimizer step",
-        GAN + "loss = d(fake).sum()\nd(z).sum().backward()\nd_optimizer.step()\nloss.backward()",
+        "a leaf is changed",
+        "w = torch.ones(2, requires_grad=True)\nw += 1",
     ),
     Fires(
         "stepped-before-backward",
