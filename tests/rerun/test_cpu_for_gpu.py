@@ -154,7 +154,7 @@ def test_a_bad_index_within_a_backward_pass(kernel):
 
 def test_no_library_finds_a_gpu_that_the_code_makes_visible():
     """The kernel has not used its GPU, and with Lightning imported torch counts without asking the driver."""
-    with Kernel() as kernel:
+    with Kernel(real_reruns=True) as kernel:
         kernel.cells(
             "%load_ext dltriage",
             "import os, torch, lightning as L\nfrom accelerate.utils import is_cuda_available",

@@ -33,6 +33,17 @@ def serve(request):
     importlib.import_module("ipykernel.kernelapp").IPKernelApp.launch_instance()
 
 
+def import_what_commands_need():
+    sys.modules["dltriage.causes.catalogue"].built_in_rules()
+    for package in map(importlib.import_module, ("dltriage.shell", "dltriage.render")):
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            importlib.import_module(module.name)
+    sys.modules["rfc3987_syntax"] = None  # see `__init__.py`
+    with contextlib.suppress(ImportError):
+        importlib.import_module("nbformat")
+    del sys.modules["rfc3987_syntax"]
+
+
 def main():
     sys.path.pop(0)
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
@@ -41,10 +52,7 @@ def main():
         for name in ["ipykernel.kernelapp", "ipykernel.debugger", *sys.argv[1:]]:
             importlib.import_module(name)
         if "dltriage.workflow" in sys.modules:
-            sys.modules["dltriage.causes.catalogue"].built_in_rules()
-            for package in map(importlib.import_module, ("dltriage.shell", "dltriage.render")):
-                for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-                    importlib.import_module(module.name)
+            import_what_commands_need()
     gc.freeze()  # or each kernel's first collection copies every page
     for line in sys.stdin:
         if (pid := os.fork()) == 0:
