@@ -1,8 +1,9 @@
-"""The front door in a shell: `dltriage run`, `explain`, `checkpoint` and `rules`."""
+"""The front door in a shell: `dltriage run`, `judge`, `explain`, `checkpoint` and `rules`."""
 
 from __future__ import annotations
 
 import argparse
+import math
 import os
 import re
 import sys
@@ -11,6 +12,12 @@ from dltriage.cli.streams import tell, tolerate_any_text
 from dltriage.messages import LANGUAGES, UserError, language, say, sentences, set_language
 
 UNUSABLE_INPUT, INTERRUPTED = 2, 130
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -28,6 +35,11 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
+    judge = commands.add_parser("judge", help=say("say whether an edit mends a failure, or only hides it"))
+    judge.add_argument("broken", metavar="BROKEN", help=say("the notebook or the script that fails"))
+    judge.add_argument("edited", metavar="EDITED", help=say("the same with the edit; a script's arguments go after --"))
+    judge.add_argument("--json", action="store_true", help=say("print only JSON on standard output"))
+    judge.add_argument("--timeout", type=seconds, default=300.0, metavar="S", help=say("give up after S seconds"))
     explain = commands.add_parser("explain", help=say("explain a log, or the errors saved in a notebook"))
     explain.add_argument("file", metavar="FILE", help=say("- reads standard input"))
     explain.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
@@ -40,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     form = rules.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help=say("print the pages as JSON"))
     form.add_argument("--markdown", action="store_true", help=say("print the pages as one Markdown document"))
-    for each in (parser, run, explain, checkpoint, rules):
+    for each in (parser, run, judge, explain, checkpoint, rules):
         each.add_argument(
             "--language", choices=LANGUAGES, default=argparse.SUPPRESS, help=say("by default the locale's")
         )
@@ -75,13 +87,13 @@ def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
 def main(argv: list[str] | None = None) -> int:
     own, arguments = list(sys.argv[1:] if argv is None else argv), []
     tolerate_any_text()
-    if "--" in own and "run" in own[: min(3, own.index("--"))]:  # `--language` may come first
+    if "--" in own and {"run", "judge"} & set(own[: min(3, own.index("--"))]):  # `--language` may come first
         own, arguments = own[: own.index("--")], own[own.index("--") + 1 :]
     if chosen := re.search(rf"--language[= ]({'|'.join(LANGUAGES)})\b", " ".join(own)):  # for the help too
         set_language(chosen[1])
     request, unknown = (parser := _parser()).parse_known_args(own)
     if unknown:
-        hint = say("A script's own arguments go after `--`.") * (request.command == "run")
+        hint = say("A script's own arguments go after `--`.") * (request.command in ("run", "judge"))
         parser.error(sentences(say("Not understood: {arguments}.", arguments=" ".join(unknown)), hint))
     set_language(getattr(request, "language", "auto"))
     try:
@@ -89,6 +101,10 @@ def main(argv: list[str] | None = None) -> int:
             from dltriage.cli.catalogue import print_rules
 
             return print_rules(request.rule, request.json, request.markdown)
+        if request.command == "judge":
+            from dltriage.cli.judging import judge_files
+
+            return judge_files(request.broken, request.edited, arguments, request.timeout, request.json)
         if request.command == "explain":
             from dltriage.cli.explain import explain_file
 

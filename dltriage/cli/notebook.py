@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import json
 import os
 import shlex
 import sys
 from dataclasses import replace
-from pathlib import Path
 
-from dltriage.capture.logs.cells import SavedCell, read_notebook
+from dltriage.capture.logs.cells import SavedCell
 from dltriage.cli.kernel import Kernel, started_kernel
 from dltriage.cli.output import print_report
-from dltriage.cli.request import RunRequest, unreadable
+from dltriage.cli.request import RunRequest, cells_to_run
 from dltriage.journal import store
 from dltriage.journal.watched import is_supported
 from dltriage.messages import UserError, say
@@ -25,7 +23,7 @@ def run_notebook(request: RunRequest) -> int:
         raise UserError(
             say("`--fix` and arguments after `--` are for scripts, and {path} is a notebook.", path=request.file)
         )
-    cells, report = _cells_to_run(request.file), None
+    cells, report = cells_to_run(request.file), None
     folder = os.path.dirname(os.path.abspath(request.file))
     with started_kernel(folder, sys.stderr if request.as_json else sys.stdout) as kernel:
         journal = kernel.private_folder
@@ -36,17 +34,6 @@ def run_notebook(request: RunRequest) -> int:
             report = _crash(kernel) or kernel.report or Report(error)
     print_report(report, request.as_json)
     return int(report is not None)
-
-
-def _cells_to_run(path: str) -> list[SavedCell]:
-    try:
-        content = Path(path).read_bytes()
-    except OSError as error:
-        raise unreadable(path, error) from None
-    notebook = read_notebook(content.decode(json.detect_encoding(content), "replace"), path)
-    if not notebook.language.lower().startswith("python"):
-        raise UserError(say("{path} is a notebook in {language}, not Python.", path=path, language=notebook.language))
-    return [cell for cell in notebook.cells if cell.source.strip() and "skip-execution" not in cell.tags]
 
 
 def _first_error(kernel: Kernel, cells: list[SavedCell]) -> Error | None:

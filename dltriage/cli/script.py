@@ -40,7 +40,7 @@ def run_script(request: RunRequest) -> int:
             if is_shown or ranks.own_rank() is None:
                 print_report(report, request.as_json)
             if request.fix and report:
-                fix(report, request.as_json)
+                fix(report, request.file, request.as_json)
             status = process.wait()
     return 128 - status if status < 0 else status
 

@@ -44,6 +44,15 @@ def _reader_may_leave() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
+def show_progress(doing: str) -> None:
+    """In a terminal only, on one line that the next call replaces."""
+    from dltriage.render.card import one_line
+    from dltriage.render.terminal import cut, terminal_width
+
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{cut(one_line(doing), terminal_width() - 1)}", end="", file=sys.stderr, flush=True)
+
+
 def tell(message: str) -> None:
     """One line of our own on standard error."""
     from dltriage.render.card import one_line

@@ -60,10 +60,14 @@ def choice_in(report: Report) -> Choice | None:
     return Choice(first.question, shared, list(zip((say("Either"), say("Or")), options, strict=True)))
 
 
-def rival_patches(report: Report) -> tuple[int, int] | None:
-    """The number of each choice's first patch, if both have one. Then neither is the default."""
-    has_both = choice_in(report) and all(finding.patches for finding in report.findings)
-    return (1, len(report.findings[0].patches) + 1) if has_both else None
+def has_rival_patches(report: Report) -> bool:
+    """Each of two choices has a patch, so none is the default."""
+    return choice_in(report) is not None and all(finding.patches for finding in report.findings)
+
+
+def choosing_in_words(report: Report) -> str:
+    second = len(report.findings[0].patches) + 1
+    return say("Depending on your answer, run `%dltriage apply 1` or `%dltriage apply {second}`.", second=second)
 
 
 def choice_in_words() -> str:
@@ -268,12 +272,8 @@ def commands_for(report: Report) -> str:
         )
     if patches and report.error.type.endswith("Warning"):  # a rerun cannot tell whether a warning is gone
         return say("Run `%dltriage apply` to get the patched cell.")
-    if numbers := rival_patches(report):
-        return say(
-            "Answer the question, then run `%dltriage apply {first}` or `%dltriage apply {second}`.",
-            first=numbers[0],
-            second=numbers[1],
-        )
+    if has_rival_patches(report):
+        return choosing_in_words(report)
     if patches and verdict_of(patches[0]) is None:
         return say(
             "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
 from dltriage.render.terminal import aligned, columns, cut, painted, terminal_width, wants_colour, wrapped
 from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Verdict
+
+if TYPE_CHECKING:
+    from dltriage.judge.verdict import Judgement
 
 MARGIN = 10
 MOST_DIFF_LINES = 12
@@ -27,8 +31,10 @@ def render_for_terminal(report: Report, with_commands: bool = False) -> str:
     return render_text(report, terminal_width(), with_commands, wants_colour(sys.stdout))
 
 
-def render_judgement(verdict: Verdict, reasons: list[str], width: int = 100, colour: bool = False) -> str:
-    return "\n".join(line.rstrip() for line in _Card(max(width, 40), colour).judgement(verdict, reasons))
+def render_judgement(edit: str, judgement: Judgement, width: int = 100, colour: bool = False) -> str:
+    """`edit` names what was judged."""
+    lines = _Card(max(width, 40), colour).judgement(edit, judgement.verdict, judgement.reasons)
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def render_patched_cells(patch: Patch) -> str:
@@ -69,12 +75,12 @@ class _Card:
         for at, step in enumerate(filter(None, steps)):
             yield from self._row("" if at else say("Next"), step)
 
-    def judgement(self, verdict: Verdict, reasons: list[str]) -> Iterator[str]:
+    def judgement(self, edit: str, verdict: Verdict, reasons: list[str]) -> Iterator[str]:
         headline = {
-            "mends": say("The edit mends the fault"),
-            "hides": say("The edit only hides the fault"),
-            "fails": say("The edit does not make it run"),
-            "unsure": say("The trial cannot tell whether the edit is right"),
+            "mends": say("{edit} mends the fault", edit=edit),
+            "hides": say("{edit} only hides the fault", edit=edit),
+            "fails": say("{edit} does not run", edit=edit),
+            "unsure": say("{edit} is neither proved nor refuted", edit=edit),
         }[verdict]
         yield from self._row("dltriage", headline, "bold", (verdict, _VERDICT_TINTS[verdict]))
         for at, reason in enumerate(reasons):

@@ -125,7 +125,7 @@ class _Programs:
             actions,
             [],
             self._folder,
-            [self._folder, *sys.path],
+            [os.path.dirname(os.path.realpath(history.arguments[0])) if history.arguments else self._folder, *sys.path],
             dict(os.environ),
             gpus=0,
             keeps_autocast=True,

@@ -12,10 +12,10 @@ from typing import Any
 from IPython.display import display
 
 from dltriage.report import Report
-from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for
+from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for, primary_action, split_action
 from dltriage.shell.stopping import LINGER_SECONDS
 
-Actions = dict[str, Callable[[Any], None]]  # each is given the view
+Actions = dict[str, Callable[..., None]]  # each is given the view, and the number of the patch if it is for one
 
 
 class Buttons:
@@ -36,17 +36,17 @@ class Buttons:
     def offer(self, report: Report) -> None:
         import ipywidgets
 
-        labels = {name: label for name, label in labels_for(report).items() if name in self._actions}
+        labels = {name: label for name, label in labels_for(report).items() if split_action(name)[0] in self._actions}
         is_new = not self.is_shown
         if is_new:  # the layout and the style are shared, as each is a widget to send
             self._looks = {"layout": ipywidgets.Layout(width="auto"), "style": ipywidgets.ButtonStyle()}
             self._line = ipywidgets.HTML(layout=self._looks["layout"])
         for name, label in labels.items():
+            kind = "primary" if name == primary_action(report) else ""
             if name not in self._buttons:
-                kind = "primary" if name in ("rerun", "apply") else ""
                 self._buttons[name] = ipywidgets.Button(description=label, button_style=kind, **self._looks)
                 self._buttons[name].on_click(functools.partial(self._click, name))
-            self._buttons[name].description = label
+            self._buttons[name].description, self._buttons[name].button_style = label, kind
         children = [*(self._buttons[name] for name in labels), self._line]
         if not is_new:
             self._row.children = children
@@ -73,7 +73,8 @@ class Buttons:
         clicked, began = date.timestamp() if isinstance(date, datetime) else time.time(), time.monotonic()
         last, ended = self._served.get(name, (0.0, 0.0))
         if not (button.disabled or last <= clicked < ended):
-            self._actions[name](self._view)
+            action, numbers = split_action(name)
+            self._actions[action](self._view, *numbers)
             self._served[name] = clicked, clicked + time.monotonic() - began - LINGER_SECONDS
 
     def tell(self, line: str, busy: bool) -> None:

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from dltriage.history.source import Source
-from dltriage.messages import UserError, harmless, say, sentences
+from dltriage.messages import UserError, harmless, listing, say, sentences
 from dltriage.shell import stopping
+from dltriage.shell.applying import Undecided, needs_trial, not_applied_yet, number_after_trial
 from dltriage.shell.failures import Failures, Held
 from dltriage.shell.turns import Turns
 
@@ -127,6 +128,27 @@ class Cards:
             investigation.verify(number, self._limits(), view.progress)
         view.show()
 
+    def try_first(self, view: View, number: int) -> int:
+        """The trial before Apply. It gives the patch's number afterwards, or raises UserError to stop there."""
+        if not needs_trial(self._held(view).investigation.patch(number)):
+            return number
+        with self._working(view) as investigation:
+            return number_after_trial(investigation, number, self._limits(), view.progress)
+
+    def judge(self, pasted: str, seconds: float | None) -> None:
+        from dltriage.edits.pasted import new_texts_in
+        from dltriage.render.text import render_judgement
+
+        found = self._held().investigation
+        edits = [found.edit_of(cell, text) for cell, text in new_texts_in(pasted, found.history).items()]
+        title = say("Your edit of {cells}", cells=listing(Source("", cell=edit.cell).name for edit in edits))
+        view = self.new_view()
+        with self._working(view):
+            judgement = found.judge(edits, title, self._limits(seconds), view.progress)
+        print(render_judgement(title, judgement))
+        if judgement.verdict == "mends":
+            view.show()
+
     def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
         from dltriage.export.exporting import Wish
 
@@ -136,12 +158,15 @@ class Cards:
         if colab := sys.modules.get("google.colab"):
             importlib.import_module(f"{colab.__name__}.files").download(exported.path)
 
-    def apply(self, number: int) -> None:
+    def apply(self, number: int | None) -> None:
         from IPython.display import display
 
-        from dltriage.render import html, text
+        from dltriage.render import card, html, text
 
-        patch, notes = self._patch(self._held(), number)
+        report = self._held().investigation.report
+        if number is None and card.has_rival_patches(report):
+            raise UserError(sentences(report.findings[0].question, card.choosing_in_words(report)))
+        patch, notes = self._patch(self.new_view(), 1 if number is None else number)
         for note in notes:
             print(f"dltriage: {note}")
         display(
@@ -150,19 +175,30 @@ class Cards:
         if len(cells := [edit for edit in patch.edits if not edit.path]) == 1:
             self._shell.set_next_input(cells[0].after, replace=False)
 
-    def _show_patched_cells(self, view: View) -> None:
+    def _show_patched_cells(self, view: View, number: int) -> None:
         try:
-            patch, notes = self._patch(self._held(view), 1)
+            patch, notes = self._patch(view, number)
         except UserError:
             view.show_patched_cells(None)  # an earlier click may have left the old text
             raise
         view.show_patched_cells(patch)
         view.tell(sentences(*notes))
 
-    def _patch(self, held: Held, number: int) -> tuple[Patch, list[str]]:
+    def _patch(self, view: View, number: int) -> tuple[Patch, list[str]]:
         from dltriage.shell.newest import for_newest_text
 
-        return for_newest_text(held.investigation.patch(number), self._history, held.position)
+        held = self._held(view)
+        patch, told = held.investigation.patch(number), []
+        for_newest_text(patch, self._history, held.position)  # one that no longer fits is not worth a trial
+        if needs_trial(patch) and not any(patch is other for other in held.left_to_user):
+            try:
+                self.try_first(view, number)
+            except Undecided as doubt:
+                held.left_to_user.append(patch)
+                raise UserError(not_applied_yet(str(doubt))) from None
+            told = [say("The patch was tried first, and it mends the fault.")]
+        patch, notes = for_newest_text(patch, self._history, held.position)
+        return patch, [*told, *notes]
 
     def _held(self, view: View | None = None) -> Held:
         held = self.failures.by_id.get(view.card_id or "") if view else self.failures.latest
@@ -211,18 +247,18 @@ class Cards:
         clicks = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
         return dict(clicks) if self._settings.widgets else {}
 
-    def _clicked(self, action: Callable[[View], None], view: View) -> None:
+    def _clicked(self, action: Callable[..., None], view: View, *numbers: int) -> None:
         if not self._turns.is_ours:
             view.wait()
-            self._turns.later(lambda: self._clicked(action, view))
+            self._turns.later(lambda: self._clicked(action, view, *numbers))
             return
         with harmless():
             view.done()
             try:
-                action(view)
+                action(view, *numbers)
             except UserError as error:
                 view.tell(str(error))
-        if action in (self.rerun, self.verify, self.export):
+        if action in (self.rerun, self.verify, self.export, self._show_patched_cells):
             stopping.linger()
 
 

@@ -6,30 +6,52 @@ from typing import Any
 
 from dltriage.edits.places import starting_folder
 from dltriage.messages import say
+from dltriage.render.card import has_rival_patches, verdict_of
 from dltriage.report import Report
+from dltriage.shell.applying import not_applied_yet
 
 # On the output that holds the widgets, so that the extension can show nothing in their place.
 WIDGETS_MIME_TYPE = "application/vnd.dltriage.buttons+json"
 
 
 def labels_for(report: Report) -> dict[str, str]:
-    """Those that apply to this report, by the name of their action."""
+    """Those that apply to this report, by the name of their action. That of a patch ends in its number."""
     patches, is_warning = report._patches, report.error.type.endswith("Warning")
+    is_numbered = len(patches) > 1
     labels = {
         "rerun": (say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU"))
         * bool(report.suggested_rerun),
-        "apply": say("Apply") * bool(patches),
-        "verify": say("Verify") * (bool(patches) and patches[0].verified is None and not is_warning),
+        **{
+            f"apply-{number}": say("Apply patch {number}", number=number) if is_numbered else say("Apply")
+            for number in range(1, len(patches) + 1)
+        },
+        **{
+            f"verify-{number}": say("Verify patch {number}", number=number) if is_numbered else say("Verify")
+            for number, patch in enumerate(patches, 1)
+            if verdict_of(patch) in (None, "unsure") and not is_warning
+        },
         "repro": say("Export notebook") * (not is_warning),
         "markdown": say("Copy as Markdown"),
     }
     return {name: label for name, label in labels.items() if label}
 
 
+def split_action(name: str) -> tuple[str, list[int]]:
+    """What to do, and the number of the patch if it is for one."""
+    action, *numbers = name.split("-")
+    return action, [int(number) for number in numbers]
+
+
+def primary_action(report: Report) -> str | None:
+    """Of two choices, neither is urged on the user."""
+    return "rerun" if report.suggested_rerun else None if has_rival_patches(report) else "apply-1"
+
+
 def controls_for(report: Report, identity: str, has_failure: bool) -> dict[str, Any]:
     """A card's metadata. `has_failure` is false for a log or a crash, with which the kernel can do nothing more."""
     labels = labels_for(report) if has_failure else {}
-    actions = [{"name": name, "label": labels[name]} for name in ("rerun", "verify", "repro") if name in labels]
+    in_kernel = (name for name in labels if split_action(name)[0] in ("rerun", "verify", "repro"))
+    actions = [{"name": name, "label": labels[name]} for name in in_kernel]
     has_files = has_failure and any(origin.path for finding in report.findings for origin in finding.origins)
     where = {"folder": starting_folder()} if has_files else {}  # so that a copy of the project opens its own files
     return {"id": identity, "actions": actions, "words": _words(), **where}
@@ -41,6 +63,8 @@ def _words() -> dict[str, str]:
     return {
         "apply": say("Apply"),
         "apply_numbered": say("Apply patch {number}", number="{number}"),
+        "not_applied": not_applied_yet("{reason}"),
+        "untried": say("Trying the patch needs the kernel that had this error."),
         "revert": say("Revert"),
         "recover": say("Apply, restart and run to here"),
         "restart": say("Restart and run to here"),

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from dltriage.history.log import History
+    from dltriage.report import Patch
     from dltriage.workflow import Investigation
 
 MOST_ERASED = 20  # a copied cell, or the notebook as it was last saved, can still show such a card
@@ -19,6 +20,7 @@ class Held:
     id: str  # by which its cards name it
     investigation: Investigation
     position: int | None  # of its cell in the history
+    left_to_user: list[Patch] = field(default_factory=list)  # Apply has said that no trial decided on these
 
 
 class Failures:

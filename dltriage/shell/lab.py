@@ -11,6 +11,9 @@ from IPython.display import display
 from dltriage.messages import UserError, harmless, say, set_language
 from dltriage.report import Report
 from dltriage.shell import magic, stopping
+from dltriage.shell.applying import Undecided
+from dltriage.shell.cards import Cards
+from dltriage.shell.controls import split_action
 from dltriage.shell.crashes import CrashWatch
 from dltriage.shell.project import Project
 from dltriage.shell.settings import DLTriage
@@ -58,7 +61,10 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     elif cards and (held := cards.failures.by_id.get(request["card"])):
         view = _Replying(shell, held.investigation.report, held.id, ticket)
         try:
-            cards.actions[wish](view)
+            if wish == "try":
+                return _before_applying(cards, view, request["number"])
+            action, numbers = split_action(wish)
+            cards.actions[action](view, *numbers)
         finally:
             _send(progress="")
             stopping.linger()
@@ -66,6 +72,17 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
     else:
         raise UserError(say("The kernel no longer holds this error."))
     return {}
+
+
+def _before_applying(cards: Cards, view: View, number: int) -> dict[str, Any]:
+    try:
+        return {"number": cards.try_first(view, number)}
+    except Undecided as doubt:
+        return {"doubt": str(doubt)}
+    except UserError as refusal:
+        return {"message": str(refusal)}
+    finally:
+        view.show()
 
 
 class _Replying(View):

@@ -24,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
             say(
                 "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
                 "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage repro [FILE.ipynb]`, `%dltriage markdown`, "
-                "`%dltriage crash` or `%dltriage guard on|off`.",
+                "`%dltriage crash`, `%dltriage guard on|off`, `%%dltriage judge` or `%%dltriage explain`.",
                 problem=message,
             )
         )
@@ -53,8 +53,9 @@ def _parser() -> _Parser:
     repro.add_argument("--overwrite", action="store_true")
     repro.add_argument("--timeout", type=seconds)
     commands.add_parser("guard", add_help=False).add_argument("state", choices=["on", "off"], nargs="?")
-    for name in ("verify", "apply"):
-        commands.add_parser(name, add_help=False).add_argument("number", type=int, nargs="?", default=1)
+    commands.add_parser("judge", add_help=False).add_argument("--timeout", type=seconds)
+    commands.add_parser("verify", add_help=False).add_argument("number", type=int, nargs="?", default=1)
+    commands.add_parser("apply", add_help=False).add_argument("number", type=int, nargs="?")
     return parser
 
 
@@ -75,7 +76,8 @@ def load(shell: Any) -> None:
         %dltriage crash                     explain why the previous kernel died
         %dltriage guard on|off              check indices before they reach the GPU
         %dltriage verify [N]                try patch N in a fresh process
-        %dltriage apply [N]                 get the cells with patch N applied
+        %dltriage apply [N]                 get the cells with patch N applied, after trying it
+        %%dltriage judge [--timeout S]      try the edit that is pasted into the cell
         %dltriage repro [FILE.ipynb]        write a notebook that reproduces the error on another machine
                         [--made-up-data] [--overwrite] [--timeout S]
         %dltriage markdown                  print the card as a bug report
@@ -103,10 +105,14 @@ def _words_in(line: str) -> list[str]:
 
 
 def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
-    if (request.command == "explain") != (cell is not None):
-        raise UserError(say("To explain a log, start a cell with `%%dltriage explain` and paste the log under it."))
     cards = extension.cards
-    if cell is not None:
+    if request.command == "judge":
+        if cell is None:
+            raise UserError(say("To judge an edit, start a cell with `%%dltriage judge` and paste the edit under it."))
+        cards.judge(cell, request.timeout)
+    elif (request.command == "explain") != (cell is not None):
+        raise UserError(say("To explain a log, start a cell with `%%dltriage explain` and paste the log under it."))
+    elif cell is not None:
         from dltriage.explaining.logs import explain_text
 
         cards.show_explained(explain_text(cell))

@@ -17,6 +17,10 @@ interface State {
   job?: Job;
   isAsking: boolean;
   isRecovering: boolean;
+  /** The index of the patch that the question is about. */
+  chosen: number;
+  /** The patches on which no trial could decide, and the user has been told so. The key is `keyOf` their edits. */
+  leftToUser: Set<string>;
 }
 
 const states = new Map<string, State>();
@@ -49,13 +53,24 @@ export class Card {
   get state(): State {
     const { id } = this.controls;
     if (!states.has(id)) {
-      states.set(id, { status: '', isAsking: false, isRecovering: false });
+      states.set(id, { status: '', isAsking: false, isRecovering: false, chosen: 0, leftToUser: new Set() });
     }
     return states.get(id)!;
   }
 
   get patches(): Edit[][] {
     return this.report.findings.flatMap(finding => finding.patches.map(patch => patch.edits));
+  }
+
+  /** Each of two causes has a patch, and only the user can say which is right. */
+  get isChoice(): boolean {
+    const { findings } = this.report;
+    return findings.length === 2 && Boolean(findings[0]!.question) && findings.every(finding => finding.patches.length);
+  }
+
+  /** Whether it is clear which patch a restart would run with. */
+  get canRecover(): boolean {
+    return this.patches.length > 0 && (!this.isChoice || this.applied >= 0);
   }
 
   /** Whether its kernel still holds the failure. */
@@ -110,16 +125,60 @@ export class Card {
     await this.state.job?.stop();
   }
 
-  apply(index: number): Promise<boolean> {
-    return this.change(index, false);
+  async apply(index: number): Promise<void> {
+    const tried = await this.tryFirst(index);
+    if (tried?.doubt) {
+      this.tell(this.say('not_applied', { reason: tried.doubt }));
+    } else if (tried) {
+      await this.change(tried.index, false);
+    }
   }
 
   revert(): Promise<boolean> {
     return this.change(this.applied, true);
   }
 
-  askToRecover(): void {
-    this.tell(this.question, { isAsking: true });
+  /** The trial comes first, as a restart ends the kernel that can make it. The answer also settles any doubt. */
+  async askToRecover(): Promise<void> {
+    const tried = this.applied >= 0 ? { index: this.applied, doubt: '' } : await this.tryFirst(0);
+    if (tried) {
+      this.tell(`${tried.doubt} ${this.question}`.trim(), { isAsking: true, chosen: tried.index });
+    }
+  }
+
+  /** Where the patch is on the card afterwards. Nothing if it is not to be applied, once the user has been told why. */
+  private async tryFirst(index: number): Promise<{ index: number; doubt: string } | undefined> {
+    const patch = this.report.findings.flatMap(finding => finding.patches)[index];
+    if (!patch || this.state.job || this.refuses(index)) {
+      return undefined;
+    }
+    const isUntried = !patch.verdict && (patch.verified ?? null) === null;
+    if (!isUntried || patch.safety === 'safe' || this.isReceipt || this.state.leftToUser.has(keyOf(patch.edits))) {
+      return { index, doubt: '' };
+    }
+    let doubt = this.say('untried');
+    if (this.isLive && this.session.isRunning) {
+      const answer = this.request(async () => ({ do: 'try', card: this.controls.id, number: index + 1 }));
+      const job = this.state.job as Job | undefined;
+      const reply = await answer;
+      if (reply?.message) {
+        return void this.tell(reply.message);
+      }
+      if (job?.isStopped) {
+        return reply?.doubt ? this.leaveStopped(patch.edits, reply.doubt) : undefined;
+      }
+      if (reply?.number) {
+        return { index: reply.number - 1, doubt: '' };
+      }
+      doubt = reply?.doubt ?? this.state.status;
+    }
+    this.state.leftToUser.add(keyOf(patch.edits));
+    return { index, doubt };
+  }
+
+  private leaveStopped(edits: Edit[], reason: string): undefined {
+    this.state.leftToUser.add(keyOf(edits));
+    return void this.tell(this.say('not_applied', { reason }));
   }
 
   private get question(): string {
@@ -129,12 +188,12 @@ export class Card {
   }
 
   async recover(): Promise<void> {
-    const [index, state, isFresh] = [Math.max(this.applied, 0), this.state, !this.session.isRunning];
+    const [index, state, isFresh] = [this.state.chosen, this.state, !this.session.isRunning];
     if (state.isRecovering || this.refuses(index)) {
       return;
     }
-    if (state.status !== this.question) {
-      return this.askToRecover(); // cells were added or removed since it was asked
+    if (!state.status.endsWith(this.question)) {
+      return this.tell(this.question, { isAsking: true }); // cells were added or removed since it was asked
     }
     this.tell(this.say('waiting'), { isRecovering: true });
     const say = (word: string) => this.tell(this.say(word));
@@ -142,7 +201,7 @@ export class Card {
     try {
       if (isFresh && !(await this.session.start())) {
         say('not_started');
-      } else if (await this.apply(index)) {
+      } else if (await this.change(index, false)) {
         isReady = isFresh || (await this.session.restart());
         isReady || say('no_kernel');
       }

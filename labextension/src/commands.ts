@@ -7,15 +7,17 @@ import { Card, cardsIn } from './card';
 import { codeCells } from './cells';
 import type { Session } from './session';
 
-const offers = (name: string) => (card: Card) => card.isLive && card.controls.actions.some(found => found.name === name);
-const hasPatch = (card: Card) => card.patches.length > 0;
+/** That of a patch ends in its number. */
+const actionOf = (card: Card, kind: string) => card.controls.actions.find(({ name }) => name.split('-')[0] === kind)?.name;
+const offers = (kind: string) => (card: Card) => card.isLive && Boolean(actionOf(card, kind));
+const hasOnePatchToTake = (card: Card) => card.patches.length > 0 && !card.isChoice && card.applied < 0;
 
 const ON_A_CARD: [string, string, (card: Card) => boolean, (card: Card) => unknown][] = [
   ['rerun', 'Rerun on CPU', offers('rerun'), card => card.act('rerun')],
-  ['verify', 'Verify the Patch', offers('verify'), card => card.act('verify')],
-  ['apply', 'Apply the Patch', card => hasPatch(card) && card.applied < 0, card => card.apply(0)],
+  ['verify', 'Verify the Patch', offers('verify'), card => card.act(actionOf(card, 'verify')!)],
+  ['apply', 'Apply the Patch', hasOnePatchToTake, card => card.apply(0)],
   ['revert', 'Revert the Patch', card => card.applied >= 0, card => card.revert()],
-  ['recover', 'Apply, Restart and Run to Here…', hasPatch, card => card.askToRecover()],
+  ['recover', 'Apply, Restart and Run to Here…', card => card.canRecover, card => card.askToRecover()],
   ['repro', 'Export a Reproduction Notebook', offers('repro'), card => card.act('repro')],
   ['markdown', 'Copy the Report as Markdown', card => !card.isReceipt, card => card.copyMarkdown()]
 ];

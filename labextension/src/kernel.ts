@@ -10,6 +10,9 @@ export interface Reply {
   card?: Bundle;
   message?: string;
   problem?: string;
+  /** After the trial before Apply: the patch's number if it may be applied, or why the trial decided nothing. */
+  number?: number;
+  doubt?: string;
   markdown?: string;
   live?: string[];
   in_place?: boolean[];
@@ -71,7 +74,7 @@ export class Job {
   private readonly ticket = UUID.uuid4();
   private readonly withdrawn = new PromiseDelegate<undefined>();
   private isSent = false;
-  private isStopped = false;
+  isStopped = false;
 
   constructor(private readonly kernel: Kernel.IKernelConnection) {}
 

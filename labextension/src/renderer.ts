@@ -162,7 +162,7 @@ function buttonsOf(card: Card): Button[] {
     name: `apply-${at + 1}`,
     label: card.say(card.patches.length > 1 ? 'apply_numbered' : 'apply', { number: at + 1 }),
     run: () => card.apply(at),
-    isPrimary: !at && !isDead && !rerun.length
+    isPrimary: !at && !isDead && !rerun.length && !card.isChoice
   }));
   const isApplied = card.applied >= 0;
   if (card.isReceipt) {
@@ -172,7 +172,7 @@ function buttonsOf(card: Card): Button[] {
   return [
     ...rerun,
     ...(isApplied ? [button('revert', () => card.revert())] : applying),
-    ...(card.patches.length && (isDead || card.patches[0]!.some(edit => edit.path)) ? [recover] : []),
+    ...(card.canRecover && (isDead || card.patches[Math.max(card.applied, 0)]!.some(edit => edit.path)) ? [recover] : []),
     ...others,
     button('markdown', () => card.copyMarkdown())
   ];

@@ -34,9 +34,16 @@ export type Edit = CellEdit | FileEdit;
 export const inCells = (edits: Edit[]) => edits.filter((edit): edit is CellEdit => !edit.path);
 export const inFiles = (edits: Edit[]) => edits.filter((edit): edit is FileEdit => Boolean(edit.path));
 
+export interface Patch {
+  edits: Edit[];
+  safety?: string;
+  verified?: boolean | null;
+  verdict?: string | null;
+}
+
 export interface Report {
   restart_needed: boolean;
-  findings: { origins: Origin[]; patches: { edits: Edit[] }[] }[];
+  findings: { origins: Origin[]; patches: Patch[]; question?: string }[];
 }
 
 /** A button that needs the kernel in which the error happened. */
@@ -58,9 +65,11 @@ export interface Controls {
 export const WORDS: Record<string, string> = {
   ended: 'The dashed buttons need the kernel that had this error.',
   keep: 'Keep',
+  not_applied: 'Not applied yet. {reason} Apply it again to take it anyway.',
   not_started: 'Nothing was changed: no kernel could be started.',
   receipt: 'dltriage patched {places}.',
-  stopped: 'Stopped before it began. Your cells were not interrupted.'
+  stopped: 'Stopped before it began. Your cells were not interrupted.',
+  untried: 'Trying the patch needs the kernel that had this error.'
 };
 
 export interface Bundle {

@@ -10,14 +10,14 @@ import { Signal } from '@lumino/signaling';
 import { codeCells } from './cells';
 import type { Editors } from './editors';
 import { ask, isPython, NoPackage, Reply } from './kernel';
-import type { FileEdit } from './report';
+import type { Edit, FileEdit } from './report';
 
 export interface Settings {
   loadIntoEveryKernel: boolean;
 }
 
 /** Saving a notebook sorts the keys of its JSON. */
-export function keyOf(edits: FileEdit[]): string {
+export function keyOf(edits: Edit[]): string {
   return JSON.stringify(edits, (_, value) =>
     value?.constructor === Object ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value
   );

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from dltriage.shell.view import View
+from tests.render.support import two_causes
 from tests.support.command import ROOT
 from tests.support.kernel import REPORT, SHORT_TRACEBACKS, Kernel
 from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL
@@ -37,16 +39,17 @@ def test_the_cards_fit(lab, language, word):
         shown = [[message["content"] for message in kernel.run(cell).messages] for cell in CELLS]
     cards = [[part for part in parts if REPORT in part.get("data", {})][-1] for parts in shown]
     bundles = [{key: card[key] for key in ("data", "metadata")} for card in cards]
+    bundles.append(View(None, two_causes()).bundle())
     (lab.folder / "cards.json").write_text(json.dumps(bundles))
-    lab.page.set_viewport_size({"width": 1000, "height": 2300})
+    lab.page.set_viewport_size({"width": 1000, "height": 2900})
     lab.run_new(SHOWING)
-    lab.cards.nth(len(CELLS) - 1).wait_for()
+    lab.cards.nth(len(CELLS)).wait_for()
     assert word in lab.cards.first.inner_text()
     assert lab.cards.first.locator("svg text").all_text_contents()[1:3] == ["4", "7200"]
     for looks, width in (("light", 1000), ("dark", 1000), ("narrow", 520)):
         if looks == "dark":
             lab.darken()
-        lab.page.set_viewport_size({"width": width, "height": 2300})
+        lab.page.set_viewport_size({"width": width, "height": 2900})
         lab.page.wait_for_timeout(500)
         lab.page.screenshot(path=ROOT / "build" / "screenshots" / f"cards-{language}-{looks}.png")
         assert lab.cards.evaluate_all("cards => cards.every(card => card.scrollWidth <= card.clientWidth)")

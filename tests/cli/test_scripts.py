@@ -99,7 +99,7 @@ def test_fix_keeps_the_encoding_the_line_endings_and_the_mode(tmp_path):
     ("text", "reason"),
     [
         ("1 / 0", "there is no patch"),
-        (WRONG_SIZE.replace("model(torch.ones(3, 4))", "model(torch.ones(3, 4)).view(7)"), "not verified"),
+        (WRONG_SIZE.replace("model(torch.ones(3, 4))", "model(torch.ones(3, 4)).view(7)"), "no patch that mends it"),
     ],
 )
 def test_fix_writes_nothing_unproved(tmp_path, text, reason):

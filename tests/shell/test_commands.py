@@ -62,7 +62,7 @@ def test_apply_hands_over_the_cell_as_typed(kernel):
     result = kernel.run("%dltriage apply")
     patched = cell.replace("* 4)", "* 4) - 1")
     assert result.payload == [{"source": "set_next_input", "text": patched, "replace": False}]
-    assert patched in result.bundles[0]["text/plain"]
+    assert patched in result.bundles[-1]["text/plain"]
     assert kernel.value("labels.max().item()") == 3, "nothing is applied without the user"
 
 
@@ -75,8 +75,8 @@ def test_apply_names_each_cell_of_a_larger_patch(kernel):
     kernel.run(ON_THE_CPU)
     result = kernel.run("%dltriage apply 1")
     assert result.payload == []
-    assert "In [4], patched" in result.bundles[0]["text/plain"]
-    assert "In [5], patched" in result.bundles[0]["text/plain"]
+    assert "In [4], patched" in result.bundles[-1]["text/plain"]
+    assert "In [5], patched" in result.bundles[-1]["text/plain"]
 
 
 def test_bad_requests_get_one_clear_line(kernel):

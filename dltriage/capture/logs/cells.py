@@ -36,9 +36,9 @@ def read_notebook(text: str, name: str) -> SavedNotebook:
         content = json.loads(text.lstrip("\ufeff"))
         is_old = "worksheets" in content
         every = [cell for sheet in (content["worksheets"] if is_old else [content]) for cell in sheet["cells"]]
-        kernel = (content.get("metadata") or {}).get("kernelspec") or {}
+        kernel, info = ((content.get("metadata") or {}).get(key) or {} for key in ("kernelspec", "language_info"))
         cells = [_cell(cell, is_old) for cell in every if cell.get("cell_type") == "code"]
-        return SavedNotebook(cells, str(kernel.get("language") or "python"))
+        return SavedNotebook(cells, str(kernel.get("language") or info.get("name") or "python"))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         reason = shorten(f"{type(error).__name__}: {error}", 120)
         raise UserError(say("{name} is not a valid notebook ({reason}).", name=name, reason=reason)) from None
