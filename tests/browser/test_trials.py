@@ -45,7 +45,7 @@ def test_stop_ends_the_trial_and_leaves_the_decision_to_the_user(lab):
     (lab.folder / "slow").touch()
     cell.get_by_role("button", name="Apply", exact=True).click()
     expect(lab.status).to_contain_text("Running In [3]")
-    lab.button("Stop").click()
+    lab.button("Stop").last.click()
     expect(lab.status).to_contain_text("Not applied yet")
     assert lab.source(1) == LABELS
     cell.get_by_role("button", name="Apply", exact=True).click()
