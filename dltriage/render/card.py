@@ -274,6 +274,10 @@ def commands_for(report: Report) -> str:
         return say("Run `%dltriage apply` to get the patched cell.")
     if has_rival_patches(report):
         return choosing_in_words(report)
+    if patches and choice_in(report):
+        return say(
+            "If your answer points to the cause that has a patch, run `%dltriage apply` to get the patched cell."
+        )
     if patches and verdict_of(patches[0]) is None:
         return say(
             "Run `%dltriage verify` to try the patch in a fresh process, or `%dltriage apply` to get the patched cell."

@@ -17,8 +17,10 @@ EXTENSION = "dltriage-labextension"
 PANEL = "jupyterapp.shell.currentWidget"
 APPS = pytest.mark.parametrize("app", ["lab", "notebook"])
 LOAD = "%load_ext dltriage"
-LAYER = "import torch\nlayer = torch.nn.Linear(5, 2)  # 😀 宽度"
-CALL = "layer(torch.ones(3, 4))"
+# The first card has a patch for this fault, as only one side can be to blame.
+LABELS = "import torch\nlabels = torch.tensor([1, 2, 3] * 4)  # 😀 标签"
+PATCHED = LABELS.replace("* 4)", "* 4) - 1")
+CALL = "torch.nn.functional.cross_entropy(torch.ones(12, 3), labels)"
 
 
 @contextlib.contextmanager

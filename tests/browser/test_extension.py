@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.browser.support import APPS, CALL, EXTENSION, LAYER, LOAD, PANEL
+from tests.browser.support import APPS, CALL, EXTENSION, LABELS, LOAD, PANEL, PATCHED
 from tests.support.command import ROOT, write_notebook
 from tests.support.kernel import REPORT
 
@@ -48,29 +48,27 @@ def test_from_the_assert_to_a_running_notebook_without_typing(front_for, app):
 @APPS
 def test_apply_revert_a_stale_patch_and_a_reopened_notebook(front_for, app):
     lab = front_for(app)
-    lab.run_new(LOAD, LAYER, CALL)
+    lab.run_new(LOAD, LABELS, CALL)
     lab.show_card()
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("Patched In [2]")
-    assert lab.source(1) == LAYER.replace("(5,", "(4,")
+    assert lab.source(1) == PATCHED
     lab.show_card(f"{app}-4-applied")
     lab.command("dltriage:revert")
-    assert lab.source(1) == LAYER
+    assert lab.source(1) == LABELS
 
-    lab.type_into(1, f"{LAYER} edited")
+    lab.type_into(1, f"{LABELS} edited")
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("Nothing was changed: In [2] has been edited")
-    assert lab.source(1) == f"{LAYER} edited"
-    lab.type_into(1, LAYER)
+    assert lab.source(1) == f"{LABELS} edited"
+    lab.type_into(1, LABELS)
     lab.button("Copy as Markdown").click()
     expect(lab.status).to_contain_text("Copied")
-    assert "### `layer` has `in_features` = 5" in lab.page.evaluate("navigator.clipboard.readText()")
+    assert "### The labels start at 1" in lab.page.evaluate("navigator.clipboard.readText()")
     lab.command("docmanager:save")
 
     lab.open("test.ipynb")  # the page is new, and the kernel is not
-    card = lab.show_card()
-    lab.button("Verify").click()
-    card.get_by_text("verified", exact=True).wait_for()
+    lab.show_card().get_by_text("verified", exact=True).wait_for()  # by the trial before Apply
     lab.button("Export notebook").click()
     expect(lab.status).to_contain_text("Wrote repro.ipynb")
     lab.command("docmanager:save")
@@ -78,16 +76,20 @@ def test_apply_revert_a_stale_patch_and_a_reopened_notebook(front_for, app):
     saved = json.loads((lab.folder / "test.ipynb").read_text())
     [bundle] = [output["data"] for output in saved["cells"][-1]["outputs"] if REPORT in output.get("data", {})]
     bundle["text/html"] = "".join(bundle["text/html"]) + MARKUP
+    bundle[REPORT]["findings"][0]["patches"][0].update(verdict=None, verified=None)
     (lab.folder / "received.ipynb").write_text(json.dumps(saved))
     lab.open("received.ipynb")
     assert lab.page.evaluate(f"{PANEL}.content.widgets.at(-1).model.trusted") is False
-    assert "but its input has 4" in lab.show_card().inner_text()
+    assert "The labels start at 1" in lab.show_card().inner_text()
     expect(lab.button("Export notebook")).to_be_disabled()
     expect(lab.status).to_contain_text("need the kernel that had this error")
     lab.show_card(f"{app}-5-reopened")
     assert lab.page.get_by_text("model not found").count() == 0
     lab.button("Apply").click()
-    assert ("Linear(4, 2)" in lab.source(1), lab.page.evaluate("window.hacked")) == (True, None)
+    expect(lab.status).to_contain_text("Not applied yet. Trying the patch needs the kernel")
+    assert lab.source(1) == LABELS
+    lab.button("Apply").click()
+    assert (PATCHED in lab.source(1), lab.page.evaluate("window.hacked")) == (True, None)
 
 
 def test_a_patch_to_two_cells_is_applied_whole_or_not_at_all(lab):
@@ -101,19 +103,20 @@ def test_a_patch_to_two_cells_is_applied_whole_or_not_at_all(lab):
     assert lab.source(1) == marks[0]
     lab.type_into(2, marks[1])
     lab.button("Apply patch 2").click()
+    expect(lab.status).to_contain_text("Patched In [2], In [3]")
     assert [lab.source(1), lab.source(2)] == [text.replace("-1", "-100") for text in marks]
 
 
 def test_a_patch_to_a_file(lab):
-    (file := lab.folder / "net.py").write_text(f"{LAYER}\n")
-    lab.run_new(LOAD, "import torch\nfrom net import layer", CALL)
+    (file := lab.folder / "net.py").write_text(f"{LABELS}\n")
+    lab.run_new(LOAD, "import torch\nfrom net import labels", CALL)
     lab.show_card()
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("Patched net.py")
-    assert "Linear(4, 2)" in file.read_text()
+    assert PATCHED in file.read_text()
     lab.button("Revert").click()
     expect(lab.status).to_contain_text("Reverted net.py")
-    assert file.read_text() == f"{LAYER}\n"
+    assert file.read_text() == f"{LABELS}\n"
     file.write_text("edited")
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("net.py has been edited")

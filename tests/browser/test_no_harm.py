@@ -5,14 +5,14 @@ import shutil
 
 import pytest
 
-from tests.browser.support import APPS, CALL, LAYER, LOAD, PANEL
+from tests.browser.support import APPS, CALL, LABELS, LOAD, PANEL, PATCHED
 from tests.support.command import ROOT
 from tests.support.kernel import REPORT
 
 pytestmark = pytest.mark.extended
 expect = pytest.importorskip("playwright.sync_api", reason="only scripts/test-extended installs it").expect
 expect.set_options(timeout=60_000)
-NET = "import torch\nfrom net import layer"
+NET = "import torch\nfrom net import labels"
 # It runs until the test makes its file.
 TRAINING = "import os, time\nwhile not os.path.exists('{0}'): time.sleep(0.05)\nprint('trained')"
 
@@ -20,7 +20,7 @@ TRAINING = "import os, time\nwhile not os.path.exists('{0}'): time.sleep(0.05)\n
 def test_stop_cancels_only_our_work(lab):
     slow = f"import os, time\ndef step():\n    time.sleep(600 * os.path.exists('slow'))\n    {CALL}\nstep()"
     helper = "import subprocess\nhelper = subprocess.Popen(['sleep', '600'])"
-    lab.run_new(f"{LOAD}\n%xmode Minimal\n{helper}", LAYER, slow, TRAINING.format("go"), "print(helper.poll())")
+    lab.run_new(f"{LOAD}\n%xmode Minimal\n{helper}", LABELS, slow, TRAINING.format("go"), "print(helper.poll())")
     lab.show_card(cell=2)
     lab.start(3)
     lab.button("Export notebook").click()
@@ -48,7 +48,7 @@ def test_an_asserts_card_after_another_error_and_after_its_cell_ran_again(lab):
     lab.start(3)
     lab.wait_for_output(3, "in_features")
     lab.show_card(cell=2)
-    lab.button("Rerun on CPU").click()
+    lab.button("Rerun on CPU").first.click()
     lab.cards.first.get_by_text("verified", exact=True).wait_for()
     lab.start(2)
     lab.wait_for_output(2, "still dead")
@@ -60,19 +60,19 @@ def test_an_asserts_card_after_another_error_and_after_its_cell_ran_again(lab):
 @APPS
 def test_a_files_patch_its_editor_and_its_revert(front_for, app):
     lab = front_for(app)
-    (file := lab.folder / "net.py").write_text(f"{LAYER}\n")
+    (file := lab.folder / "net.py").write_text(f"{LABELS}\n")
     lab.run_new(f"{LOAD}\n%xmode Minimal", NET, CALL)
     lab.show_card()
     editor = lab.open_editor("net.py")
     editor.type("# unsaved")
     lab.button("Apply").click()
     expect(lab.status).to_contain_text("net.py is open with unsaved changes")
-    assert (file.read_text(), editor.text()) == (f"{LAYER}\n", f"# unsaved{LAYER}\n")
+    assert (file.read_text(), editor.text()) == (f"{LABELS}\n", f"# unsaved{LABELS}\n")
     editor.discard()
 
     lab.button("Apply").dblclick(delay=250)
     expect(lab.status).to_contain_text("Patched net.py")
-    editor.wait_for("Linear(4, 2)")
+    editor.wait_for(PATCHED)
     lab.command("docmanager:save")
     lab.open("test.ipynb")
     lab.show_card()
@@ -88,18 +88,18 @@ def test_a_files_patch_its_editor_and_its_revert(front_for, app):
     expect(lab.page.get_by_text("dltriage patched net.py.")).to_be_visible()
     lab.page.screenshot(path=ROOT / "build" / "screenshots" / f"{app}-8-receipt.png")
     lab.button("Revert").click()
-    editor.wait_for("Linear(5, 2)")
-    assert file.read_text() == f"{LAYER}\n"
+    editor.wait_for(LABELS)
+    assert file.read_text() == f"{LABELS}\n"
     lab.button("Apply").click()
     lab.button("Keep").click()
     expect(lab.button("Revert")).to_have_count(0)
-    assert "Linear(4, 2)" in file.read_text()
+    assert PATCHED in file.read_text()
 
 
 @APPS
 def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
     lab = front_for(app)
-    (original := lab.folder / "net.py").write_text(f"{LAYER}\n")
+    (original := lab.folder / "net.py").write_text(f"{LABELS}\n")
     check = "import os, torch\nassert not os.path.exists('broken')\nprint('checked')"
     lab.run_new(f"{LOAD}\n%xmode Minimal", check, f"{NET}\nprint('imported')", CALL)
     lab.command("docmanager:save")
@@ -113,7 +113,7 @@ def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
     lab.button("Restart and run").click()
     lab.wait_for_output(1, "AssertionError")
     lab.wait_for_output(2, "imported")  # it never ran, and so keeps its output
-    assert ("Linear(4, 2)" in (copy / "net.py").read_text(), original.read_text()) == (True, f"{LAYER}\n")
+    assert (PATCHED in (copy / "net.py").read_text(), original.read_text()) == (True, f"{LABELS}\n")
 
     lab.show_card()
     if app == "lab":
@@ -130,10 +130,10 @@ def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
 
 
 def test_a_card_that_holds_the_whole_file_and_lacks_the_newer_words(lab):
-    (file := lab.folder / "net.py").write_text(f"{LAYER}\n")
+    (file := lab.folder / "net.py").write_text(f"{LABELS}\n")
     lab.run_new(f"{LOAD}\n%xmode Minimal", NET, CALL)
     [card] = [output for output in lab.outputs(2) if REPORT in output.get("data", {})]
-    whole = {"before": f"{LAYER}\n", "after": LAYER.replace("(5", "(4") + "\n"}
+    whole = {"before": f"{LABELS}\n", "after": PATCHED + "\n"}
     card["data"][REPORT]["version"] = 1
     card["data"][REPORT]["findings"][0]["patches"][0]["edits"] = [
         {"cell": None, "cell_id": None, "path": str(file), **whole}

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.browser.support import PANEL
+from tests.browser.support import CALL, LABELS, PANEL
 from tests.support.command import ROOT, write_notebook
 from tests.support.kernel import REPORT
 
@@ -54,7 +54,7 @@ def test_one_click_from_the_assert_to_the_patch_and_the_card_survives_reopening(
 
 def test_an_earlier_card_keeps_its_buttons(front_for):
     lab = front_for(has_extension=False)
-    failing = ("a = torch.nn.Linear(5, 2)\na(torch.ones(3, 4))", "torch.nn.Linear(4, 2)(torch.ones(3, 4).double())")
+    failing = (f"{LABELS}\n{CALL}", "torch.nn.Linear(4, 2)(torch.ones(3, 4).double())")
     write_notebook(lab.folder / "two.ipynb", "%load_ext dltriage\nimport torch\n%xmode Minimal", *failing)
     lab.open("two.ipynb")
     lab.command("notebook:run-all-cells")

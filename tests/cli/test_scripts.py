@@ -40,6 +40,9 @@ if __name__ == "__main__":
     sys.exit(main())
 """
 WRONG_SIZE = "import torch\nmodel = torch.nn.Linear(5, 2)\nmodel(torch.ones(3, 4))"
+FROM_ONE = "import torch\ny = torch.tensor([1, 2] * 4)\ntorch.nn.functional.cross_entropy(torch.ones(8, 2), y)"
+    "import torch\nlabels = torch.tensor([1, 2] * 4)\ntorch.nn.functional.cross_entropy(torch.ones(8, 2), labels)"
+)
 
 
 def script(folder, text, name="train.py"):
@@ -85,13 +88,13 @@ def test_an_assert_ends_in_a_diff_that_applies(project):
 
 
 def test_fix_keeps_the_encoding_the_line_endings_and_the_mode(tmp_path):
-    file, text = tmp_path / "train.py", f"# coding: gbk\n# 模型\n{WRONG_SIZE}".replace("\n", "\r\n")
+    file, text = tmp_path / "train.py", f"# coding: gbk\n# 模型\n{FROM_ONE}".replace("\n", "\r\n")
     file.write_bytes(text.encode("gbk"))
     file.chmod(0o750)
     done = dltriage("run", file, "--fix", "--json")
     [patch] = json.loads(done.stdout)["findings"][0]["patches"]
     assert (done.returncode, patch["verified"], patch["edits"][0]["path"]) == (1, True, str(file))
-    assert file.read_bytes() == text.replace("Linear(5", "Linear(4").encode("gbk")
+    assert file.read_bytes() == text.replace("* 4)", "* 4) - 1").encode("gbk")
     assert (file.stat().st_mode & 0o777, os.listdir(tmp_path)) == (0o750, ["train.py"])
 
 
@@ -99,7 +102,7 @@ def test_fix_keeps_the_encoding_the_line_endings_and_the_mode(tmp_path):
     ("text", "reason"),
     [
         ("1 / 0", "there is no patch"),
-        (WRONG_SIZE.replace("model(torch.ones(3, 4))", "model(torch.ones(3, 4)).view(7)"), "no patch that mends it"),
+        (WRONG_SIZE, "depends on your answer"),
     ],
 )
 def test_fix_writes_nothing_unproved(tmp_path, text, reason):

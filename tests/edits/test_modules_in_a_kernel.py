@@ -12,7 +12,9 @@ from dltriage.messages import UserError
 from dltriage.report import Edit
 from tests.support.command import write_notebook
 
-NET = 'from torch import nn\nTOKEN = "not for the notebook"\n\n\ndef make():\n    return nn.Linear(5, 2)\n'
+LABELS = "labels = torch.tensor([1, 2, 3] * 4)"
+NET = f'import torch\nTOKEN = "not for the notebook"\n\n\n{LABELS}\n'
+FAULT = "F.cross_entropy(torch.ones(12, 3), labels)"
 APPLY = "__import__('dltriage.edits.files').edits.files.write_edits(__import__('dltriage').last()._patches[0].edits)"
 
 
@@ -26,15 +28,15 @@ def test_a_module_is_verified_after_apply_and_is_in_no_output(kernel, encoding, 
     (folder := kernel.folder / "code").mkdir()
     content = f"# coding: {encoding}\n{NET}assert {word!r} == {word!a}\n".encode(encoding)
     (folder / "net.py").write_bytes(content)
-    kernel.cells("%cd code", "from net import make", "model = make()")
-    shown = [kernel.run("model(torch.ones(3, 4))")]
+    kernel.cells("%cd code", "from net import labels")
+    shown = [kernel.run(FAULT)]
     assert first_patch(kernel)["edits"][0]["folder"] == str(kernel.folder)
     kernel.value(APPLY)
     shown += [kernel.run("%dltriage verify"), kernel.run("%dltriage apply")]
     assert first_patch(kernel)["verified"] is True
-    assert (folder / "net.py").read_bytes() == content.replace(b"(5, 2)", b"(4, 2)")
+    assert (folder / "net.py").read_bytes() == content.replace(b"* 4)", b"* 4) - 1")
     outputs = json.dumps([message["content"] for result in shown for message in result.messages])
-    assert ("Linear(4, 2)" in outputs, "not for the notebook" in outputs) == (True, False)
+    assert ("* 4) - 1" in outputs, "not for the notebook" in outputs) == (True, False)
 
 
 @pytest.mark.kernel
@@ -55,15 +57,15 @@ def test_a_rerun_has_a_module_as_the_kernel_imported_it(kernel):
 @pytest.mark.kernel
 def test_a_module_that_cells_write_is_patched_in_them(kernel):
     head, tail = (
-        "%%writefile net.py\nfrom torch import nn",
-        "%%writefile -a net.py\ndef make():\n    return nn.Linear(5, 2)",
+        "%%writefile net.py\nimport torch",
+        f"%%writefile -a net.py\n{LABELS}",
     )
-    kernel.cells(head, tail, "from net import make", "model = make()")
-    kernel.run("model(torch.ones(3, 4))")
+    kernel.cells(head, tail, "from net import labels")
+    kernel.run(FAULT)
     kernel.cells("%dltriage verify")
     patch = first_patch(kernel)
     cell, file = patch["edits"]
-    assert (patch["verified"], cell["before"], cell["after"]) == (True, tail, tail.replace("5", "4"))
+    assert (patch["verified"], cell["before"], cell["after"]) == (True, tail, f"{tail} - 1")
     assert kernel.value(APPLY) == [file["path"]]
     patched = (kernel.folder / "net.py").read_text()
     kernel.cells(head, cell["after"])
@@ -74,10 +76,10 @@ def test_a_module_that_cells_write_is_patched_in_them(kernel):
 def test_so_is_one_that_a_cell_wrote_before_a_restart(kernel):
     notebook = write_notebook(kernel.folder / "train.ipynb", f"%%writefile net.py\n{NET}")
     (kernel.folder / "net.py").write_text(NET)
-    kernel.cells(f"%env JPY_SESSION_NAME={notebook}", "from net import make", "model = make()")
-    kernel.run("model(torch.ones(3, 4))")
+    kernel.cells(f"%env JPY_SESSION_NAME={notebook}", "from net import labels")
+    kernel.run(FAULT)
     cell, file = first_patch(kernel)["edits"]
-    assert (cell["after"], file["follows_cell"]) == (f"%%writefile net.py\n{NET}".replace("5", "4").strip(), True)
+    assert (cell["after"], file["follows_cell"]) == (f"%%writefile net.py\n{NET}".strip() + " - 1", True)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ ANOTHER = "layer = nn.Linear(5, 2)\nlayer(torch.ones(3, 4))"
 
 def test_an_asserts_card_outlasts_later_errors_changed_variables_and_a_reload(kernel):
     first = fail(kernel, DATA, MODEL, FAILING)
-    second = kernel.run(ANOTHER)
+    second = kernel.run("tags = torch.tensor([1, 2] * 4)\nF.cross_entropy(torch.ones(8, 2), tags)")
     kernel.cells("labels -= 1\nstars = np.zeros(3)\ndel model")
     assert kernel.click(second, "Verify").cards[-1][REPORT]["findings"][0]["patches"][0]["verified"] is True
     assert [child for child in kernel.children() if child.status() != psutil.STATUS_ZOMBIE] == [], "one at a time"

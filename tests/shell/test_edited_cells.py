@@ -50,14 +50,14 @@ def test_a_line_that_is_there_twice_and_an_insertion_go_by_their_neighbours():
 
 @pytest.mark.kernel
 def test_the_button_and_the_magic_hand_out_the_newest_text(kernel):
-    cell = "layer = nn.Linear(5, 2)\nepochs = 1"
-    kernel.run(cell, "model")
-    shown = kernel.run("layer(torch.ones(3, 4))")
-    kernel.run(edited := cell.replace("= 1", "= 30"), "model")
-    assert [found["text"] for found in kernel.run("%dltriage apply").payload] == [edited.replace("(5", "(4")]
+    cell = "labels = torch.tensor([1, 2, 3] * 4)\nepochs = 1"
+    kernel.run(cell, "data")
+    shown = kernel.run("F.cross_entropy(torch.ones(12, 3), labels)")
+    kernel.run(edited := cell.replace("= 1", "= 30"), "data")
+    assert [found["text"] for found in kernel.run("%dltriage apply").payload] == [edited.replace("4)", "4) - 1")]
     assert "epochs = 30" in kernel.click(shown, "Apply").cards[-1]["text/html"].partition("patched. Click")[2]
 
-    kernel.run(edited.replace("2)", "7)"), "model")
+    kernel.run(edited.replace("4)", "7)"), "data")
     refused, clicked = kernel.run("%dltriage apply"), kernel.click(shown, "Apply")
     assert (refused.payload, "no longer fits" in refused.text) == ([], True)
     assert "patched. Click" not in clicked.cards[-1]["text/html"]
