@@ -14,7 +14,7 @@ from dltriage.edits.writefile import with_writing_cells
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
-from dltriage.judge.ranking import after_trials
+from dltriage.judge.ranking import after_rerun, after_trials
 from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, say
@@ -174,8 +174,8 @@ class Investigation:
             is_gpus_turn = not found and rerun.device == "cpu" and self.report.restart_needed
             self.report.suggested_rerun = "cuda" if is_gpus_turn else None
         if found and found.findings:
-            self.report.findings, self.report.notes = found.findings, found.notes
-            _place_patches(self.report.findings, self.history)
+            self.report.findings, self.report.notes = after_rerun(self.report.findings, found.findings), found.notes
+            _place_patches(found.findings, self.history)
         elif found:
             rerun.notes.insert(
                 0,

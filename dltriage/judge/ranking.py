@@ -143,6 +143,13 @@ def _shown(proposal: Proposal, confidence: Confidence, keeps_patches: bool) -> C
     return Choice(proposal, finding, any(patch.safety != "safe" for patch in patches))
 
 
+def after_rerun(first: list[Finding], again: list[Finding]) -> list[Finding]:
+    """A rerun has only what the failing code needs. Where it sees less of the same cause, the first card stands."""
+    is_same = first and again and first[0].rule == again[0].rule
+    sees_less = is_same and first[0].confidence == "confirmed" and first[0].patches and not again[0].patches
+    return first if sees_less and again[0].confidence != "confirmed" else again
+
+
 def after_trials(findings: list[Finding]) -> list[Finding]:
     """The findings without the patches that hide or fail, in their new order. They are changed in place."""
     standings = [_standing(finding, is_leader=not at) for at, finding in enumerate(findings)]

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from dltriage.causes.rule import CAUSE, Rule
 from dltriage.history import syntax
-from dltriage.messages import say
+from dltriage.messages import say, shorten
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.limit import Limit, setting_of
@@ -117,7 +117,7 @@ def makers_among(steps: Iterable[Step]) -> list[Step]:
     )
     lines: dict[tuple[object, int], Step] = {}
     for step in unique(step for step in computing if step.write or recodes(step)):
-        if syntax.callee_name(step.node) not in ("DataLoader", "enumerate", "tqdm"):
+        if syntax.callee_name(step.node) not in ("DataLoader", "enumerate", "items", "tqdm"):
             lines.setdefault((step.source, step.origin.line), step)
     return list(lines.values())
 
@@ -145,4 +145,4 @@ def _in_words(makers: list[Step]) -> str:
     """In the order in which they ran. Of a long trail, those that change the values and then the earliest."""
     makers = makers[::-1]
     telling = sorted(makers, key=lambda step: not any(map(recodes, (step, *step.children))))[:MOST_STEPS_SHOWN]
-    return " → ".join(f"`{step.brief}`" for step in makers if step in telling)
+    return " → ".join(f"`{shorten(step.text, 72)}`" for step in makers if step in telling)

@@ -28,7 +28,7 @@ class ReplicaError(ProcessRule):
         log = Logged(type=replica.type, lines=replica.message.split("\n")[:60], frames=replica.frames, in_replica=True)
         log.source = lines_of(failure.history)
         unread = self._unread(case)
-        finding = best_reading(log) or (unread and unread.finding(log))
+        finding = best_reading(log) or (unread.finding(log) if unread else None)
         if finding is None:
             return None
         if finding.rule == self.name and _TWO_GPUS.search(log.text):

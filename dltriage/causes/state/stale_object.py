@@ -15,7 +15,7 @@ from dltriage.causes.rule import CAUSE, Rule
 from dltriage.history import syntax
 from dltriage.history.effects import effects_of
 from dltriage.history.flow import Flow, Statement, Value, held_by
-from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE, hypothesis
+from dltriage.judge.hypothesis import FITS, STEP, TELLTALE, hypothesis
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case, origins_of
@@ -98,7 +98,7 @@ class StaleObject(Rule):
             ],
             origins_of([_step(case, stale.made), _step(case, stale.new), case.site]),
             side="upstream",
-            grounds=FITS | STEP | (TELLTALE | MEASURED).when(_has_changed_there(case, stale)),
+            grounds=FITS | STEP | TELLTALE.when(_has_changed_there(case, stale)),
         )
 
 

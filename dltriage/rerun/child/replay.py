@@ -21,6 +21,7 @@ from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose
 from dltriage.history.frames import running_frame
 from dltriage.history.source import is_user_file
+from dltriage.judge.ranking import doubt
 from dltriage.messages import say
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.range import range_mismatch_in
@@ -265,8 +266,7 @@ class Replay:
                 name=differs,
             )
             result.notes.append(note)
-            for finding in report.findings:
-                finding.confidence = "likely" if finding.confidence == "confirmed" else finding.confidence
+            doubt(report.findings)
         result.report, result.milestone = report._to_whole_dict(), milestone
         mismatch = range_mismatch_in(case)
         if mismatch and mismatch.batch:
