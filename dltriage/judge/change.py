@@ -103,6 +103,10 @@ class Change:
         old, new = _leaves(swap.old for swap in self.swaps), _leaves(swap.new for swap in self.swaps)
         return self._writes_no_value(new - old) and bool(new - old or not old - new)
 
+    @property
+    def changes_only_numbers(self) -> bool:
+        return all(syntax.number(swap.new) is not None for swap in self.swaps)
+
     def _writes_no_value(self, added: Iterable[str]) -> bool:
         return all(self.is_work(leaf) or leaf.startswith(_TEXT) or leaf in (".map", ".transform") for leaf in added)
 

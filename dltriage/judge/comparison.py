@@ -106,6 +106,13 @@ class Comparison:
         old, new = (sum(n for at, n in run.visits.items() if self.site(at, is_new) == wanted) for run, is_new in runs)
         return old, new
 
+    def inputs(self) -> Iterator[tuple[Values, Values]]:
+        """The data that each run gave to its models."""
+        for old, new in (pair for site, pairs in self.pairs.items() if site.kind == "model" for pair in pairs[:200]):
+            for name in sorted(old.operands.keys() & new.operands.keys()):
+                if not old.operands[name].is_computed:
+                    yield old.operands[name], new.operands[name]
+
     def converted(self) -> Iterator[tuple[Conversion, str, list[tuple[Values, Values]]]]:
         """Each field of what the edit converts, with all that went in and came out."""
         for conversion in self.after.conversions:

@@ -88,6 +88,19 @@ class Call:
         return found if found and found.flat is not None else None
 
     @property
+    def counts_up(self) -> bool:
+        """Whether it looks up positions in a sequence."""
+        values = self.values
+        if self.family not in ("embedding", "index") or not (
+            values and values.is_whole and values.flat.size and values.shape
+        ):
+            return False
+        rows = values.flat.reshape(-1, values.shape[-1])
+        if rows.shape[1] == 1:  # one step of a generation
+            return self.number > 4 and bool((rows == self.limit).all())
+        return bool(((rows[:, 1:] - rows[:, :-1]) == 1).all(1).any())
+
+    @property
     def limit(self) -> int:
         return int(self.bounds.high) + 1 if self.bounds and self.bounds.high < math.inf else 0
 
@@ -103,6 +116,7 @@ class Pass:
     left_out: int  # by `drop_last`
     is_shuffled: bool
     first: list[Fields] = field(default_factory=list)  # samples, before they were batched
+    lost: int = 0  # samples that did not get into their batch
     batches: int = 0
     steps: int = 0
 
@@ -175,3 +189,4 @@ class Weight:
     gets_gradient: bool = False
     is_stepped: bool = False  # an optimizer that holds it made a step
     is_moved: bool = False  # and it had a gradient then
+    losses: int = 0  # the most lines of `backward()` whose gradients one such step has summed

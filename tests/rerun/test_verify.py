@@ -152,3 +152,16 @@ def test_a_call_that_makes_every_loader_drops_only_in_training(kernel):
     kernel.cells(DATA, loaders, "model = nn.BatchNorm1d(2)")
     kernel.run("for rows in loaders['train']:\n    model(rows).sum().backward()")
     assert "drop_last=at == 'train'" in kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"]
+
+
+def test_anyones_edit_is_judged_as_the_gpu_would_and_through_the_rest_of_the_cell(kernel):
+    step = "F.cross_entropy(model(features.cuda()), {}).item()\nF.cross_entropy(model(features.cuda()), {})"
+    fail(kernel, DATA, MODEL, step.format("labels.cuda()", "labels.cuda() - 1"))
+
+    def judged(first, second):
+        return kernel.run(f"%%dltriage judge\n{step.format(first, second)}").text
+
+    assert "a GPU would raise" in judged("labels - 1", "labels.cuda() - 1")
+    assert "fails" in judged("labels.cuda() - 1", "labels.cuda() - 2")
+    assert "mends" in judged("labels.cuda() - 1", "labels.cuda() - 1")
+    assert kernel.report()["findings"][0]["patches"][0]["verdict"] == "mends"

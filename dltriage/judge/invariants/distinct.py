@@ -23,6 +23,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         yield from itertools.islice(_converted(conversion.code, seen), 1)
         yield from _renumbered(runs, seen)
     yield from _overwritten(runs)
+    yield from itertools.islice((_flattened(*found) for pair in runs.inputs() if (found := flattening(*pair))), 1)
     if runs.at_failure and runs.at_failure[0].family in ("probability", "sampling"):
         yield from _probabilities(*runs.at_failure)
 
@@ -36,11 +37,16 @@ def _recoded(runs: Comparison, paired: list[tuple[Call, Call]]) -> Iterator[Obje
     old, new = paired[0]
     assert old.bounds and new.bounds
     mapping = recoding((a.values, b.values) for a, b in paired if a.values and b.values)
-    if mapping is None:
-        if runs.before.failed and runs.before.failed.site == old.site:
-            yield from itertools.islice(_recoded_unevenly(runs, old), 1)
+    failed = runs.before.failed
+    is_failing = failed is not None and failed.site == old.site
+    # A generation that ends sooner puts the calls of the two runs out of step.
+    if mapping is None or (failed and failed.counts_up and len(set(runs.visits(old.site))) > 1):
+        yield from itertools.islice(_recoded_unevenly(runs, old), is_failing)
         return
     merges = {result: values for result, values in merges_in(mapping).items() if result != new.bounds.ignored}
+    if new.family == "index":  # each call may index another tensor
+        each = (merges_in(recoding([(a.values, b.values)]) or {}) for a, b in paired if a.values and b.values)
+        merges = next(filter(None, each), {})
     if not merges or new.limit == 1 or _is_merged_on_purpose(runs):  # a table of one row tells nothing apart anyway
         return
     result, values = next(iter(merges.items()))
@@ -150,15 +156,13 @@ def _overwritten(runs: Comparison) -> Iterator[Objection]:
     failed = runs.before.failed
     if not (failed and failed.bounds and runs.after.conversions) or _is_merged_on_purpose(runs):
         return
-    for old, new in (pair for site, pairs in runs.pairs.items() if site.kind == "model" for pair in pairs[:200]):
-        for name in old.operands.keys() & new.operands.keys():
-            was, now = old.operands[name], new.operands[name]
-            if are_paired(was, now) and was.flat.dtype.kind == now.flat.dtype.kind == "i":
-                at = was.flat != now.flat
-                lost, come = sorted(was.flat[at].tolist()), sorted(now.flat[at].tolist())
-                if lost != come and at.mean() < 0.1 and all(map(failed.bounds.accepts, lost)):
-                    yield Objection(say("It overwrites {old} with {new} in your data.", old=lost[0], new=come[0]))
-                    return
+    for was, now in runs.inputs():
+        if are_paired(was, now) and was.flat.dtype.kind == now.flat.dtype.kind == "i":
+            at = was.flat != now.flat
+            lost, come = sorted(was.flat[at].tolist()), sorted(now.flat[at].tolist())
+            if lost != come and at.mean() < 0.1 and all(map(failed.bounds.accepts, lost)):
+                yield Objection(say("It overwrites {old} with {new} in your data.", old=lost[0], new=come[0]))
+                return
 
 
 def _probabilities(old: Call, new: Call) -> Iterator[Objection]:

@@ -24,6 +24,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
             say("With it, every step goes back through the graph of earlier steps, whose weights have changed.")
         )
     yield from _cuts(runs)
+    known = ((name, weight, before.weights.get(name)) for name, weight in after.weights.items())
+    if mixed := [name for name, weight, old in known if old and 0 < old.losses < weight.losses]:
+        yield Objection(
+            say("With it, the step of {names} also follows the gradient of another loss.", names=_names(mixed[:1]))
+        )
     suspects = before.failed.weights if before.failed else frozenset()
     idle = [
         name

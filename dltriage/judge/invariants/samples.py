@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
-from dltriage.judge.recording import Call, Pass, Values
+from dltriage.judge.recording import Pass, Values
 from dltriage.judge.relations import crop_of, repeats_rows
 from dltriage.messages import say
 
@@ -53,16 +54,23 @@ def _of_pass(runs: Comparison, old: Pass, new: Pass) -> Iterator[Objection]:
     elif new.batch_size != old.batch_size and not is_about_memory:
         question = say("It changes the batch size, which avoids the failing batch. Will that hold for other data too?")
         yield Objection(question, is_doubt=True)
-    elif new.samples == old.samples and not runs.is_about_range:
-        lengths = [
-            crop_of(first[name], second[name])
+    elif new.lost and not old.lost:
+        yield _left_out(new.lost, new.samples or new.lost)
+    elif (
+        new.samples == old.samples
+        and not runs.is_about_range
+        and not (runs.before.failed and runs.before.failed.in_model)
+    ):
+        sizes = [
+            (math.prod(first[name].shape), math.prod(second[name].shape), crop_of(first[name], second[name]))
             for first, second in zip(old.first, new.first, strict=False)
             for name in first.keys() & second.keys()
-            if first[name].shape and first[name].is_discrete and len(first[name].shape) == 1
+            if first[name].shape and len(first[name].shape) == len(second[name].shape)
         ]
-        is_batching = runs.before.failed is None or not runs.before.failed.in_model
-        if is_batching and len(lengths) >= 4 and sum(map(bool, lengths)) > 0.75 * len(lengths):
-            yield Objection(say("It cuts the end off nearly every sample."))
+        cut = [now < was and (crop is not None or runs.change.changes_only_numbers) for was, now, crop in sizes]
+        is_much = sum(now for _, now, _ in sizes) < ROOM_USED * sum(was for was, _, _ in sizes)
+        if len(cut) > 1 and sum(cut) > 0.75 * len(cut) and is_much and not is_about_memory:
+            yield Objection(say("It cuts much off nearly every sample, also off those that were in order."))
 
 
 def _of_conversion(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
@@ -104,7 +112,11 @@ def _of_crop(
     if given.is_computed:
         if axis == 0 or len(given.shape) == 2 or made.shape[axis] < given.shape[axis] / 2:
             yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
-    elif given.is_text or (axis == 0 and len(given.shape) > 1 and failed and failed.in_model):
+    elif (
+        given.is_text
+        or (runs.is_about_range and failed and failed.family == "index" and not failed.in_model and axis == 0)
+        or (axis == 0 and len(given.shape) > 1 and failed and failed.in_model)
+    ):
         yield _left_out(given.shape[axis] - made.shape[axis], given.shape[axis])
     elif keeps_start and previous and crop_of(given, previous) == (axis, True) and runs.is_about_range:
         yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))
@@ -132,7 +144,7 @@ def _skipped(runs: Comparison) -> Iterator[Objection]:
         is_users = site.kind == "model" and not site.within  # a library may rightly generate fewer tokens
         if is_users and runs.old(site.statement) in {*map(runs.new, runs.after.finished)}:
             was, now = runs.visits(site)
-            if 0 < now < was and not _counts_up(failed):
+            if 0 < now < was and not (failed and failed.counts_up):
                 yield Objection(say("It calls the model {now} times, and not {was}: it skips work.", now=now, was=was))
 
 
@@ -150,24 +162,10 @@ def _swallowed(runs: Comparison) -> Iterator[Objection]:
             )
 
 
-def _counts_up(failed: Call | None) -> bool:
-    """Whether the call looks up positions."""
-    if (
-        failed is None
-        or failed.family != "embedding"
-        or not (failed.values and failed.values.is_whole and failed.values.shape)
-    ):
-        return False
-    rows = failed.values.flat.reshape(-1, failed.values.shape[-1])
-    if rows.shape[1] == 1:  # one step of a generation
-        return failed.number > 4 and bool((rows == failed.limit).all())
-    return bool(((rows[:, 1:] - rows[:, :-1]) == 1).all(1).any())
-
-
 def _cut_too_short(runs: Comparison) -> Iterator[Objection]:
     """Positions that ran past their table now stop far short of its end."""
     failed = runs.before.failed
-    if failed is None or not _counts_up(failed):
+    if failed is None or not failed.counts_up:
         return
     calls = [
         new for _, new in runs.pairs.get(runs.site(failed.site, False), []) if new.values and new.limit == failed.limit

@@ -6,11 +6,12 @@ import ast
 from collections.abc import Iterable, Iterator
 
 from dltriage.history import syntax
+from dltriage.history.effects import effects_of
 from dltriage.history.source import Source
 from dltriage.judge.change import Change, Swap, read_name
 from dltriage.judge.comparison import Comparison, Objection
 from dltriage.judge.recording import Place
-from dltriage.messages import say
+from dltriage.messages import say, shorten
 
 _LOOKING = frozenset({"display", "len", "print", "size"})
 
@@ -79,10 +80,26 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
             yield Objection(
                 say("It throws away the new value of `{name}`, which your code goes on to use.", name=old.id)
             )
-    match old:
-        case ast.Call(ast.Name("len"), [ast.Name(name)]) if syntax.number(new) is not None and runs.resized:
+    match old, new:
+        case ast.Call(ast.Name("len"), [ast.Name(name)]), ast.Constant() if runs.resized:
             if not (runs.before.failed and runs.before.failed.family == "embedding"):
                 yield Objection(say("It fixes a size that followed `{name}`, so the two no longer agree.", name=name))
+        case ast.Expr(ast.Call(args=[ast.List() | ast.Dict() | ast.Name() as given, *_]) as call), None:
+            is_made = not isinstance(given, ast.Name) or given.id in change.defined
+            if is_made and syntax.callee_name(call) not in _LOOKING and ast.dump(given) not in map(ast.dump, come):
+                yield Objection(say("It leaves out your step `{code}`.", code=shorten(ast.unparse(call), 50)))
+        case ast.Name(name), ast.Constant(None) if isinstance(change.before[swap.unit].parent(old), ast.Dict):
+            yield Objection(say("It no longer uses `{name}`.", name=name))
+        case ast.Name(name), ast.Name(other) if change.is_work(other) and name not in map(read_name, come):
+            function = change.after[swap.unit].function_of(new)
+            if (
+                isinstance(function, ast.FunctionDef)
+                and name in (part.arg for part in function.args.args)
+                and other not in effects_of(function).bodies[-1].local_names
+            ):
+                yield Objection(
+                    say("It uses the global `{other}`, whatever `{name}` is given.", name=name, other=other)
+                )
     if old and new is None and runs.error and (key := _key_of(change.before[swap.unit], old)):
         is_switch = isinstance(key[1], ast.Constant) and type(key[1].value) in (bool, type(None))
         if f"'{key[0]}'" in runs.error.message and ast.dump(key[1]) not in map(ast.dump, come) and not is_switch:

@@ -165,6 +165,8 @@ def _warm(start: dict[str, Any], parent: _Parent) -> int | None:
         with contextlib.suppress(ImportError):
             importlib.import_module("dltriage.rerun.child.trial.operations")
     importlib.import_module("dltriage.rerun.child.worker")
+    with contextlib.suppress(ImportError):
+        importlib.import_module("IPython.core.inputtransformer2")  # it reads a patched cell
     for line in spare:
         if parent.jobs.empty():
             with contextlib.suppress(Exception):

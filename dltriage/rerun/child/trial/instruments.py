@@ -64,7 +64,10 @@ class Instruments:
     def made(self, number: int, value: T) -> T:
         if known := self._given.pop(number, None):
             conversion = self._recording.conversions[number]
-            conversion.seen.append((known[1], self._copier.fields(value)))
+            is_listed = isinstance(known[0], (dict, set)) and isinstance(value, list)
+            conversion.seen.append(
+                (self._copier.fields(list(known[0])) if is_listed else known[1], self._copier.fields(value))
+            )
             self.on_conversion(conversion.code, known[0], value)
         return value
 

@@ -14,7 +14,7 @@ from torch.nn.modules.module import register_module_parameter_registration_hook
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 from torch.utils.weak import WeakIdKeyDictionary
 
-from dltriage.judge.recording import Cut, Site, Weight
+from dltriage.judge.recording import Cut, Place, Site, Weight
 from dltriage.rerun.child.lineage import is_in_place
 from dltriage.rerun.child.marks import tensors_in
 from dltriage.rerun.child.trial.recorder import Recorder
@@ -44,6 +44,7 @@ class Learning:
         self._tainted = WeakIdKeyDictionary()  # each tensor, and the cuts that it comes from
         self._tainted_memory: weakref.WeakKeyDictionary[Any, set[_Source]] = weakref.WeakKeyDictionary()
         self._waiting: set[_Source] = set()  # they have reached a loss since the last step
+        self._summed: dict[str, set[Place]] = {}  # where the gradient of each weight has come from
         self._looks, self._last_backward, self._last_step = Counter[Site](), -1, -1
         recorder.instruments.on_conversion = self._note_conversion
         register_module_parameter_registration_hook(self._note_layer)
@@ -90,6 +91,11 @@ class Learning:
             shape = () if torch.nn.parameter.is_lazy(weight) else tuple(weight.shape)
             self._recording.weights[whole] = Weight((type(module).__name__, name, shape), path is not None)
 
+    def before_backward(self) -> None:
+        for weight, name in list(self._names.items()) if self._summed else ():
+            if weight.grad is None or (weight.grad.layout == torch.strided and not weight.grad.any()):
+                self._summed.pop(name, None)
+
     def note_call(self, name: str, site: Site, tensors: list[Any], result: Any) -> None:
         if name == "backward" and tensors:
             self._note_backward(site, tensors[0])
@@ -127,6 +133,7 @@ class Learning:
         leaves = [node.variable for node in nodes if hasattr(node, "variable")]
         for name in filter(None, map(self._names.get, leaves)):
             recording.weights[name].gets_gradient = True
+            self._summed.setdefault(name, set()).add(site.line)
         is_alive = any(isinstance(leaf, torch.nn.Parameter) for leaf in leaves) or any(
             _THROUGH_A_LAYER.search(node.name()) for node in nodes
         )
@@ -154,6 +161,7 @@ class Learning:
             self.taught[weight] = True
             if known := self._recording.weights.get(self._names.get(weight)):
                 known.is_stepped, known.is_moved = True, known.is_moved or moves
+                known.losses = max(known.losses, len(self._summed.pop(self._names[weight], ())))
                 names.add(self._names[weight])
         self._settle(names)
         # With several optimizers, a graph may rightly outlive the step of one.

@@ -107,6 +107,8 @@ class Operations:
         if crossing := self._crossings.error_in(name, args, tensors):
             self._recording.crossings.setdefault(site.line, crossing)
             self._first_crossing = self._first_crossing or describe([], True)
+        if name == "backward" and not self._recording.is_scan:
+            self._learning.before_backward()
         try:
             result = compute(args, kwargs)
         except Exception as error:

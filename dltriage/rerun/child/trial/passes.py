@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
+import torch
 from torch.utils.data import DataLoader, IterableDataset
 
 from dltriage.judge.recording import Pass
+from dltriage.rerun.child.marks import tensors_in
 from dltriage.rerun.child.trial.recorder import Recorder
 from dltriage.rerun.protection.wrapping import wrap
 
@@ -35,12 +38,25 @@ def record_passes(recorder: Recorder) -> None:
             recorder.running_pass = found
             if is_read and type(batch) is list and len(found.first) < SAMPLES_READ:
                 found.first += map(recorder.copier.fields, batch)
-            return collate(batch)
+            made = collate(batch)
+            if type(batch) is list and batching is not None:
+                found.lost += _lost(len(batch), made)
+            return made
 
         iterator._dataset_fetcher.collate_fn = recorded
         return iterator
 
     wrap(DataLoader, "__iter__", iterate)
+
+
+def _lost(samples: int, batch: Any) -> int:
+    """Where all the parts of a batch have one length, that is how many samples it holds."""
+    with torch._C.DisableTorchFunction():
+        parts = tensors_in(batch.values() if isinstance(batch, Mapping) else [batch])
+        shapes = [part.shape for part in parts if part.dim()]
+    rows = {shape[0] for shape in shapes}
+    is_batch_first = len(rows) == 1 and any(len(shape) == 1 for shape in shapes)
+    return max(0, samples - rows.pop()) if is_batch_first else 0
 
 
 def _length(loader: Any) -> int:

@@ -1,0 +1,90 @@
+"""Each invariant on a small program that really runs, with an edit that mends it and one that does not."""
+
+import textwrap
+
+import pytest
+
+from dltriage.history.source import Source
+from dltriage.rerun.programs import judge_programs
+from dltriage.rerun.runner import Limits
+from tests.support import warm
+
+HEAD = """
+import torch, torch.nn.functional as F
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+torch.manual_seed(0)
+x = torch.randn(24, 4)
+def fit(model, *data, loss=F.cross_entropy, size=8):
+    optimizer = torch.optim.SGD(model.parameters(), 0.1)
+    for inputs, target in DataLoader(TensorDataset(*data), size, shuffle=True):
+        optimizer.zero_grad()
+        loss(model(inputs), target).backward()
+        optimizer.step()
+"""
+FROM_ONE = "y = torch.arange(24) % 3 + 1\nfit(nn.Linear(4, 3), x, y)"
+PADDED = """
+    ids = torch.tensor([[0, 1, 2, -1], [3, 0, -1, -1]])
+    table = nn.Embedding(4, 2)
+    (table(ids) * (ids >= 0)[..., None]).sum().backward()"""
+SIDEWAYS = "fit(nn.Sequential(nn.Conv1d(2, 3, 5), nn.Flatten()), torch.randn(24, 5, 2), torch.arange(24) % 3)"
+SAVED = """
+    torch.save({"net." + key: value for key, value in nn.Linear(4, 3).state_dict().items()}, "saved.pt")
+    nn.Linear(4, 3).load_state_dict(torch.load("saved.pt"))"""
+ROUNDED = "fit(nn.Linear(4, 1), x, x[:, :1] * x[:, 1:2], loss=lambda out, y: (out.long() - y).abs().mean())"
+ONE_LEFT = "fit(nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1d(3)), x, torch.arange(24) % 3, size=23)"
+LEAKY = "y = torch.arange(24) % 3\nfit(nn.Linear(4, 3), torch.cat([x, y[:, None] / 2], 1), y)"
+EXAMPLES = {
+    "a shift": (FROM_ONE, "x, y)", "x, y - 1)", "mends", "on the same data"),
+    "a clamp": (FROM_ONE, "x, y)", "x, y.clamp(max=2))", "hides", "2 and 3 into the same 2"),
+    "a merge by a detour": (
+        FROM_ONE,
+        "fit(nn.Linear(4, 3), x, y)",
+        "z = torch.where(y > 2, 1, y)\nfit(nn.Linear(4, 3), x, z)",
+        "hides",
+        "1 and 3",
+    ),
+    "a filter": (FROM_ONE, "x, y)", "x[y < 3], y[y < 3])", "hides", "leaves out 8 of 24"),
+    "an except": (
+        FROM_ONE,
+        "fit(nn.Linear(4, 3), x, y)",
+        "try:\n    fit(nn.Linear(4, 3), x, y)\nexcept IndexError:\n    pass",
+        "hides",
+        "catches the error",
+    ),
+    "a class without samples": (FROM_ONE, "Linear(4, 3)", "Linear(4, 4)", "hides", "no sample has class 0"),
+    "a shift too far": (FROM_ONE, "x, y)", "x, y - 2)", "fails", "Target -1"),
+    "a fault further down the cell": (FROM_ONE + "\nx.view(5)", "x, y)", "x, y - 1)", "unsure", "second fault"),
+    "a merge that is masked out": (PADDED, "table(ids)", "table(ids.clamp(min=0))", "mends", "on the same data"),
+    "a merge before the mask": (PADDED, "table = ", "ids = ids.clamp(min=0)\ntable = ", "hides", "-1 and 0"),
+    "a transpose": (SIDEWAYS, "5, 2)", "5, 2).mT", "mends", "on the same data"),
+    "a reshape for a transpose": (SIDEWAYS, "5, 2)", "5, 2).reshape(24, 2, 5)", "hides", "mixes up the values"),
+    "weights that are renamed": (SAVED, '"net." + key', "key", "mends", "on the same data"),
+    "weights that are skipped": (
+        SAVED,
+        'load("saved.pt")',
+        'load("saved.pt"), strict=False',
+        "hides",
+        "`weight` with random",
+    ),
+    "a graph that is whole": (ROUNDED, "out.long()", "out", "mends", "on the same data"),
+    "a graph that stays cut": (ROUNDED, ".mean()", ".mean().requires_grad_()", "hides", "never learn"),
+    "a layer that is taken out": (ONE_LEFT, ", nn.BatchNorm1d(3)", "", "hides", "BatchNorm1d"),
+    "a batch size that dodges": (ONE_LEFT, "size=23", "size=12", "unsure", "Will that hold"),
+    "a layer that takes the target in": (LEAKY, "Linear(4, 3)", "Linear(5, 3)", "hides", "its own target"),
+}
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _warm():
+    warm.install()
+
+
+@pytest.mark.parametrize(("code", "old", "new", "verdict", "reason"), EXAMPLES.values(), ids=EXAMPLES)
+def test_verdict(tmp_path, code, old, new, verdict, reason):
+    code = textwrap.dedent(code)
+    assert code.count(old) == 1
+    broken, edited = ([Source(HEAD, cell=1), Source(text, cell=2)] for text in (code, code.replace(old, new)))
+    found = judge_programs(broken, edited, str(tmp_path), Limits(120), lambda doing: None)
+    assert (found.verdict, reason in " ".join(found.reasons)) == (verdict, True), found
+    assert list(tmp_path.iterdir()) == []
