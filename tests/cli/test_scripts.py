@@ -41,8 +41,6 @@ if __name__ == "__main__":
 """
 WRONG_SIZE = "import torch\nmodel = torch.nn.Linear(5, 2)\nmodel(torch.ones(3, 4))"
 FROM_ONE = "import torch\ny = torch.tensor([1, 2] * 4)\ntorch.nn.functional.cross_entropy(torch.ones(8, 2), y)"
-    "import torch\nlabels = torch.tensor([1, 2] * 4)\ntorch.nn.functional.cross_entropy(torch.ones(8, 2), labels)"
-)
 
 
 def script(folder, text, name="train.py"):
