@@ -13,6 +13,7 @@ from dltriage.edits.recoding import constant_offset, recode, shift
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
+from dltriage.mismatch.overrun import overrun_in
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import words
 from dltriage.origin.alterations import is_unaltered
@@ -30,8 +31,8 @@ class OffByOne(RangeRule):
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         size = mismatch.limit.size
-        if mismatch.offenders != [size]:
-            return None
+        if mismatch.offenders != [size] or overrun_in(mismatch):
+            return None  # positions count up to the length of the input, which is no off-by-one
         found = _draw(mismatch, size)
         if found is None and mismatch.family == "index":
             found = _length(mismatch)

@@ -5,7 +5,7 @@ the one that is wrong.
 """
 
 from dltriage.causes.range_rule import RangeRule
-from dltriage.judge.hypothesis import RESTATES, STEP, TELLTALE
+from dltriage.judge.hypothesis import FITS, RESTATES, STEP
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.markers import NAN_AS_INTEGER, is_fallback
@@ -46,7 +46,7 @@ class LabelOutOfRange(RangeRule):
             origins=[*made, *mismatch.data_origins[:2], *mismatch.limit.origins],
             evidence=_unused_keys(mismatch, value),
             side="value" if cause else None,
-            grounds=TELLTALE | STEP if cause else RESTATES,
+            grounds=FITS | STEP if cause else RESTATES,
         )
 
 
