@@ -28,9 +28,9 @@ def loss_trail(mismatch: CallMismatch) -> Trail:
         is_given = site.node.args and not is_a(site.scope.evaluate(owner or site.node), "torch.Tensor")
         return tracer.trace_near(site, site.node.args[0] if is_given else owner)
     for frame in reversed(mismatch.failure.frames):
-        owner = frame.locals.get("self")
+        owner, theirs = frame.locals.get("self"), {} if frame.is_users else frame.locals
         functions = (attribute(owner, "training_step") if is_module(owner) else attribute(owner, "compute_loss"),)
-        for function in (*functions, frame.locals.get("loss_fn"), frame.locals.get("model")):
+        for function in (*functions, theirs.get("loss_fn"), theirs.get("model")):
             if (found := tracer.trace_result(site, function)).steps:
                 return found
     return Trail()

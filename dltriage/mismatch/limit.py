@@ -59,6 +59,12 @@ class Limit:
         )
 
     @property
+    def is_of_positions(self) -> bool:
+        """Whether it is a library's table for the places in a sequence."""
+        table = self.name.rpartition(".")[2]
+        return self.model is not None and (table.startswith(("pos", "embed_pos")) or table == "wpe")
+
+    @property
     def origins(self) -> list[Step | None]:
         return [self.setter, self.maker]
 

@@ -13,18 +13,21 @@ from dltriage.mismatch import survey
 from dltriage.mismatch.batches import FailingBatch, failing_batch
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.limit import Limit, limit_of
+from dltriage.mismatch.rows import Rows, dataset_rows, rows_in
 from dltriage.mismatch.survey import Survey
 from dltriage.origin import words
-from dltriage.origin.alterations import alters_values, is_given_by_encoder, is_unaltered
+from dltriage.origin.alterations import alters_values, is_given_by_encoder, is_unaltered, keeps_values
 from dltriage.origin.markers import NAN_AS_INTEGER, filling_step, gives_minus_one, is_fallback
 from dltriage.origin.naming import name_of, running_models
 from dltriage.origin.steps import Step, Trail
 from dltriage.origin.tokenizing import tokenizer_used_by
 from dltriage.probes.frameworks import FRAMEWORKS
-from dltriage.probes.objects import class_name, is_a
+from dltriage.probes.objects import attribute, class_name, is_a
 from dltriage.probes.operators import Check
 from dltriage.probes.tally import Tally, tally_of
-from dltriage.probes.tensors import is_module
+from dltriage.probes.tensors import is_module, is_tensor
+
+MOST_NAMED = 100  # rows
 
 
 def range_mismatch_in(case: Case) -> RangeMismatch | None:
@@ -66,9 +69,12 @@ class RangeMismatch:
     def name(self) -> str:
         """What the user calls the operand, or else what the library does."""
         first = self.trail.first
-        if first is not None and not (first.path and isinstance(first.path[0], str)):
+        if self.computed and not self.limit.is_of_positions:
+            return self.computed[0].brief
+        if first is not None and not self.computed and not (first.path and isinstance(first.path[0], str)):
             plain = (
                 isinstance(first.node, (ast.Name, ast.Subscript))
+                or not keeps_values(first.node)
                 or not words.spoken_name(first.node)
                 or any(is_module(step.callee) for step in first.upstream() if step.origin.line == first.origin.line)
             )
@@ -77,12 +83,45 @@ class RangeMismatch:
         names = [getattr(step.node, "arg", "") for step in theirs] or [
             words.spoken_name(step.node) for step in self.trail.steps
         ]
-        if self.family == "embedding" and "position" in f"{self.limit.name} {self.limit.setting}":
+        if self.family == "embedding" and self.limit.is_of_positions:
             return "position_ids"
         return next(
             (name for name in reversed(names) if name not in ("", "self", "inputs", "kwargs", "batch")),
             self.check.operand,
         )
+
+    @functools.cached_property
+    def computed(self) -> tuple[Step, Step] | None:
+        """Where a library made the offenders of a tensor that has none: its expression, and that tensor."""
+        for step in self.trail.steps:
+            if step.path or not alters_values(step) or any(later.source.is_users for later in step.route()):
+                continue
+            given = [found for found in step.upstream() if isinstance(found.node, ast.arg) and not found.path]
+            tallies = [(found, tally) for found in given if (tally := self._count(found))]
+            if tallies and not any(survey.holds_offenders(tally, self.tally) for _, tally in tallies):
+                return step, tallies[-1][0]
+        return None
+
+    def _count(self, parameter: Step) -> Tally | None:
+        value = parameter.scope.lookup(getattr(parameter.node, "arg", ""), parameter.node)
+        return tally_of(value, self.bounds) if is_tensor(value) else None
+
+    @functools.cached_property
+    def rows(self) -> Rows | None:
+        """Where the offenders are in the user's own data, if that is known and they are few enough to name."""
+        data, whole = self.data, self.survey
+        source = survey.source_survey(self.trail, data) if 0 < len(data.offenders) <= MOST_NAMED else None
+        if source and source.step and source.tally.rows >= data.rows + (not whole and not source.step.path):
+            whole = source
+        if whole is None or not whole.tally.complete or whole.tally.rows < 2 or whole.tally.bad_row_count > MOST_NAMED:
+            return None
+        if whole.step:
+            return rows_in(self.case, whole.step, whole.tally.bad_rows, whole.tally.rows)
+        return self.rows_of_dataset(whole.tally.bad_rows) if whole.total_rows == whole.tally.rows else None
+
+    def rows_of_dataset(self, positions: list[Any], batch: FailingBatch | None = None) -> Rows:
+        found = batch or self.batch
+        return dataset_rows(self.case, found and attribute(found.batch.loader, "dataset"), positions, self.trail)
 
     @functools.cached_property
     def checker(self) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from dltriage.mismatch.call import CallMismatch
+from dltriage.mismatch.rows import Rows, dataset_rows
 from dltriage.mismatch.survey import PASS_SECONDS
 from dltriage.origin import relatives
 from dltriage.origin.paths import Path
@@ -32,6 +33,9 @@ class Samples:
     def trail(self, path: Path = ()) -> Trail:
         site = self.mismatch.site
         return self.mismatch.tracer.trace_rows(site, self.dataset, path) if site else Trail()
+
+    def located(self, indices: list[Any]) -> Rows:
+        return dataset_rows(self.mismatch.case, self.dataset, indices)
 
     @property
     def loader(self) -> Step | None:
@@ -112,12 +116,13 @@ def samples_being_batched(mismatch: CallMismatch) -> Samples | None:
     )
 
 
-def row_being_read(mismatch: CallMismatch) -> int | None:
-    """The index that the innermost `__getitem__` of the user's was given."""
+def row_being_read(mismatch: CallMismatch) -> Rows | None:
+    """The row that the innermost `__getitem__` of the user's was asked for."""
     for frame in reversed(mismatch.failure.user_frames):
         if frame.name == "__getitem__" and frame.code.co_argcount == 2:
             index = _plain_index(frame.locals.get(frame.code.co_varnames[1]))
-            return index if type(index) is int else None
+            dataset = frame.locals.get(frame.code.co_varnames[0])
+            return dataset_rows(mismatch.case, dataset, [index]) if type(index) is int else None
     return None
 
 

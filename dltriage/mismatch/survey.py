@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import math
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -10,10 +11,11 @@ from typing import Any
 
 from dltriage.capture.failure import Observer
 from dltriage.origin.alterations import filters_rows, is_unaltered, picked_column
+from dltriage.origin.markers import NAN_AS_INTEGER
 from dltriage.origin.paths import ELEMENT, Path
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, is_trusted, length
-from dltriage.probes.tally import Bounds, Tally, as_array, shape_of, tally_of
+from dltriage.probes.tally import Among, Bounds, Tally, as_array, shape_of, tally_of
 from dltriage.probes.tensors import is_tensor
 
 PASS_SECONDS = 10.0
@@ -53,7 +55,7 @@ def _gather(value: Any, path: Path) -> Any:
     return [_gather(row, path[1:]) for row in value]
 
 
-def stored_surveys(trail: Trail, bounds: Bounds) -> Iterator[Survey]:
+def stored_surveys(trail: Trail, bounds: Bounds, past_filters: bool = False) -> Iterator[Survey]:
     """The arrays, columns and lists on a trail that are still in memory."""
     deadline = time.monotonic() + STORED_SECONDS
     seen: list[Any] = []
@@ -62,7 +64,7 @@ def stored_surveys(trail: Trail, bounds: Bounds) -> Iterator[Survey]:
             return
         if isinstance(step.node, (ast.Constant, ast.UnaryOp)) or not is_unaltered(step):
             continue
-        if any(filters_rows(later) for later in step.route() if later is not step):
+        if not past_filters and any(filters_rows(later) for later in step.route() if later is not step):
             continue
         data = _column_in_use(step, data_at(step))
         if data is UNKNOWN or type(data) in (int, float) or any(data is other for other in seen):
@@ -94,6 +96,18 @@ def _column_in_use(step: Step, data: Any) -> Any:
 def stored_survey(trail: Trail, failing: Tally) -> Survey | None:
     fitting = [found for found in stored_surveys(trail, failing.bounds) if holds_offenders(found.tally, failing)]
     return max(fitting, key=lambda found: (found.tally.size, _is_named(found)), default=None)
+
+
+def source_survey(trail: Trail, used: Tally) -> Survey | None:
+    """The widest table that holds the same offenders. It is found by value, so no split or shuffle misleads."""
+    is_gap = used.offenders == [NAN_AS_INTEGER]  # in the table it is still NaN
+    fitting = [
+        found
+        for found in stored_surveys(trail, Among(-math.inf, math.inf, refused=tuple(used.offenders)), True)
+        if (found.tally.bad if is_gap else holds_offenders(found.tally, used))
+        and (found.tally.size > found.tally.rows) == (used.size > used.rows)
+    ]
+    return max(reversed(fitting), key=lambda found: (found.tally.rows, _is_named(found)), default=None)
 
 
 def _is_named(survey: Survey) -> bool:

@@ -6,9 +6,14 @@ import ast
 
 from dltriage.history import syntax
 from dltriage.origin.steps import Step
+from dltriage.origin.writes import SAME_DATA
 from dltriage.probes.tally import as_array
 
 _ENCODERS = frozenset("bucketize cut digitize factorize fit_transform log log1p qcut searchsorted transform".split())
+_KEEP_VALUES = syntax.SHARING_CALLS | frozenset(
+    "array astype cast clone copy expand expand_as float int len permute size t tensor to_numpy to_tensor tolist "
+    "type".split()
+)
 _MASK_MAKERS = frozenset("between isin isna isnan notna notnull".split())
 
 
@@ -22,6 +27,18 @@ def alters_values(step: Step) -> bool:
     if isinstance(node, ast.BinOp):
         return not _joins_lists(node) and type(step.value) is not list
     return isinstance(node, ast.AugAssign) and step.source.segment(node).count("[") == 0
+
+
+def keeps_values(node: ast.AST) -> bool:
+    """Whether an expression only moves, casts or reshapes what it starts from, so that both hold the same values."""
+    if isinstance(node, ast.Attribute) and node.attr not in SAME_DATA:
+        return True  # a field, which is a value of its own
+    name = syntax.callee_name(node)
+    if name and name not in _KEEP_VALUES and not name.endswith("Tensor"):
+        return False
+    inner = [getattr(node.func, "value", None), *node.args[:1]] if isinstance(node, ast.Call) else []
+    inner += [node.value] if isinstance(node, (ast.Attribute, ast.Subscript)) else []
+    return syntax.string(getattr(node, "slice", None)) is not None or all(map(keeps_values, filter(None, inner)))
 
 
 def _joins_lists(node: ast.AST) -> bool:

@@ -101,12 +101,12 @@ def _subscript(step: Step, node: ast.Subscript) -> Iterator[Step]:
     selector = selector_of(node.slice)
     if selector is ELEMENT and isinstance(node.slice, (ast.Name, ast.Attribute)):
         key = step.scope.evaluate(node.slice)
-        selector = key if type(key) is str and not _has_moved_on(step, node.slice) else ELEMENT
+        selector = key if type(key) is str and not has_moved_on(step, node.slice) else ELEMENT
     keeps_rows = isinstance(node.slice, (ast.Slice, ast.Tuple, ast.List, ast.Compare)) and selector is ELEMENT
     yield step.to(node.value, step.path if keeps_rows else (selector, *step.path))
 
 
-def _has_moved_on(step: Step, key: ast.AST) -> bool:
+def has_moved_on(step: Step, key: ast.AST) -> bool:
     """Whether `key` is the variable of a loop that has ended, so that its value is only the last of many."""
     frame = step.scope.frame
     running = list(step.source.ancestors(frame.node)) if frame and frame.node and frame.source is step.source else []

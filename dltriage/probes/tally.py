@@ -50,6 +50,18 @@ class _NotZero(Bounds):
 NOT_ZERO = _NotZero(-math.inf, math.inf)
 
 
+@dataclass(frozen=True)
+class Among(Bounds):
+    """Only these values are refused, and NaN."""
+
+    refused: tuple[int, ...] = ()
+
+    def rejected(self, array: Any) -> Any:
+        import numpy
+
+        return numpy.isin(array, self.refused) | numpy.isnan(array)
+
+
 @dataclass
 class Tally:
     """Values counted row by row against `bounds`."""

@@ -10,26 +10,54 @@ from dltriage.history import syntax
 from dltriage.libraries import huggingface
 from dltriage.messages import listing, say, sentences, shorten
 from dltriage.mismatch.batches import batch_with_nan
+from dltriage.mismatch.lookups import misses_on
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.probes.tally import Tally
 from dltriage.report import Evidence, Histogram
 from dltriage.wording.phrases import span_in_words
+from dltriage.wording.rows import misses_in_words, rows_of_data, source_in_words
 
 MOST_BINS = 12
+MOST_ROWS_SHOWN = 5
 
 
 def standard_evidence(mismatch: RangeMismatch, with_data: bool = True) -> list[Evidence]:
     rows = [Evidence(say("Found"), _found(mismatch)), Evidence(say("Accepted"), _accepted(mismatch))]
     rows += _tokens(mismatch)
+    if mismatch.computed and not mismatch.limit.is_of_positions:
+        rows.append(Evidence(say("Computed"), computed_in_words(mismatch)))
     if step := _step(mismatch):
         rows.append(Evidence(say("When"), step))
     survey = mismatch.survey if with_data else None
+    found = mismatch.rows if mismatch.rows and len(mismatch.rows.numbers) <= MOST_ROWS_SHOWN else None
     if survey and survey.tally is not mismatch.tally and survey.tally.rows > 1:
         elsewhere = sorted(survey.also_seen - set(survey.tally.values))
         others = say("Other splits also hold {values}.", values=listing(elsewhere)) if elsewhere else None
-        text = sentences(_all_data(mismatch), others)
+        is_plain = found and found.numbers == survey.tally.bad_rows and not (found.is_position or found.column)
+        text = sentences(_all_data(mismatch, listing(survey.tally.bad_rows) if is_plain else ""), others)
         rows.append(Evidence(say("All data"), text, histogram_of(survey.tally)))
+        found = None if is_plain else found
+    if found and (found.column or found.is_traced or found.is_position):
+        rows.append(Evidence(say("Where"), source_in_words(found)))
     return rows
+
+
+def computed_in_words(mismatch: RangeMismatch) -> str:
+    assert mismatch.computed
+    step, given = mismatch.computed
+    holder = step.source.enclosing(step.node, ast.ClassDef)
+    return say(
+        "`{library}` computes `{code}` from your `{given}`, which does not hold {values} itself.",
+        library=holder.name if holder else step.source.name,
+        code=step.brief,
+        given=getattr(given.node, "arg", ""),
+        values=offenders_in_words(mismatch.tally),
+    )
+
+
+def missed_keys(mismatch: RangeMismatch) -> list[Evidence]:
+    misses = misses_on(mismatch.trail) if mismatch.marks_unknowns else None
+    return [Evidence(say("Unknown"), misses_in_words(misses))] if misses else []
 
 
 def offenders_in_words(tally: Tally) -> str:
@@ -115,10 +143,9 @@ def _step(mismatch: RangeMismatch) -> str:
             return say("In the batch that the failed step left in your kernel's memory.")
         if not found.rows:
             return say("In batch {step} of pass {epoch} over the data.", step=batch.number, epoch=batch.epoch)
-        slots = {"step": batch.number, "epoch": batch.epoch, "rows": listing(found.rows)}
-        if len(found.rows) == 1:
-            return say("In batch {step} of pass {epoch} over the data, from dataset row {rows}.", **slots)
-        return say("In batch {step} of pass {epoch} over the data, from dataset rows {rows}.", **slots)
+        slots = {"step": batch.number, "epoch": batch.epoch}
+        rows = rows_of_data(mismatch.rows_of_dataset(found.rows, found))
+        return say("In batch {step} of pass {epoch} over the data, from {rows}.", rows=rows, **slots)
     counters, count = listing(_loop_counters(mismatch), 3), mismatch.observer.passes if mismatch.observer else 0
     if counters and count > 1:
         return say("On call {count} of this operation, with {counters}.", count=count, counters=counters)
@@ -138,7 +165,7 @@ def _loop_counters(mismatch: RangeMismatch) -> list[str]:
     return list(found.values())
 
 
-def _all_data(mismatch: RangeMismatch) -> str:
+def _all_data(mismatch: RangeMismatch, which: str) -> str:
     survey = mismatch.survey
     assert survey is not None
     tally = survey.tally
@@ -147,7 +174,7 @@ def _all_data(mismatch: RangeMismatch) -> str:
         "span": span_in_words(*((values[0], values[-1]) if values else (tally.low, tally.high))),
         "bad": tally.bad_row_count,
         "rows": tally.rows,
-        "which": listing(tally.bad_rows[:5]),
+        "which": which,
     }
     if not tally.complete:
         return say(
@@ -157,12 +184,12 @@ def _all_data(mismatch: RangeMismatch) -> str:
         )
     if survey.step is not None:
         slots["name"] = survey.step.brief
-        if tally.bad_row_count <= 5:
+        if which:
             return say("`{name}` runs from {span}; {bad} of {rows} rows are affected: {which}.", **slots)
         return say("`{name}` runs from {span}; {bad} of {rows} rows are affected.", **slots)
     if survey.total_rows != tally.rows:
         return say("Over the whole dataset the values run from {span}; {bad} of {rows} are affected.", **slots)
-    if tally.bad_row_count <= 5:
+    if which:
         return say(
             "Over the whole dataset the values run from {span}; {bad} of {rows} rows are affected: {which}.", **slots
         )

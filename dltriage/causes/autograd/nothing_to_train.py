@@ -40,7 +40,8 @@ class NothingToTrain(CallRule):
         if switches and not sys.modules["torch"].is_grad_enabled():
             return self._switched_off(mismatch, switches[-1])
         layers = [step.callee for step in computation(mismatch, loss_trail(mismatch)) if is_layer_call(step)]
-        models = layers or [model for frame in mismatch.failure.frames if is_module(model := frame.locals.get("model"))]
+        theirs = (frame.locals.get("model") for frame in mismatch.failure.frames if not frame.is_users)
+        models = layers or list(filter(is_module, theirs))
         weights = {id(weight): weight for weight in parameters_of(models)}
         if not weights or any(map(needs_gradient, weights.values())):
             return None

@@ -14,20 +14,22 @@ from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.mismatch.batches import rows_by_position
 from dltriage.mismatch.call import CallMismatch, Operand
+from dltriage.mismatch.rows import dataset_rows, rows_in
 from dltriage.mismatch.samples import row_being_read
 from dltriage.mismatch.survey import data_at
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step, Trail
 from dltriage.origin.words import names_on
 from dltriage.probes.containers import named_entries
-from dltriage.probes.objects import is_a, length
+from dltriage.probes.objects import attribute, is_a, length
 from dltriage.probes.tally import Bounds, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
-from dltriage.wording.phrases import place_in_words, rows_in_words
+from dltriage.wording.phrases import place_in_words
+from dltriage.wording.rows import rows_of_data
 
 _ABOUT_EMPTINESS = re.compile(
     r"empty|non-?zero size|numel\(\) == 0|too many indices|(length to be larger|has to be greater) than 0|"
@@ -133,7 +135,7 @@ class EmptySample(CallRule):
                 )
             ],
             evidence=[
-                Evidence(say("When"), say("While reading dataset row {row}.", row=row))
+                Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row)))
                 if row is not None
                 else _rows(mismatch, None, empty.trail),
                 _empty_axes(empty),
@@ -175,31 +177,30 @@ def _rows(mismatch: CallMismatch, lengths: Operand | None, trail: Trail) -> Evid
     """From data that lies in memory, or else from the batch that a rerun saw."""
     observer = mismatch.failure.observer
     stored = [
-        data
+        (step, data)
         for step in trail
         if type(data := data_at(step)) is list and data and all(length(row) is not None for row in data)
     ]
-    empty = [[at for at, row in enumerate(data) if not length(row)] for data in sorted(stored, key=len, reverse=True)]
-    if empty and empty[0] and len(max(stored, key=len)) > (lengths.shape[0] if lengths else 1):
-        return Evidence(
-            say("Samples"),
-            say(
-                "Empty in {count} of {total} samples: {rows}.",
-                count=len(empty[0]),
-                total=len(max(stored, key=len)),
-                rows=rows_in_words(empty[0]),
-            ),
-        )
+    step, data = max(stored, key=lambda pair: len(pair[1]), default=(None, []))
+    empty = [at for at, row in enumerate(data) if not length(row)]
+    if step and empty and len(data) > (lengths.shape[0] if lengths else 1):
+        slots = {
+            "count": len(empty),
+            "total": len(data),
+            "rows": rows_of_data(rows_in(mismatch.case, step, empty, len(data))),
+        }
+        return Evidence(say("Samples"), say("Empty in {count} of {total} samples: {rows}.", **slots))
     batches = observer.recent_batches() if observer else []
     if not batches:
         mismatch.case.lack("rows")
         return None
     tally = tally_of(lengths.value, Bounds(1, float("inf"))) if lengths else None
     rows = rows_by_position(batches[-1], tally, trail) or batches[-1].rows
-    slots = {"step": batches[-1].number, "rows": listing(rows)}
+    found = dataset_rows(mismatch.case, attribute(batches[-1].loader, "dataset"), rows, trail)
+    slots = {"step": batches[-1].number, "rows": rows_of_data(found)}
     if len(rows) == 1:
-        return Evidence(say("Samples"), say("In batch {step}, from dataset row {rows}.", **slots))
-    return Evidence(say("Samples"), say("In batch {step}, among dataset rows {rows}.", **slots))
+        return Evidence(say("Samples"), say("In batch {step}, from {rows}.", **slots))
+    return Evidence(say("Samples"), say("In batch {step}, among {rows}.", **slots))
 
 
 def _columns(site: Step, empty: Operand) -> int:

@@ -13,6 +13,7 @@ from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
+from dltriage.wording.rows import rows_of_data
 from dltriage.wording.shapes import shape_in_words
 
 
@@ -22,14 +23,17 @@ class GrayPicture(CallRule):
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         row = row_being_read(mismatch)
-        for operand in mismatch.operands if row is not None else ():
+        if row is None:
+            return None
+        for operand in mismatch.operands:
             shape, (opened, mend) = shape_of(operand.value), conversions_to_rgb(operand.trail)
             if opened and (shape is None or len(shape) == 2 or {1, 4} & {shape[0], shape[-1]}):
                 found = say("Its array is {shape}.", shape=shape_in_words(shape)) if shape else ""
                 return self.finding(
                     mismatch,
                     say(
-                        "The picture in dataset row {row} is not RGB: it is grayscale or has an alpha channel", row=row
+                        "The picture in {row} is not RGB: it is grayscale or has an alpha channel",
+                        row=rows_of_data(row),
                     ),
                     say("It is opened in the mode of its file, and the code after that assumes three channels."),
                     origins=opened,

@@ -19,6 +19,7 @@ from dltriage.origin.steps import Step
 from dltriage.probes.errors import message_of
 from dltriage.probes.objects import is_a
 from dltriage.report import Evidence, Finding
+from dltriage.wording.rows import rows_of_data
 
 Key = int | str
 
@@ -50,7 +51,7 @@ class MissingKey(CallRule):
             patches=[cause.patch],
             evidence=[
                 Evidence(say("Found"), shown) if keys else None,
-                Evidence(say("When"), say("While reading dataset row {row}.", row=row)) if row is not None else None,
+                Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row))) if row is not None else None,
             ],
             side="value",
             grounds=CONTRACT | MEASURED.when(cause.patch),

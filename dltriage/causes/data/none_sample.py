@@ -10,12 +10,13 @@ from dltriage.causes.call_rule import CallRule
 from dltriage.edits import changes
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import field_name, fields_in, samples_being_batched
 from dltriage.origin.steps import Step, Trail
 from dltriage.report import Evidence, Finding, Patch
 from dltriage.wording.phrases import place_in_words
+from dltriage.wording.rows import rows_of_data
 
 
 class NoneSample(CallRule):
@@ -52,10 +53,18 @@ class NoneSample(CallRule):
                 code=made[0].brief,
                 place=place_in_words(made[0]),
             )
-        slots = {"field": field_name(path), "count": len(rows), "total": len(samples.rows), "rows": listing(rows)}
+        slots = {
+            "field": field_name(path),
+            "count": len(rows),
+            "total": len(samples.rows),
+            "rows": rows_of_data(samples.located(rows)),
+        }
         return self.finding(
             mismatch,
-            say("The dataset returns `None` for row {row}, and a batch cannot hold that", row=rows[0]),
+            say(
+                "The dataset returns `None` for {row}, and a batch cannot hold that",
+                row=rows_of_data(samples.located(rows[:1])),
+            ),
             why,
             advice,
             origins=[*made, *[step for step in trail if step.write][:1], trail.first, samples.loader],

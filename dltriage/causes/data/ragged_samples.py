@@ -9,6 +9,7 @@ series are left out, and not padded.
 import ast
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.cause import Cause
@@ -19,7 +20,7 @@ from dltriage.edits.pictures import conversions_to_rgb, opened_pictures
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import CONTRACT, MEASURED
 from dltriage.libraries.huggingface import is_tokenizer
-from dltriage.messages import listing, say
+from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import Extent, Samples, field_name, fields_in, samples_being_batched
 from dltriage.origin import relatives
@@ -28,6 +29,7 @@ from dltriage.origin.steps import Step, Trail
 from dltriage.origin.words import role_of
 from dltriage.report import Evidence, Finding
 from dltriage.wording.phrases import place_in_words
+from dltriage.wording.rows import rows_of_data
 from dltriage.wording.shapes import shape_in_words
 
 Shape = tuple[int, ...]
@@ -76,14 +78,19 @@ class RaggedSamples(CallRule):
         fields = _differing(samples)
         ragged = Ragged(samples, fields, samples.trail(next(iter(fields))))
         odd = {row: extent.shape for row, extent in fields[ragged.path].items() if extent.shape != ragged.usual}
-        shown = sorted(odd, key=lambda row: row not in batch.rows)
+        shown: dict[tuple[int, ...], list[Any]] = {}
+        for row in sorted(odd, key=lambda row: row not in batch.rows):
+            shown.setdefault(odd[row], []).append(row)
         slots = {
             "field": field_name(ragged.path),
             "usual": shape_in_words(ragged.usual),
             "count": ragged.counts[ragged.usual],
             "total": len(samples.rows),
-            "others": listing(
-                (say("row {row} is {shape}", row=row, shape=shape_in_words(odd[row])) for row in shown), 4
+            "others": ", ".join(
+                (
+                    say("{shape} in {rows}", shape=shape_in_words(shape), rows=rows_of_data(samples.located(rows)))
+                    for shape, rows in list(shown.items())[:2]
+                )
             ),
         }
         extents = {row: extent.shape for row, extent in fields[ragged.path].items()}
@@ -97,7 +104,8 @@ class RaggedSamples(CallRule):
             patches=[cause.patch],
             evidence=[
                 Evidence(
-                    say("Samples"), say("`{field}` is {usual} in {count} of the {total} rows read; {others}.", **slots)
+                    say("Samples"),
+                    say("`{field}` is {usual} in {count} of the {total} rows read, and {others}.", **slots),
                 )
             ],
             side="value",

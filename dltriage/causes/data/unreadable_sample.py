@@ -9,18 +9,19 @@ from dltriage.messages import say, shorten
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
 from dltriage.report import Evidence, Finding
+from dltriage.wording.rows import rows_of_data
 
 
 class UnreadableSample(CallRule):
     name = "unreadable-sample"
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
-        row, error = row_being_read(mismatch), mismatch.failure.error
-        if row is None or not mismatch.frame_of("fetch") or error.type == "NameError":
+        error = mismatch.failure.error
+        if not mismatch.frame_of("fetch") or error.type == "NameError" or not (row := row_being_read(mismatch)):
             return None
         return self.finding(
             mismatch,
-            say("The dataset fails on row {row}", row=row),
+            say("The dataset fails on {row}", row=rows_of_data(row)),
             say("No known cause fits. Reading that row alone repeats the error without the loader."),
             evidence=[Evidence(say("Error"), shorten(f"{error.type}: {error.message}", 200))],
             grounds=RESTATES,

@@ -21,6 +21,7 @@ from dltriage.origin import relatives, words
 from dltriage.origin.markers import is_fallback
 from dltriage.origin.steps import Step
 from dltriage.report import Finding, Patch
+from dltriage.wording.evidence import missed_keys
 from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
 
 
@@ -70,6 +71,7 @@ class NegativeId(RangeRule):
             advice,
             origins=[literal, filler, mismatch.trail.first],
             patches=[patch],
+            evidence=missed_keys(mismatch),
             side="value",
             grounds=TELLTALE | STEP | MEASURED.when(not (filler and is_fallback(filler))),
         )

@@ -17,7 +17,7 @@ from dltriage.mismatch.range import RangeMismatch
 from dltriage.probes.containers import parts_of
 from dltriage.probes.objects import length
 from dltriage.report import Finding
-from dltriage.wording.phrases import rows_in_words
+from dltriage.wording.rows import advice_on, rows_of_data
 
 MOST_SHARE = 0.05
 
@@ -58,10 +58,7 @@ class JunkRows(RangeRule):
                 "junk or a code for a missing value.",
                 good=data.rows - data.bad_row_count,
             ),
-            say(
-                "Only you can decide: correct the data at its source, or leave out {rows} on purpose.",
-                rows=rows_in_words(data.bad_rows),
-            ),
+            advice_on(mismatch.rows),
             origins=[recoding_point(mismatch), *mismatch.data_origins],
             side="value",
             grounds=TELLTALE | MEASURED,
@@ -69,7 +66,8 @@ class JunkRows(RangeRule):
 
     def _or_rare(self, mismatch: RangeMismatch) -> Finding:
         data, limit = mismatch.data, mismatch.limit
-        slots = {"values": listing(data.offenders), "rows": rows_in_words(data.bad_rows), "size": limit.size}
+        rows = rows_of_data(mismatch.rows) if mismatch.rows else say("{count} rows", count=data.bad_row_count)
+        slots = {"values": listing(data.offenders), "rows": rows, "size": limit.size}
         return self.finding(
             mismatch,
             say("The label {values} is either a rare class that has no output, or a mistake in the data", **slots),

@@ -8,11 +8,11 @@ from dltriage.causes.range_rule import RangeRule
 from dltriage.judge.hypothesis import FITS, RESTATES, STEP
 from dltriage.messages import listing, say, shorten
 from dltriage.mismatch.range import RangeMismatch
-from dltriage.origin.markers import NAN_AS_INTEGER, is_fallback
+from dltriage.origin.markers import is_fallback
 from dltriage.origin.steps import Step
 from dltriage.probes.containers import named_entries
 from dltriage.report import Evidence, Finding
-from dltriage.wording.evidence import offenders_in_words
+from dltriage.wording.evidence import missed_keys, offenders_in_words
 from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
 
 
@@ -44,7 +44,7 @@ class LabelOutOfRange(RangeRule):
             explanation,
             advice,
             origins=[*made, *mismatch.data_origins[:2], *mismatch.limit.origins],
-            evidence=_unused_keys(mismatch, value),
+            evidence=[*missed_keys(mismatch), *_unused_keys(mismatch, value)],
             side="value" if cause else None,
             grounds=FITS | STEP if cause else RESTATES,
         )
@@ -58,10 +58,6 @@ def _missing_labels(mismatch: RangeMismatch, value: int) -> str | None:
                 place=place_in_words(filler),
                 value=value,
             )
-    if value == NAN_AS_INTEGER:
-        return say(
-            "This number is what NaN becomes as an integer, so some labels are missing or were not in the mapping."
-        )
     return silent_encoder_in_words(encoder) if (encoder := mismatch.silent_encoder) else None
 
 

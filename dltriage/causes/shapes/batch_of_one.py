@@ -15,10 +15,10 @@ from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.computation import gradients_off
+from dltriage.mismatch.sized_layer import model_call
 from dltriage.origin.steps import Step
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import attribute, is_a, length
-from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
 
@@ -33,7 +33,7 @@ class BatchOfOne(CallRule):
         given = mismatch.operand("input")
         if given is None:
             return None
-        call = _model_call(mismatch)
+        call = model_call(mismatch)
         if call and not _trains(mismatch):
             return self._not_in_eval_mode(mismatch, call)
         loader = next((step for step in given.ancestry if step.callee_name.endswith("DataLoader")), None)
@@ -97,12 +97,6 @@ class BatchOfOne(CallRule):
             side="value",
             grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )
-
-
-def _model_call(mismatch: CallMismatch) -> Step | None:
-    """The user's call of the outermost model that holds the layer."""
-    calls = (step for step in mismatch.tracer.running() if is_module(step.callee))
-    return next((step for step in calls if any(layer is mismatch.layer for _, layer in submodules(step.callee))), None)
 
 
 def _calls_backward(node: ast.AST) -> bool:

@@ -6,13 +6,14 @@ embedding, have them last. Linear and recurrent layers read the last axis. The p
 """
 
 from dltriage.causes.call_rule import CallRule
-from dltriage.edits import changes
+from dltriage.edits import builders, changes
 from dltriage.edits.axes import changed_input
-from dltriage.judge.hypothesis import MEASURED, TELLTALE
+from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of
 from dltriage.mismatch.sized_layer import SizedLayer, sized_layer
+from dltriage.origin.steps import Step
 from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_module, submodules
 from dltriage.report import Finding
@@ -43,7 +44,9 @@ class ChannelAxis(CallRule):
         if found is None:
             return None
         shape, size = found.given.shape, found.size
-        rank = found.spatial + 2 if found.spatial else len(shape)
+        rank = found.axes or len(shape)
+        if sample := found.unbatched_input:
+            return self._one_sample(mismatch, found, sample)
         if len(shape) == rank > 2 and shape[-1 if found.axis == 1 else 1] == size and not _is_in_order(found):
             return self._wrong_axis(mismatch, found)
         if len(shape) == rank - 1 and size == 1:
@@ -84,6 +87,23 @@ class ChannelAxis(CallRule):
             evidence=[shapes.operands_row((given, [1, -1])), shapes.layers_row(mismatch, given)],
             side="value",
             grounds=TELLTALE | MEASURED,
+        )
+
+    def _one_sample(self, mismatch: CallMismatch, found: SizedLayer, sample: Step) -> Finding:
+        slots = {"name": sample.brief, "layer": mismatch.name, "size": found.size}
+        mend = [builders.appended(sample, ".unsqueeze(0)")]
+        return self.finding(
+            mismatch,
+            say("`{name}` is one sample, without a batch axis", **slots),
+            say(
+                "Some layers accept that, but `{layer}` reads the first axis as the batch. Its size is right.", **slots
+            ),
+            say("Make it a batch of one with `unsqueeze(0)`."),
+            origins=[sample],
+            patches=[changes.make_patch(say("Add the batch axis"), mend, say("the result may have that axis too"))],
+            evidence=[shapes.operands_row((found.given, [0]))],
+            side="value",
+            grounds=TELLTALE | STEP | MEASURED | OTHER_SIDE,
         )
 
     def _missing_axis(self, mismatch: CallMismatch, found: SizedLayer, suffix: str) -> Finding:

@@ -26,7 +26,8 @@ class LayerSize(CallRule):
         if (
             found is None
             or len(found.given.shape) <= found.axis
-            or found.spatial not in (0, len(found.given.shape) - 2)
+            or found.axes not in (None, len(found.given.shape))
+            or found.unbatched_input
         ):
             return None
         given, limit = found.given, setting_of(mismatch.case, mismatch.layer, found.setting)
@@ -39,8 +40,8 @@ class LayerSize(CallRule):
                 mismatch,
                 headline,
                 say(
-                    "The layer has already been trained on {size} features, so this input is prepared differently: "
-                    "it has another size, or other columns.",
+                    "The layer has already been trained with `{setting}` = {size}, so this input is prepared "
+                    "differently: it has another size, or other columns.",
                     **slots,
                 ),
                 say(

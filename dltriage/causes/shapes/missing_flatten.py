@@ -28,7 +28,7 @@ class MissingFlatten(CallRule):
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         found = sized_layer(mismatch)
-        if found is None or not is_a(mismatch.layer, "torch.Linear"):
+        if found is None or not is_a(mismatch.layer, "torch.Linear") or found.unbatched_input:
             return None
         shape = found.given.shape
         if len(shape) > 2 and (math.prod(shape[1:]) == found.size or (len(shape) > 3 and shape[1] != found.size)):

@@ -14,6 +14,7 @@ from dltriage.probes.frameworks import FRAMEWORKS
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
+from dltriage.wording.rows import rows_of_data
 
 
 class FailedOperation(CallRule):
@@ -53,7 +54,7 @@ class FailedOperation(CallRule):
                 Evidence(say("Gone"), say("{names} was a temporary value.", names=gone[0]))
                 if gone and is_torchs
                 else None,
-                Evidence(say("When"), say("While reading dataset row {row}.", row=row)) if row is not None else None,
+                Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row))) if row is not None else None,
                 *(shapes.layers_row(mismatch, operand) for operand in mismatch.tensors[:1]),
             ],
             grounds=RESTATES | MEASURED.when(mismatch.tensors),

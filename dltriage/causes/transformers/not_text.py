@@ -7,9 +7,9 @@ such rows, because only you know which is right. A column that holds only text j
 from __future__ import annotations
 
 import ast
+import dataclasses
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from dltriage.causes.call_rule import CallRule
@@ -20,6 +20,7 @@ from dltriage.judge.hypothesis import CONTRACT, MEASURED, TELLTALE
 from dltriage.libraries.huggingface import columns_of
 from dltriage.messages import listing, say, sentences
 from dltriage.mismatch.call import CallMismatch
+from dltriage.mismatch.rows import rows_in
 from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.containers import named_entries
@@ -28,6 +29,7 @@ from dltriage.probes.memory.owners import is_safe_to_read
 from dltriage.probes.objects import attribute, class_name, is_a, is_trusted, length, own_attributes
 from dltriage.report import Evidence, Finding
 from dltriage.wording.phrases import rows_in_words
+from dltriage.wording.rows import rows_of_data
 
 MOST_ROWS = 1_000_000
 _TEXT_PARAMETERS = ("text", "text_pair", "text_target", "text_pair_target", "batch_text_or_text_pairs")
@@ -35,11 +37,12 @@ _ARRAYS = ("pandas.Series", "pandas.ExtensionArray", "numpy.ndarray")
 _MISSING = {"None", "NaN", "<NA>"}
 
 
-@dataclass
+@dataclasses.dataclass
 class Column:
     name: str
     size: int
     strays: dict[int, str]  # what each row without text holds
+    step: Step | None = dataclasses.field(default=None, compare=False)  # which holds it
 
     @property
     def kinds(self) -> list[str]:
@@ -86,7 +89,7 @@ class NotText(CallRule):
             else:
                 trail = Trail()  # the dataset is whole, so the mapped function made the value
         column = _earliest(trail, stored[0] if stored else found)
-        shown = [_evidence(each) for each in ([column, *stored[1:]] if column in stored else [column])]
+        shown = [_evidence(mismatch, each) for each in ([column, *stored[1:]] if column in stored else [column])]
         if column is found and is_single:
             shown = [Evidence(say("Found"), say("`{name}` is {kind}.", name=found.name, kind=found.kinds[0]))]
         return self._about(mismatch, column, trail, shown, is_measured=True)
@@ -103,7 +106,7 @@ class NotText(CallRule):
             return None
         trail = mismatch.tracer.trace_near(calls[0], calls[0].receiver.node, (..., ..., field))
         column = _earliest(trail, stored[0])
-        return self._about(mismatch, column, trail, [_evidence(column)], is_measured=False)
+        return self._about(mismatch, column, trail, [_evidence(mismatch, column)], is_measured=False)
 
     def _about(
         self, mismatch: CallMismatch, column: Column, trail: Trail, shown: list[Evidence], is_measured: bool
@@ -259,7 +262,7 @@ def _columns_on(trail: Trail) -> Iterator[Column]:
         else:
             continue
         if column:
-            yield column
+            yield dataclasses.replace(column, step=step)
 
 
 def _earliest(trail: Trail, found: Column) -> Column:
@@ -272,7 +275,10 @@ def _earliest(trail: Trail, found: Column) -> Column:
     return found
 
 
-def _evidence(column: Column) -> Evidence:
+def _evidence(mismatch: CallMismatch, column: Column) -> Evidence:
     slots = {"name": column.name, "kinds": listing(column.kinds), "count": len(column.strays), "size": column.size}
     rows = rows_in_words(list(column.strays))
+    found = rows_in(mismatch.case, column.step, list(column.strays), column.size) if column.step else None
+    if found and (found.is_traced or found.is_position):
+        rows = rows_of_data(found)
     return Evidence(say("Found"), say("`{name}` holds {kinds} in {rows} ({count} of {size}).", rows=rows, **slots))

@@ -18,6 +18,7 @@ from dltriage.messages import say, sentences
 from dltriage.mismatch import trainers
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.limit import Limit, head_limit
+from dltriage.mismatch.rows import dataset_rows
 from dltriage.origin.naming import running_models
 from dltriage.origin.steps import Step, Trail
 from dltriage.probes.evaluate import item
@@ -25,7 +26,7 @@ from dltriage.probes.objects import attribute
 from dltriage.probes.tally import FINITE, tally_of
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
-from dltriage.wording.phrases import rows_in_words
+from dltriage.wording.rows import rows_of_data
 
 
 class ProblemType(CallRule):
@@ -105,7 +106,8 @@ class ProblemType(CallRule):
     def _missing_labels(
         self, mismatch: CallMismatch, split: Step, rows: list[int], column: str, origins: list[Step | None]
     ) -> Finding:
-        slots = {"column": column, "split": split.brief, "rows": rows_in_words(rows)}
+        found = dataset_rows(mismatch.case, split.value, rows)
+        slots = {"column": column, "rows": rows_of_data(found)}
         return self.finding(
             mismatch,
             say("Some labels are missing, which has turned the whole `{column}` column into floats", **slots),
@@ -115,7 +117,7 @@ class ProblemType(CallRule):
                 "the model again."
             ),
             origins=[*origins[1:2], *origins],
-            evidence=[Evidence(say("Found"), say("`{split}` has no label in {rows}.", **slots))],
+            evidence=[Evidence(say("Found"), say("There is no label in {rows}.", **slots))],
             side="upstream",
             grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )

@@ -18,11 +18,13 @@ from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.first_nan import data_with_gaps, find_first_nans, operands_of
 from dltriage.mismatch.range import RangeMismatch
+from dltriage.mismatch.rows import rows_in
 from dltriage.origin.alterations import alters_values
 from dltriage.origin.steps import Step
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
-from dltriage.wording.phrases import place_in_words, rows_in_words
+from dltriage.wording.phrases import place_in_words
+from dltriage.wording.rows import rows_of_data
 
 
 class NotFinite(RangeRule):
@@ -77,7 +79,7 @@ def _in_data(mismatch: RangeMismatch) -> Cause | None:
         ),
         say(
             "The missing or infinite values in {rows} spread through the model to `{checker}`.",
-            rows=rows_in_words(tally.bad_rows),
+            rows=rows_of_data(rows_in(mismatch.case, found.step, tally.bad_rows, tally.rows)),
             checker=mismatch.checker,
         ),
         [

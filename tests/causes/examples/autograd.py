@@ -256,4 +256,21 @@ EXAMPLES = [
         "backward()\n    h = h.detach()",
     ),
     Quiet("stepped-before-backward", "an activation", TRAIN + "p = m(x).exp()\np += 1\np.sum().backward()"),
+    Fires(
+        "nothing-to-train",
+        "an older model is still there",
+        """
+        import peft
+        def base():
+            return hf.BertForMaskedLM(hf.BertConfig(vocab_size=9, **SMALL))
+        model = peft.get_peft_model(base(), peft.LoraConfig(r=2))
+        model.save_pretrained("adapter")
+        resumed = peft.PeftModel.from_pretrained(base(), "adapter")
+        ---
+        data = [{"input_ids": [1, 2], "labels": [1, 2]}]
+        hf.Trainer(resumed, hf.TrainingArguments("out", save_strategy="no"), train_dataset=data).train()""",
+        "loaded for inference",
+        "from_pretrained",
+        "is_trainable=True",
+    ),
 ]

@@ -66,7 +66,7 @@ EXAMPLES = [
         "ragged-samples",
         "padded and not cut",
         rows("ids = [1] * (at + 1); ids += [0] * (6 - len(ids)); return torch.tensor(ids)"),
-        "row 6 is (7,)",
+        "(7,) in dataset row 6",
         "ids += ",
         "ids = ids[:6]",
     ),
@@ -91,7 +91,7 @@ EXAMPLES = [
         "ragged-samples",
         "gray among RGB",
         rows("return np.array(Image.open(f'{at}.png')), 0", PICTURES),
-        "row 5 is (6, 6)",
+        "(6, 6) in dataset row 5",
         "Image.open",
         '.png\').convert("RGB")',
     ),
@@ -222,4 +222,99 @@ EXAMPLES = [
         None,
     ),
     Quiet("missing-key", "outside the data", "settings, name = {'rate': 1}, 'lr'\nsettings[name]"),
+    Fires(
+        "lossy-cast",
+        "a missing label in a fold",
+        """
+        pd.DataFrame({"age": range(9), "tier": [0, 1, 2, 0, 1, 2, 0, None, 2]}).to_csv("members.csv", index=False)
+        df = pd.read_csv("members.csv")
+        ---
+        def loader_of(part):
+            return DataLoader(torch.tensor(part["tier"].values).long(), batch_size=2)
+        for rows in ([8, 7, 1, 3], [0, 2, 4, 5]):
+            for y in loader_of(df.iloc[rows]):
+                F.cross_entropy(torch.ones(2, 3), y)""",
+        "column `tier`, row 7 of `df`, which was read from `members.csv`",
+        ".long()",
+        None,
+    ),
+    Fires(
+        "lossy-cast",
+        "a mapping that leaves gaps",
+        """
+        df, codes = pd.DataFrame({"mood": ["bad", "good", "meh"] * 2}), {"bad": 0, "good": 1}
+        y = torch.tensor(df["mood"].map(codes).values).long()
+        F.cross_entropy(torch.ones(6, 2), y)""",
+        "holds `'meh'`, not in the mapping `codes`",
+        ".map(codes)",
+        None,
+    ),
+    Fires(
+        "lossy-cast",
+        "a narrow type wraps around",
+        """
+        species = np.arange(200)
+        small = species.astype(np.int8)
+        F.cross_entropy(torch.ones(200, 200), torch.tensor(small).long())""",
+        "turns 128 into -128",
+        "astype",
+        "species.astype(np.int64)",
+    ),
+    Fires(
+        "lossy-cast",
+        "half stars",
+        """
+        stars = torch.arange(1, 11) / 2
+        F.cross_entropy(torch.ones(10, 5), stars.long())""",
+        "turns 0.5 into 0",
+        "stars.long()",
+        None,
+    ),
+    Quiet("lossy-cast", "whole numbers", "y = torch.tensor([1.0, 2, 3])\nF.cross_entropy(torch.ones(3, 3), y.long())"),
+    Fires(
+        "keys-in-another-form",
+        "codes that are read as numbers",
+        """
+        zips = ["02134", "00501", "10001"]
+        pd.DataFrame({"zip": zips * 2}).to_csv("customers.csv", index=False)
+        table = {code: at for at, code in enumerate(zips)}
+        ---
+        df = pd.read_csv("customers.csv")
+        df["id"] = df["zip"].astype(str).map(table).fillna(-1).astype(int)
+        nn.Embedding(len(table), 2)(torch.tensor(df["id"].values))""",
+        "`'2134'` for `'02134'`",
+        "read_csv",
+        'dtype={"zip": str}',
+    ),
+    Fires(
+        "keys-in-another-form",
+        "a class that is read as missing",
+        """
+        pd.DataFrame({"age": range(4), "pain": ["None", "Mild"] * 2}).to_csv("visits.csv", index=False)
+        df = pd.read_csv("visits.csv")
+        codes = {"None": 0, "Mild": 1}
+        y = torch.tensor(df["pain"].map(codes).values).long()
+        F.cross_entropy(torch.ones(4, 2), y)""",
+        "reads the word `'None'` as a missing value",
+        "read_csv",
+        "keep_default_na=False",
+    ),
+    Fires(
+        "keys-in-another-form",
+        "another case",
+        """
+        codes = {"bad": 0, "neutral": 1, "good": 2}
+        labels = torch.tensor([codes.get(name, -1) for name in ["bad", "Neutral", "good"]])
+        F.cross_entropy(torch.ones(3, 3), labels)""",
+        "`'Neutral'` for `'neutral'`",
+        "codes.get",
+        "codes.get(name.strip().lower(), -1)",
+    ),
+    Quiet(
+        "keys-in-another-form",
+        "one word is really unknown",
+        """
+        vocab, words = {"a": 0, "b": 1}, ["a", "B", "c"]
+        nn.Embedding(2, 2)(torch.tensor([vocab.get(word, -1) for word in words]))""",
+    ),
 ]

@@ -343,4 +343,16 @@ EXAMPLES = [
         for batch in loader:
             model(batch)""",
     ),
+    Fires(
+        "embedding-out-of-range",
+        "the library computes the id",
+        """
+        boxes = []
+        boxes.append([330, 118, 540, 81])
+        model = hf.LiltModel(hf.LiltConfig(vocab_size=9, **SMALL | {"hidden_size": 24}))
+        model(input_ids=torch.tensor([[5]]), bbox=torch.tensor([boxes]))""",
+        "`bbox[:, :, 3] - bbox[:, :, 1]` holds -37",
+        "boxes.append",
+        None,
+    ),
 ]

@@ -8,6 +8,14 @@ CLASSIFY = """
         for x, y in DataLoader(TensorDataset(torch.ones(len(labels), 2), labels), batch_size=10):
             loss_fn(head(x), y)"""
 
+MASK = """
+from PIL import Image
+drawn = np.zeros((20, 20), "uint8")
+drawn[4:12, 4:12] = {0}
+---
+mask = Image.fromarray(drawn){1}.resize((32, 32))
+F.cross_entropy(torch.ones(1, 12, 32, 32), torch.tensor(np.array(mask))[None].long())"""
+
 
 def classify(labels, classes):
     return f"\n        {labels}{CLASSIFY.format(classes=classes)}"
@@ -392,7 +400,7 @@ EXAMPLES = [
         "a misspelt class is no gap",
         """
         codes = {"bad": 0, "neutral": 1, "good": 2}
-        labels = torch.tensor([codes.get(name, -1) for name in ["bad", "Neutral", "good"] * 4])
+        labels = torch.tensor([codes.get(name, -1) for name in ["bad", "nuetral", "good"] * 4])
         ---
         F.cross_entropy(nn.Linear(2, 3)(torch.ones(6, 2)), labels[:6])""",
         "No row is mapped by `neutral` in `codes`",
@@ -457,4 +465,25 @@ EXAMPLES = [
         ids = encoder.transform(train) + 1
         table(torch.tensor(ids))""",
     ),
+    Fires(
+        "labels-interpolated",
+        "bicubic by default",
+        MASK.format(11, ""),
+        "invents labels",
+        "resize",
+        "resample=Image.NEAREST",
+    ),
+    Fires(
+        "labels-interpolated",
+        "void pixels are blended in",
+        """
+        masks = torch.zeros(1, 1, 8, 8)
+        masks[..., :3] = 255
+        small = F.interpolate(masks, size=(5, 5), mode="bilinear")
+        F.cross_entropy(torch.ones(1, 3, 5, 5), small[:, 0].long())""",
+        "also hold values near 255",
+        "interpolate",
+        None,
+    ),
+    Quiet("labels-interpolated", "a palette is never blended", MASK.format(12, '.convert("P")')),
 ]

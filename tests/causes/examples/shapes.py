@@ -404,4 +404,20 @@ EXAMPLES = [
         'table = pd.DataFrame({"a": [1.0], "b": [2.0], "c": [3.0]})\nnn.Linear(2, '
         "2)(torch.tensor(table.values).float())",
     ),
+    Fires(
+        "channel-axis",
+        "one picture reaches batch norm",
+        "m, x = nn.Sequential(nn.Conv2d(3, 4, 1), nn.BatchNorm2d(4)), torch.ones(2, 3, 5, 5)\n---\nm(x[0])",
+        "without a batch axis",
+        "m(x[0])",
+        "m(x[0].unsqueeze(0))",
+    ),
+    Fires(
+        "channel-axis",
+        "one picture is flattened",
+        "m = nn.Sequential(nn.Conv2d(3, 4, 1), nn.Flatten(), nn.Linear(100, 2))\n---\nm(torch.ones(3, 5, 5))",
+        "without a batch axis",
+        "m(torch",
+        ".unsqueeze(0)",
+    ),
 ]
