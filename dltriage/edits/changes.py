@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -86,15 +87,27 @@ def set_keywords(source: Source, call: ast.Call, **values: str) -> list[Change]:
 
 
 def remove_item(source: Source, item: ast.AST, siblings: Iterable[ast.AST]) -> Change:
-    """Take one argument or element out of its list, with its comma."""
-    ordered = sorted(siblings, key=span_of)
+    """Take one argument or element out of its list, with its comma and its own brackets. Comments beside it stay."""
+    ordered, text = sorted(siblings, key=span_of), source.text
     at = ordered.index(item)
-    start, end = source.offsets(item)
+    start, end = first, last = source.offsets(item)
     if at:
         start = source.offsets(ordered[at - 1])[1]
+        start += _without_comments(text[start:first]).index(",")
+        for _ in range(_without_comments(text[start:first]).count("(")):
+            end += _without_comments(text[end:]).index(")") + 1
     elif len(ordered) > 1:
-        end = source.offsets(ordered[1])[0]
-    return Change(source, start, end, "", _is_as_typed(source, item))
+        closing = _without_comments(text[end:]).partition(",")[0]
+        end = len(text) - len(text[end + len(closing) + 1 :].lstrip())
+        for _ in range(closing.count(")")):
+            start = text.rindex("(", 0, start)
+    comments = re.findall(r"[ \t]*#.*\n[ \t]*", text[start:first] + text[last:end])
+    return Change(source, start, end, "".join(comments), _is_as_typed(source, item))
+
+
+def _without_comments(gap: str) -> str:
+    """Of the same length. It holds for the text between two expressions, where there is no string."""
+    return re.sub("#.*", lambda comment: " " * len(comment[0]), gap)
 
 
 def insert_after(source: Source, node: ast.AST, *lines: str) -> Change:
