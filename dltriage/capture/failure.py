@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from dltriage.capture.device_assert import Assertion, find_device_assert, first_assertion
-from dltriage.capture.operation import Operation, find_operation
+from dltriage.capture.operation import Operation, find_operation, find_own_check
 from dltriage.capture.replica import Replica, replica_in
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
@@ -128,8 +128,10 @@ class Failure:
     def operation(self) -> Operation | None:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
         kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
-        if self.is_device_assert or self.replica or not issubclass(type(self.exception), kinds):
+        if self.is_device_assert or self.replica:
             return None
+        if not issubclass(type(self.exception), kinds):
+            return find_own_check(self.frames[-1]) if self.frames else None
         return find_operation(self.frames, self.observer.call if self.observer else None, self.refusal)
 
     @functools.cached_property

@@ -11,7 +11,7 @@ from dltriage.history.frames import Frame
 from dltriage.history.syntax import argument, callee_name
 from dltriage.probes.evaluate import evaluate
 from dltriage.probes.objects import UNKNOWN, class_name
-from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named, paddle_operator
+from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named, own_check, paddle_operator
 from dltriage.probes.tensors import is_tensor
 
 _PADDLE_FUNCTIONS = ("paddle.nn.functional", "paddle.tensor")
@@ -22,10 +22,11 @@ class Operation:
     operator: Operator
     arguments: dict[str, Any]  # by parameter name; UNKNOWN where a temporary value is gone
     frame: Frame  # whose running expression is the call
+    written: dict[str, ast.expr] | None = None  # where that expression is a `raise`
 
     def expression(self, parameter: str) -> ast.expr | None:
         """How the argument for `parameter` is written in the call."""
-        return _written_arguments(self.frame, self.operator).get(parameter)
+        return (self.written or _written_arguments(self.frame, self.operator)).get(parameter)
 
 
 def find_operation(
@@ -58,6 +59,22 @@ def find_operation(
         return None
     receiver = arguments.get("input", UNKNOWN)
     return Operation(operator, arguments, frame) if receiver is UNKNOWN or is_tensor(receiver) else None
+
+
+def find_own_check(frame: Frame) -> Operation | None:
+    """Where a library raised because a tensor's largest value is beyond a size."""
+    guard = frame.source.enclosing(frame.node, ast.If) if frame.source and frame.node and not frame.is_users else None
+    if guard is None or not isinstance(guard.body[0], ast.Raise) or guard.orelse:
+        return None
+    match guard.test.values[-1] if isinstance(getattr(guard.test, "op", None), ast.And) else guard.test:  # type: ignore[attr-defined]
+        case ast.Compare(
+            left=ast.Call(func=ast.Attribute(value=ast.Name() as tensor, attr="max")),
+            ops=[ast.Gt() | ast.GtE() as sign],
+            comparators=[bound],
+        ) if is_tensor(value := value_in(frame, tensor)) and type(size := value_in(frame, bound)) is int:
+            operator = own_check(tensor.id, size - isinstance(sign, ast.GtE))
+            return Operation(operator, {tensor.id: value}, frame, {tensor.id: tensor})
+    return None
 
 
 def value_in(frame: Frame, node: ast.AST) -> Any:

@@ -7,6 +7,9 @@ import ast
 from dltriage.edits import changes
 from dltriage.edits.changes import Change
 from dltriage.mismatch.limit import Limit
+from dltriage.origin import relatives
+from dltriage.origin.naming import variable_for
+from dltriage.origin.tracer import Tracer
 
 
 def resized(limit: Limit, size: int, text: str | None = None) -> list[Change]:
@@ -19,3 +22,12 @@ def resized(limit: Limit, size: int, text: str | None = None) -> list[Change]:
     if text is None and setter.number is None and size == limit.size + 1:
         return [changes.add_to(setter.source, setter.node, 1)]
     return [changes.replace_with_operation(setter.source, setter.node, text or str(size))]
+
+
+def length_text(tracer: Tracer, limit: Limit, value: object) -> str | None:
+    """`len(tokenizer)`, if that can be written where the size is set."""
+    name, place = variable_for(tracer, value) or "", limit.setter or limit.maker
+    if not name.isidentifier() or place is None:
+        return None
+    there = place.to(place.source.stand_in(name, place.node))
+    return f"len({name})" if there.value is value and relatives.is_defined_at(tracer, place, there) else None

@@ -168,7 +168,7 @@ def head_limit(tracer: Tracer, logits: Trail) -> Limit | None:
 
 def _model_head(tracer: Tracer, model: Any) -> Limit | None:
     kind = class_name(model)
-    speaks = any(word in kind for word in ("LM", "Generation"))
+    speaks = any(word in kind for word in ("LM", "Generation", "CTC"))
     found = huggingface.setting(model, "vocab_size" if speaks else "num_labels")
     if found is None or "MultipleChoice" in kind or "QuestionAnswering" in kind:
         return None

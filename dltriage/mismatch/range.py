@@ -207,6 +207,11 @@ class RangeMismatch:
         able = [found for found in held.values() if len(found) > max(self.tally.offenders, default=0)]
         return able[0] if len(able) == 1 else None
 
+    @property
+    def is_tokenized(self) -> bool:
+        """Whether labels are a tokenizer's ids, whose numbering is not the user's to change."""
+        return self.family == "label" and self.limit.setting == "vocab_size" and self.tokenizer is not None
+
     @functools.cached_property
     def is_example(self) -> bool:
         """Whether the rerun made these values itself, so that the real run may have had others."""

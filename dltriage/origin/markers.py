@@ -62,4 +62,7 @@ def gives_minus_one(step: Step) -> bool:
 
 
 def is_named_marker(literal: Step) -> bool:
-    return bool(_MARKER_NAME.search(literal.variable or ""))
+    """Given to a library as one. A name of the user's counts only for a number that is usual as a marker."""
+    is_keyword = isinstance(literal.source.parent(literal.node), ast.keyword)
+    is_usual = literal.number in (255, *range(-100, 1))
+    return bool(_MARKER_NAME.search(literal.variable or "")) and (is_keyword or is_usual)

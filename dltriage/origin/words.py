@@ -1,4 +1,4 @@
-"""What the user's names and expressions say about the role of a value."""
+"""What the user's names say about the role of a value. That is a hint, which the values have to bear out."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from dltriage.history import syntax
 from dltriage.origin.steps import Step
 
 _ROLES = {
+    "prediction": r"pred\w*|hat|logits?|prob(s|a|as)?",
     "mask": r"masks?|attn|att|attention",
     "segment": r"segments?|segs?|types?|tti",
     "label": r"labels?|targets?|y|yb|ys|tags?|gold|class(es)?|lbls?",

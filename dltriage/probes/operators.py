@@ -53,6 +53,20 @@ class Operator:
 
 
 @dataclass(frozen=True)
+class OwnCheck(Operator):
+    """A library's `if labels.max() >= size: raise`, which stands in for the operator that it protects."""
+
+    def is_range_error(self, message: str) -> bool:
+        return True
+
+
+def own_check(name: str, highest: int) -> OwnCheck:
+    family: Family = "label" if name in ("labels", "target") else "index"
+    bounds = Bounds(0, highest, -100 if family == "label" else None)
+    return OwnCheck(name, family, (name,), lambda arguments: iter([Check(name, arguments[name], bounds)]))
+
+
+@dataclass(frozen=True)
 class Refusal:
     """A call that was not made, because an operand's values, from `low` to `high`, would have failed a check."""
 

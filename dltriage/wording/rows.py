@@ -8,10 +8,11 @@ from dltriage.mismatch.rows import Rows
 from dltriage.wording.phrases import place_in_words, rows_in_words
 
 
-def rows_of_data(rows: Rows) -> str:
-    """ "row 103 of `df`". A position that is no row of the whole data says so."""
+def rows_of_data(rows: Rows, names_the_dataset: bool = True) -> str:
+    """As in "row 103 of `df`". A position that is no row of the whole data says so."""
     if not (rows.holder or rows.is_traced or rows.is_position):
-        return say("dataset {rows}", rows=rows_in_words(rows.numbers))
+        plain = rows_in_words(rows.numbers)
+        return say("dataset {rows}", rows=plain) if names_the_dataset else plain
     holder = f"`{rows.holder}`" if rows.holder else say("the whole dataset") if rows.is_traced else say("the dataset")
     if not rows.is_position:
         return say("{rows} of {holder}", rows=rows_in_words(rows.numbers), holder=holder)

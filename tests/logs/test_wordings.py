@@ -19,7 +19,7 @@ OOM = (
 MESSAGES = [
     ("half-weights-scaled", "float32", "Attempting to unscale FP16 gradients."),
     ("pretrained-sizes", "random weights", "You set `ignore_mismatched_sizes` to `False`, thus raising an error."),
-    ("ctc-vocabulary", "32 outputs", "Label values must be <= vocab_size: 32"),
+    ("head-too-small", "32 outputs", "Label values must be <= vocab_size: 32"),
     ("picture-layout", "axis 1", "Make sure that the channel dimension of the pixel values match with the one set"),
     ("audio-length", "200 frames", "Whisper expects the mel input features to be of length 3000, but found 200."),
     ("adapter-targets", "q_proj", "Target modules {'q_proj'} not found in the base model."),

@@ -69,8 +69,8 @@ def test_nobody_is_told_to_delete_by_a_position(made):
 @pytest.mark.parametrize(
     ("reading", "dataset", "says"),
     [
-        ("", "Subset(Subset(whole, order.tolist()), range(5, 50))", "row 43 of"),
-        ("", "random_split(whole, [59, 1], torch.Generator().manual_seed(0))[0]", "row 43 of"),
+        ("", "Subset(Subset(whole, order.tolist()), range(5, 50))", "on row 43"),
+        ("", "random_split(whole, [59, 1], torch.Generator().manual_seed(0))[0]", "on row 43"),
         ("", "Notes(numbers[order])", "row 43 of `numbers`"),
         ("", "Notes(numbers[10:])", "row 43 of `numbers`"),
         ('["n"].iloc', "Notes(frame.iloc[order])", "row 43 of `frame`"),

@@ -11,9 +11,11 @@ import itertools
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.history import syntax
+from dltriage.history.source import span_of
 from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
+from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.probes.graph import needs_gradient
 from dltriage.probes.objects import is_a
@@ -75,7 +77,8 @@ def _changed_leaf(statement: Step) -> Step | None:
 
 def _sets_a_weight(statement: Step) -> bool:
     leaf = _changed_leaf(statement)
-    reads_gradient = any("grad" in syntax.last_name(node) for node in ast.walk(statement.node))
+    earlier = (step.node for step in relatives.around(statement) if step.origin.line <= span_of(statement.node)[2])
+    reads_gradient = any(getattr(node, "attr", "") == "grad" or syntax.callee_name(node) == "grad" for node in earlier)
     return leaf is not None and (reads_gradient or is_a(leaf.value, "torch.Parameter"))
 
 

@@ -2,7 +2,7 @@
 
 Arguments passed by position are matched by order, not by name, and models differ in their order: some take
 `token_type_ids` before `attention_mask`. The rule fires when the operand that is out of range came through an argument
-whose name is that of another parameter. The patch passes the arguments by keyword.
+whose name is that of another parameter, and the values bear that out. The patch passes the arguments by keyword.
 """
 
 import ast
@@ -16,6 +16,7 @@ from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.steps import Step
 from dltriage.origin.words import role_of, spoken_name
+from dltriage.probes.tally import tally_of
 from dltriage.report import Evidence, Finding
 
 
@@ -39,6 +40,8 @@ class ArgumentsSwapped(RangeRule):
         bound = dict(zip(names, call.args, strict=False)) | {item.arg: item.value for item in call.keywords if item.arg}
         received, meant = getattr(parameter.node, "arg", ""), _meant_for(bound, names)
         if bound.get(received) is not given.node or meant.get(received, received) == received:
+            return None
+        if not _values_agree(mismatch, parameter, received, meant):
             return None
         exact = all(spoken_name(bound[name]) == target for name, target in meant.items() if name != target)
         assumption = say("the variables hold what their names say")
@@ -72,6 +75,14 @@ class ArgumentsSwapped(RangeRule):
             side="upstream",
             grounds=TELLTALE | STEP | MEASURED.when(exact),
         )
+
+
+def _values_agree(mismatch: RangeMismatch, parameter: Step, received: str, meant: dict[str, str]) -> bool:
+    """The argument that belongs here has to fit. Where none does, this one has to suit the place that it would get."""
+    for name in (name for name, target in meant.items() if target == received):
+        tally = tally_of(parameter.scope.variables.get(name), mismatch.bounds)
+        return tally is not None and not tally.bad
+    return role_of(meant[received]) != "mask" or set(mismatch.tally.counts) <= {0, 1}
 
 
 def _meant_for(bound: dict[str, ast.expr], names: list[str]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """The wrong item of a batch or column of a table is used.
 
-A batch is unpacked in another order than the dataset returns it, or the loss is given a column that is not the label.
+A batch or a table is unpacked in another order than it has, or the loss is given a column that is not the label.
 This can look like labels that start at 1, but shifting them would train on the wrong thing. The rule fires only when
 another field would fit the limit, and either its name or the code that sized the limit points to it.
 """
@@ -40,7 +40,7 @@ class Alternative:
     other_words: set[str]  # every name in the code that made the other field
     tally: Tally
     changes: list[Change]
-    is_unused: bool = False
+    is_singled_out: bool = False  # nothing else uses it, or every other field has its place
 
 
 class WrongField(RangeRule):
@@ -49,7 +49,7 @@ class WrongField(RangeRule):
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         for found in (
-            found for way in (_variables, _unpacked, _keyed, _numbered, _attributes) for found in way(mismatch)
+            found for way in (_variables, _unpacked, _keyed, _numbered, _spread, _attributes) for found in way(mismatch)
         ):
             if _is_better(mismatch, found):
                 return self._describe(mismatch, found)
@@ -197,6 +197,36 @@ def _numbered(mismatch: RangeMismatch) -> Iterator[Alternative]:
                 yield Alternative(step, "", str(key), other, [str(key)], [other], {other}, tally, [change])
 
 
+def _spread(mismatch: RangeMismatch) -> Iterator[Alternative]:
+    """A table's columns lose their names in `to_numpy()`, and are then handed out by position."""
+    for step in mismatch.trail:
+        at, names = step.path[-1] if step.path else None, _receivers(step)
+        tables = (found for found in step.upstream() if column_names(found.value))
+        table = next(tables, None) if names and isinstance(at, int) else None
+        columns = column_names(table.value) if table else []
+        if not table or not isinstance(at, int) or len(names) != len(columns) or {*map(type, columns)} != {str}:
+            continue
+        named = [[text for text in columns if role_of(text).startswith(role_of(name))] for name in names]
+        order = [options[0] for options in named if len(options) == 1]
+        is_named = sorted(order) == sorted(columns)
+        order, key = order if is_named else columns[::-1] * (len(columns) == 2), columns[at]
+        if order and (tally := _fitting(mismatch, item(table.value, order[at]), item(table.value, key))):
+            # Without a copy, the reversed view would be no tensor.
+            mend = [builders.appended(table, f"[[{', '.join(map(builders.quoted, order))}]].copy()")]
+            yield Alternative(table, "", key, order[at], [key], [order[at]], {order[at]}, tally, mend, is_named)
+
+
+def _receivers(step: Step) -> list[str]:
+    """The variables or parameters that a value is spread over."""
+    targets = step.source.parent(step.target) if step.target else None
+    if isinstance(targets, ast.Tuple):
+        return [syntax.last_name(node) for node in targets.elts]
+    scope = step.parent.scope if step.parent and isinstance(step.parent.node, ast.arg) else None
+    if scope and scope.function and isinstance(step.source.parent(step.node), ast.Starred):
+        return syntax.positional_parameters(scope.function)[scope.is_method :]
+    return []
+
+
 def _attributes(mismatch: RangeMismatch) -> Iterator[Alternative]:
     """A field of a named tuple or dataclass that nothing reads, and that uses exactly the classes there are."""
     for step in mismatch.trail:
@@ -214,14 +244,14 @@ def _attributes(mismatch: RangeMismatch) -> Iterator[Alternative]:
             ):
                 change = changes.replace(step.source, node, f"{step.source.segment(node.value)}.{other}")
                 yield Alternative(
-                    step, "", node.attr, other, [node.attr], [other], set(), tally, [change], is_unused=True
+                    step, "", node.attr, other, [node.attr], [other], set(), tally, [change], is_singled_out=True
                 )
 
 
 def _is_better(mismatch: RangeMismatch, found: Alternative) -> bool:
     if not found.taken_names or not found.other_names:
         return False
-    if found.is_unused:
+    if found.is_singled_out:
         return True
     setter = mismatch.limit.setter
     named = _words([setter]) - {"len"} if setter else set()
@@ -229,6 +259,12 @@ def _is_better(mismatch: RangeMismatch, found: Alternative) -> bool:
     taken_words = _words(list(found.taken.upstream())[1:] if found.used_as else []) | set(found.taken_names)
     if sized_by & found.other_words - taken_words and len(found.tally.values) > 1:
         return True
-    wanted = role_of(found.used_as) if found.used_as else "label" if mismatch.family == "label" else None
+    # Names are all that is left. The other field's values fit, and the library's word for the operand counts first.
+    theirs = {getattr(step.node, "arg", "") for step in mismatch.trail.steps if not step.source.is_users}
+    wanted = (
+        "label" if mismatch.family == "label" else "segment" if "token_type_ids" in theirs else role_of(found.used_as)
+    )
+    if not wanted or (wanted == "label" and len(found.tally.values) < 2 < found.tally.size):
+        return False
     taken_roles = {role_of(name) for name in found.taken_names}
-    return wanted is not None and wanted not in taken_roles and wanted in {role_of(name) for name in found.other_names}
+    return wanted not in taken_roles and wanted in {role_of(name) for name in found.other_names}

@@ -21,8 +21,8 @@ from dltriage.mismatch.rows import dataset_rows, rows_in
 from dltriage.mismatch.samples import row_being_read
 from dltriage.mismatch.survey import data_at
 from dltriage.origin import relatives
+from dltriage.origin.alterations import filters_rows
 from dltriage.origin.steps import Step, Trail
-from dltriage.origin.words import names_on
 from dltriage.probes.containers import named_entries
 from dltriage.probes.objects import attribute, is_a, length
 from dltriage.probes.tally import Bounds, tally_of
@@ -35,7 +35,6 @@ _ABOUT_EMPTINESS = re.compile(
     r"empty|non-?zero size|numel\(\) == 0|too many indices|(length to be larger|has to be greater) than 0|"
     r"size:? 0\b|\b0 elements|[\[(x]0[\]),x ]|[,x] 0[\]),]"
 )
-_TARGETS = re.compile("box|target|label|keypoint|annot", re.IGNORECASE)
 
 
 class EmptySample(CallRule):
@@ -57,7 +56,8 @@ class EmptySample(CallRule):
             )
         if empty is None:
             return None
-        are_targets = row_being_read(mismatch) is not None or any(map(_TARGETS.search, names_on(empty.trail)))
+        is_field = any(step.callee_name.endswith("DataLoader") for step in empty.trail) or empty.packed is not None
+        are_targets = row_being_read(mismatch) is not None or (is_field and not any(map(filters_rows, empty.trail)))
         return self._targets(mismatch, empty) if are_targets else self._unexplained(mismatch, empty)
 
     def _unexplained(self, mismatch: CallMismatch, empty: Operand) -> Finding:

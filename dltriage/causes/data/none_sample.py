@@ -63,7 +63,7 @@ class NoneSample(CallRule):
             mismatch,
             say(
                 "The dataset returns `None` for {row}, and a batch cannot hold that",
-                row=rows_of_data(samples.located(rows[:1])),
+                row=rows_of_data(samples.located(rows[:1]), names_the_dataset=False),
             ),
             why,
             advice,

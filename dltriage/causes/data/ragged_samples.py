@@ -24,9 +24,9 @@ from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import Extent, Samples, field_name, fields_in, samples_being_batched
 from dltriage.origin import relatives
-from dltriage.origin.paths import Path
+from dltriage.origin.paths import Path, same_field
 from dltriage.origin.steps import Step, Trail
-from dltriage.origin.words import role_of
+from dltriage.origin.targets import target_fields
 from dltriage.report import Evidence, Finding
 from dltriage.wording.phrases import place_in_words
 from dltriage.wording.rows import rows_of_data
@@ -288,7 +288,11 @@ def _padding_collate(ragged: Ragged) -> list[Change]:
         if (key,) in ragged.fields:
             is_label = (
                 (key,) != ragged.path
-                and (type(key) is int or role_of(str(key)) == "label")
+                and (
+                    type(key) is int
+                    or same_field(key, "labels")
+                    or key in target_fields(ragged.samples.mismatch.tracer)
+                )
                 and next(iter(ragged.fields[key,].values())).is_integer
             )
             tensors, padding = f"[{torch}.as_tensor({column}) for row in rows]", ", padding_value=-100" * is_label

@@ -21,7 +21,7 @@ class UnreadableSample(CallRule):
             return None
         return self.finding(
             mismatch,
-            say("The dataset fails on {row}", row=rows_of_data(row)),
+            say("The dataset fails on {row}", row=rows_of_data(row, names_the_dataset=False)),
             say("No known cause fits. Reading that row alone repeats the error without the loader."),
             evidence=[Evidence(say("Error"), shorten(f"{error.type}: {error.message}", 200))],
             grounds=RESTATES,

@@ -5,7 +5,6 @@ is not moved with the model, and one that `forward` makes starts on the CPU. Oth
 """
 
 import ast
-import re
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.cause import Cause
@@ -20,7 +19,7 @@ from dltriage.origin.gpu import device_text, is_on
 from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN, ancestry, is_a
-from dltriage.probes.tensors import is_module, is_tensor
+from dltriage.probes.tensors import is_module, is_tensor, layout_of, submodules
 from dltriage.report import Finding
 from dltriage.wording import shapes
 from dltriage.wording.phrases import place_in_words
@@ -275,7 +274,16 @@ def _other_strays(given: Step) -> list[Step]:
             found += [
                 Step(node, call.scope) for node in (*call.node.args, *(item.value for item in call.node.keywords))
             ]
-    return [step for step in found if is_on(step.value, "cpu") and not re.search("len", step.text.lower())]
+    return [step for step in found if is_on(step.value, "cpu") and not _may_be_lengths(step)]
+
+
+def _may_be_lengths(given: Step) -> bool:
+    """`pack_padded_sequence` needs them on the CPU."""
+    layout, call = layout_of(given.value), given.source.enclosing(given.node, ast.Call)
+    if not layout or not call or len(layout.shape) != 1 or "int" not in layout.dtype or given.node in call.args[:1]:
+        return False
+    model = Step(call, given.scope).callee
+    return is_module(model) and any(is_a(layer, "torch.RNNBase") for _, layer in submodules(model))
 
 
 def _moved(step: Step) -> Change | None:

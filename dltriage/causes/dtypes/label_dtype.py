@@ -6,6 +6,7 @@ cast to integers, because that would cut them off in silence.
 """
 
 import ast
+import math
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, casting, changes
@@ -16,7 +17,6 @@ from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.computation import computation, loss_trail
 from dltriage.mismatch.survey import stored_surveys
 from dltriage.origin.steps import Step
-from dltriage.origin.words import names_on, role_of
 from dltriage.probes.objects import class_name, is_a
 from dltriage.probes.tally import FINITE, Bounds, tally_of
 from dltriage.probes.tensors import is_tensor, layout_of
@@ -93,7 +93,8 @@ class LabelDtype(CallRule):
         )
 
     def _mask_or_index(self, mismatch: CallMismatch, operand: Operand) -> Finding:
-        is_mask = any(role_of(name) == "mask" for name in names_on(operand.trail))
+        others = (other.shape for other in mismatch.tensors if other is not operand)
+        is_mask = math.prod(operand.shape) > 2 and next(others, ())[: len(operand.shape)] == operand.shape
         mend = [builders.appended(operand.given, ".bool()")] if operand.given and is_mask else []
         return self.finding(
             mismatch,
@@ -106,7 +107,11 @@ class LabelDtype(CallRule):
             ),
             "" if mend else say("Only you can decide whether it is a mask or a list of positions."),
             origins=[operand.given, casting.maker_on(operand.trail, operand.dtype)],
-            patches=[changes.make_patch(say("Use it as a mask"), mend, say("it is a mask, as its name says"))],
+            patches=[
+                changes.make_patch(
+                    say("Use it as a mask"), mend, say("it is a mask, as it has one value for each item")
+                )
+            ],
             evidence=[shapes.all_operands_row(mismatch)],
             side="value",
             grounds=CONTRACT | MEASURED,

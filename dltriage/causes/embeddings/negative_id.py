@@ -17,9 +17,11 @@ from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import padding_row
 from dltriage.mismatch.range import RangeMismatch
-from dltriage.origin import relatives, words
+from dltriage.origin import relatives
 from dltriage.origin.markers import is_fallback
+from dltriage.origin.paths import same_field
 from dltriage.origin.steps import Step
+from dltriage.origin.targets import target_trail
 from dltriage.report import Finding, Patch
 from dltriage.wording.evidence import missed_keys
 from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
@@ -149,7 +151,8 @@ def _also_marks_labels(mismatch: RangeMismatch, value: int, filler: Step) -> boo
     """True unless the marker is written for the inputs alone."""
     if value != -100 and not relatives.keywords_with(mismatch.tracer, mismatch.trail, "ignore_index", value):
         return False
-    roles = {words.role_of(name) for name in words.names_on(filler.route())}
+    is_target = any(step.node is filler.node for step in target_trail(mismatch.tracer))
+    is_target = is_target or any(same_field(part, "labels") for step in filler.route() for part in step.path)
     statement = filler.source.statement_of(filler.node)
     siblings = ast.walk(filler.scope.function or filler.source.tree)
     again = any(
@@ -157,7 +160,7 @@ def _also_marks_labels(mismatch: RangeMismatch, value: int, filler: Step) -> boo
         for node in siblings
         if isinstance(node, ast.Assign) and node is not statement and not syntax.number(node.value)
     )
-    return "label" in roles or not again
+    return is_target or not again
 
 
 def _free_row(mismatch: RangeMismatch) -> int | None:

@@ -128,7 +128,8 @@ def _room(overrun: Overrun) -> Evidence:
 
 def _is_encoder_of_a_pair(limit: Limit) -> bool:
     """Its input does not grow during generation."""
-    return "encoder" in limit.name.lower() and "decoder" not in limit.name.lower()
+    path = limit.name.partition(".")[2]  # without the user's variable
+    return "encoder" in path and "decoder" not in path
 
 
 def _truncate(calls: list[Step], length: int) -> list[Change]:

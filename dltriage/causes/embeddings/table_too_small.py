@@ -8,13 +8,11 @@ tables are not grown, and neither are tables for ids so sparse that they should 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.recoding import recoding_point
-from dltriage.edits.sizes import resized
+from dltriage.edits.sizes import length_text, resized
 from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit, counted_expression, own_size
 from dltriage.mismatch.range import RangeMismatch
-from dltriage.origin import relatives
-from dltriage.origin.naming import variable_for
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_tensor
@@ -36,15 +34,7 @@ class TableTooSmall(RangeRule):
         needed, text = ids[-1] + 1, None
         whole = mismatch.has_seen_all or mismatch.vocabulary is not None
         if (tokenizer := mismatch.tokenizer) is not None and len(tokenizer) >= needed and not mismatch.vocabulary:
-            needed, whole = len(tokenizer), True
-            name, place = variable_for(mismatch.tracer, tokenizer) or "", setter or limit.maker
-            if name.isidentifier() and place:
-                there = place.to(place.source.stand_in(name, place.node))
-                text = (
-                    f"len({name})"
-                    if there.value is tokenizer and relatives.is_defined_at(mismatch.tracer, place, there)
-                    else None
-                )
+            needed, whole, text = len(tokenizer), True, length_text(mismatch.tracer, limit, tokenizer)
         elif setter and (counted := counted_expression(setter)) and needed > limit.size + 1:
             data, source = setter.scope.evaluate(counted), changes.operand(setter.source, counted)
             has_max = is_tensor(data) or is_a(data, "numpy.ndarray", "pandas.Series") or "nunique" in setter.text

@@ -15,10 +15,10 @@ from dltriage.judge.hypothesis import FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.overrun import overrun_in
 from dltriage.mismatch.range import RangeMismatch
-from dltriage.origin import words
 from dltriage.origin.alterations import is_unaltered
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.tally import shape_of
 from dltriage.report import Finding
 from dltriage.wording.phrases import place_in_words
 
@@ -107,14 +107,12 @@ def _draw(mismatch: RangeMismatch, size: int) -> tuple[Step, str, list[Change]] 
 
 def _length(mismatch: RangeMismatch) -> tuple[Step, str, list[Change]] | None:
     first = mismatch.trail.first
-    counts = any(step.callee_name in ("len", "sum") for step in mismatch.trail) or "len" in words.role_of(mismatch.name)
-    if (
-        first is None
-        or first.path
-        or not counts
-        or 0 in mismatch.values
-        or (mismatch.trail.calls(*_DRAWS[:3]) and "len" not in words.role_of(mismatch.name))
-    ):
+    counts = any(step.callee_name in ("len", "sum") for step in mismatch.trail)
+    # One step is taken from each sequence of a batch, with all its features.
+    shape, axis = shape_of(mismatch.operation.arguments.get("input")) or (), mismatch.check.axis or 0
+    takes_steps = len(shape) == 3 and axis in (0, 1) and mismatch.tally.rows == shape[1 - axis]
+    is_length = takes_steps or (counts and not mismatch.trail.calls(*_DRAWS[:3]))
+    if first is None or first.path or not is_length or 0 in mismatch.values:
         return None
     named = next(
         (step for step in mismatch.trail if isinstance(step.node, ast.Name) and step.scope is first.scope), first

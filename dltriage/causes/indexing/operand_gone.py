@@ -11,7 +11,9 @@ from dltriage.causes.rule import CAUSE, Rule
 from dltriage.judge.hypothesis import FITS, RESTATES, hypothesis
 from dltriage.messages import say, shorten
 from dltriage.mismatch.case import Case, origins_of
+from dltriage.mismatch.range import range_mismatch_in
 from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.operators import OwnCheck
 from dltriage.probes.paddle import BAD_ID
 from dltriage.report import Evidence, Finding
 
@@ -37,19 +39,22 @@ class OperandGone(Rule):
                 grounds=FITS,
             )
         failure = case.failure
-        said = _TORCH_WORDING.search(failure.error.message)
-        if failure.observer or failure.is_device_assert or not said:
+        said, operation = _TORCH_WORDING.search(failure.error.message), failure.operation
+        is_unread = operation and isinstance(operation.operator, OwnCheck) and range_mismatch_in(case) is None
+        if failure.observer or failure.is_device_assert or not (said or is_unread):
             return None
-        arguments = failure.operation.arguments.values() if failure.operation else ()
-        if not (failure.came_from_worker or failure.replica) and not any(value is UNKNOWN for value in arguments):
+        is_gone = any(value is UNKNOWN for value in (operation.arguments.values() if operation else ()))
+        if not (failure.came_from_worker or failure.replica or is_gone or is_unread):
             return None
         case.lack("values")
         return hypothesis(
             self.name,
             say("An index, label or probability is out of range"),
-            say("Its values were temporary and are gone, so it takes a rerun to say where they came from."),
+            say("Its values are on the GPU, so it takes a rerun to say where they came from.")
+            if is_unread
+            else say("Its values were temporary and are gone, so it takes a rerun to say where they came from."),
             evidence=[Evidence(say("Error"), shorten(failure.error.message, 160))],
             origins=origins_of([case.site]),
             grounds=RESTATES,
-            quoted=len(said[0]),
+            quoted=len(said[0]) if said else 0,
         )

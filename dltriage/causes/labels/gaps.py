@@ -21,8 +21,8 @@ class LabelGaps(RangeRule):
         codes, classes = mismatch.values, mismatch.limit.size
         if len(codes) != classes or not mismatch.has_seen_all or classes < 2 or mismatch.marks_unknowns:
             return None
-        if codes[-1] - codes[0] < classes:
-            return None  # they have no gaps
+        if codes[-1] - codes[0] < classes or mismatch.is_tokenized:
+            return None
         setter = mismatch.limit.setter
         is_counted = setter is not None and counted_expression(setter) is not None  # then junk would fit as well
         recoded = recode(mismatch, renumber(mismatch, codes))

@@ -1,8 +1,8 @@
 """The model has fewer outputs than the data has classes.
 
-The labels run from 0 without gaps, and many rows lie beyond the last output. Often the size was copied from another
-task, or `num_labels` was left at its default of 2. The patch changes the number where it is written. Where the labels
-start at 1, it shifts them too, so that no output is left without a class.
+The labels, or the vocabulary that they come from, run from 0 without gaps and go beyond the last output. Often the size
+was copied from another task, came with a checkpoint, or was left at the default of 2. The patch changes the number
+where it is written. Where the labels start at 1, it shifts them too, so that no output is left without a class.
 """
 
 import ast
@@ -10,14 +10,14 @@ import ast
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.recoding import recode, shift
-from dltriage.edits.sizes import resized
+from dltriage.edits.sizes import length_text, resized
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.limit import Limit, counted_expression
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin.paths import same_field
-from dltriage.probes.objects import attribute, class_name
+from dltriage.probes.objects import attribute, class_name, length
 from dltriage.report import Finding
 from dltriage.wording.phrases import place_in_words, span_in_words
 
@@ -30,7 +30,9 @@ class HeadTooSmall(RangeRule):
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         limit = mismatch.limit
-        values = sorted({*mismatch.values, *(mismatch.vocabulary[1].values() if mismatch.vocabulary else ())})
+        tokenizer = mismatch.tokenizer if mismatch.is_tokenized else None
+        known = [*mismatch.vocabulary[1].values()] if mismatch.vocabulary else [*range(length(tokenizer) or 0)]
+        values = sorted({*mismatch.values, *known})
         needed = values[-1] + 1
         counted = counted_expression(limit.setter) if limit.setter else None
         is_dense = len(values) >= needed * 0.75
@@ -41,11 +43,13 @@ class HeadTooSmall(RangeRule):
             or not (is_dense or (is_sample and len(values) >= needed * 0.3))
         ):
             return None
-        whole = mismatch.has_seen_all or mismatch.vocabulary is not None
-        from_one = mismatch.has_seen_all and not mismatch.vocabulary and values == list(range(1, needed))
+        whole = mismatch.has_seen_all or bool(known)
+        from_one = mismatch.has_seen_all and not known and values == list(range(1, needed))
         shifted = recode(mismatch, shift(-1)) if from_one else None
         needed -= shifted is not None
-        mend = resized(limit, needed)
+        mend = resized(
+            limit, needed, length_text(mismatch.tracer, limit, tokenizer) if length(tokenizer) == needed else None
+        )
         mend += shifted.changes if shifted and mend else []
         title = say("Give the head {count} outputs", count=needed)
         assumption = say("all of 0 to {high} are real classes", high=needed - 1)
@@ -58,7 +62,7 @@ class HeadTooSmall(RangeRule):
             maker
             and maker.callee_name == "from_pretrained"
             and isinstance(maker.node, ast.Call)
-            and limit.setting == "num_labels"
+            and limit.model is not None
         ):
             anew = builders.with_keywords(maker, ignore_mismatched_sizes="True")
             title = say("Give the model a new head with {count} outputs", count=needed)
@@ -78,7 +82,7 @@ class HeadTooSmall(RangeRule):
                 head=limit.name,
                 size=limit.size,
             ),
-            _why(limit, values),
+            _why(limit, mismatch.values),
             advice,
             origins=[*limit.origins, shifted.step if shifted else None, *mismatch.data_origins],
             patches=patches if whole and not _counts_another_column(mismatch, counted) else [],

@@ -6,16 +6,17 @@ clamping the values would train on them in silence. A rare value just past the l
 the card then says that it cannot tell.
 """
 
-import re
+import ast
 from typing import Any
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits.recoding import recoding_point
+from dltriage.history import syntax
 from dltriage.judge.hypothesis import FITS, MEASURED, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.range import RangeMismatch
+from dltriage.origin import relatives
 from dltriage.probes.containers import parts_of
-from dltriage.probes.objects import length
 from dltriage.report import Finding
 from dltriage.wording.rows import advice_on, rows_of_data
 
@@ -86,11 +87,29 @@ class JunkRows(RangeRule):
 def _classes_are_listed(mismatch: RangeMismatch, count: int) -> bool:
     """Whether the notebook has names for that many classes, which shows that the rare one is real."""
     return any(
-        length(value) == count and type(value) in (list, tuple, dict) and _holds_names(value)
+        type(value) in (list, tuple, dict) and len(value) == count and _holds_names(value) and _may_name(mismatch, name)
         for name, value in list(mismatch.case.failure.namespace.items())
-        if re.search("(?i)label|class|tag|categor", name)
     )
 
 
+def _may_name(mismatch: RangeMismatch, variable: str) -> bool:
+    """A list of classes is counted, numbered or looked up in. One of columns or of files is used in other ways."""
+    uses = [step for step in relatives.expressions(mismatch.tracer, variable) if step.text == variable]
+    for use in uses:
+        holder = use.source.parent(use.node)
+        is_looked_up = isinstance(holder, ast.Subscript) and holder.value is use.node
+        is_passed = getattr(holder, "arg", "") in ("display_labels", "id2label", "label2id", "names", "target_names")
+        is_counted = syntax.callee_name(holder) in ("enumerate", "len", "print") or syntax.last_name(holder) == "index"
+        if not (is_looked_up or is_passed or is_counted or isinstance(getattr(use.node, "ctx", None), ast.Store)):
+            return False
+    return bool(uses)
+
+
 def _holds_names(table: Any) -> bool:
-    return any(all(type(part) is str for part in parts) for parts in (table, parts_of(table)))
+    """A list of them, or a mapping between them and their numbers."""
+    numbers = list(range(len(table)))
+    sides = (list(table), list(parts_of(table)) if type(table) is dict else numbers)
+    return any(
+        {*map(type, names)} == {str} and {*map(type, codes)} == {int} and sorted(codes) == numbers
+        for names, codes in (sides, sides[::-1])
+    )

@@ -23,7 +23,7 @@ def pretrained_sizes(_: Logged, __: Match[str]) -> Reading:
 @reads(r"Label values must be <= vocab_size: (\d+)")
 def ctc_vocabulary(_: Logged, found: Match[str]) -> Reading:
     return Reading(
-        "ctc-vocabulary",
+        "head-too-small",
         say("The labels do not fit the {size} outputs of the CTC head", size=found[1]),
         say("The labels were made with another vocabulary than the head was built for."),
         say("Load the model with the tokenizer's `vocab_size`, or use the checkpoint's own tokenizer."),

@@ -16,10 +16,12 @@ from dltriage.judge.hypothesis import STEP, TELLTALE
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.sized_layer import sized_layer
-from dltriage.origin import relatives
 from dltriage.origin.steps import Step
+from dltriage.origin.targets import target_fields
 from dltriage.origin.words import role_of
+from dltriage.probes.evaluate import item
 from dltriage.probes.objects import column_names
+from dltriage.probes.tally import as_array
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
 
@@ -38,7 +40,7 @@ class ExtraColumn(CallRule):
         tables = ((step, _columns_of(step)) for step in found.given.trail)
         table, columns = next((pair for pair in tables if len(pair[1]) == actual > found.size), (None, []))
         targets = _targets_among(mismatch, columns) if columns else []
-        numbers = [name for name in columns if _ROW_NUMBER.fullmatch(name) and name not in targets]
+        numbers = [name for name in columns if table and name not in targets and _numbers_rows(table, name)]
         extra = next((names for names in (targets, targets + numbers) if len(names) == actual - found.size), None)
         if table is None or not extra:
             return None
@@ -77,11 +79,15 @@ def _columns_of(step: Step) -> list[str]:
 
 
 def _targets_among(mismatch: CallMismatch, columns: list[str]) -> list[str]:
-    """Columns that are named as a target, or that a variable such as `y` is made from."""
-    read = set()
-    for step in relatives.expressions(mismatch.tracer):
-        name = syntax.string(getattr(step.node, "slice", None)) or getattr(step.node, "attr", None)
-        if name in columns and isinstance(statement := step.source.statement_of(step.node), ast.Assign):
-            if role_of(syntax.last_name(statement.targets[0])) == "label":
-                read.add(name)
-    return [name for name in columns if name in read or (not read and role_of(name) == "label")]
+    """The columns that reach a loss as its target. Only where the code has none yet does a column's name count."""
+    fields = target_fields(mismatch.tracer)
+    return [name for name in columns if name in fields] or [name for name in columns if role_of(name) == "label"]
+
+
+def _numbers_rows(table: Step, name: str) -> bool:
+    """Whole numbers, of which no two are the same. They count up by one, or the column's name says what they are."""
+    columns = (as_array(item(step.value, name)) for step in table.upstream() if name in column_names(step.value))
+    values = next(columns, None)
+    if values is None or values.dtype.kind not in "iu" or len(set(values.tolist())) < len(values):
+        return False
+    return bool(_ROW_NUMBER.fullmatch(name)) or (len(values) > 9 and bool((values[1:] - values[:-1] == 1).all()))

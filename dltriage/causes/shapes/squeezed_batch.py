@@ -13,6 +13,7 @@ from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin.steps import Step
+from dltriage.probes.objects import is_a
 from dltriage.probes.tally import shape_of
 from dltriage.report import Finding
 from dltriage.wording import shapes
@@ -37,7 +38,8 @@ class SqueezedBatch(CallRule):
     ) -> Finding:
         ones = [at for at, size in enumerate(before) if size == 1]
         # A recurrent layer's state has its batch on axis 1.
-        is_state = len(before) == 3 and before[:2] == (1, 1) and before[2] > 1 and "h" in tensor.text.lower()
+        states = (step for step in mismatch.tracer.trace(tensor) if step.path[:1] == (1,))
+        is_state = before[:2] == (1, 1) and any(is_a(step.callee, "torch.RNNBase") for step in states)
         axes = [0] if is_state else ones[1:]
         suffix = f".squeeze({axes[0] if len(axes) == 1 else tuple(axes)})" if axes else "" if before else ".squeeze(-1)"
         text = changes.operand(tensor.source, tensor.node) + suffix

@@ -1,7 +1,8 @@
-"""Audio features do not have the fixed length that an encoder such as Whisper's needs.
+"""Audio does not have the length that the model's encoder needs.
 
-Its feature extractor pads every clip to that length by default. `padding=True` sounds harmless, but means "to the
-longest clip of the batch", and switches the default off.
+Whisper's feature extractor pads every clip to one fixed length by default. `padding=True` sounds harmless, but means
+"to the longest clip of the batch", and switches the default off. An encoder of raw sound needs a least length. A
+recording of (samples, channels) lacks that too, as its first axis is read as the batch.
 """
 
 from __future__ import annotations
@@ -23,14 +24,18 @@ from dltriage.origin.steps import Step, Trail, unique
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
-from dltriage.wording.shapes import shape_in_words
+from dltriage.wording.shapes import operands_row, shape_in_words
+
+MOST_CHANNELS = 8
 
 
 class AudioLength(CallRule):
     name = "audio-length"
-    wording = r"input features to be of length (\d+), but found (\d+)"
+    wording = r"input features to be of length (\d+), but found (\d+)|Kernel size can't be greater"
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
+        if "Kernel size" in mismatch.message:
+            return self._too_short(mismatch)
         frame, lengths = mismatch.frame_of("forward", "transformers"), re.search(self.wording, mismatch.message)
         shape = shape_of(frame.locals.get("input_features")) if frame else None
         if frame is None or lengths is None or not shape or int(lengths[1]) in shape[1:]:
@@ -68,6 +73,28 @@ class AudioLength(CallRule):
             evidence=[Evidence(say("Found"), shown)],
             side="value",
             grounds=CONTRACT | TELLTALE | STEP.when(culprits) | MEASURED.when(traced or not culprits),
+        )
+
+    def _too_short(self, mismatch: CallMismatch) -> Finding | None:
+        sound = model_input(mismatch, "input_values")
+        if sound is None or len(sound.shape) != 2:
+            return None
+        clips, samples = sound.shape
+        has_channels = samples <= MOST_CHANNELS < clips // 10
+        given = (step for call in sound.trail if _extractor(call) is not None for step in call.arguments[:1])
+        raw = [step for step in given if is_a(step.value, "numpy.ndarray") and shape_of(step.value) == sound.shape]
+        mend = [builders.appended(step, ".mean(axis=1)") for step in raw[:1] if has_channels]
+        return self.finding(
+            mismatch,
+            say("Each clip has {samples} samples, too few for the encoder's convolutions", samples=samples),
+            say("A recording with {count} channels is read as {clips} clips.", count=samples, clips=clips)
+            * has_channels,
+            say("Mix the channels down to one.") if has_channels else say("Pad the clips, or leave out the shortest."),
+            origins=[*raw, *[step for step in sound.trail if step.write and step.callee_name][-1:], sound.given],
+            patches=[changes.make_patch(say("Mix the channels down"), mend, say("the channels carry the same speech"))],
+            evidence=[operands_row((sound, [1]))],
+            side="value",
+            grounds=CONTRACT | MEASURED | (TELLTALE | STEP).when(mend),
         )
 
 

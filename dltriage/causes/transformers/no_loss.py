@@ -103,12 +103,10 @@ def _dropped_by_collator(mismatch: CallMismatch, trainer: Any) -> Cause | None:
     made = mismatch.tracer.trace_result(mismatch.site, attribute(trainer, "data_collator")) if mismatch.site else None
     if made is None or made.first is None:
         return None
-    keys = [
-        Step(key, step.scope)
-        for step in made
-        for key in getattr(step.node, "keys", [])
-        if key and role_of(syntax.string(key) or "") == "label"
-    ]
+    taken = (*_MODEL_INPUTS, *(attribute(trainer, "_signature_columns") or ()))
+    written = (Step(key, step.scope) for step in made for key in getattr(step.node, "keys", []) if syntax.string(key))
+    keys = [key for key in written if key.value not in taken or key.value == "label"]
+    keys = keys if len(keys) == 1 else [key for key in keys if role_of(key.value) == "label"]
     return Cause(
         say("Your collator returns no `labels`, so the model returns no loss"),
         say("The model reads its targets from the key `labels` of the batch, and from no other."),

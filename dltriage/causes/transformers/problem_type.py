@@ -107,7 +107,7 @@ class ProblemType(CallRule):
         self, mismatch: CallMismatch, split: Step, rows: list[int], column: str, origins: list[Step | None]
     ) -> Finding:
         found = dataset_rows(mismatch.case, split.value, rows)
-        slots = {"column": column, "rows": rows_of_data(found)}
+        slots = {"column": column, "rows": rows_of_data(found, names_the_dataset=False), "split": split.brief}
         return self.finding(
             mismatch,
             say("Some labels are missing, which has turned the whole `{column}` column into floats", **slots),
@@ -117,7 +117,7 @@ class ProblemType(CallRule):
                 "the model again."
             ),
             origins=[*origins[1:2], *origins],
-            evidence=[Evidence(say("Found"), say("There is no label in {rows}.", **slots))],
+            evidence=[Evidence(say("Found"), say("`{split}` has no label in {rows}.", **slots))],
             side="upstream",
             grounds=CONTRACT | TELLTALE | STEP | MEASURED,
         )

@@ -33,19 +33,19 @@ EXAMPLES = [
     ),
     Quiet("module-not-initialised", "no module", "[nn.Linear(2, 2)]._modules"),
     Fires(
-        "columns-in-other-order",
+        "wrong-field",
         "unpacked by position",
         """
         frame = pd.DataFrame({"item": [30, 40, 50], "user": [0, 1, 2]})
         ---
         users, items = torch.tensor(frame.to_numpy()).T
         nn.Embedding(3, 2)(users)""",
-        "`users` is given the column `item`",
+        "is given `item` instead of `user`",
         "to_numpy",
         'frame[["user", "item"]]',
     ),
     Quiet(
-        "columns-in-other-order",
+        "wrong-field",
         "in their order",
         """
         frame = pd.DataFrame({"user": [0, 1, 7], "item": [0, 1, 2]})

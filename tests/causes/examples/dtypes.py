@@ -187,7 +187,7 @@ EXAMPLES = [
     Fires(
         "label-dtype",
         "a mask or positions",
-        "x, keep = torch.arange(3), torch.tensor([1.0, 0, 1])\nx[keep]",
+        "x, keep = torch.arange(5), torch.tensor([1.0, 0, 1])\nx[keep]",
         "Only you",
         "x[keep]",
         None,

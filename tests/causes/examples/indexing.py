@@ -2,7 +2,7 @@ from tests.causes.example import Fires, Quiet
 
 EXAMPLES = [
     Fires(
-        "index-not-shifted",
+        "label-offset",
         "relative distances",
         """
         table, places = nn.Embedding(7, 2), torch.arange(4)
@@ -12,7 +12,7 @@ EXAMPLES = [
         "distances = ",
         "table(distances + 3)",
     ),
-    Quiet("index-not-shifted", "one marker", "nn.Embedding(7, 2)(torch.tensor([-1, 0, 1, 2, 5]))"),
+    Quiet("label-offset", "one marker", "nn.Embedding(7, 2)(torch.tensor([-1, 0, 1, 2, 5]))"),
     Fires(
         "marker-as-index",
         "one_hot before the mask",
