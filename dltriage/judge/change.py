@@ -13,6 +13,7 @@ from dltriage.history import syntax
 from dltriage.history.source import Source
 from dltriage.judge.recording import Place, Unit
 
+_OPERATORS = frozenset(kind.__name__ for base in (ast.operator, ast.cmpop) for kind in base.__subclasses__())
 _TEXT = "text "
 _HOLDERS = (ast.Starred, ast.Slice, ast.JoinedStr, ast.FormattedValue, ast.Constant, ast.Lambda)
 
@@ -101,6 +102,9 @@ class Change:
     def only_rewires(self) -> bool:
         """Whether the edit only changes what goes where: the order of arguments, a key, a path or a variable."""
         old, new = _leaves(swap.old for swap in self.swaps), _leaves(swap.new for swap in self.swaps)
+        computes = any(leaf[1:] in _OPERATORS or leaf[0].isdigit() for leaf in new - old)
+        if any(map(self.is_work, new - old)) and not computes:
+            return True
         return self._writes_no_value(new - old) and bool(new - old or not old - new)
 
     @property

@@ -58,10 +58,13 @@ class Comparison:
     @functools.cached_property
     def lookups(self) -> list[list[tuple[Call, Call]]]:
         """For each site that takes labels or ids, the calls for as long as both runs have batches of one shape."""
+        by_size: dict[object, list[tuple[Call, Call]]] = {}  # one line may compute the losses of several heads
+        for site, old, new in ((site, *pair) for site, pairs in self.pairs.items() for pair in pairs):
+            if new.family in ("label", "embedding", "index"):
+                by_size.setdefault((site, old.limit * (new.family != "index")), []).append((old, new))
         found = (
             list(itertools.takewhile(lambda pair: are_paired(pair[0].values, pair[1].values), pairs))
-            for pairs in self.pairs.values()
-            if pairs[0][1].family in ("label", "embedding", "index")
+            for pairs in by_size.values()
         )
         return [paired for paired in found if paired]
 

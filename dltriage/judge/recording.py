@@ -153,6 +153,7 @@ class Cut:
 class Recording:
     calls: list[Call] = field(default_factory=list)
     failed: Call | None = None  # the first operation that raised
+    model_failed_in: Place | None = None  # the statement
     visits: Counter[Site] = field(default_factory=Counter)
     passes: list[Pass] = field(default_factory=list)
     loads: list[Load] = field(default_factory=list)
@@ -167,6 +168,7 @@ class Recording:
     layers: set[tuple[str, str, Shape]] = field(default_factory=set)  # each weight's class of layer, name and shape
     numberings: list[tuple[str, dict[str, int]]] = field(default_factory=list)  # the user's tables of names
     added_tokens: set[int] | None = None  # None where there is no tokenizer
+    vocabularies: set[int] = field(default_factory=set)  # the size of each tokenizer
     draws: dict[tuple[Place, int], dict[str, Any]] = field(default_factory=dict)  # random states, to repeat them
     uses_gpu: bool = False
     ends_without_gradients: bool = False

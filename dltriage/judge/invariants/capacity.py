@@ -81,13 +81,8 @@ def _collapsed_head(runs: Comparison) -> Iterator[Objection]:
 def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
     added, seen = runs.after.added_tokens, runs.counts(now)
     beyond = {value for value in seen if value >= failed.limit}
-    if (
-        runs.before.loads
-        and added is not None
-        and now.is_pretrained
-        and "pos" not in now.site.within
-        and beyond - added
-    ):
+    has_own = bool(runs.before.loads and now.is_pretrained) or failed.limit in runs.after.vocabularies
+    if has_own and added is not None and not failed.counts_up and beyond - added:
         yield Objection(
             say(
                 "It adds random rows for another vocabulary, whose ids below {size} mean other words too.",
@@ -112,7 +107,7 @@ def _other_field_fits(runs: Comparison, failed: Call, now: Call) -> Iterator[Obj
     used |= {
         tuple(call.values.flat.tolist()) for call in runs.before.calls if call.values and call.values.flat.size < 4096
     }
-    for found in runs.after.passes[:4]:
+    for found in runs.before.passes[:4]:
         for name in found.first[0] if len(found.first) >= SAMPLES_FOR_EACH * failed.limit else ():
             cells = [sample.get(name) for sample in found.first]
             column = [cell.flat.item() for cell in cells if cell and cell.is_discrete and cell.flat.size == 1]

@@ -49,8 +49,10 @@ def _of_labels(
     real = [value for value in dropped if old.bounds.accepts(value)]
     seen = runs.counts(new)
     unused = [value for value in range(new.limit) if value not in seen and value != ignored]
-    if real and len(dropped) > len(real):
-        yield Objection(say("It makes the loss ignore the real class {value} too.", value=real[0]))
+    if ignored is not None and 0 <= ignored < new.limit and ignored in results and dropped and min(dropped) < 0:
+        real = [ignored]
+    if real and set(dropped) - set(real):
+        yield Objection(say("With it, the loss ignores the real class {value} too.", value=real[0]))
     elif 0 < len(dropped) == len(unused) and new.limit <= min(MOST_CLASSES, seen.total() / SAMPLES_FOR_EACH):
         names = {"values": listing(dropped), "unused": listing(unused)}
         yield Objection(say("It makes the loss ignore {values}, while no sample is left for class {unused}.", **names))
@@ -65,18 +67,21 @@ def _of_lookups(
     markers = sorted(value for value in values if value < 0 and not old.bounds.accepts(value))
     if not markers:
         return
-    if runs.is_felt(paired, markers) == (False, True):
+    was_felt, is_felt = runs.is_felt(paired, markers)
+    stays_together = len({now for was, now in moves if was in markers}) == 1
+    tested = [{value for _, value in run.tested_markers} for run in (runs.before, runs.after)]
+    is_untested = is_felt is None and markers == [IGNORED] and IGNORED in tested[0] - tested[1]
+    if stays_together and (is_untested or (is_felt and (was_felt is False or markers == [IGNORED]))):
         yield Objection(say("With it, the positions marked {marker} are no longer masked out.", marker=markers[0]))
     for value in {now for was, now in moves if was in markers} & values:
         if runs.is_felt(paired, [value]) == (True, False):
             yield Objection(say("It masks out the real id {value} together with the padding.", value=value))
     unused = [row for row in range(min(old.limit, 1000)) if row not in values]
     share = sum(count for (was, _), count in moves.items() if was in markers) / moves.total()
-    is_kept_together = len({now for was, now in moves if was in markers}) == 1
     is_category = old.family == "embedding" and old.samples == old.values.flat.size and old.learns
     if (
         is_category
-        and is_kept_together
+        and stays_together
         and len(unused) > 1
         and share > 0.05
         and moves.total() > SAMPLES_FOR_EACH * old.limit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
@@ -19,6 +20,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     dropped += [
         found for conversion, _, seen in runs.converted() for found in _of_conversion(runs, conversion.code, seen)
     ]
+    dropped += _filtered(runs)
     yield from dropped[:1] if all(found.is_doubt for found in dropped) else [next(f for f in dropped if not f.is_doubt)]
     if not dropped:
         yield from _skipped(runs)
@@ -39,6 +41,28 @@ def _left_out(count: int, whole: int) -> Objection:
         )
         return Objection(question, is_doubt=True)
     return Objection(say("It leaves out {count} of {whole} samples.", count=count, whole=whole))
+
+
+def _filtered(runs: Comparison) -> Iterator[Objection]:
+    """The call that failed is now given only a part of what it had."""
+    failed, now = runs.at_failure or (None, None)
+    was, kept = (call.operands.get("input") if call else None for call in (failed, now))
+    if failed and was and kept and was.is_whole and kept.is_whole and was.shape and 0 < 2 * kept.flat.size <= was.flat.size:
+        is_batch = was.shape[0] == failed.samples or (failed.site.kind == "loss" and kept.shape[1:] == was.shape[1:])
+        if is_batch and was.is_float and (was.flat[: kept.flat.size] == kept.flat).all() and kept.flat.std() and kept.shape[0] != was.shape[0]:
+            yield Objection(say("It keeps only the first rows of {shape}, and drops the others.", shape=list(was.shape)))
+    if (
+        failed
+        and now
+        and failed.bounds
+        and failed.values
+        and now.values
+        and failed.family == "index"
+        and not failed.counts_up
+    ):
+        old, new = failed.values.flat, now.values.flat
+        if 0 < new.size < old.size and not Counter(new.tolist()) - Counter(old.tolist()):
+            yield _left_out(old.size - new.size, old.size)
 
 
 def _of_pass(runs: Comparison, old: Pass, new: Pass) -> Iterator[Objection]:
@@ -112,11 +136,7 @@ def _of_crop(
     if given.is_computed:
         if axis == 0 or len(given.shape) == 2 or made.shape[axis] < given.shape[axis] / 2:
             yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
-    elif (
-        given.is_text
-        or (runs.is_about_range and failed and failed.family == "index" and not failed.in_model and axis == 0)
-        or (axis == 0 and len(given.shape) > 1 and failed and failed.in_model)
-    ):
+    elif given.is_text or (axis == 0 and len(given.shape) > 1 and failed and failed.in_model):
         yield _left_out(given.shape[axis] - made.shape[axis], given.shape[axis])
     elif keeps_start and previous and crop_of(given, previous) == (axis, True) and runs.is_about_range:
         yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))

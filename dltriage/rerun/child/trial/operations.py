@@ -28,6 +28,7 @@ Arguments = tuple[Any, ...]
 MOST_CALLS = 20_000
 MASKED = -1e4  # and below, a score is not meant to count
 _LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
+_ABOUT_SHAPES = re.compile("size|shape|dim|tuple", re.IGNORECASE)
 _COMPARISON = re.compile(r"^_*(eq|ne|ge|gt|lt|le)_*$")
 
 
@@ -77,20 +78,23 @@ class Operations:
             site, number = self._site("model", "" if called_by_user(through="torch.nn.") else "library")
             self._model, self._samples = module, next((found.shape[0] for found in given.values() if found.shape), 0)
             self._keep(Call(site, number, "model", given, torch.is_grad_enabled(), taught=self._learning.count(module)))
-            if self._failed and self._failed.in_model and self._is_about_shapes() and self._to_probe is None:
-                same = self._recorder.common(self._failed.site.statement, False) == self._recorder.common(
-                    site.statement, True
-                )
-                self._to_probe = (module, args, kwargs) if same else None
+            if self._to_probe is None and self._is_in_doubt(site.statement):
+                self._to_probe = module, args, kwargs
         self._models.append(module)
         try:
             return original(module, *args, **kwargs)
+        except Exception:
+            self._recording.model_failed_in = self._recorder.statement
+            raise
         finally:
             self._models.pop()
 
-    def _is_about_shapes(self) -> bool:
-        error = self._recorder.trial.error
-        return error is not None and re.search("size|shape|dim|tuple", error.message, re.IGNORECASE) is not None
+    def _is_in_doubt(self, statement: Place) -> bool:
+        """Whether shapes failed inside a model here. Where samples mixed for any other reason, the edit is not to blame."""
+        baseline, error, common = self._recorder.baseline, self._recorder.trial.error, self._recorder.common
+        if not (baseline and baseline.model_failed_in and error and _ABOUT_SHAPES.search(error.message)):
+            return False
+        return common(baseline.model_failed_in, False) == common(statement, True)
 
     def run(self, compute: Callable[..., Any], name: str, args: Arguments, kwargs: dict[str, Any]) -> Any:
         if self._is_over:

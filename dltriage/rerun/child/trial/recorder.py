@@ -74,6 +74,7 @@ class Recorder:
             [found for found in gc.get_objects() if is_tokenizer(found)] if "transformers" in sys.modules else []
         )
         if tokenizers:
+            self.recording.vocabularies = set(map(len, tokenizers))
             self.recording.added_tokens = {at for found in tokenizers for at in found.added_tokens_decoder}
         pads, own = (
             {found.pad_token_id for found in tokenizers},
