@@ -47,10 +47,26 @@ def _filtered(runs: Comparison) -> Iterator[Objection]:
     """The call that failed is now given only a part of what it had."""
     failed, now = runs.at_failure or (None, None)
     was, kept = (call.operands.get("input") if call else None for call in (failed, now))
-    if failed and was and kept and was.is_whole and kept.is_whole and was.shape and 0 < 2 * kept.flat.size <= was.flat.size:
+    if (
+        failed
+        and was
+        and kept
+        and was.is_whole
+        and kept.is_whole
+        and was.shape
+        and 0 < 2 * kept.flat.size <= was.flat.size
+    ):
         is_batch = was.shape[0] == failed.samples or (failed.site.kind == "loss" and kept.shape[1:] == was.shape[1:])
-        if is_batch and was.is_float and (was.flat[: kept.flat.size] == kept.flat).all() and kept.flat.std() and kept.shape[0] != was.shape[0]:
-            yield Objection(say("It keeps only the first rows of {shape}, and drops the others.", shape=list(was.shape)))
+        if (
+            is_batch
+            and was.is_float
+            and (was.flat[: kept.flat.size] == kept.flat).all()
+            and kept.flat.std()
+            and kept.shape[0] != was.shape[0]
+        ):
+            yield Objection(
+                say("It keeps only the first rows of {shape}, and drops the others.", shape=list(was.shape))
+            )
     if (
         failed
         and now

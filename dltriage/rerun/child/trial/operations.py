@@ -90,7 +90,7 @@ class Operations:
             self._models.pop()
 
     def _is_in_doubt(self, statement: Place) -> bool:
-        """Whether shapes failed inside a model here. Where samples mixed for any other reason, the edit is not to blame."""
+        """Whether shapes failed inside a model here. After any other failure, the edit did not make samples mix."""
         baseline, error, common = self._recorder.baseline, self._recorder.trial.error, self._recorder.common
         if not (baseline and baseline.model_failed_in and error and _ABOUT_SHAPES.search(error.message)):
             return False
