@@ -137,6 +137,8 @@ def trail_rows(case: Case) -> list[Evidence]:
     if sides and sides.limit and (setter := sides.limit.setter):
         slots = {"limit": sides.limit.name, "size": sides.limit.size, "code": setter.variable or setter.brief}
         text = say("`{limit}` has its {size} from `{code}` in {place}.", place=place_in_words(setter), **slots)
+        if slots["code"] == str(sides.limit.size):
+            text = say("The {size} of `{limit}` is written in {place}.", place=place_in_words(setter), **slots)
         rows.append(Evidence(say("Sized by"), text))
     return rows
 
