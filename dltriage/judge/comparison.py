@@ -45,14 +45,11 @@ class Comparison:
     @functools.cached_property
     def pairs(self) -> dict[Site, list[tuple[Call, Call]]]:
         """The calls that both runs made, by their site."""
-        old: dict[Site, list[Call]] = {}
-        for call in self.before.calls:
-            old.setdefault(self.site(call.site, False), []).append(call)
+        old = {(self.site(call.site, False), call.number): call for call in self.before.calls}
         found: dict[Site, list[tuple[Call, Call]]] = {}
         for call in self.after.calls:
-            site = self.site(call.site, True)
-            if (count := len(found.get(site, ()))) < len(old.get(site, ())):
-                found.setdefault(site, []).append((old[site][count], call))
+            if known := old.get((site := self.site(call.site, True), call.number)):
+                found.setdefault(site, []).append((known, call))
         return found
 
     @functools.cached_property
@@ -91,6 +88,10 @@ class Comparison:
     def is_about_range(self) -> bool:
         return self.before.failed is not None and self.before.failed.bounds is not None
 
+    @property
+    def is_about_memory(self) -> bool:
+        return self.error is not None and "out of memory" in self.error.message
+
     @functools.cached_property
     def passes(self) -> list[tuple[Pass, Pass]]:
         old: dict[tuple[Place, Place], list[Pass]] = {}
@@ -99,9 +100,9 @@ class Comparison:
         waiting = ((old.get((self.new(new.statement), self.new(new.line))), new) for new in self.after.passes)
         return [(known.pop(), new) for known, new in waiting if known]
 
-    @functools.cached_property
-    def finished(self) -> set[Place]:
-        return {*map(self.old, self.before.finished)} & {*map(self.new, self.after.finished)}
+    def has_finished(self, statement: Place) -> bool:
+        """Whether the edited run got to the end of what was this statement, with nothing cut short."""
+        return self.old(statement) in map(self.new, self.after.finished)
 
     def visits(self, site: Site) -> tuple[int, int]:
         """How often each run made the calls at a site of the old one."""

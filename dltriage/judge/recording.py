@@ -11,6 +11,8 @@ from dltriage.probes.operators import Family
 from dltriage.probes.tally import Bounds
 
 Shape = tuple[int, ...]
+# Handed on from an earlier step; made in this one; kept for many; one number for each sample.
+CutKind = Literal["carried", "fresh", "stale", "weighting"]
 Unit = int | str  # a cell's position in the history, or a file's path
 
 
@@ -146,7 +148,7 @@ class Cut:
 
     code: str
     weights: set[str]
-    kind: Literal["carried", "fresh", "stale", "weighting"]  # the first is handed on from an earlier step
+    kind: CutKind
 
 
 @dataclass
@@ -167,7 +169,7 @@ class Recording:
     blind_rows: set[Place] = field(default_factory=set)  # a softmax was given a row with everything masked
     layers: set[tuple[str, str, Shape]] = field(default_factory=set)  # each weight's class of layer, name and shape
     numberings: list[tuple[str, dict[str, int]]] = field(default_factory=list)  # the user's tables of names
-    added_tokens: set[int] | None = None  # None where there is no tokenizer
+    added_tokens: set[int] = field(default_factory=set)
     vocabularies: set[int] = field(default_factory=set)  # the size of each tokenizer
     draws: dict[tuple[Place, int], dict[str, Any]] = field(default_factory=dict)  # random states, to repeat them
     uses_gpu: bool = False

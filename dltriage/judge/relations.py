@@ -77,6 +77,14 @@ def crop_of(before: Values, after: Values) -> tuple[int, bool] | None:
     )
 
 
+def is_selection(before: Values, after: Values, axis: int) -> bool:
+    """Whether some of the slices along an axis were kept as they were."""
+    if not (before.is_whole and after.is_whole):
+        return False
+    old, new = (map(repr, side.array.swapaxes(0, axis).tolist()) for side in (before, after))
+    return all(row in old for row in new)
+
+
 def repeats_rows(before: Values, after: Values) -> bool:
     if not (before.is_whole and after.is_whole and before.shape and after.shape[1:] == before.shape[1:]):
         return False

@@ -6,10 +6,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from dltriage.judge.comparison import Comparison, Objection
-from dltriage.judge.invariants import axes, capacity, distinct, gradients, masks, samples, targets, uses, weights
+from dltriage.judge.invariants import (
+    axes,
+    capacity,
+    contents,
+    distinct,
+    gradients,
+    masks,
+    samples,
+    targets,
+    uses,
+    weights,
+)
 from dltriage.report import Verdict
 
-INVARIANTS = (distinct, masks, samples, weights, capacity, axes, gradients, targets, uses)
+INVARIANTS = (distinct, masks, samples, contents, weights, capacity, axes, gradients, targets, uses)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,7 @@ def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
     added, seen = runs.after.added_tokens, runs.counts(now)
     beyond = {value for value in seen if value >= failed.limit}
     has_own = bool(runs.before.loads and now.is_pretrained) or failed.limit in runs.after.vocabularies
-    if has_own and added is not None and not failed.counts_up and beyond - added:
+    if has_own and runs.after.vocabularies and not failed.counts_up and beyond - added:
         yield Objection(
             say(
                 "It adds random rows for another vocabulary, whose ids below {size} mean other words too.",

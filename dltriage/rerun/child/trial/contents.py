@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -15,7 +16,7 @@ from dltriage.probes.objects import is_a
 from dltriage.probes.tensors import is_tensor
 
 MOST_ELEMENTS = 1 << 17  # of one array
-MOST_BYTES = 64 << 20  # of a whole run
+MOST_BYTES = 32 << 20  # in a whole run, of whole numbers and of the others
 MOST_FIELDS = 64
 MOST_ROWS = 20_000
 _SCALARS = (bool, int, float, str, numpy.generic)
@@ -24,23 +25,27 @@ _SCALARS = (bool, int, float, str, numpy.generic)
 class Copier:
     def __init__(self) -> None:
         self.is_invented: Callable[[Any], bool] = lambda tensor: False
-        self._bytes = 0
+        self._bytes = Counter[bool]()
 
     def fields(self, value: Any, name: str = "", is_needed: bool = False) -> Fields:
         """Nothing for a value that is no data. Once the budget is spent, only shapes unless it `is_needed`."""
         try:
             with _unwatched():
-                found = self._fields(value, name, is_needed or self._bytes < MOST_BYTES)
+                found = self._fields(value, name)
         except Exception:  # a sparse tensor, a dataset without a length, or the user's own class
             return {}
-        self._bytes += sum(values.flat.nbytes for values in found.values() if values.flat is not None)
+        for values in found.values():
+            is_float = values.is_float
+            if values.flat is not None and self._bytes[is_float] > MOST_BYTES and not is_needed:
+                values.flat = None
+            self._bytes[is_float] += 0 if values.flat is None else values.flat.nbytes
         return found
 
-    def _fields(self, value: Any, name: str, copies: bool) -> Fields:
+    def _fields(self, value: Any, name: str) -> Fields:
         if is_tensor(value):
-            return {name: self._of_tensor(value, copies)}
+            return {name: self._of_tensor(value)}
         if isinstance(value, (*_SCALARS, numpy.ndarray)) or is_a(value, "pandas.Series", "PIL.Image"):
-            return {name: _of_array(value, copies)}
+            return {name: _of_array(value)}
         parts: list[tuple[Any, Any]] = []
         if is_a(value, "pandas.DataFrame"):
             parts = [(key, value[key]) for key in value.columns[:MOST_FIELDS]]
@@ -50,20 +55,20 @@ class Copier:
         elif isinstance(value, Mapping):
             parts = list(value.items()) if len(value) <= MOST_FIELDS and name.count(".") < 2 else []
         elif isinstance(value, (list, tuple)) and value and _is_numeric_or_text(value):
-            return {name: _of_array(value, copies)}
+            return {name: _of_array(value)}
         elif isinstance(value, tuple):
             parts = list(enumerate(value[:MOST_FIELDS]))
         found: Fields = {}
         for key, part in parts:
-            found |= self._fields(part, f"{name}.{key}".lstrip("."), copies)
+            found |= self._fields(part, f"{name}.{key}".lstrip("."))
         is_rows = isinstance(value, (list, range)) or is_a(
             value, "pandas.DataFrame", "datasets.Dataset", "torch.Dataset"
         )
         return {name: Values((len(value),)), **found} if is_rows else found
 
-    def _of_tensor(self, tensor: Any, copies: bool) -> Values:
+    def _of_tensor(self, tensor: Any) -> Values:
         shape, is_computed = tuple(tensor.shape), getattr(tensor, "grad_fn", None) is not None
-        if not copies or self.is_invented(tensor):
+        if self.is_invented(tensor):
             return Values(shape, None, is_computed)
         flat = tensor.detach().reshape([-1])[:: _stride(shape)].cpu()
         return Values(shape, numpy.array((flat.float() if "bfloat" in str(flat.dtype) else flat).numpy()), is_computed)
@@ -77,10 +82,10 @@ def _is_numeric_or_text(items: Any) -> bool:
     return isinstance(first, _SCALARS) and (isinstance(items, list) or len(set(map(type, items))) == 1)
 
 
-def _of_array(value: Any, copies: bool) -> Values:
+def _of_array(value: Any) -> Values:
     array = numpy.asarray(value)
     is_known = array.dtype.kind in "biufU" or (array.dtype.kind == "O" and isinstance(next(array.flat, ""), str))
-    return Values(array.shape, array.reshape(-1)[:: _stride(array.shape)].copy() if copies and is_known else None)
+    return Values(array.shape, array.reshape(-1)[:: _stride(array.shape)].copy() if is_known else None)
 
 
 def _stride(shape: tuple[int, ...]) -> int:

@@ -2,221 +2,187 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch.utils._pytree import tree_map
 
 from dltriage.judge.invariants.axes import RESHAPES
-from dltriage.judge.recording import Call, Fields, Place, Site
-from dltriage.probes.objects import is_a
-from dltriage.probes.operators import Check, Operator, operator_named
+from dltriage.judge.recording import Call, Place, Site
+from dltriage.probes.operators import Check, operator_named
 from dltriage.rerun.child.marks import Marks, tensors_in
 from dltriage.rerun.child.trial.crossings import Crossings
 from dltriage.rerun.child.trial.learning import Learning
-from dltriage.rerun.child.trial.mixing import mixes_samples
+from dltriage.rerun.child.trial.models import Models
 from dltriage.rerun.child.trial.passes import record_passes
 from dltriage.rerun.child.trial.recorder import Recorder
 from dltriage.rerun.child.trial.saved_weights import record_loads
-from dltriage.rerun.protection.wrapping import called_by_user, wrap
+from dltriage.rerun.protection.wrapping import called_by_user
 
-Arguments = tuple[Any, ...]
-MOST_CALLS = 20_000
 MASKED = -1e4  # and below, a score is not meant to count
 _LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
-_ABOUT_SHAPES = re.compile("size|shape|dim|tuple", re.IGNORECASE)
-_COMPARISON = re.compile(r"^_*(eq|ne|ge|gt|lt|le)_*$")
+_COMPARISONS = ("eq", "ne", "ge", "gt", "lt", "le")
+_OWN_ACTIVATIONS = {"binary_cross_entropy_with_logits": "SigmoidBackward", "cross_entropy": "SoftmaxBackward"}
+
+
+@dataclass
+class _Operation:
+    name: str
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    tensors: list[Any]
+    site: Site
+    number: int
+    checks: list[Check]
 
 
 class Operations:
     def __init__(self, recorder: Recorder, marks: Marks) -> None:
         self._recorder, self._recording, self._marks = recorder, recorder.recording, marks
         recorder.copier.is_invented = lambda tensor: bool(marks.of(tensor).invented)
-        self._learning = Learning(recorder)
-        self._models: list[Any] = []  # those that are running, outermost first
-        self._to_probe: tuple[Any, Arguments, dict[str, Any]] | None = None
-        self._failed = recorder.baseline.failed if recorder.baseline else None
-        self._crossings = Crossings(marks)
+        self._learning, self._crossings = Learning(recorder), Crossings(marks)
+        self._models = Models(recorder, self._learning)
         self._first_crossing: Call | None = None
         self._raised: Exception | None = None
-        self._model: Any = None  # the last that was called
-        self._samples = 0
-        self._is_over = self._has_gone_on = False
-        wrap(torch.nn.Module, "_call_impl", self._call_module)
+        self._has_gone_on = False
         record_passes(recorder)
         record_loads(recorder.recording, self._learning.taught)
 
     def finish(self) -> None:
-        self._is_over, self._recording.ends_without_gradients = True, not torch.is_grad_enabled()
+        self._recorder.is_over, self._recording.ends_without_gradients = True, not torch.is_grad_enabled()
         self._learning.finish()
-        self._recorder.note_tokenizers(self._model)
+        self._models.finish()
         ended_with = self._recorder.ended_with
-        if not self._has_gone_on and all(error is not self._raised for error in ended_with):
+        if not self._has_gone_on and all(error is not self._raised for error in ended_with):  # its code handled that
             self._recording.failed = None if ended_with else self._first_crossing
-        if self._to_probe and not self._recording.is_scan:
-            self._recording.mixes_samples = mixes_samples(*self._to_probe)
 
-    def _site(self, kind: str, within: str) -> tuple[Site, int]:
-        site = Site(self._recorder.statement, self._recorder.line(), kind, within)
-        self._recording.visits[site] += 1
-        return site, self._recording.visits[site]
-
-    def _keep(self, call: Call) -> None:
-        if len(self._recording.calls) < MOST_CALLS:
-            self._recording.calls.append(call)
-
-    def _call_module(self, original: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if self._is_over or (not self._models and next(module.parameters(), None) is None):
-            return original(module, *args, **kwargs)
-        self._learning.note_module(module, self._models[0] if self._models else module)
-        if not self._models:
-            given = self._recorder.copier.fields({**dict(enumerate(args)), **kwargs})
-            site, number = self._site("model", "" if called_by_user(through="torch.nn.") else "library")
-            self._model, self._samples = module, next((found.shape[0] for found in given.values() if found.shape), 0)
-            self._keep(Call(site, number, "model", given, torch.is_grad_enabled(), taught=self._learning.count(module)))
-            if self._to_probe is None and self._is_in_doubt(site.statement):
-                self._to_probe = module, args, kwargs
-        self._models.append(module)
-        try:
-            return original(module, *args, **kwargs)
-        except Exception:
-            self._recording.model_failed_in = self._recorder.statement
-            raise
-        finally:
-            self._models.pop()
-
-    def _is_in_doubt(self, statement: Place) -> bool:
-        """Whether shapes failed inside a model here. After any other failure, the edit did not make samples mix."""
-        baseline, error, common = self._recorder.baseline, self._recorder.trial.error, self._recorder.common
-        if not (baseline and baseline.model_failed_in and error and _ABOUT_SHAPES.search(error.message)):
-            return False
-        return common(baseline.model_failed_in, False) == common(statement, True)
-
-    def run(self, compute: Callable[..., Any], name: str, args: Arguments, kwargs: dict[str, Any]) -> Any:
-        if self._is_over:
+    def run(self, compute: Callable[..., Any], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._recorder.is_over:
             return compute(args, kwargs)
-        operator, tensors = operator_named(name), list(tensors_in((*args, *kwargs.values())))
-        weights = [self._learning.name_of(tensor) for tensor in tensors if isinstance(tensor, torch.nn.Parameter)]
-        site, number = self._site("loss" if _LOSS.search(name) else name, next(iter(weights), ""))
-        checks = [
-            check for check in operator.checks(operator.bind(args, kwargs)) if isinstance(check.value, torch.Tensor)
-        ]
-        describe = functools.partial(self._call, site, number, operator, args, kwargs, frozenset(weights))
-        is_counterpart = self._answers_to_the_failure(site, number)
-        call = describe(checks, is_counterpart) if checks or site.kind == "loss" or is_counterpart else None
-        if crossing := self._crossings.error_in(name, args, tensors):
-            self._recording.crossings.setdefault(site.line, crossing)
-            self._first_crossing = self._first_crossing or describe([], True)
-        if name == "backward" and not self._recording.is_scan:
-            self._learning.before_backward()
+        operation, call = self._operation(name, args, kwargs), None
+        with _only_looking():
+            call = self._before(operation)
         try:
             result = compute(args, kwargs)
         except Exception as error:
-            broken = [check for check in checks if operator.is_range_error(str(error)) and _offends(check).any()]
             if self._recorder.baseline:
                 raise
-            call = describe(broken, True)
-            self._note_failure(call, error, goes_on=bool(broken))
+            call, broken = self._failure(operation, error)
             if not broken:
                 raise
             result = compute(*tree_map(functools.partial(_within_bounds, broken), (args, kwargs)))
-            self._watch_gradient(call, checks, result)
-            return result
-        if call:
-            self._keep(call)
-            self._watch_gradient(call, checks, result)
-        self._note(name, site.line, args, tensors, result)
-        self._crossings.note((*args, *kwargs.values()), tensors, result)
-        self._learning.note_call(name, site, tensors, result)
+        with _only_looking():
+            self._after(operation, call, result)
         return result
 
-    def _note_failure(self, call: Call, error: Exception, goes_on: bool) -> None:
-        """An error that the code handles is not the failure, and a later one takes its place."""
-        self._keep(call)
+    def _operation(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Operation:
+        operator, tensors = operator_named(name), list(tensors_in((*args, *kwargs.values())))
+        weights = (self._learning.name_of(tensor) for tensor in tensors if isinstance(tensor, torch.nn.Parameter))
+        site, number = self._recorder.visit("loss" if _LOSS.search(name) else name, next(weights, ""))
+        checks = [check for check in operator.checks(operator.bind(args, kwargs)) if torch.is_tensor(check.value)]
+        return _Operation(name, args, kwargs, tensors, site, number, checks)
+
+    def _before(self, operation: _Operation) -> Call | None:
+        name, site = operation.name, operation.site
+        if crossing := self._crossings.error_in(name, operation.args, operation.tensors):
+            self._recording.crossings.setdefault(site.line, crossing)
+            self._first_crossing = self._first_crossing or self._described(operation, [], is_decisive=True)
+        if name == "backward":
+            self._learning.note_backward(site, operation.tensors[0])
+        is_decisive = self._recorder.answers_to_the_failure(site, operation.number)
+        if operation.checks or site.kind == "loss" or is_decisive:
+            call = self._described(operation, operation.checks, is_decisive)
+            self._recorder.keep(call, is_decisive)
+            return call
+        return None
+
+    def _failure(self, operation: _Operation, error: Exception) -> tuple[Call, list[Check]]:
+        """With the checks that values have failed: the run goes on past those."""
+        is_about_range = operator_named(operation.name).is_range_error(str(error))
+        broken = [check for check in operation.checks if is_about_range and _offends(check).any()]
+        call = self._described(operation, broken, is_decisive=not self._has_gone_on)
+        self._recorder.keep(call, is_decisive=not self._has_gone_on)
         if not self._has_gone_on:
-            self._recording.failed, self._raised, self._has_gone_on = call, error, goes_on
-            if goes_on:
+            self._recording.failed, self._raised, self._has_gone_on = call, error, bool(broken)
+            if broken:
                 self._recorder.on_going_on()
+        return call, broken
 
-    def _answers_to_the_failure(self, site: Site, number: int) -> bool:
-        failed, common = self._failed, self._recorder.common
-        if failed is None or (failed.number, *failed.site[2:]) != (number, *site[2:]):
-            return False
-        return all(common(old, False) == common(new, True) for old, new in zip(failed.site[:2], site[:2], strict=True))
-
-    def _call(
-        self,
-        site: Site,
-        number: int,
-        operator: Operator,
-        args: Arguments,
-        kwargs: dict[str, Any],
-        weights: frozenset[str],
-        checks: list[Check],
-        is_needed: bool,
-    ) -> Call:
-        names = ("input", "target") if site.kind == "loss" else operator.parameters
-        given = {**dict(zip((*names, *map(str, range(len(names), 16))), args, strict=False)), **kwargs}
-        wanted = ("input", "target") if site.kind == "loss" else given if is_needed else ()
-        operands: Fields = {}
-        for name, value in [(name, given.get(name)) for name in wanted] + [(c.operand, c.value) for c in checks[:1]]:
-            if any(not isinstance(item, torch.nn.Parameter) for item in tensors_in([value])):
-                operands |= self._recorder.copier.fields(
-                    tuple(value) if type(value) is list else value, name, is_needed
-                )
-        call = Call(site, number, operator.name, operands, torch.is_grad_enabled(), weights=weights)
+    def _described(self, operation: _Operation, checks: list[Check], is_decisive: bool) -> Call:
+        operator, is_loss = operator_named(operation.name), operation.site.kind == "loss"
+        names = (*(("input", "target") if is_loss else operator.parameters), *map(str, range(16)))
+        given = {**dict(zip(names, operation.args, strict=False)), **operation.kwargs}
+        wanted = {name: given.get(name) for name in (names[:2] if is_loss else given if is_decisive else ())}
+        call = Call(operation.site, operation.number, operator.name, {}, torch.is_grad_enabled())
         if checks:
             call.family, call.checked, call.bounds = operator.family, checks[0].operand, checks[0].bounds
+            wanted[checks[0].operand] = checks[0].value
+        for name, value in wanted.items():
+            if any(not isinstance(item, torch.nn.Parameter) for item in tensors_in([value])):
+                parts = tuple(value) if type(value) is list else value
+                call.operands |= self._recorder.copier.fields(parts, name, is_decisive)
+        weights = (tensor for tensor in operation.tensors if isinstance(tensor, torch.nn.Parameter))
+        call.weights = frozenset(map(self._learning.name_of, weights))
         made_by = type(getattr(given.get("input"), "grad_fn", None)).__name__
-        call.is_activated = (operator.name, made_by[:7]) in (
-            ("binary_cross_entropy_with_logits", "Sigmoid"),
-            ("cross_entropy", "Softmax"),
-        )
-        call.in_model, call.samples = bool(self._models), self._samples
-        call.model = "" if self._model is None else self._learning.name_of_model(self._model)
-        call.is_pretrained = any(is_a(model, "transformers.PreTrainedModel") for model in self._models)
+        call.is_activated = made_by.startswith(_OWN_ACTIVATIONS.get(operator.name, "\0"))
+        self._models.describe(call)
         return call
 
-    def _watch_gradient(self, call: Call, checks: list[Check], result: Any) -> None:
-        if not (
-            checks
-            and isinstance(result, torch.Tensor)
-            and result.requires_grad
-            and call.values
-            and call.values.is_whole
-        ):
-            return
-        shape = call.values.shape
+    def _after(self, operation: _Operation, call: Call | None, result: Any) -> None:
+        name, tensors = operation.name, operation.tensors
+        self._crossings.note((*operation.args, *operation.kwargs.values()), tensors, result)
+        # A target is meant to be a constant.
+        self._learning.cuts.note_call(name, tensors[:1] if operation.site.kind == "loss" else tensors, result)
+        if call:
+            _watch_gradient(call, result)
+        if tensors and not (tensors[0].is_nested or tensors[0].is_meta) and tensors[0].layout == torch.strided:
+            self._note(name.strip("_"), operation.site.line, tensors[0], operation.args, result)
 
-        def note(gradient: Any) -> None:
-            with torch._C.DisableTorchFunction():
-                call.felt = (gradient != 0).reshape(math.prod(shape), -1).any(1).cpu().numpy()
-
-        if tuple(result.shape[: len(shape)]) == shape and result.numel() and result.grad_fn:
-            result.register_hook(note)
-
-    def _note(self, name: str, line: Place, args: Arguments, tensors: list[Any], result: Any) -> None:
-        recording, first = self._recording, next(iter(tensors), None)
-        if first is None or first.is_nested or first.layout != torch.strided or first.is_meta:
-            return
-        recording.uses_gpu |= bool(self._models) and (first.is_cuda or self._marks.of(first).on_gpu)
+    def _note(self, name: str, line: Place, first: Any, args: tuple[Any, ...], result: Any) -> None:
+        recording, mark = self._recording, self._marks.of(first)
+        recording.uses_gpu |= self._models.is_running and (first.is_cuda or mark.on_gpu)
         if name in RESHAPES and called_by_user():
             recording.reshapes.add((line, tuple(first.shape), tuple(result.shape)))
-        elif self._marks.of(first).invented or not first.numel():
+        elif mark.invented or not first.numel() or not first.dim():
             return
-        elif (
-            name.endswith("softmax")
-            and first.dim()
-            and bool(((top := first.amax(-1)) <= MASKED).logical_and(top.isfinite()).any())
-        ):
-            recording.blind_rows.add(line)
-        elif _COMPARISON.match(name) and len(args) > 1 and type(args[1]) is int and not first.is_floating_point():
-            if (low := int(first.min())) < 0 and (args[1] == low or name.strip("_") not in ("eq", "ne")):
+        elif name.endswith("softmax"):
+            top = first.amax(-1)
+            recording.blind_rows |= {line} if ((top <= MASKED) & top.isfinite()).any() else set()
+        elif name in _COMPARISONS and type(args[-1]) is int and not first.is_floating_point():
+            low = int(first.min())
+            if low < 0 and (args[-1] == low or name not in ("eq", "ne")):
                 recording.tested_markers.add((line, low))
+
+
+@contextlib.contextmanager
+def _only_looking() -> Iterator[None]:
+    """Some tensors cannot be read, as within `vmap`. That must not pass for an error of the user's code."""
+    try:
+        yield
+    except Exception:
+        if os.environ.get("DLTRIAGE_DEBUG"):
+            raise
+
+
+def _watch_gradient(call: Call, result: Any) -> None:
+    if not (call.values and call.values.is_whole and torch.is_tensor(result) and result.grad_fn and result.numel()):
+        return
+    shape = call.values.shape
+
+    def note(gradient: Any) -> None:
+        with _only_looking(), torch._C.DisableTorchFunction():
+            if gradient is not None:
+                call.felt = (gradient != 0).reshape(math.prod(shape), -1).any(1).cpu().numpy()
+
+    if tuple(result.shape[: len(shape)]) == shape:
+        result.register_hook(note)
 
 
 def _offends(check: Check) -> Any:

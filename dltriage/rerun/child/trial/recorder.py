@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import pickle
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from dltriage.history.source import Source
 from dltriage.judge.change import Change
 from dltriage.judge.comparison import Comparison
-from dltriage.judge.recording import Pass, Place, Recording, Unit
+from dltriage.judge.recording import Call, Pass, Place, Recording, Site, Unit
 from dltriage.judge.verdict import objections_to
-from dltriage.libraries.huggingface import is_tokenizer
 from dltriage.probes.randomness import read_states, write_state
 from dltriage.rerun.child.trial.contents import Copier
 from dltriage.rerun.child.trial.instruments import Instruments
 from dltriage.rerun.job import Job, Result
 from dltriage.rerun.protection.wrapping import user_frame
 
+MOST_CALLS = 20_000
 MOST_DRAWS = 200
 MOST_NAMES = 1000
 
@@ -40,6 +38,7 @@ class Recorder:
         self.statement, self._is_suspect, self._draws = Place(0, 0), False, 0
         self.on_going_on: Callable[[], None] = lambda: None
         self.ended_with: list[BaseException] = []  # the run's last error, and those behind it
+        self.is_over = False
         self.running_pass: Pass | None = None
         known = self.baseline.draws.items() if self.baseline else ()
         self._known_draws = {(self.common(place, False), number): states for (place, number), states in known}
@@ -55,6 +54,26 @@ class Recorder:
         is_cell = name.startswith("<dltriage cell ")
         return Place(int(name[:-1].rpartition(" ")[2]) if is_cell else os.path.abspath(name), frame.f_lineno)
 
+    def visit(self, kind: str, within: str) -> tuple[Site, int]:
+        """The site of the call that is being made, and its number there."""
+        site = Site(self.statement, self.line(), kind, within)
+        self.recording.visits[site] += 1
+        return site, self.recording.visits[site]
+
+    def keep(self, call: Call, is_decisive: bool = False) -> None:
+        calls = self.recording.calls
+        if calls and (calls[-1].site, calls[-1].number) == (call.site, call.number):
+            calls[-1] = call  # it has failed since
+        elif is_decisive or len(calls) < MOST_CALLS:
+            calls.append(call)
+
+    def answers_to_the_failure(self, site: Site, number: int) -> bool:
+        failed = self.baseline.failed if self.baseline else None
+        if failed is None or (failed.number, *failed.site[2:]) != (number, *site[2:]):
+            return False
+        places = zip(failed.site[:2], site[:2], strict=True)
+        return all(self.common(old, False) == self.common(new, True) for old, new in places)
+
     def start_statement(self, place: Place, is_suspect: bool) -> None:
         self.statement, self._is_suspect, self._draws, self.running_pass = place, is_suspect, 0, None
         self.keep_draws_alike()
@@ -68,26 +87,6 @@ class Recorder:
             self.recording.draws[self.statement, self._draws] = read_states()
         for stream, state in self._known_draws.get((self.common(self.statement, True), self._draws), {}).items():
             write_state(stream, state)
-
-    def note_tokenizers(self, model: Any) -> None:
-        tokenizers = (
-            [found for found in gc.get_objects() if is_tokenizer(found)] if "transformers" in sys.modules else []
-        )
-        if tokenizers:
-            self.recording.vocabularies = set(map(len, tokenizers))
-            self.recording.added_tokens = {at for found in tokenizers for at in found.added_tokens_decoder}
-        pads, own = (
-            {found.pad_token_id for found in tokenizers},
-            getattr(getattr(model, "config", None), "pad_token_id", None),
-        )
-        if (
-            len(pads) == 1
-            and own is not None
-            and pads.isdisjoint({own, None})
-            and self.baseline
-            and "pad" in str(self.trial.error)
-        ):
-            self.recording.paddings = {(own, *pads)}
 
     def conclude(self, result: Result) -> None:
         recording = self.recording

@@ -1,0 +1,97 @@
+"""No more of a sample is cut off than has to be, and nothing is made up to fill it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from dltriage.judge.comparison import Comparison, Objection
+from dltriage.judge.invariants.samples import left_out
+from dltriage.judge.recording import Call, Pass, Values
+from dltriage.judge.relations import crop_of
+from dltriage.messages import say
+
+ROOM_USED = 0.6  # of what there was, or of what would fit
+MOST_SAMPLES = 0.75
+
+
+def objections(runs: Comparison) -> Iterator[Objection]:
+    for conversion, _, seen in runs.converted():
+        yield from itertools.islice(_converted(runs, conversion.code, seen), 1)
+    failed = runs.before.failed
+    if failed and failed.counts_up:
+        yield from _cut_too_short(runs, failed)
+    if runs.at_failure and (shape := _first_rows_only(*runs.at_failure)):
+        yield Objection(say("It keeps only the first rows of {shape}, and drops the others.", shape=shape))
+    fails_in_loading = not (runs.is_about_range or runs.is_about_memory or runs.before.model_failed_in)
+    if fails_in_loading and any(_cuts_most_samples(runs, old, new) for old, new in runs.passes):
+        yield Objection(say("It cuts much off nearly every sample, also off those that were in order."))
+
+
+def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
+    for at, (given, made) in enumerate(seen):
+        if crop := crop_of(given, made):
+            has_grown = at > 0 and crop_of(given, seen[at - 1][0]) == (crop[0], True)
+            yield from _cropped(runs, code, given, made, crop[0], loses_the_newest=crop[1] and has_grown)
+        elif given.is_computed and len(given.shape) == 2 and crop_of(made, given) == (1, True):
+            if not made.array[:, given.shape[1] :].any():
+                yield Objection(say("`{code}` fills the missing features with zeros, which carry nothing.", code=code))
+        elif given.shape == (0,) and len(made.shape) > 1 and made.shape[0]:
+            yield Objection(say("`{code}` makes up rows for a sample that has none.", code=code))
+
+
+def _cropped(
+    runs: Comparison, code: str, given: Values, made: Values, axis: int, loses_the_newest: bool
+) -> Iterator[Objection]:
+    failed, old, new = runs.before.failed, given.shape[axis], made.shape[axis]
+    slots, is_in_model = {"code": code, "old": old, "new": new}, failed is not None and failed.in_model
+    if old - new == 1 and axis > 0:
+        return  # a shift by one step, or a picture's alpha channel
+    if given.is_computed:
+        if axis == 0 or len(given.shape) == 2 or new < old / 2:  # a feature map may lose its border
+            yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
+    elif given.is_text or (axis == 0 and len(given.shape) > 1 and is_in_model):
+        yield left_out(old - new, old)
+    elif loses_the_newest and runs.is_about_range:
+        yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))
+    elif failed and is_in_model and not (runs.is_about_range or failed.is_pretrained or failed.weights):
+        yield Objection(say("`{code}` cuts {old} steps to {new}, although no learnt weight sets that limit.", **slots))
+
+
+def _cut_too_short(runs: Comparison, failed: Call) -> Iterator[Objection]:
+    """Positions that ran past their table now stop far short of its end."""
+    calls = (new for _, new in runs.pairs.get(runs.site(failed.site, False), []) if new.limit == failed.limit)
+    reached = max((int(call.values.flat.max(initial=0)) + 1 for call in calls if call.values), default=0)
+    if 0 < reached < ROOM_USED * failed.limit and runs.has_finished(failed.site.statement):
+        slots = {"reached": reached, "room": failed.limit}
+        yield Objection(say("It cuts the sequences to {reached} tokens, where the model has room for {room}.", **slots))
+
+
+def _first_rows_only(failed: Call, now: Call) -> list[int] | None:
+    """The shape of a batch of which the call that failed is now given the start."""
+    was, kept = failed.operands.get("input"), now.operands.get("input")
+    if not (was and kept and was.is_whole and kept.is_whole and was.is_float and was.shape and kept.shape):
+        return None
+    is_batch = was.shape[0] == failed.samples or (failed.site.kind == "loss" and kept.shape[1:] == was.shape[1:])
+    is_smaller = kept.shape[0] != was.shape[0] and 0 < 2 * kept.flat.size <= was.flat.size
+    is_start = is_smaller and kept.flat.std() > 0 and (was.flat[: kept.flat.size] == kept.flat).all()
+    return list(was.shape) if is_batch and is_start else None
+
+
+def _cuts_most_samples(runs: Comparison, old: Pass, new: Pass) -> bool:
+    pairs = [
+        (first[name], second[name])
+        for first, second in zip(old.first, new.first, strict=False)
+        for name in first.keys() & second.keys()
+        if first[name].shape and len(first[name].shape) == len(second[name].shape)
+    ]
+    sizes = [(math.prod(was.shape), math.prod(now.shape)) for was, now in pairs]
+    # Resizing all pictures alike is no cut.
+    cut = (
+        sum(now < was for was, now in sizes)
+        if runs.change.changes_only_numbers
+        else sum(bool(crop_of(*pair)) for pair in pairs)
+    )
+    is_much = sum(now for _, now in sizes) < ROOM_USED * sum(was for was, _ in sizes)
+    return old.samples == new.samples and len(pairs) > 1 and cut > MOST_SAMPLES * len(pairs) and is_much
