@@ -111,6 +111,17 @@ class Change:
     def changes_only_numbers(self) -> bool:
         return all(syntax.number(swap.new) is not None for swap in self.swaps)
 
+    @property
+    def only_shortens_a_count(self) -> bool:
+        """As `len(series) - window`, which leaves out no data, and only samples that never were."""
+        return all(
+            ".Sub" in _leaves([swap.new]) and swap.old is not None and "len" in _leaves([self._statement(swap)])
+            for swap in self.swaps
+        )
+
+    def _statement(self, swap: Swap) -> ast.AST | None:
+        return swap.old and self.before[swap.unit].statement_of(swap.old)
+
     def _writes_no_value(self, added: Iterable[str]) -> bool:
         return all(self.is_work(leaf) or leaf.startswith(_TEXT) or leaf in (".map", ".transform") for leaf in added)
 

@@ -169,9 +169,3 @@ def _probabilities(old: Call, new: Call) -> Iterator[Objection]:
     for name in old.operands.keys() & new.operands.keys():
         if found := flattening(old.operands[name], new.operands[name]):
             yield _flattened(*found)
-    was, now = old.values, new.values
-    if old.family == "sampling" and was and now and was.is_whole and are_paired(was, now):
-        rows = now.flat.reshape(-1, now.shape[-1])
-        were_nan = (was.flat != was.flat).reshape(rows.shape).all(1)
-        if were_nan.any() and (rows[were_nan] == rows[were_nan][:, :1]).all():
-            yield Objection(say("It draws blindly, with equal odds, wherever the probabilities were NaN."))

@@ -34,7 +34,7 @@ def left_out(count: int, whole: int) -> Objection:
 def _of_pass(runs: Comparison, old: Pass, new: Pass) -> Iterator[Objection]:
     is_training = new.steps or (runs.after.is_scan and new.is_shuffled)
     is_rebatched = new.batch_size != old.batch_size and not runs.is_about_memory
-    if new.samples < old.samples:
+    if new.samples < old.samples and not (runs.change.only_shortens_a_count and not runs.is_about_range):
         yield left_out(old.samples - new.samples, old.samples)
     elif new.lost and not old.lost:
         yield left_out(new.lost, new.samples or new.lost)
