@@ -51,9 +51,19 @@ class CallRule(Rule):
         side: Side | None = None,
         grounds: Grounds,
     ) -> Finding:
-        lines = origins_of([*origins, mismatch.site])
+        lines, said = origins_of([*origins, mismatch.site]), re.search(self.wording, mismatch.message[:5000])
+        quoted = len(said[0]) if said else 0
         return hypothesis(
-            self.name, headline, explanation, advice, evidence, lines, patches, side=side, grounds=grounds
+            self.name,
+            headline,
+            explanation,
+            advice,
+            evidence,
+            lines,
+            patches,
+            side=side,
+            grounds=grounds,
+            quoted=quoted,
         )
 
 

@@ -34,7 +34,7 @@ class Hypothesis(Finding):
     """A finding that has yet to be ranked. Its `question` is the one whose answer would settle it."""
 
     grounds: Grounds = NO_GROUNDS
-    quoted: int = 0  # how many characters of the error's text it accounts for, where that text is all there is
+    quoted: int = 0  # how many characters of the error's text it accounts for
 
 
 def hypothesis(

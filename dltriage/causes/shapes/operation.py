@@ -6,7 +6,7 @@ The card makes no guess. It shows the user's failing expression, with each opera
 import ast
 
 from dltriage.causes.call_rule import CallRule
-from dltriage.judge.hypothesis import MEASURED, RESTATES
+from dltriage.judge.hypothesis import RESTATES
 from dltriage.messages import say, shorten
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.samples import row_being_read
@@ -57,5 +57,5 @@ class FailedOperation(CallRule):
                 Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row))) if row is not None else None,
                 *(shapes.layers_row(mismatch, operand) for operand in mismatch.tensors[:1]),
             ],
-            grounds=RESTATES | MEASURED.when(mismatch.tensors),
+            grounds=RESTATES,
         )
