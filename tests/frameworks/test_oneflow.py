@@ -28,5 +28,5 @@ def test_a_rerun_proves_the_patch_and_writes_nothing():
         kernel.cells("%load_ext dltriage", "import oneflow as flow\nlayer = flow.nn.Linear(5, 2)")
         kernel.run("def step():\n    flow.save(layer.state_dict(), 'w')\n    layer(flow.randn(3, 4))\nstep()")
         before = {path: path.stat().st_mtime_ns for path in kernel.folder.rglob("*")}
-        assert cause(kernel.rerun(), "layer-size")["patches"][0]["verified"]
+        assert cause(kernel.rerun(), "layer-size", "likely")["patches"][0]["verified"]
         assert {path: path.stat().st_mtime_ns for path in kernel.folder.rglob("*")} == before

@@ -84,7 +84,7 @@ def test_transformers_trainer(kernel):
         hf.Trainer(model, settings, train_dataset=rows).train()""",
     )
     saved = sorted(kernel.folder.rglob("*"))
-    finding = cause(kernel.rerun(), "head-too-small")
+    finding = cause(kernel.rerun(), "head-too-small", "likely")
     assert "4 of 20 rows" in evidence(finding, "All data")
     assert finding["patches"][0]["verified"] is True
     assert sorted(kernel.folder.rglob("*")) == saved

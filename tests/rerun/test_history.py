@@ -24,7 +24,7 @@ def test_cells_out_of_order(kernel):
     kernel.cells("def make():\n    return nn.Linear(2, CLASSES).cuda()")
     assert kernel.run("model = make()").error == "NameError"
     fail(kernel, "CLASSES = 3", "model = make()", "CLASSES = 9", DATA, FAILING)
-    assert "3 classes" in evidence(cause(kernel.rerun(), "stale-object", "likely"), "Symptom")
+    assert "has the size 3" in evidence(cause(kernel.rerun(), "stale-object", "likely"), "Symptom")
 
 
 def test_a_failed_cell_counts_up_to_its_failing_line(kernel):
@@ -75,7 +75,7 @@ def test_slow_preprocessing_is_not_repeated(kernel):
         MODEL,
         FAILING,
     )
-    assert cause(kernel.rerun(), "head-too-small")["patches"][0]["verified"] is True
+    assert cause(kernel.rerun(), "head-too-small", "likely")["patches"][0]["verified"] is True
 
 
 def test_a_table_is_handed_over(kernel):

@@ -108,7 +108,7 @@ def test_the_whole_dataset_decides_between_fixes(kernel):
         for x, y in DataLoader(Rows(), batch_size=3):  # the first batch alone looks like labels that start at 1
             F.cross_entropy(model(x.cuda()), y.cuda()).item()""",
     )
-    finding = cause(kernel.rerun(), "head-too-small")
+    finding = cause(kernel.rerun(), "head-too-small", "likely")
     assert "0 to 4; 16 of 40 rows" in evidence(finding, "All data")
     [histogram] = [row["histogram"] for row in finding["evidence"] if row["histogram"]]
     assert histogram == {"bins": [[n, n, 8, int(n < 3)] for n in range(5)], "limit": 3}

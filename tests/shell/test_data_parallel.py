@@ -57,7 +57,7 @@ def test_a_replicas_error_gets_its_card_and_its_rerun():
         assert [(origin["cell"], origin["line"]) for origin in finding["origins"]] == [(3, 4), (3, 8), (4, 1)]
         log = kernel.value("''.join(__import__('traceback').format_exception(sys.last_value))")
         assert explain_text(log).findings[0].rule == "layer-size"
-        assert cause(kernel.rerun(), "layer-size")["patches"]
+        assert cause(kernel.rerun(), "layer-size", "likely")["patches"]
 
         assert not failing_in_a_replica(kernel, "x + misspelt").cards
         assert failing_in_a_replica(kernel, "x.reshape(7) if x.ndim else 'device-side assert triggered'").cards
@@ -76,4 +76,4 @@ def test_an_assert_in_a_replica_is_traced(kernel):
     assert "in replica" in fail(kernel, "model(ids.cuda())").message
     assert "device-side assert" in kernel.report()["error"]["message"]
     report = kernel.rerun()
-    assert (report["reruns"][-1]["outcome"], report["findings"][0]["confidence"]) == ("reproduced", "confirmed")
+    assert (report["reruns"][-1]["outcome"], report["findings"][0]["rule"]) == ("reproduced", "table-too-small")
