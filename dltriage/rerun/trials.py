@@ -19,7 +19,7 @@ from dltriage.rerun.patched import PatchedHistory, apply_edits
 from dltriage.rerun.plan import Plan, Planner
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import QUICK_BYTES, Limits, Runner
-from dltriage.rerun.verdicts import breakage, judgement_on, next_finding
+from dltriage.rerun.verdicts import breakage, has_spoilt_its_call, judgement_on, next_finding
 
 EARLIER_SECONDS = 20.0
 
@@ -34,7 +34,7 @@ class Trials:
         self._baselines: dict[Method, Result] = {}
 
     def judge(self, edits: list[Edit], finding: Finding | None, blamed: str | None) -> tuple[Judgement, Finding | None]:
-        """With the cause of the next failure, if the edit leads to one. Raises as `RerunProcess.run` does."""
+        """With the cause of the next failure, unless the edit made it. Raises as `RerunProcess.run` does."""
         patched, planner, plan = self._planned(edits)
         for method in self._methods(plan):
             baseline = self._baseline(method)
@@ -50,14 +50,16 @@ class Trials:
             result = self._run(plan, planner)
             if not result.needs_values and (result.verdict == "passed" or result.got_past or result.is_about_range):
                 break
-        again = None
+        again = stop = None
         if result.verdict == "different-error" and all(found.is_doubt for found in result.objections):
             plan.job.trial = None
-            again = next_finding(self._run(plan, planner))
+            diagnosed = self._run(plan, planner)
+            again, stop = next_finding(diagnosed), None if diagnosed.got_past else diagnosed.milestone
         judgement = judgement_on(result, self._runner.error, finding, again)
         if judgement.verdict in ("mends", "unsure") and (broken := self._broken_by(edits)):
             return breakage(broken), None
-        return judgement, again
+        is_own_doing = finding and stop and again and has_spoilt_its_call(self._milestone, finding, stop, again)
+        return judgement, None if is_own_doing else again
 
     def _methods(self, plan: Plan) -> list[Method]:
         """Real arithmetic proves more, and is used where it is quick."""

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import re
 
+from dltriage.history.source import Source
+from dltriage.judge.change import Change
 from dltriage.judge.verdict import Judgement, weigh
 from dltriage.messages import say, sentences, shorten
 from dltriage.report import Edit, Error, Evidence, Finding, Patch, Report, Rerun
-from dltriage.rerun.job import Result
+from dltriage.rerun.job import Milestone, Result
 from dltriage.rerun.patched import combine
 
 _FROM_THE_PROTECTION = ("EOFError", "OfflineModeIsEnabled", "PermissionError")
@@ -113,14 +116,36 @@ def extend_patch(patch: Patch, finding: Finding, again: Finding | None) -> bool:
     if again is None or again.rule != finding.rule or not again.patches:
         return False
     edits = combine(patch.edits, again.patches[0].edits)
-    if _places_changed(edits) <= _places_changed(patch.edits):
-        return False  # it would only redo its own change
+    is_elsewhere = not any(_overlap(first, second) for first in patch.edits for second in again.patches[0].edits)
+    if not is_elsewhere or _places_changed(edits) <= _places_changed(patch.edits):
+        return False  # it would only redo or undo its own change
     patch.edits = edits
     finding.evidence.append(Evidence(say("Also mended"), say("{headline}.", headline=again.headline)))
     finding.origins += [
         origin for origin in again.origins[:1] if origin.source in "".join(edit.before or "" for edit in edits)
     ]
     return True
+
+
+def has_spoilt_its_call(before: Milestone, finding: Finding, after: Milestone, again: Finding) -> bool:
+    """Whether the very call that failed now fails for another reason, which is then of the patch's own making."""
+    calls = {(at.operation, at.calls, at.steps) for at in (before, after)}
+    return bool(before.operation) and len(calls) == 1 and finding.headline != again.headline
+
+
+def _overlap(first: Edit, second: Edit) -> bool:
+    """Whether `second` changes code that `first` wrote, or wraps it."""
+    if (first.path, first.after) != (second.path, second.before):
+        return False
+    old, between, new = (Source(text or "", path=first.path) for text in (first.before, first.after, second.after))
+    written = {part for swap in Change({0: old}, {0: between}).swaps if swap.new for part in _code_in(swap.new)}
+    replaced = (part for swap in Change({0: between}, {0: new}).swaps if swap.old for part in _code_in(swap.old))
+    return not written.isdisjoint(replaced)
+
+
+def _code_in(node: ast.AST) -> list[ast.AST]:
+    """Without operators and contexts, of which Python has one object each."""
+    return [part for part in ast.walk(node) if hasattr(part, "lineno")]
 
 
 def _places_changed(edits: list[Edit]) -> int:

@@ -87,7 +87,8 @@ def test_a_rerun_has_the_same_random_numbers_and_writes_nothing(kernel):
 
 
 def test_a_script(tmp_path):
-    (tmp_path / "train.py").write_text(f"{IMPORTS}\nmodel = nn.Linear(5, 2)\nmodel(paddle.ones([3, 4]))\n")
+    labels = "labels = paddle.to_tensor([1, 2, 3] * 4)"
+    (tmp_path / "train.py").write_text(f"{IMPORTS}\n{labels}\nF.cross_entropy(paddle.ones([12, 3]), labels)\n")
     done = dltriage("run", tmp_path / "train.py", "--fix", "--json", env=None)
     assert json.loads(done.stdout)["findings"][0]["patches"][0]["verified"]
-    assert "nn.Linear(4, 2)" in (tmp_path / "train.py").read_text()
+    assert f"{labels} - 1" in (tmp_path / "train.py").read_text()

@@ -24,7 +24,7 @@ from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.child.watch import Watch
 failure = types.SimpleNamespace(is_device_assert=True, may_be_nan=False)
 job = types.SimpleNamespace(gpus=1, device="cpu", method="full", keeps_autocast=False, environment={})
-job.failure = failure
+job.failure, job.is_first_run = failure, False
 with Watch(job, Streams(), Progress(print, False)):
     exec(compile(open(sys.argv[1]).read(), sys.argv[1], "exec"), {"__name__": "__main__"})
 """

@@ -8,7 +8,7 @@ STEP = """
 if os.getpid() != kernel_pid:
     {otherwise}
 else:
-    model(torch.ones(3, 4))"""
+    F.cross_entropy(torch.ones(12, 3), labels)"""
 
 
 def test_stop_a_timeout_a_dead_process_and_another_error_are_told_apart(kernel):
@@ -25,7 +25,7 @@ def test_stop_a_timeout_a_dead_process_and_another_error_are_told_apart(kernel):
         if "Running In" in str(message["content"]) and not stopped:
             stopped.append(kernel.interrupt())
 
-    kernel.cells("import os, time\nkernel_pid = os.getpid()\nmodel = nn.Linear(5, 2)")
+    kernel.cells("import os, time\nkernel_pid = os.getpid()\nlabels = torch.tensor([1, 2, 3] * 4)")
     assert "interrupted" in verification("while True: pass", on_message=stop)
     assert "ended without an answer" in verification("os._exit(3)")
     assert "a different error" in verification("1 / 0")

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.notebook import DATA, FAILING, MODEL, assert_nothing_left, cause, evidence, fail, notes
+from tests.support.offers import LABELS, STEP, offering
 from tests.support.systems import take_away
 
 pytestmark = pytest.mark.kernel
@@ -70,6 +71,17 @@ def test_the_same_mistake_made_twice_gets_one_patch(kernel):
     [patch] = cause(kernel.rerun(), "table-too-small")["patches"]
     assert patch["verified"] is True
     assert patch["edits"][0]["after"].count("+ 1") == 2
+
+
+def test_a_wrong_patch_is_not_rescued_by_an_edit_that_makes_up_for_it(kernel):
+    kernel.cells(LABELS)
+    kernel.run(STEP)
+    kernel.cells(offering(f"{LABELS} + 1", f"{LABELS}\nlabels = labels + 1", cell=3))
+    for _ in range(2):
+        kernel.cells("%dltriage verify 1")
+    report = kernel.report()
+    assert report["findings"][0]["patches"] == []
+    assert notes(report).count("tried and withdrawn") == 2
 
 
 def test_a_patch_to_the_users_own_file(kernel):
