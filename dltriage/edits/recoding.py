@@ -76,7 +76,7 @@ def recoding_point(mismatch: RangeMismatch) -> Step | None:
 
 def recode(mismatch: RangeMismatch, formula: Formula) -> Recoding | None:
     for step, kind in _candidates(mismatch):
-        if change := _apply(step, kind, formula):
+        if not _holds_text(mismatch, step) and (change := _apply(step, kind, formula)):
             counterparts = [
                 counterpart
                 for counterpart in relatives.counterparts_of(mismatch.tracer, mismatch.trail, step)
@@ -188,6 +188,11 @@ def _kind(step: Step) -> Kind | None:
         ):
             return "tensor" if is_tensor(value) else "array" if is_a(value, "numpy.ndarray") else None
     return None
+
+
+def _holds_text(mismatch: RangeMismatch, step: Step) -> bool:
+    """Digits that are made numbers only later, so that there is no computing with them yet."""
+    return is_a(step.value, "pandas.Series", "numpy.ndarray") and tally_of(step.value, mismatch.bounds) is None
 
 
 def _holds_the_offenders(mismatch: RangeMismatch, step: Step) -> bool:

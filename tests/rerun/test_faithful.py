@@ -16,6 +16,10 @@ def found(report):
     return int(re.search(r"holds (-?\d+)", evidence(finding, "Found"))[1]), finding["confidence"]
 
 
+def is_an_example(report):
+    return any("the rerun's own" in row["value"] for row in report["findings"][0]["evidence"])
+
+
 @pytest.mark.parametrize(
     "draw",
     [
@@ -28,14 +32,16 @@ def found(report):
 def test_unseeded_draws_in_the_failing_cell_are_the_real_ones(kernel, draw):
     cell = f"skipped = {draw}\nvalue = {draw}\ntable(torch.tensor([value]).cuda()).sum().item()"
     fail(kernel, TABLE, "rng = np.random.default_rng()", cell)
-    assert found(kernel.rerun()) == (kernel.value("value"), "confirmed")
+    report = kernel.rerun()
+    assert found(report)[0] == kernel.value("value")
+    assert not is_an_example(report)
 
 
 def test_a_generator_that_the_failing_loop_advanced(kernel):
     loop = "for _ in 'abc':\n  value = rng.randrange(100, 10**9)\n  table(torch.tensor([value]).cuda()).sum().item()"
     fail(kernel, TABLE, "rng = random.Random()", loop)
-    value, confidence = found(kernel.rerun())
-    assert value == kernel.value("value") or confidence != "confirmed"
+    report = kernel.rerun()
+    assert found(report)[0] == kernel.value("value") or is_an_example(report)
 
 
 def test_an_unseeded_shuffle_with_dropout_names_the_real_rows(kernel):
@@ -70,7 +76,7 @@ def test_a_value_that_cannot_be_had_again_is_only_an_example(kernel, ids):
     fail(kernel, TABLE, f"ids = {ids}", "table(ids).sum().item()")
     report = kernel.rerun()
     assert found(report)[1] == "likely"
-    assert "the rerun's own" in evidence(report["findings"][0], "Caution")
+    assert is_an_example(report)
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_table_that_changed_after_the_failure_is_rebuilt(kernel, column):
         FAILING,
     )
     kernel.cells(f"box['mend']('{column}')")
-    cause(kernel.rerun())
+    assert cause(kernel.rerun())["patches"][0]["verified"] is True
 
 
 def test_short_training_is_repeated_where_the_fault_needs_its_weights(kernel):

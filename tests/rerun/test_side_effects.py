@@ -27,7 +27,8 @@ def rerun_with(kernel, effects, before=lambda: None, *cells):
     before()
     files = snapshot(kernel.folder)
     report = kernel.rerun()
-    assert cause(report)["patches"][0]["verified"] is True
+    patch = cause(report)["patches"][0]
+    assert patch["verified"] is True, patch["verification"]
     assert snapshot(kernel.folder) == files
     return report
 
