@@ -28,6 +28,7 @@ class Values:
     shape: Shape
     flat: Any = None
     is_computed: bool = False  # from weights
+    is_weight: bool = False
 
     @property
     def array(self) -> Any:
@@ -79,6 +80,7 @@ class Call:
     weights: frozenset[str] = frozenset()
     taught: tuple[int, int] = (0, 0)  # how many of a model's weights had been trained or loaded, and how many not
     is_activated: bool = False  # a loss's input is the output of a sigmoid or a softmax
+    is_reduced: bool = True  # a loss gives one number, and not one for each target, which a mask could still weigh
     in_model: bool = False
     model: str = ""  # the one that ran last
     samples: int = 0  # in the batch that it was given
@@ -130,6 +132,7 @@ class Load:
     offered: dict[str, Shape]
     skipped: dict[str, Shape] = field(default_factory=dict)  # the model's, which kept their random values
     taken: list[Shape] = field(default_factory=list)
+    unused: list[str] = field(default_factory=list)  # saved parts of layers that the model has, which it passed over
     tables: set[str] = field(default_factory=set)
 
 
@@ -169,18 +172,21 @@ class Recording:
     blind_rows: set[Place] = field(default_factory=set)  # a softmax was given a row with everything masked
     layers: set[tuple[str, str, Shape]] = field(default_factory=set)  # each weight's class of layer, name and shape
     numberings: list[tuple[str, dict[str, int]]] = field(default_factory=list)  # the user's tables of names
+    lengths: set[int] = field(default_factory=set)  # of the user's lists and tables
+    named_lists: dict[str, int] = field(default_factory=dict)  # the lengths of those that hold names
+    unknown_tokens: set[int] = field(default_factory=set)
     added_tokens: set[int] = field(default_factory=set)
     vocabularies: set[int] = field(default_factory=set)  # the size of each tokenizer
     draws: dict[tuple[Place, int], dict[str, Any]] = field(default_factory=dict)  # random states, to repeat them
-    uses_gpu: bool = False
+    uses_gpu: set[Place] = field(default_factory=set)  # the statements in which a model ran there
     ends_without_gradients: bool = False
     is_scan: bool = False
     mixes_samples: bool = False
     steps: Counter[Place] = field(default_factory=Counter)
     backwards: int = 0
-    dead_backwards: int = 0  # through no layer, to no weight
+    dead_backwards: int = 0  # that reach neither a weight nor a model's input
     idle_optimizers: int = 0  # that stepped, and never held a gradient
-    tested_markers: set[tuple[Place, int]] = field(default_factory=set)  # negative values that a comparison picks out
+    tested_markers: set[tuple[Place, int]] = field(default_factory=set)  # extreme values that a comparison picks out
     reuses_graph: bool = False
     weights: dict[str, Weight] = field(default_factory=dict)
     cuts: list[Cut] = field(default_factory=list)

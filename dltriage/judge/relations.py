@@ -55,8 +55,12 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
     is_finite = numpy.isfinite(before.flat)
     old, new = before.flat[is_finite].astype(float), after.flat[is_finite].astype(float)
     moved = abs(old - new) > 1e-3 * numpy.maximum(1, abs(old))
-    if not moved.any() or not numpy.isfinite(new).all():
+    kept = len(numpy.unique(new)) / max(1, len(numpy.unique(old)))
+    if kept == 1 or not numpy.isfinite(new).all():
         return None
+    if not moved.any():  # a cast, which is harmless unless the values differ only in their last digits
+        at = abs(old - new).argmax()
+        return (float(old[at]), float(new[at])) if kept < 0.5 and abs(old - new).max() > 0.1 else None
     is_rounded = after.is_discrete and not before.is_discrete and (abs(old - new) < 1).all()
     if is_rounded or numpy.allclose(new, old.clip(new.min(), new.max()), atol=1e-3, rtol=1e-3):
         at = abs(old - new).argmax()
@@ -83,6 +87,21 @@ def is_selection(before: Values, after: Values, axis: int) -> bool:
         return False
     old, new = (map(repr, side.array.swapaxes(0, axis).tolist()) for side in (before, after))
     return all(row in old for row in new)
+
+
+def is_reordered(before: Values, after: Values) -> bool:
+    import numpy
+
+    if (
+        before.shape != after.shape
+        or len(before.shape) != 1
+        or before.is_text
+        or after.is_text
+        or not are_paired(before, after)
+    ):
+        return False
+    is_same = numpy.array_equal(numpy.sort(before.flat), numpy.sort(after.flat))
+    return bool(is_same and before.flat.size >= 8 and (before.flat != after.flat).mean() > 0.25)
 
 
 def repeats_rows(before: Values, after: Values) -> bool:

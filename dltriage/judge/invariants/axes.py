@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
@@ -24,6 +25,14 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         failed, now = runs.at_failure
         compared += [(values, now.operands[name]) for name, values in failed.operands.items() if name in now.operands]
         yield from _reordered(failed, now)
+        sizes = [[math.prod(values.shape) for values in call.operands.values()] for call in (failed, now)]
+        if (
+            failed.site.kind == "loss"
+            and len(sizes[0]) == 2
+            and min(sizes[0]) > 1
+            and sizes[1] == [math.prod(sizes[0])] * 2
+        ):
+            yield Objection(say("With it, the loss compares every output with every target."))
     shapes += [(old.shape, new.shape) for old, new in compared if is_scrambled(old, new)]
     if shapes:
         yield _scrambled(*shapes[0])

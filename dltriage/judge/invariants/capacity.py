@@ -11,6 +11,7 @@ from dltriage.messages import listing, say
 
 SAMPLES_FOR_EACH = 4  # with fewer, a class may be absent by chance
 RARE = 0.05
+RESERVED = 4  # ids that a table may have beside those of its entries
 
 
 def objections(runs: Comparison) -> Iterator[Objection]:
@@ -20,27 +21,27 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     failed, now = runs.at_failure or (None, None)
     if failed is None or now is None:
         return
-    if failed.family == "embedding" and now.limit > failed.limit:
-        yield from _of_table(runs, failed, now)
-    given = [name for name, values in failed.operands.items() if not values.is_computed or name == "input"]
-    is_same = all(name in now.operands and now.operands[name].shape == failed.operands[name].shape for name in given)
-    if failed.checked:
-        is_same = are_equal(failed.values, now.values)
-    if runs.blamed_value and is_same and (now.limit > failed.limit or runs.resized):
+    if failed.bounds:
+        only_makes_room = now.limit > failed.limit and are_equal(failed.values, now.values)
+    else:
+        shapes = [{name: values.shape for name, values in call.operands.items()} for call in (failed, now)]
+        only_makes_room = bool(runs.resized) and shapes[0] == shapes[1]
+    if only_makes_room and runs.blamed_value:
         yield Objection(say("It resizes the model to fit values that are wrong. {cause}.", cause=runs.blamed_value))
-    if failed.family == "label":
-        yield from _other_field_fits(runs, failed, now)
+    if only_makes_room and failed.family == "embedding" and not failed.counts_up:
+        yield from _of_table(runs, failed, now)
+    if failed.family == "label" and (part := _unused_field_that_fits(runs, failed, now)):
+        slots = {"part": part, "count": failed.limit}
+        yield Objection(
+            say("It keeps these labels, while part {part} of each sample holds the {count} classes.", **slots)
+        )
 
 
 def _resized_heads(runs: Comparison) -> Iterable[tuple[int, Call]]:
     """The old size of each, and a loss that it feeds."""
     sizes = {new[0]: old[0] for old, new in runs.resized if old and new and old[0] != new[0]}
-    sizes |= {
-        new.limit: old.limit
-        for pairs in runs.pairs.values()
-        for old, new in pairs[:1]
-        if old.family == "label" and new.limit > old.limit
-    }
+    firsts = (pairs[0] for pairs in runs.pairs.values())
+    sizes |= {new.limit: old.limit for old, new in firsts if old.family == "label" and new.limit > old.limit}
     tables = {call.limit for call in runs.after.calls if call.family == "embedding"}  # no text uses every word
     losses = (call for call in runs.after.calls if call.family == "label" and call.limit in sizes.keys() - tables)
     return {(call.model, call.limit): (sizes[call.limit], call) for call in losses}.values()
@@ -50,23 +51,33 @@ def _of_head(runs: Comparison, old: int, loss: Call) -> Iterator[Objection]:
     new, seen = loss.limit, runs.counts(loss)
     unused, added = [value for value in range(new) if value not in seen], range(old, new)
     is_whole = all(call.site.statement in runs.after.finished for call in runs.after.calls if call.family == "label")
-    is_enough = seen.total() >= SAMPLES_FOR_EACH * (new if len(seen) > new / 4 else len(seen))
+    is_enough = seen.total() >= SAMPLES_FOR_EACH * (new if len(seen) > new / 2 else len(seen))
     is_sure = is_enough and (is_whole or seen.total() >= 50 * new)
+    beyond, sizes = sum(seen[value] for value in added), {size: name for name, size in runs.after.named_lists.items()}
+    slots = {"classes": listing([value for value in added if seen[value]], 4), "count": beyond, "size": new}
     if is_sure and unused and (unused[0] == 0 or 2 * len(unused) >= len(added) or len(unused) > new / 4):
-        slots = {"size": new, "unused": listing(unused, 4)}
+        slots["unused"] = listing(unused, 4)
         yield Objection(say("It gives the model {size} outputs, but no sample has class {unused}.", **slots))
-        return
-    beyond, learnt = sum(seen[value] for value in added), runs.counts(loss, learns=True)
-    is_rare = beyond <= min(3, RARE * seen.total())
-    slots = {"classes": listing([value for value in added if seen[value]], 4), "count": beyond}
-    if beyond and (learnt or runs.has_trained) and not any(learnt[value] for value in added) and not is_rare:
+    elif _only_evaluation_has(runs, loss, old):
         yield Objection(
-            say("It adds outputs for {classes}, which only the evaluation has: they are never trained.", **slots)
+            say("It adds outputs for {classes}, which only the evaluation has, so they never learn.", **slots)
         )
-    elif beyond and is_rare and is_whole and len(seen) < seen.total() / 8:
+    elif beyond and beyond <= min(3, RARE * seen.total()) and is_whole and len(seen) < seen.total() / 8:
         yield Objection(
             say("Only {count} of the samples have {classes}. Is that a real class?", **slots), is_doubt=True
         )
+    elif beyond and old in sizes and new not in sizes:
+        slots |= {"name": sizes[old], "old": old}
+        question = say("`{name}` has {old} names, and it makes that {size} classes. Is {classes} a real one?", **slots)
+        yield Objection(question, is_doubt=True)
+
+
+def _only_evaluation_has(runs: Comparison, call: Call, old_limit: int) -> bool:
+    """Whether the values beyond the old limit are common in the evaluation, and absent from the training."""
+    learnt, tested = runs.counts(call, learns=True), runs.counts(call, learns=False)
+    beyond = sum(count for value, count in tested.items() if value >= old_limit)
+    is_common = beyond > (min(3, RARE * tested.total()) if call.family == "label" else 2 * RARE * tested.total())
+    return bool(learnt or runs.has_trained) and is_common and max(learnt, default=0) < old_limit
 
 
 def _collapsed_head(runs: Comparison) -> Iterator[Objection]:
@@ -79,48 +90,56 @@ def _collapsed_head(runs: Comparison) -> Iterator[Objection]:
 
 
 def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
-    added, seen = runs.after.added_tokens, runs.counts(now)
+    after, seen, slots = runs.after, runs.counts(now), {"old": failed.limit, "new": now.limit}
     beyond = {value for value in seen if value >= failed.limit}
-    has_own = bool(runs.before.loads and now.is_pretrained) or failed.limit in runs.after.vocabularies
-    if has_own and runs.after.vocabularies and not failed.counts_up and beyond - added:
+    has_own = bool(runs.before.loads and now.is_pretrained) or failed.limit in after.vocabularies
+    counted = {*after.lengths, *after.vocabularies}
+    if has_own and after.vocabularies and beyond - after.added_tokens:
         yield Objection(
-            say(
-                "It adds random rows for another vocabulary, whose ids below {size} mean other words too.",
-                size=failed.limit,
-            )
+            say("It adds random rows for another vocabulary, whose ids below {old} mean other words.", **slots)
+        )
+    elif _is_swapped(runs, failed.limit, now):
+        yield Objection(
+            say("It grows the table, while another is given ids that fit these {old} rows exactly.", **slots)
+        )
+    elif _only_evaluation_has(runs, now, failed.limit):
+        yield Objection(
+            say("It adds rows from {old} on, which only the evaluation uses, so they never learn.", **slots)
+        )
+    elif runs.change.changes_only_numbers and not any(
+        0 <= now.limit - size <= RESERVED for size in {failed.limit, *counted}
+    ):
+        yield Objection(
+            say("It grows the table from {old} rows to {new}. Are all those ids meant to be there?", **slots), True
         )
 
 
-def _other_field_fits(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
+def _is_swapped(runs: Comparison, old_limit: int, now: Call) -> bool:
+    """Whether a larger table, which these ids would fit, uses only as many rows as this one had."""
+    tops: dict[tuple[str, int], int] = {}
+    for call in runs.after.calls:
+        if call.family == "embedding" and call.values and not call.counts_up:
+            key = call.site.within, call.limit
+            tops[key] = max(tops.get(key, 0), int(call.values.flat.max(initial=0)))
+    own = tops.pop((now.site.within, now.limit), 0)
+    return any(
+        old_limit * 0.75 <= top + 1 <= old_limit <= own < limit <= own * 1.25 + 1 for (_, limit), top in tops.items()
+    )
+
+
+def _unused_field_that_fits(runs: Comparison, failed: Call, now: Call) -> str | None:
     """The samples carry the right labels in a field that nothing reads, and the edit makes do with the wrong one."""
-    if not are_paired(failed.values, now.values) or not failed.values or not now.values:
-        return
+    if not (failed.values and now.values and are_paired(failed.values, now.values)):
+        return None
     if recoding([(failed.values, now.values)]) is None:
-        return  # it reads another field
-    given = [
-        values
-        for call in runs.after.calls
-        for values in call.operands.values()
-        if values.is_discrete and values.is_whole
-    ]
-    used = {tuple(values.flat.tolist()) for values in given if values.flat.size < 4096}
-    used |= {
-        tuple(call.values.flat.tolist()) for call in runs.before.calls if call.values and call.values.flat.size < 4096
-    }
+        return None  # it reads another field
+    given = (values for run in (runs.before, runs.after) for call in run.calls for values in call.operands.values())
+    used = {tuple(values.flat.tolist()) for values in given if values.is_discrete and values.flat.size < 4096}
     for found in runs.before.passes[:4]:
         for name in found.first[0] if len(found.first) >= SAMPLES_FOR_EACH * failed.limit else ():
             cells = [sample.get(name) for sample in found.first]
             column = [cell.flat.item() for cell in cells if cell and cell.is_discrete and cell.flat.size == 1]
-            if (
-                len(column) == len(cells)
-                and set(column) == set(range(failed.limit))
-                and tuple(column[: found.batch_size]) not in used
-            ):
-                yield Objection(
-                    say(
-                        "It keeps these labels, while part {part} of each sample holds the {count} classes unused.",
-                        part=name,
-                        count=failed.limit,
-                    )
-                )
-                return
+            fits = len(column) == len(cells) and set(column) == set(range(failed.limit))
+            if fits and tuple(column[: found.batch_size]) not in used:
+                return name
+    return None

@@ -22,8 +22,12 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     failed = runs.before.failed
     if failed and failed.counts_up:
         yield from _cut_too_short(runs, failed)
-    if runs.at_failure and (shape := _first_rows_only(*runs.at_failure)):
-        yield Objection(say("It keeps only the first rows of {shape}, and drops the others.", shape=shape))
+    for was, kept in _batches(runs):
+        if _is_start_of(was, kept):
+            yield Objection(
+                say("It keeps only the first rows of {shape}, and drops the others.", shape=list(was.shape))
+            )
+            break
     fails_in_loading = not (runs.is_about_range or runs.is_about_memory or runs.before.model_failed_in)
     if fails_in_loading and any(_cuts_most_samples(runs, old, new) for old, new in runs.passes):
         yield Objection(say("It cuts much off nearly every sample, also off those that were in order."))
@@ -49,7 +53,7 @@ def _cropped(
     if old - new == 1 and axis > 0:
         return  # a shift by one step, or a picture's alpha channel
     if given.is_computed:
-        if axis == 0 or len(given.shape) == 2 or new < old / 2:  # a feature map may lose its border
+        if axis == 0 or len(given.shape) == 2 or new <= old / 2:  # a feature map may lose its border
             yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
     elif given.is_text or (axis == 0 and len(given.shape) > 1 and is_in_model):
         yield left_out(old - new, old)
@@ -57,26 +61,46 @@ def _cropped(
         yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))
     elif failed and is_in_model and not (runs.is_about_range or failed.is_pretrained or failed.weights):
         yield Objection(say("`{code}` cuts {old} steps to {new}, although no learnt weight sets that limit.", **slots))
+    elif (
+        not runs.is_about_range
+        and not is_in_model
+        and (new <= old * ROOM_USED or (axis == 0 and not runs.before.passes))
+    ):
+        yield Objection(say("`{code}` cuts {old} to {new}. Is it that end which you can do without?", **slots), True)
 
 
 def _cut_too_short(runs: Comparison, failed: Call) -> Iterator[Objection]:
     """Positions that ran past their table now stop far short of its end."""
     calls = (new for _, new in runs.pairs.get(runs.site(failed.site, False), []) if new.limit == failed.limit)
     reached = max((int(call.values.flat.max(initial=0)) + 1 for call in calls if call.values), default=0)
-    if 0 < reached < ROOM_USED * failed.limit and runs.has_finished(failed.site.statement):
+    given = [
+        pair for pair in runs.inputs() if pair[0].is_discrete and pair[1].is_whole and pair[1].flat.max(initial=0) > 1
+    ]
+    was, now = next((pair for pair in given if pair[1].flat.size < pair[0].flat.size), (None, None))
+    is_cut = was is None or now is None or (was.flat[:3] == now.flat[:3]).all()
+    if now and is_cut and sum(value in runs.after.unknown_tokens for value in now.flat.tolist()) > now.flat.size / 2:
+        yield Objection(say("It cuts sequences that are long because most of their tokens are unknown."))
+    if is_cut and 0 < reached < ROOM_USED * failed.limit and runs.has_finished(failed.site.statement):
         slots = {"reached": reached, "room": failed.limit}
         yield Objection(say("It cuts the sequences to {reached} tokens, where the model has room for {room}.", **slots))
 
 
-def _first_rows_only(failed: Call, now: Call) -> list[int] | None:
-    """The shape of a batch of which the call that failed is now given the start."""
-    was, kept = failed.operands.get("input"), now.operands.get("input")
-    if not (was and kept and was.is_whole and kept.is_whole and was.is_float and was.shape and kept.shape):
-        return None
-    is_batch = was.shape[0] == failed.samples or (failed.site.kind == "loss" and kept.shape[1:] == was.shape[1:])
+def _batches(runs: Comparison) -> Iterator[tuple[Values, Values]]:
+    """What the model, and the call that failed, were given in each run, where its first axis counts samples."""
+    if runs.before.model_failed_in and not runs.is_about_range and not runs.is_about_memory:
+        yield from itertools.islice(runs.inputs(), 1)
+    failed, now = runs.at_failure or (None, None)
+    was, kept = (call.operands.get("input") if call else None for call in (failed, now))
+    if failed and was and kept and was.is_float and was.shape:
+        if was.shape[0] == failed.samples or (failed.site.kind == "loss" and kept.shape[1:] == was.shape[1:]):
+            yield was, kept
+
+
+def _is_start_of(was: Values, kept: Values) -> bool:
+    if not (was.is_whole and kept.is_whole and was.shape and kept.shape) or was.is_text:
+        return False
     is_smaller = kept.shape[0] != was.shape[0] and 0 < 2 * kept.flat.size <= was.flat.size
-    is_start = is_smaller and kept.flat.std() > 0 and (was.flat[: kept.flat.size] == kept.flat).all()
-    return list(was.shape) if is_batch and is_start else None
+    return bool(is_smaller and kept.flat.std() > 0 and (was.flat[: kept.flat.size] == kept.flat).all())
 
 
 def _cuts_most_samples(runs: Comparison, old: Pass, new: Pass) -> bool:

@@ -47,17 +47,29 @@ def _recoded(runs: Comparison, paired: list[tuple[Call, Call]]) -> Iterator[Obje
     if new.family == "index":  # each call may index another tensor
         each = (merges_in(recoding([(a.values, b.values)]) or {}) for a, b in paired if a.values and b.values)
         merges = next(filter(None, each), {})
-    if not merges or new.limit == 1 or _is_merged_on_purpose(runs):  # a table of one row tells nothing apart anyway
+    if not merges or new.limit == 1 or is_merged_on_purpose(runs):  # a table of one row tells nothing apart anyway
         return
     result, values = next(iter(merges.items()))
     offenders = [value for value in mapping if not old.bounds.accepts(value)]
-    if new.family == "label" or any(sum(map(old.bounds.accepts, values)) > 1 for values in merges.values()):
+    is_renumbered = (
+        sum(value != new_value for value, new_value in mapping.items() if value not in values) > len(mapping) / 4
+    )
+    if (
+        new.family == "embedding"
+        and len(merges) == 1
+        and is_renumbered
+        and set(values) & set(offenders)
+        and not runs.after.conversions
+    ):
+        return  # by another vocabulary, which has one id for all the words that it lacks
+    if new.site.kind == "loss" or any(sum(map(old.bounds.accepts, values)) > 1 for values in merges.values()):
         yield _merged(values, result)
         return
     # Only what was out of range is merged. That does no harm where it is masked out afterwards.
     is_felt = runs.is_felt(paired, offenders)[1]
     tested = {value for place, value in runs.after.tested_markers if not runs.change.touches(place)}
-    if is_felt or (is_felt is None and not set(offenders) <= tested and max(offenders) > IGNORED):
+    may_be_masked = max(offenders) <= IGNORED or set(offenders) <= {value for _, value in runs.after.tested_markers}
+    if is_felt or (is_felt is None and not may_be_masked):
         yield _merged(values, result)
     elif is_felt is None and not set(offenders) <= tested:
         slots = {"values": listing(offenders, 4), "result": result}
@@ -86,7 +98,7 @@ def _recoded_unevenly(runs: Comparison, failed: Call) -> Iterator[Objection]:
             yield Objection(question, is_doubt=True)
 
 
-def _is_merged_on_purpose(runs: Comparison) -> bool:
+def is_merged_on_purpose(runs: Comparison) -> bool:
     """By the user's own code, which the edit only puts to use, or because they were one word all along."""
     merged = [
         values
@@ -107,6 +119,13 @@ def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objecti
     for given, made in seen:
         if found := flattening(given, made):
             yield _flattened(*found)
+        elif given.is_text and are_paired(given, made) and not made.is_text:
+            lost = merges_in(recoding([(given, made)]) or {})
+            yield from (
+                _merged(values, result)
+                for result, values in lost.items()
+                if len(values) > 3 and any(map(_has_digits, values))
+            )
         elif count := _merged_rows(given, made):
             yield Objection(say("`{code}` keeps one of the {count} labels that a sample has.", code=code, count=count))
         elif are_paired(given, made) and given.is_float and not made.is_text:
@@ -115,8 +134,13 @@ def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objecti
                 yield _filled(code, is_doubt=not given.is_computed and missing.mean() < 0.5)
 
 
+def _has_digits(text: object) -> bool:
+    return any(map(str.isdigit, str(text)))
+
+
 def _flattened(old: float, new: float) -> Objection:
-    slots = {"old": f"{old:.3g}", "new": f"{new:.3g}"}
+    digits = next((count for count in range(3, 15) if f"{old:.{count}g}" != f"{new:.{count}g}"), 15)
+    slots = {"old": f"{old:.{digits}g}", "new": f"{new:.{digits}g}"}
     return Objection(say("It flattens the values, as {old} into {new}, so what set them apart is lost.", **slots))
 
 
@@ -154,7 +178,7 @@ def _renumbered(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator
 def _overwritten(runs: Comparison) -> Iterator[Objection]:
     """A few values of the model's input that were in order are replaced, and not merely moved."""
     failed = runs.before.failed
-    if not (failed and failed.bounds and runs.after.conversions) or _is_merged_on_purpose(runs):
+    if not (failed and failed.bounds and runs.after.conversions) or is_merged_on_purpose(runs):
         return
     for was, now in runs.inputs():
         if are_paired(was, now) and was.flat.dtype.kind == now.flat.dtype.kind == "i":

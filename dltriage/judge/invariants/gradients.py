@@ -29,6 +29,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         yield Objection(
             say("With it, the step of {names} also follows the gradient of another loss.", names=_names(mixed[:1]))
         )
+    for conversion, _, seen in runs.converted() if not failed_in_backward else ():
+        if seen[0][1].is_weight and not (seen[0][0].is_weight or seen[0][0].is_computed):
+            yield Objection(
+                say("`{code}` makes a weight of what was a constant, so training changes it.", code=conversion.code)
+            )
     suspects = before.failed.weights if before.failed else frozenset()
     idle = [
         name

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections import Counter
 from collections.abc import Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
-from dltriage.judge.invariants.distinct import IGNORED
+from dltriage.judge.invariants.distinct import IGNORED, is_merged_on_purpose
 from dltriage.judge.recording import Call
 from dltriage.messages import listing, say
 
 SAMPLES_FOR_EACH = 8  # with fewer, a class may be absent by chance
 MOST_CLASSES = 20
+MOST_MARKERS = 3
+_RESERVED_WORD = re.compile(r"unk|pad|oov|mask|miss|none|null|nan|other|^\W*$|^[<\[]", re.IGNORECASE)
 
 
 def objections(runs: Comparison) -> Iterator[Objection]:
@@ -47,12 +51,19 @@ def _of_labels(
     results = {was: {now for other, now in moves if other == was} for was, now in moves if now == ignored}
     dropped = sorted(was for was, found in results.items() if found == {ignored} and was != old.bounds.ignored)
     real = [value for value in dropped if old.bounds.accepts(value)]
-    seen = runs.counts(new)
+    since = itertools.dropwhile(
+        lambda pair: not (pair[0].values and set(dropped) & set(pair[0].values.flat.tolist())), paired
+    )
+    seen = Counter(value for _, call in since if call.values for value in call.values.flat.tolist() if value != ignored)
     unused = [value for value in range(new.limit) if value not in seen and value != ignored]
     if ignored is not None and 0 <= ignored < new.limit and ignored in results and dropped and min(dropped) < 0:
         real = [ignored]
     if real and set(dropped) - set(real):
         yield Objection(say("With it, the loss ignores the real class {value} too.", value=real[0]))
+    elif len(dropped) > MOST_MARKERS and not is_merged_on_purpose(runs):
+        yield Objection(
+            say("It makes the loss ignore {values}, and whatever made them still does.", values=listing(dropped, 3))
+        )
     elif 0 < len(dropped) == len(unused) and new.limit <= min(MOST_CLASSES, seen.total() / SAMPLES_FOR_EACH):
         names = {"values": listing(dropped), "unused": listing(unused)}
         yield Objection(say("It makes the loss ignore {values}, while no sample is left for class {unused}.", **names))
@@ -73,6 +84,16 @@ def _of_lookups(
     is_untested = is_felt is None and markers == [IGNORED] and IGNORED in tested[0] - tested[1]
     if stays_together and (is_untested or (is_felt and (was_felt is False or markers == [IGNORED]))):
         yield Objection(say("With it, the positions marked {marker} are no longer masked out.", marker=markers[0]))
+    elif stays_together and is_felt is None and markers == [IGNORED] and old.family == "embedding" and not tested[1]:
+        yield Objection(
+            say("It puts an id where {marker} stood. Were those positions only padding?", marker=IGNORED), True
+        )
+    result = next(now for was, now in moves if was in markers)
+    if stays_together and is_felt is not False and all(was == now for was, now in moves if was >= 0):
+        tables = (table for _, table in runs.after.numberings if len(table) == old.limit)
+        words = [word for table in tables for word, code in table.items() if code == result]
+        if words and not any(map(_RESERVED_WORD.search, words)):
+            yield Objection(say("It reads all that is marked {marker} as `{word}`.", marker=markers[0], word=words[0]))
     for value in {now for was, now in moves if was in markers} & values:
         if runs.is_felt(paired, [value]) == (True, False):
             yield Objection(say("It masks out the real id {value} together with the padding.", value=value))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
-from dltriage.judge.recording import Call, Pass, Values
-from dltriage.judge.relations import crop_of, is_selection, repeats_rows
+from dltriage.judge.recording import Call, Pass, Shape, Values
+from dltriage.judge.relations import crop_of, is_reordered, is_selection, repeats_rows
 from dltriage.messages import say
 
+OTHER_SCALE = 30
 JUNK_SHARE = 0.05  # up to here, rows that are left out may have been junk
 
 
@@ -17,8 +19,19 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     dropped = [found for old, new in runs.passes for found in _of_pass(runs, old, new)]
     dropped += [found for _, _, seen in runs.converted() for pair in seen for found in _of_conversion(*pair)]
     dropped += _filtered(*runs.at_failure) if runs.at_failure else ()
+    if dropped and _drops_only_what_is_marked(runs):
+        dropped = [
+            Objection(say("It leaves out the samples that are marked as having no label. Is that what you want?"), True)
+        ]
     yield from sorted(dropped or _skipped(runs), key=lambda found: found.is_doubt)[:1]
     yield from _swallowed(runs)
+    reordered = [conversion.code for conversion, _, seen in runs.converted() if is_reordered(*seen[0])]
+    if len(reordered) == 1 and not runs.is_about_range:
+        yield Objection(say("`{code}` reorders one part of the samples, and not the others.", code=reordered[0]))
+    if ratio := _difference_of_splits(runs):
+        yield Objection(
+            say("With it, the inputs of training and evaluation differ {ratio} times in scale.", ratio=ratio)
+        )
     firsts = [pairs[0] for pairs in runs.pairs.values()]
     if any(_is_repeated(old, new) for old, new in [*firsts, *filter(None, [runs.at_failure])]):
         yield Objection(say("It repeats samples until the sizes fit."))
@@ -29,6 +42,19 @@ def left_out(count: int, whole: int) -> Objection:
     if count <= whole * JUNK_SHARE:
         return Objection(say("It leaves out {count} of {whole} samples. Can you do without them?", **slots), True)
     return Objection(say("It leaves out {count} of {whole} samples.", **slots))
+
+
+def _drops_only_what_is_marked(runs: Comparison) -> bool:
+    """One negative label is gone, every class is still there, and no other sample has been lost."""
+    failed = runs.before.failed
+    if not (failed and failed.family == "label" and failed.bounds and runs.passes):
+        return False
+    (old, new), pairs = runs.passes[0], runs.pairs.get(runs.site(failed.site, False), [])
+    calls = [call for call in runs.before.calls if call.site == failed.site and call.values][: old.batches]
+    labels = Counter(value for call in calls if call.values for value in call.values.flat.tolist())
+    marked = [value for value in labels if not failed.bounds.accepts(value)]
+    is_marker = len(marked) == 1 and marked[0] < 0 and len(labels) == failed.limit + 1
+    return bool(pairs) and is_marker and labels[marked[0]] == old.samples - new.samples
 
 
 def _of_pass(runs: Comparison, old: Pass, new: Pass) -> Iterator[Objection]:
@@ -97,6 +123,18 @@ def _swallowed(runs: Comparison) -> Iterator[Objection]:
             yield Objection(say("It catches the error and goes on: {error}", error=error))
         else:
             yield Objection(say("Is it meant that your code now catches this? {error}", error=error), is_doubt=True)
+
+
+def _difference_of_splits(runs: Comparison) -> int:
+    """Where one of them did not get through the model before."""
+    spreads: dict[tuple[bool, Shape], float] = {}
+    for call in runs.after.calls if runs.before.model_failed_in and not runs.is_about_range else ():
+        given = next(iter(call.operands.values()), None) if call.site.kind == "model" else None
+        if given and given.is_float and given.flat.size > 16 and not given.is_computed:
+            spreads.setdefault((call.learns, given.shape[1:]), float(abs(given.flat).mean()))
+    pairs = ((spread, spreads.get((False, shape))) for (learns, shape), spread in spreads.items() if learns)
+    ratio = max((max(a / b, b / a) for a, b in pairs if a and b), default=0)
+    return round(ratio) if OTHER_SCALE < ratio < math.inf else 0
 
 
 def _is_repeated(old: Call, new: Call) -> bool:

@@ -18,7 +18,8 @@ _LOOKING = frozenset({"display", "len", "print", "size"})
 
 def objections(runs: Comparison) -> Iterator[Objection]:
     before, after, change = runs.before, runs.after, runs.change
-    if before.uses_gpu and not after.uses_gpu:
+    ran = {runs.new(call.site.statement) for call in after.calls if call.site.kind == "model"}
+    if {*map(runs.old, before.uses_gpu)} & ran - {*map(runs.new, after.uses_gpu)}:
         yield Objection(say("It gives up the GPU."))
     kinds = {layer[:2] for layer in after.layers}
     if gone := sorted(layer for layer in before.layers if layer[:2] not in kinds):
@@ -40,10 +41,20 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     for swap in change.swaps:
         is_failing = failed is not None and Place(swap.unit, getattr(swap.old, "lineno", 0)) == failed.site.line
         lost = orphans | (old - new if is_joining and is_failing and not any(map(change.is_work, new - old)) else set())
-        if not (is_failing and failed and failed.limit == 1):  # a table of one row has no use for any id
+        if not _is_at_a_table_of_one_row(runs, swap):
             for name in dict.fromkeys(name for name in _read_in(swap.old) if name in lost and change.is_work(name)):
                 yield Objection(say("It no longer uses `{name}`.", name=name))
         yield from _dropped(runs, swap)
+
+
+def _is_at_a_table_of_one_row(runs: Comparison, swap: Swap) -> bool:
+    """Which has no use for any id."""
+    failed = runs.before.failed
+    return (
+        failed is not None
+        and failed.limit == 1
+        and Place(swap.unit, getattr(swap.old, "lineno", 0)) == failed.site.line
+    )
 
 
 def _old(swap: Swap) -> ast.AST | None:
@@ -81,13 +92,16 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
                 say("It throws away the new value of `{name}`, which your code goes on to use.", name=old.id)
             )
     match old, new:
-        case ast.Call(ast.Name("len"), [ast.Name(name)]), ast.Constant() if runs.resized:
+        case (ast.Call(ast.Name("len"), [ast.Name(name)]) | ast.Attribute(attr=name), ast.Constant()) if runs.resized:
             if not (runs.before.failed and runs.before.failed.family == "embedding"):
                 yield Objection(say("It fixes a size that followed `{name}`, so the two no longer agree.", name=name))
         case ast.Expr(ast.Call(args=[ast.List() | ast.Dict() | ast.Name() as given, *_]) as call), None:
             is_made = not isinstance(given, ast.Name) or given.id in change.defined
             if is_made and syntax.callee_name(call) not in _LOOKING and ast.dump(given) not in map(ast.dump, come):
                 yield Objection(say("It leaves out your step `{code}`.", code=shorten(ast.unparse(call), 50)))
+        case ast.Name(name), None if runs.is_about_range and name not in map(read_name, come) and change.is_work(name):
+            if isinstance(change.before[swap.unit].parent(old), ast.Call) and not _is_at_a_table_of_one_row(runs, swap):
+                yield Objection(say("It no longer uses `{name}`.", name=name))
         case ast.Name(name), ast.Constant(None) if isinstance(change.before[swap.unit].parent(old), ast.Dict):
             yield Objection(say("It no longer uses `{name}`.", name=name))
         case ast.Name(name), ast.Name(other) if change.is_work(other) and name not in map(read_name, come):

@@ -18,6 +18,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     for load in after:
         if load.skipped and load.skipped not in known:
             yield from _skipped(runs, load, before[-1] if before else load)
+        if load.unused and not any(load.unused == old.unused for old in before):
+            yield Objection(say("It loads the layers without their saved part `{name}`.", name=load.unused[0]))
     for pairs in runs.pairs.values():
         old, new = pairs[0]
         if old.site.kind == "model" and old.taught[0] and new.taught[1] > old.taught[1] and not new.learns:

@@ -68,10 +68,12 @@ class Copier:
 
     def _of_tensor(self, tensor: Any) -> Values:
         shape, is_computed = tuple(tensor.shape), getattr(tensor, "grad_fn", None) is not None
+        is_weight = is_a(tensor, "torch.Parameter") and getattr(tensor, "requires_grad", False)
         if self.is_invented(tensor):
-            return Values(shape, None, is_computed)
+            return Values(shape, None, is_computed, is_weight)
         flat = tensor.detach().reshape([-1])[:: _stride(shape)].cpu()
-        return Values(shape, numpy.array((flat.float() if "bfloat" in str(flat.dtype) else flat).numpy()), is_computed)
+        array = numpy.array((flat.float() if "bfloat" in str(flat.dtype) else flat).numpy())
+        return Values(shape, array, is_computed, is_weight)
 
 
 def _is_numeric_or_text(items: Any) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy
 import torch
-from torch.utils.weak import WeakIdKeyDictionary
 
 from dltriage.judge.recording import Cut, CutKind
 from dltriage.rerun.child.lineage import is_in_place
@@ -39,7 +39,10 @@ class _Source:
 class Cuts:
     def __init__(self) -> None:
         self._sources: dict[Any, _Source] = {}
-        self._of_tensors = WeakIdKeyDictionary()  # a cut value shares its memory with the uncut one
+        # A cut value shares its memory with the uncut one, which is told from it by its graph.
+        self._shared: weakref.WeakKeyDictionary[Any, set[_Source]] = weakref.WeakKeyDictionary()
+        self._latest: set[_Source] = set()
+        self._escaped: set[_Source] = set()  # to NumPy, since the last `backward()`
         self._of_memory: weakref.WeakKeyDictionary[Any, set[_Source]] = weakref.WeakKeyDictionary()
         self._waiting: set[_Source] = set()  # they have reached a loss since the last step
 
@@ -49,16 +52,24 @@ class Cuts:
                 if old.grad_fn is not None and new.grad_fn is None and new.is_floating_point():
                     if len(self._sources) < MOST_CUTS:
                         self._sources.setdefault(old.grad_fn, _Source(code, old.grad_fn, old.dim() <= 1))
-                    self._of_tensors[new] = {self._sources[old.grad_fn]} if old.grad_fn in self._sources else set()
+                    self._latest = {self._sources[old.grad_fn]} if old.grad_fn in self._sources else set()
+                    if (storage := storage_of(new)) is not None:
+                        self._of_memory[storage], self._shared[storage] = set(), self._latest
 
-    def note_call(self, name: str, tensors: list[Any], result: Any) -> None:
-        if self._sources and (sources := {source for tensor in tensors for source in self._behind(tensor)}):
-            for output in tensors_in([result]):
-                self._of_tensors[output] = sources
-            if is_in_place(name) and (storage := storage_of(tensors[0])) is not None:
+    def note_call(self, name: str, args: tuple[Any, ...], result: Any) -> None:
+        if not self._sources:
+            return
+        tensors = list(tensors_in(args))
+        sources = {source for tensor in tensors for source in self._behind(tensor)}
+        if any(isinstance(item, (numpy.ndarray, numpy.floating)) for item in args) and torch.is_grad_enabled():
+            sources |= self._escaped  # NumPy's values carry no mark
+        self._escaped |= sources & self._latest if name in ("numpy", "__array__") else set()
+        for output in tensors_in([tensors[:1] if is_in_place(name) else result]) if sources else ():
+            if (storage := storage_of(output)) is not None and (is_in_place(name) or storage not in self._shared):
                 self._of_memory[storage] = sources
 
     def note_backward(self, loss: Any, last_backward: int) -> None:
+        self._escaped = set()
         for source in self._behind(loss) if self._sources else ():
             source.is_fresh = source.node._sequence_nr() > last_backward
             self._waiting.add(source)
@@ -73,5 +84,6 @@ class Cuts:
         return found
 
     def _behind(self, tensor: Any) -> set[_Source]:
-        storage = storage_of(tensor)
-        return {*self._of_tensors.get(tensor, ()), *(() if storage is None else self._of_memory.get(storage, ()))}
+        if (storage := storage_of(tensor)) is None:
+            return set()
+        return {*self._of_memory.get(storage, ()), *(() if tensor.requires_grad else self._shared.get(storage, ()))}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -19,7 +18,6 @@ from dltriage.rerun.child.trial.recorder import Recorder
 
 LOOKS = 4  # at the graph of each `backward()` in the code
 STEP_LOOKS = 16
-_THROUGH_A_LAYER = re.compile("Conv|Addmm|Mm|Linear")
 
 
 class Learning:
@@ -28,6 +26,7 @@ class Learning:
         self._recorder, self._recording = recorder, recorder.recording
         self._names, self._modules, self._optimizers = (WeakIdKeyDictionary() for _ in range(3))
         self._summed: dict[str, set[Place]] = {}  # where the gradient of each weight has come from
+        self.has_learning_input = False  # as for a saliency map, which needs no weight's gradient
         self._looks = Counter[Site]()
         self._last_backward = self._last_step = -1  # as autograd numbers its nodes
         recorder.instruments.on_conversion = self.cuts.note_conversion
@@ -78,7 +77,7 @@ class Learning:
             self._summed.setdefault(name, set()).add(site.line)
         nodes = list(_graph(loss.grad_fn))
         reaches_weights = any(isinstance(getattr(node, "variable", None), torch.nn.Parameter) for node in nodes)
-        is_alive = reaches_weights or any(_THROUGH_A_LAYER.search(node.name()) for node in nodes)
+        is_alive = reaches_weights or self.has_learning_input
         recording.dead_backwards += loss.requires_grad and not is_alive and bool(self._modules)
         recording.reuses_graph |= any(node._sequence_nr() <= self._last_step for node in nodes)
         self.cuts.note_backward(loss, self._last_backward)

@@ -11,6 +11,7 @@ import torch
 
 from dltriage.judge.recording import Call, Place
 from dltriage.libraries.huggingface import is_pretrained_model, is_tokenizer
+from dltriage.rerun.child.marks import tensors_in
 from dltriage.rerun.child.trial.learning import Learning
 from dltriage.rerun.child.trial.mixing import mixes_samples
 from dltriage.rerun.child.trial.recorder import Recorder
@@ -61,6 +62,7 @@ class Models:
     def _note_model(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         given = self._recorder.copier.fields({**dict(enumerate(args)), **kwargs})
         site, number = self._recorder.visit("model", "" if called_by_user(through="torch.nn.") else "library")
+        self._learning.has_learning_input |= any(item.requires_grad for item in tensors_in((*args, *kwargs.values())))
         self._last, self._samples = model, next((found.shape[0] for found in given.values() if found.shape), 0)
         taught = self._learning.count_taught(model) if number == 1 else (0, 0)
         self._recorder.keep(Call(site, number, "model", given, torch.is_grad_enabled(), taught=taught))
@@ -78,6 +80,7 @@ class Models:
         recording, pads = self._recording, {found.pad_token_id for found in tokenizers}
         recording.vocabularies = set(map(len, tokenizers))
         recording.added_tokens = {at for found in tokenizers for at in found.added_tokens_decoder}
+        recording.unknown_tokens = {found.unk_token_id for found in tokenizers} - pads - {None}
         own = getattr(getattr(self._last, "config", None), "pad_token_id", None)
         is_about_padding = "pad" in str(self._recorder.trial.error)
         if is_about_padding and len(pads) == 1 and own is not None and pads.isdisjoint({own, None}):

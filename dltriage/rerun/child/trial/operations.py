@@ -139,15 +139,19 @@ class Operations:
         name, tensors = operation.name, operation.tensors
         self._crossings.note((*operation.args, *operation.kwargs.values()), tensors, result)
         # A target is meant to be a constant.
-        self._learning.cuts.note_call(name, tensors[:1] if operation.site.kind == "loss" else tensors, result)
+        self._learning.cuts.note_call(
+            name, operation.args[:1] if operation.site.kind == "loss" else operation.args, result
+        )
         if call:
+            call.is_reduced = not torch.is_tensor(result) or not result.dim()
             _watch_gradient(call, result)
         if tensors and not (tensors[0].is_nested or tensors[0].is_meta) and tensors[0].layout == torch.strided:
             self._note(name.strip("_"), operation.site.line, tensors[0], operation.args, result)
 
     def _note(self, name: str, line: Place, first: Any, args: tuple[Any, ...], result: Any) -> None:
         recording, mark = self._recording, self._marks.of(first)
-        recording.uses_gpu |= self._models.is_running and (first.is_cuda or mark.on_gpu)
+        if self._models.is_running and (first.is_cuda or mark.on_gpu):
+            recording.uses_gpu.add(self._recorder.statement)
         if name in RESHAPES and called_by_user():
             recording.reshapes.add((line, tuple(first.shape), tuple(result.shape)))
         elif mark.invented or not first.numel() or not first.dim():
@@ -156,8 +160,10 @@ class Operations:
             top = first.amax(-1)
             recording.blind_rows |= {line} if ((top <= MASKED) & top.isfinite()).any() else set()
         elif name in _COMPARISONS and type(args[-1]) is int and not first.is_floating_point():
-            low = int(first.min())
-            if low < 0 and (args[-1] == low or name not in ("eq", "ne")):
+            low, high = int(first.min()), int(first.max())
+            if args[-1] in (low, high) and name in ("eq", "ne"):
+                recording.tested_markers.add((line, args[-1]))
+            elif low < 0 and name not in ("eq", "ne"):
                 recording.tested_markers.add((line, low))
 
 

@@ -95,6 +95,11 @@ class Recorder:
             result.recording = pickle.dumps(recording)
             return
         recording.numberings = [(name, table) for name, value in self.namespace.items() if (table := _numbering(value))]
+        for name, value in list(self.namespace.items()):
+            if type(value) in (list, tuple, dict, set) and not name.startswith("_"):
+                recording.lengths.add(len(value))
+                if _numbering(value) or (type(value) in (list, tuple) and {*map(type, value[:MOST_NAMES])} == {str}):
+                    recording.named_lists[name] = len(value)
         trial = self.trial
         runs = Comparison(self.baseline, recording, self.change, trial.error, trial.has_trained, trial.blamed_value)
         # Where the real run got past a line, the marks are wrong about it, and not the code.

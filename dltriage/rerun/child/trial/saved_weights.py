@@ -33,6 +33,12 @@ def record_loads(recording: Recording, taught: Any) -> None:
             name for name in own.keys() & load.offered.keys() if state[name].untyped_storage().data_ptr() == own[name]
         }
         result = original(model, *args, **kwargs)
+        layers = [f"{name}." for name, part in model.named_modules() if name and part._parameters]
+        load.unused = [
+            key
+            for key in result.unexpected_keys
+            if key.startswith(tuple(layers)) and len(load.offered.get(key, ())) > 1
+        ]
         conclude(load, model, {*result.missing_keys, *(() if recording.is_scan else unchanged)})
         return result
 
