@@ -194,6 +194,7 @@ class Investigation:
 
     def _try_all(self, offered: list[tuple[Finding, Patch]], limits: Limits, progress: Progress) -> None:
         trials = Trials(self._require_runner(), limits, _checking(progress))
+        questioned: list[Patch] = []
         try:
             for finding, patch in offered:
                 for _ in range(MOST_EXTENSIONS):
@@ -203,6 +204,7 @@ class Investigation:
                     _place_patches([finding], self.history)
                 if judgement.verdict != "unsure" or patch.verdict != "mends":
                     record(patch, finding, judgement)
+                    questioned += [patch] * judgement.is_doubt
                 if judgement.verdict == "fails":
                     note = say(
                         'The patch "{title}" was tried and withdrawn. {reason}',
@@ -211,7 +213,7 @@ class Investigation:
                     )
                     self.report.reruns[-1].notes.append(note)
         finally:
-            self.report.findings = after_trials(self.report.findings)
+            self.report.findings = after_trials(self.report.findings, questioned)
 
     def _judged(self, trials: Trials, edits: list[Edit], own: list[Finding]) -> tuple[Judgement, Finding | None]:
         """`own` starts with the cause that the edit is meant for."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dltriage.report import Evidence, Finding, Origin, Patch, Side
 
@@ -30,11 +30,28 @@ RESTATES, FITS, STEP, TELLTALE, CONTRACT, MEASURED, OTHER_SIDE, CONTRADICTED = G
 
 
 @dataclass
+class Intent:
+    """What is known of whether the value is as the user meant it.
+
+    A remedy that grows, pads, cuts, casts or detaches gets past any value, so its trial cannot tell.
+    """
+
+    has_sign: bool  # a fact says that it is meant, and that the requirement is the slip
+    doubts: list[str] = field(default_factory=list)  # facts that speak for the requirement as it stands
+    origins: list[Origin] = field(default_factory=list)  # the lines that they point at
+
+    @property
+    def is_clear(self) -> bool:
+        return self.has_sign and not self.doubts
+
+
+@dataclass
 class Hypothesis(Finding):
     """A finding that has yet to be ranked. Its `question` is the one whose answer would settle it."""
 
     grounds: Grounds = NO_GROUNDS
     quoted: int = 0  # how many characters of the error's text it accounts for
+    intent: Intent | None = None  # only where the remedy makes room for the value as it came
 
 
 def hypothesis(

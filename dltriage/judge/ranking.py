@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 
 from dltriage.judge.hypothesis import (
@@ -10,21 +10,25 @@ from dltriage.judge.hypothesis import (
     CONTRADICTED,
     FITS,
     MEASURED,
+    NO_GROUNDS,
     OTHER_SIDE,
     RESTATES,
     STEP,
     TELLTALE,
     Hypothesis,
+    Intent,
     Proposal,
 )
-from dltriage.messages import say
-from dltriage.report import Confidence, Finding
+from dltriage.messages import say, sentences
+from dltriage.report import Confidence, Evidence, Finding, Patch
 
 _CONFIDENCES = ("confirmed", "likely", "possible")
 # Where the grounds are equal, changing the model comes last: it makes room for any mistake in the data.
 _SIDES = ("upstream", "value", None, "requirement")
 _DECISIVE = TELLTALE | CONTRACT
 _EXPLAINS = FITS | _DECISIVE
+_PLAIN = Hypothesis("", "likely", "", side="requirement", grounds=FITS)  # what is left of a cause that only makes room
+MOST_LINES = 4
 
 
 @dataclass
@@ -88,6 +92,9 @@ def _contest(ordered: list[Proposal], will_be_tried: bool) -> list[Choice]:
         return [Choice(leader, leader.finding, any(patch.safety != "safe" for patch in leader.finding.patches))]
     others = [other for other in others if isinstance(other.finding, Hypothesis)]
     rival = next((other for other in others if _survives(other, leader)), None)
+    intent = leader.finding.intent
+    if intent and not intent.is_clear and (intent.doubts or leader.finding.patches):
+        return _doubted(leader, intent, others, will_be_tried)
     confidence = "likely" if rival else _confidence(leader, others)
     is_one_sided = rival is None and (leader.finding.side != "requirement" or confidence == "confirmed")
     first = _shown(leader, confidence, will_be_tried or is_one_sided)
@@ -101,6 +108,42 @@ def _contest(ordered: list[Proposal], will_be_tried: bool) -> list[Choice]:
         [rival, leader, *(other for other in others if other.finding.side in sides)]
     ) or say("Which is it? {first}. Or: {second}.", first=leader.finding.headline, second=rival.finding.headline)
     return [first, second]
+
+
+def _doubted(leader: Proposal, intent: Intent, others: list[Proposal], will_be_tried: bool) -> list[Choice]:
+    """Making room for a value that may be wrong is never the answer. It is the second of two choices."""
+    against = [other for other in others if other.finding.side in ("value", "upstream") and not other.finding.patches]
+    rival = next((other for other in against if _survives(other, replace(leader, finding=_PLAIN))), None)
+    second = _shown(leader, "possible" if intent.doubts else "likely", will_be_tried)
+    first = _the_value_is_wrong(second.finding, _shown(rival, "possible", False).finding if rival else None, intent)
+    first.question = _question_of([rival, leader] if rival else [leader]) or first.question
+    unexplained = replace(leader, finding=replace(_PLAIN, grounds=rival.grounds if rival else NO_GROUNDS))
+    return [Choice(unexplained, first, False), second]
+
+
+def _the_value_is_wrong(remedy: Finding, rival: Finding | None, intent: Intent) -> Finding:
+    """The first choice. It states the mismatch in the remedy's words, and so stays true whichever side is wrong."""
+    rival = rival or Finding(
+        "value-at-fault",
+        "possible",
+        say("The data is not what was meant, and the mistake lies in the lines that prepare it"),
+        say("A patch that only gets past the error would then hide it."),
+    )
+    stated = sentences(say("{headline}.", headline=remedy.headline), remedy.explanation)
+    lines = [*[*intent.origins, *rival.origins][:2], *remedy.origins, *intent.origins, *rival.origins]
+    return replace(
+        rival,
+        confidence="likely" if intent.doubts else remedy.confidence,
+        explanation=sentences(*intent.doubts, rival.explanation),
+        evidence=[
+            Evidence(say("Mismatch"), stated),
+            *remedy.evidence,
+            *(row for row in rival.evidence if row not in remedy.evidence),
+        ],
+        origins=list({(line.cell, line.path, line.line): line for line in lines}.values())[:MOST_LINES],
+        side=rival.side or "value",
+        question=say("Is the data meant to be as it is?"),
+    )
 
 
 def _question_of(proposals: list[Proposal]) -> str:
@@ -150,8 +193,21 @@ def after_rerun(first: list[Finding], again: list[Finding]) -> list[Finding]:
     return first if sees_less and again[0].confidence != "confirmed" else again
 
 
-def after_trials(findings: list[Finding]) -> list[Finding]:
-    """The findings without the patches that hide or fail, in their new order. They are changed in place."""
+def after_trials(findings: list[Finding], questioned: Sequence[Patch] = ()) -> list[Finding]:
+    """The findings in their new order. A patch whose trial raised a question is only the second choice."""
+    ranked = _by_verdicts(findings)
+    if not ranked or not any(patch is doubted for patch in ranked[0].patches[:1] for doubted in questioned):
+        return ranked
+    leader, *others = ranked
+    rival = next((found for found in others if found.side != "requirement" and not found.patches), None)
+    doubt([leader])
+    first = _the_value_is_wrong(leader, rival, Intent(False))
+    first.question, leader.question = leader.question or first.question, ""
+    return [first, leader, *(found for found in others if found.patches)]
+
+
+def _by_verdicts(findings: list[Finding]) -> list[Finding]:
+    """Without the patches that hide or fail. They are changed in place."""
     standings = [_standing(finding, is_leader=not at) for at, finding in enumerate(findings)]
     for finding, standing in zip(findings, standings, strict=True):
         kept = (patch for patch in finding.patches if patch.verdict not in ("hides", "fails"))

@@ -6,7 +6,7 @@ from typing import Any
 
 from dltriage.edits.places import starting_folder
 from dltriage.messages import say
-from dltriage.render.card import has_rival_patches, verdict_of
+from dltriage.render.card import choice_in, verdict_of
 from dltriage.report import Report
 from dltriage.shell.applying import not_applied_yet
 
@@ -44,7 +44,9 @@ def split_action(name: str) -> tuple[str, list[int]]:
 
 def primary_action(report: Report) -> str | None:
     """Of two choices, neither is urged on the user."""
-    return "rerun" if report.suggested_rerun else None if has_rival_patches(report) else "apply-1"
+    return (
+        "rerun" if report.suggested_rerun else None if choice_in(report) and report.findings[1].patches else "apply-1"
+    )
 
 
 def controls_for(report: Report, identity: str, has_failure: bool) -> dict[str, Any]:

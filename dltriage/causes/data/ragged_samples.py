@@ -14,6 +14,8 @@ from typing import Any
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.cause import Cause
 from dltriage.causes.data.windows import cut_off_windows
+from dltriage.causes.intent.facts import Doubt, accommodating, intent_of
+from dltriage.causes.intent.lengths import unread_cause_of_length
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.pictures import conversions_to_rgb, opened_pictures
@@ -96,7 +98,7 @@ class RaggedSamples(CallRule):
         extents = {row: extent.shape for row, extent in fields[ragged.path].items()}
         cause = cut_off_windows(samples, ragged.trail, extents)
         cause = cause or _channels(ragged) or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
-        return self.finding(
+        finding = self.finding(
             mismatch,
             cause.headline,
             cause.explanation,
@@ -111,6 +113,7 @@ class RaggedSamples(CallRule):
             side="value",
             grounds=CONTRACT | MEASURED.when(cause.is_measured),
         )
+        return accommodating(finding, cause.intent)
 
 
 def _differing(samples: Samples) -> dict[Path, dict[object, Extent]]:
@@ -160,6 +163,7 @@ def _not_truncated(ragged: Ragged) -> Cause | None:
             [change for _, mend in found.values() for change in mend],
             say("the end of a longer sample may be cut off"),
         ),
+        intent=intent_of(True, _unread_field(ragged)),
     )
 
 
@@ -236,6 +240,7 @@ def _picture_sizes(ragged: Ragged) -> Cause | None:
             say("Resize every picture to {size}", size=shape_in_words(size)), mend, say("they may be stretched")
         ),
         is_measured=not ragged.has_usual_shape,
+        intent=intent_of(len({tuple(sorted(shape)) for shape in ragged.counts}) > 1),  # or else some are only turned
     )
 
 
@@ -265,7 +270,20 @@ def _not_padded(ragged: Ragged) -> Cause:
         [*tokenizers, ragged.samples.loader],
         changes.make_patch(title, mend, say("the model and the loss can tell the padding from the data")),
         is_measured=not ragged.has_usual_shape,
+        intent=intent_of(tokenizers or _varies_naturally(ragged), _unread_field(ragged)),
     )
+
+
+def _varies_naturally(ragged: Ragged) -> bool:
+    """The inputs have many lengths. Where most have one, or only the targets differ, something has cut them."""
+    first, _ = next(fields_in(next(iter(ragged.samples.rows.values()))))
+    is_input = ragged.path == first or next(iter(ragged.fields[ragged.path].values())).is_integer
+    return is_input and len(ragged.counts) > 2 and not ragged.has_usual_shape
+
+
+def _unread_field(ragged: Ragged) -> Doubt | None:
+    lengths = {row: max(extent.shape, default=0) for row, extent in ragged.fields[ragged.path].items()}
+    return unread_cause_of_length(ragged.samples.mismatch.case, ragged.trail, lengths)
 
 
 def _padding_collate(ragged: Ragged) -> list[Change]:

@@ -42,6 +42,10 @@ def _is_a_window(step: Step) -> bool:
     if function is None or getattr(function, "name", "") != "__getitem__" or not isinstance(cut, ast.Slice):
         return False
     index = set(syntax.positional_parameters(function)[1:])
+    for node in syntax.walk_scope(function):  # as in `end = i + width`
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.BinOp) and syntax.names_in(node.value) & index:
+            is_looked_up = any(isinstance(inner, ast.Subscript) for inner in ast.walk(node.value))
+            index |= set() if is_looked_up else syntax.names_in(node.targets[0])
     is_moving = all(bound and syntax.names_in(bound) & index for bound in (cut.lower, cut.upper))
     return is_moving and not any(isinstance(node, ast.Subscript) for node in ast.walk(cut))  # as in `offsets[i]`
 

@@ -8,6 +8,8 @@ import ast
 from collections.abc import Iterator
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.casts import detaching_for
+from dltriage.causes.intent.facts import accommodating
 from dltriage.edits import builders, changes
 from dltriage.edits.casting import as_plain
 from dltriage.edits.changes import Change
@@ -61,7 +63,7 @@ class TensorToNumpy(CallRule):
                 place=place_in_words(stored[0]),
             )
         feeds_a_loss = not on_gpu and _feeds_a_loss(site)
-        return self.finding(
+        finding = self.finding(
             mismatch,
             headline,
             why,
@@ -81,6 +83,8 @@ class TensorToNumpy(CallRule):
             side="value",
             grounds=CONTRACT | MEASURED,
         )
+        cuts_a_gradient = not feeds_a_loss and (not on_gpu or needs_gradient(refused.value))
+        return accommodating(finding, detaching_for(mismatch.tracer.running()) if cuts_a_gradient else None)
 
 
 def _is_refused(value: object) -> bool:

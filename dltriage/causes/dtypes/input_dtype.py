@@ -10,6 +10,8 @@ import re
 from dataclasses import replace
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.casts import cast_for, is_too_fine, too_fine_in_words
+from dltriage.causes.intent.facts import accommodating
 from dltriage.edits import builders, casting, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
@@ -70,9 +72,12 @@ class InputDtype(CallRule):
         advice = say("Convert the data with `{code}`.", code=casting.cast_suffix(want))
         if have == "uint8" and _was_trained_on_another_scale(mismatch, trail):
             mend, advice = [], say("Scale and normalise it exactly as the training data was. A cast is not enough.")
+        earlier = (step for step in (maker.upstream() if maker and want == "float32" else ()) if not step.path)
+        if too_fine := next((step for step in earlier if is_too_fine(step.value)), None):
+            mend, advice = casting.cast_at_use(odd, want), too_fine_in_words(too_fine)
         if maker is None:
             mismatch.case.lack("other tensors")  # the targets may come the same way
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("`{name}` is {have}, but `{other}` is {want}", **slots),
             _why(have, want, maker or source, is_batched=any(... in step.path for step in trail)),
@@ -83,6 +88,7 @@ class InputDtype(CallRule):
             side="value",
             grounds=CONTRACT | MEASURED.when("float" in have or have == "uint8"),
         )
+        return accommodating(finding, cast_for(mismatch, odd, trail, want))
 
 
 def _odd_one(mismatch: CallMismatch) -> tuple[Operand, Operand] | None:

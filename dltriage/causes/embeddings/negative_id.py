@@ -7,13 +7,14 @@ through a shared tensor. The patch uses a row that no real token uses, and leave
 
 import ast
 
+from dltriage.causes.intent.facts import accommodating, intent_of
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.recoding import constant_offset
 from dltriage.edits.sizes import resized
 from dltriage.history import syntax
-from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE
+from dltriage.judge.hypothesis import MEASURED, STEP, TELLTALE, Intent
 from dltriage.messages import say
 from dltriage.mismatch.limit import padding_row
 from dltriage.mismatch.range import RangeMismatch
@@ -25,6 +26,8 @@ from dltriage.origin.targets import target_trail
 from dltriage.report import Finding, Patch
 from dltriage.wording.evidence import missed_keys
 from dltriage.wording.phrases import place_in_words, silent_encoder_in_words
+
+MOST_UNKNOWN = 0.35
 
 
 class NegativeId(RangeRule):
@@ -66,7 +69,7 @@ class NegativeId(RangeRule):
         advice = say(
             "Give the inputs an id that has a row and is not a real token. Only labels may hold negative markers."
         )
-        return self.finding(
+        finding = self.finding(
             mismatch,
             headline,
             explanation,
@@ -77,6 +80,7 @@ class NegativeId(RangeRule):
             side="value",
             grounds=TELLTALE | STEP | MEASURED.when(not (filler and is_fallback(filler))),
         )
+        return accommodating(finding, _few_are_unknown(mismatch) if filler and is_fallback(filler) else None)
 
     def _shared(self, mismatch: RangeMismatch, value: int, sharing: Step, written: Step) -> Finding:
         assert sharing.write and sharing.write.through
@@ -116,7 +120,7 @@ class NegativeId(RangeRule):
         elif encoder.text.endswith(".cat.codes"):
             text = f'{encoder.text}.astype("int64").replace(-1, {row})'
             mend = [builders.rewritten(encoder, text)]
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("Unknown or missing categories get the id -1, which no embedding row has"),
             silent_encoder_in_words(encoder),
@@ -126,6 +130,7 @@ class NegativeId(RangeRule):
             side="value",
             grounds=TELLTALE | STEP,
         )
+        return accommodating(finding, _few_are_unknown(mismatch))
 
     def _shifted(self, mismatch: RangeMismatch, value: int) -> Finding | None:
         offset = constant_offset(mismatch, value) if mismatch.values[-1] - value < mismatch.limit.size else None
@@ -145,6 +150,11 @@ class NegativeId(RangeRule):
             side="upstream",
             grounds=TELLTALE | STEP | MEASURED,
         )
+
+
+def _few_are_unknown(mismatch: RangeMismatch) -> Intent:
+    """Where many are, the keys are probably written in another form, and one row for them all would merge them."""
+    return intent_of(mismatch.data.bad <= max(2, mismatch.data.size * MOST_UNKNOWN))
 
 
 def _also_marks_labels(mismatch: RangeMismatch, value: int, filler: Step) -> bool:

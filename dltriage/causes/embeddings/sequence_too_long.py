@@ -7,13 +7,15 @@ new tokens. A table of the user's own, which has no pretrained rows, is made lon
 
 import ast
 
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.lengths import cutting_for, more_positions_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.edits.generation import generate_call, growth_on, shorter_generation, sliding_window
 from dltriage.edits.sizes import resized
 from dltriage.history import syntax
-from dltriage.judge.hypothesis import CONTRACT, FITS, MEASURED, STEP, TELLTALE, Grounds, hypothesis
+from dltriage.judge.hypothesis import CONTRACT, FITS, MEASURED, STEP, TELLTALE, Grounds, Intent, hypothesis
 from dltriage.messages import say
 from dltriage.mismatch import survey
 from dltriage.mismatch.case import Case, origins_of
@@ -34,9 +36,9 @@ class SequenceTooLong(RangeRule):
     def check(self, case: Case) -> Finding | None:
         if (overrun := overrun_by_shape(case)) is None:
             return super().check(case)
-        origin, patch = _truncation(case, overrun, None)
+        origin, patch, intent = _truncation(case, overrun, None)
         lines = origins_of([*origin, *overrun.limit.origins, case.site])
-        return hypothesis(
+        found = hypothesis(
             self.name,
             *_in_words(overrun),
             [_room(overrun)],
@@ -45,6 +47,7 @@ class SequenceTooLong(RangeRule):
             side=_side(overrun.limit, origin),
             grounds=_grounds(overrun.limit),
         )
+        return accommodating(found, intent)
 
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         overrun = overrun_in(mismatch)
@@ -52,7 +55,7 @@ class SequenceTooLong(RangeRule):
             return None
         limit, generate, slots = overrun.limit, generate_call(mismatch), _slots(overrun)
         headline, explanation, advice = _in_words(overrun)
-        origin, patch = _truncation(mismatch.case, overrun, mismatch)
+        origin, patch, intent = _truncation(mismatch.case, overrun, mismatch)
         growing = growth_on(overrun.tokens)
         if (generate or growing) and not _is_encoder_of_a_pair(limit):
             headline = say("Generation runs past the model's {room} positions", **slots)
@@ -63,6 +66,7 @@ class SequenceTooLong(RangeRule):
             )
             advice = say("Keep only the newest tokens of the prompt, or lower `max_new_tokens`.")
             origin, patch = shorter_generation(mismatch, overrun, generate) if generate else sliding_window(overrun)
+            intent = None
         finding = self.finding(
             mismatch,
             headline,
@@ -77,7 +81,7 @@ class SequenceTooLong(RangeRule):
         )
         if mismatch.family == "index":  # the buffer that was indexed is the library's own business
             finding.evidence = [row for row in finding.evidence if row.label != say("Accepted")]
-        return finding
+        return accommodating(finding, intent)
 
 
 def _side(limit: Limit, blamed: list[Step | None]) -> Side:
@@ -138,7 +142,9 @@ def _truncate(calls: list[Step], length: int) -> list[Change]:
     ]
 
 
-def _truncation(case: Case, overrun: Overrun, mismatch: RangeMismatch | None) -> tuple[list[Step | None], Patch | None]:
+def _truncation(
+    case: Case, overrun: Overrun, mismatch: RangeMismatch | None
+) -> tuple[list[Step | None], Patch | None, Intent | None]:
     limit, calls = overrun.limit, tokenizer_calls(overrun.tokens)
     joined = any(
         isinstance(later.node, ast.BinOp) or later.callee_name in ("cat", "sum", "chain")
@@ -153,22 +159,28 @@ def _truncation(case: Case, overrun: Overrun, mismatch: RangeMismatch | None) ->
         )
         written = [end for trail in lengths for end in trail.ends[:1]]
         title = say("Truncate the input to {room} tokens", room=overrun.usable)
-        return [*calls, *written], changes.make_patch(
-            title, _truncate(calls, overrun.usable), say("the end of a longer text may be cut off")
+        return (
+            [*calls, *written],
+            changes.make_patch(title, _truncate(calls, overrun.usable), say("the end of a longer text may be cut off")),
+            cutting_for(case, calls),
         )
     cut = _written_length(case, overrun)
     if cut and (limit.is_pretrained or overrun.virtual or (overrun.offset and cut.equals(limit.size))):
         title = say("Cut the input at {room} tokens", room=overrun.usable)
         change = changes.add_to(cut.source, cut.node, overrun.usable - cut.value)
-        return [cut, overrun.tokens.first], changes.make_patch(
-            title, [change], say("the end of a longer text may be cut off")
+        return (
+            [cut, overrun.tokens.first],
+            changes.make_patch(title, [change], say("the end of a longer text may be cut off")),
+            None,
         )
     if limit.is_pretrained:
-        return [*calls, overrun.tokens.first], None
+        return [*calls, overrun.tokens.first], None, None
     longest = max(overrun.length, _longest(mismatch) if mismatch else 0) + overrun.offset
     title = say("Make room for {length} positions", length=longest - overrun.offset)
-    return [limit.setter, overrun.tokens.first], changes.make_patch(
-        title, resized(limit, longest), say("no input is longer, and no saved weights must fit")
+    return (
+        [limit.setter, overrun.tokens.first],
+        changes.make_patch(title, resized(limit, longest), say("no input is longer, and no saved weights must fit")),
+        more_positions_for(case, overrun, longest - overrun.offset),
     )
 
 

@@ -2,9 +2,12 @@
 
 A table needs the largest id plus one rows. A count of distinct ids is less than that when the ids start at 1 or have
 gaps, and a size may also be left over from other data. The patch changes the size where it is written. Pretrained
-tables are not grown, and neither are tables for ids so sparse that they should be renumbered.
+tables are not grown, and neither are tables for ids so sparse that they should be renumbered. Unless a fact says that
+the ids are meant, such as a vocabulary of that size, growing the table is only the second of two choices.
 """
 
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.ranges import room_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.recoding import recoding_point
@@ -51,7 +54,7 @@ class TableTooSmall(RangeRule):
             mend,
             say("every id up to {high} is real, and no saved weights must fit", high=needed - 1),
         )
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say(
                 "The embedding `{table}` has {size} rows, but the ids reach {high} and need {needed}",
@@ -67,6 +70,8 @@ class TableTooSmall(RangeRule):
             side="requirement",
             grounds=FITS | MEASURED.when(whole) | TELLTALE.when(whole and is_counted),
         )
+        is_a_multiple = own is not None and needed % limit.size == 0  # the ids are made from the size itself
+        return accommodating(finding, room_for(mismatch, limit, needed, is_counted or is_a_multiple))
 
 
 def _own_size(mismatch: RangeMismatch) -> Step | None:

@@ -7,6 +7,8 @@ built from a config and needs more than two types gets a bigger table instead.
 
 import ast
 
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.ranges import room_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
@@ -31,6 +33,7 @@ class TokenTypes(RangeRule):
         written = (step for step in mismatch.trail if step.write and not step.path)
         first = mismatch.trail.first
         made = _tokenizer_call(mismatch) or next(iter([*mismatch.trail.literals(values[-1]), *written]), None)
+        grown: list[Change] = []
         if limit.size == 1:
             explanation = say(
                 "The second sentence or segment gets token type {value}, but this model was made for a single type.",
@@ -58,6 +61,7 @@ class TokenTypes(RangeRule):
                 say("each type is meant to have its own embedding"),
             )
             if (offset := constant_offset(mismatch, 1)) and values[-1] == limit.size:
+                grown = []
                 made, patch = (
                     offset.step,
                     changes.make_patch(
@@ -66,7 +70,7 @@ class TokenTypes(RangeRule):
                         say("the first segment is meant to be type 0"),
                     ),
                 )
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say(
                 "`token_type_ids` holds {value}, but the model's `type_vocab_size` is {size}",
@@ -82,6 +86,7 @@ class TokenTypes(RangeRule):
             side="value" if limit.size == 1 else "requirement",
             grounds=FITS | STEP | MEASURED | TELLTALE.when(limit.size == 1),
         )
+        return accommodating(finding, room_for(mismatch, limit, values[-1] + 1) if grown else None)
 
 
 def _tokenizer_call(mismatch: RangeMismatch) -> Step | None:

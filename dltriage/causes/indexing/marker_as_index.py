@@ -9,7 +9,7 @@ import ast
 
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
-from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
+from dltriage.judge.hypothesis import CONTRACT, FITS, MEASURED, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.origin import relatives
@@ -32,6 +32,10 @@ class MarkerAsIndex(RangeRule):
             return None
         if value not in (255, *range(-100, 0)) and not tests and not any(is_named_marker(pair[0]) for pair in markers):
             return None  # a stray label, and no marker
+        is_marker = value in (-100, 255) or tests or relatives.sign_tests(first)
+        is_marker = is_marker or any(is_named_marker(literal) for literal, _ in markers)
+        if not is_marker and not mismatch.data.accepted:
+            return None  # a marker stands among real indices
         masked = [
             test
             for test in tests
@@ -63,5 +67,9 @@ class MarkerAsIndex(RangeRule):
             if (masked or (value < 0 and relatives.sign_tests(first))) and not named.path
             else [],
             side="value",
-            grounds=TELLTALE | MEASURED | STEP.when(markers or tests) | CONTRACT.when(value == -100),
+            grounds=FITS
+            | TELLTALE.when(is_marker)
+            | MEASURED
+            | STEP.when(markers or tests)
+            | CONTRACT.when(value == -100),
         )

@@ -6,6 +6,8 @@ as the target of a `scatter`, the patch makes it large enough.
 
 import ast
 
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.ranges import room_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.sizes import resized
@@ -50,7 +52,7 @@ class IndexOutOfRange(RangeRule):
                 "The {count} distinct indices look like raw ids that were never renumbered to row positions.",
                 count=len(values),
             )
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say(
                 "`{name}` holds {values}, outside the {size} entries of `{tensor}`",
@@ -66,6 +68,7 @@ class IndexOutOfRange(RangeRule):
             side="requirement" if patches else None,
             grounds=FITS | MEASURED if patches else RESTATES,
         )
+        return accommodating(finding, room_for(mismatch, sized, needed) if sized and patches else None)
 
 
 def _written_size(mismatch: RangeMismatch) -> Limit | None:

@@ -3,10 +3,13 @@
 The labels, or the vocabulary that they come from, run from 0 without gaps and go beyond the last output. Often the size
 was copied from another task, came with a checkpoint, or was left at the default of 2. The patch changes the number
 where it is written. Where the labels start at 1, it shifts them too, so that no output is left without a class.
+Unless a fact says that the labels are meant, such as a list of as many names, that is only the second of two choices.
 """
 
 import ast
 
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.ranges import room_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
 from dltriage.edits.recoding import recode, shift
@@ -74,7 +77,7 @@ class HeadTooSmall(RangeRule):
         if limit.listed_by and not has_background:
             advice = say("Only you can decide: the list of names lacks a class, or the data has one too many.")
             whole = False
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say(
                 "The labels need {needed} classes, but `{head}` has only {size}",
@@ -89,6 +92,7 @@ class HeadTooSmall(RangeRule):
             side="requirement",
             grounds=FITS | MEASURED.when(whole and is_dense) | TELLTALE.when(is_dense and is_default),
         )
+        return accommodating(finding, room_for(mismatch, limit, needed) if finding.patches or is_default else None)
 
 
 def _counts_another_column(mismatch: RangeMismatch, counted: ast.expr | None) -> bool:

@@ -5,6 +5,7 @@ transformers models always use -100. Where the loss is the user's own and has no
 Otherwise it changes every place that writes the marker, and every comparison with it.
 """
 
+from dltriage.causes.intent.facts import Doubt, accommodating, intent_of
 from dltriage.causes.labels.junk_rows import MOST_SHARE
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import builders, changes
@@ -51,7 +52,7 @@ class MarkerNotIgnored(RangeRule):
         )
         if ignored != -100 and _is_padding(mismatch, ignored):
             patches = [rewrite]
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("Label {value} is not a class, and the loss only ignores {ignored}", value=value, ignored=ignored),
             say(
@@ -66,6 +67,7 @@ class MarkerNotIgnored(RangeRule):
             side="value",
             grounds=FITS | STEP | MEASURED | TELLTALE.when(len(mismatch.values) > 2 or value < 0),
         )
+        return accommodating(finding, intent_of(True, None if named else _stands_for_a_class(mismatch, value)))
 
     def _from_a_library(self, mismatch: RangeMismatch, ignored: int) -> Finding:
         makers = [step for step in mismatch.trail if "Collator" in step.callee_name]
@@ -82,6 +84,14 @@ class MarkerNotIgnored(RangeRule):
             side="value",
             grounds=TELLTALE | STEP | MEASURED.when(makers),
         )
+
+
+def _stands_for_a_class(mismatch: RangeMismatch, value: int) -> Doubt | None:
+    data, size = mismatch.data, mismatch.limit.size
+    if not mismatch.has_seen_all or data.size > data.rows or len(data.accepted) != size - 1:
+        return None
+    [absent] = set(range(size)) - set(data.accepted)
+    return Doubt(say("No label is {absent}, so {value} may stand for that class.", absent=absent, value=value))
 
 
 def _is_stray(mismatch: RangeMismatch, value: int, fillers: list[Step]) -> bool:

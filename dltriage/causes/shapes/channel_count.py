@@ -5,6 +5,7 @@ and the pictures are converted: gray is repeated three times, and alpha is dropp
 """
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.facts import accommodating, intent_of, prepared_differently
 from dltriage.edits import builders, changes
 from dltriage.edits.axes import changed_input
 from dltriage.edits.pictures import conversions_to_rgb
@@ -50,7 +51,7 @@ class ChannelCount(CallRule):
             [builders.rewritten(size, str(actual))] if size and not found.is_trained else [],
             say("every picture is {kind}, and no saved weights must fit", **slots),
         )
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("The pictures are {kind}, but `{layer}` expects {wanted}", **slots),
             say(
@@ -64,3 +65,5 @@ class ChannelCount(CallRule):
             side="value",
             grounds=FITS | MEASURED | TELLTALE.when(found.is_trained),
         )
+        has_sign = actual != 4 or opened  # a fourth channel that is from no picture file may be a band, and no alpha
+        return accommodating(finding, intent_of(has_sign, prepared_differently(mismatch.tracer, given.trail)))

@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.widths import flattened_for
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
@@ -73,7 +75,7 @@ class HardCodedView(CallRule):
             changes.replace_with_operation(size.source, size.node, builders.product_text(size, factors))
             for size in layers
         ]
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("`{code}` assumes {written} features for each sample, but there are {features}", **slots),
             why,
@@ -90,6 +92,7 @@ class HardCodedView(CallRule):
             side="requirement",
             grounds=FITS | STEP | MEASURED | TELLTALE.when(view.step is not mismatch.site),
         )
+        return accommodating(finding, flattened_for(mismatch, view.operand, written, written.value, view.before))
 
     def _wrong_batch(self, mismatch: CallMismatch, view: View) -> Finding:
         written = view.sizes[0]

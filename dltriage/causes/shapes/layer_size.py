@@ -6,6 +6,8 @@ has already been trained is not resized: it fitted its earlier inputs, so these 
 """
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.facts import accommodating
+from dltriage.causes.intent.widths import width_for
 from dltriage.edits import builders, changes
 from dltriage.judge.hypothesis import FITS, MEASURED
 from dltriage.messages import say
@@ -69,7 +71,7 @@ class LayerSize(CallRule):
         text = builders.product_text(place, before[1:]) if before and place else str(actual)
         mend = [changes.replace_with_operation(place.source, place.node, text)] if place else []
         title = say("Set `{setting}` to {actual}", **slots)
-        return self.finding(
+        finding = self.finding(
             mismatch,
             headline,
             _why(found, before, place_in_words(place) if place else None),
@@ -80,6 +82,7 @@ class LayerSize(CallRule):
             side="requirement",
             grounds=FITS | MEASURED,
         )
+        return accommodating(finding, width_for(found, place))
 
 
 def _why(found: SizedLayer, before: tuple[int, ...] | None, place: str | None) -> str:

@@ -10,16 +10,19 @@ from __future__ import annotations
 import re
 
 from dltriage.causes.call_rule import CallRule
+from dltriage.causes.intent.facts import Doubt, accommodating, intent_of
 from dltriage.edits import builders, changes
 from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, TELLTALE
 from dltriage.libraries import huggingface
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
+from dltriage.origin import relatives
 from dltriage.probes.objects import attribute
 from dltriage.report import Evidence, Finding
 from dltriage.wording.shapes import shape_in_words
 
 Shape = tuple[int, ...]
+_PREDICTING = frozenset({"argmax", "eval", "evaluate", "inference_mode", "no_grad", "pipeline", "predict"})
 _IN_MESSAGE = re.compile(r"size mismatch for (\S+): .*?\[([\d, ]*)\].*?\[([\d, ]*)\]")  # of transformers 4
 
 
@@ -54,7 +57,7 @@ class PretrainedSizes(CallRule):
             )
         is_direct = site is not None and site.callee_name == "from_pretrained"
         mend = builders.with_keywords(site, ignore_mismatched_sizes="True") if is_direct else []
-        return self.finding(
+        finding = self.finding(
             mismatch,
             say("The checkpoint's head has {saved} labels, and {built} were asked for", saved=saved[0], built=built[0]),
             say("It was already fine-tuned for another task, and `from_pretrained` does not drop its head unasked."),
@@ -70,6 +73,14 @@ class PretrainedSizes(CallRule):
             side="requirement",
             grounds=TELLTALE | MEASURED,
         )
+        return accommodating(finding, intent_of(True, _only_predicts(mismatch)))
+
+
+def _only_predicts(mismatch: CallMismatch) -> Doubt | None:
+    called = {step.callee_name for step in relatives.around(mismatch.site)} if mismatch.site else set()
+    if called & {"AdamW", "Adam", "SGD", "backward", "fit", "train"} or not called & _PREDICTING:
+        return None
+    return Doubt(say("This code predicts and does not train, so a new head would give random answers."))
 
 
 def _mismatched(mismatch: CallMismatch) -> list[tuple[str, Shape, Shape]]:
