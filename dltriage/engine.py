@@ -11,10 +11,10 @@ from typing import TypeVar
 
 from dltriage.capture.failure import Failure
 from dltriage.causes.catalogue import rules_for
-from dltriage.causes.general.sides import trail_rows
+from dltriage.causes.general.account import add_account
 from dltriage.causes.rule import Rule
 from dltriage.judge import ranking
-from dltriage.judge.hypothesis import STEP, Hypothesis, Proposal
+from dltriage.judge.hypothesis import Hypothesis, Proposal
 from dltriage.messages import say
 from dltriage.mismatch.case import Case
 from dltriage.probes.budget import OutOfTime, at_most
@@ -48,8 +48,9 @@ def _judge(failure: Failure, case: Case) -> Report:
     choices = ranking.choose(_proposals(case, report), will_be_tried=failure.observer is not None)
     report.findings = [choice.finding for choice in choices]
     case.rerun_device = choices[0].proposal.rerun_device if choices else "cpu"
-    if choices and report.findings[0].confidence != "confirmed" and _leaves_steps_unnamed(choices[0].proposal):
-        report.findings[0].evidence += _guarded("trails", lambda: trail_rows(case), case, report) or []
+    ours = [choice.finding for choice in choices if isinstance(choice.proposal.finding, Hypothesis)]
+    if ours:
+        _guarded("account", lambda: add_account(case, ours), case, report)
     is_hasty = time.monotonic() > case.deadline
     if is_hasty:
         _admit_haste(report)
@@ -76,10 +77,6 @@ def _proposals(case: Case, report: Report) -> list[Proposal]:
 
 def _ask(rule: type[Rule], case: Case) -> Finding | None:
     return rule().check(case)
-
-
-def _leaves_steps_unnamed(leader: Proposal) -> bool:
-    return isinstance(leader.finding, Hypothesis) and STEP not in leader.grounds
 
 
 def _guarded(name: str, look: Callable[[], T], case: Case, report: Report) -> T | None:

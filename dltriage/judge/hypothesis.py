@@ -52,6 +52,7 @@ class Hypothesis(Finding):
     grounds: Grounds = NO_GROUNDS
     quoted: int = 0  # how many characters of the error's text it accounts for
     intent: Intent | None = None  # only where the remedy makes room for the value as it came
+    is_a_look: bool = True  # false where it only stands for its side, of which nothing was measured
 
 
 def hypothesis(

@@ -168,7 +168,8 @@ def _survives(other: Proposal, leader: Proposal) -> bool:
 
 def _confidence(leader: Proposal, others: list[Proposal]) -> Confidence:
     grounds, side = leader.grounds, leader.finding.side
-    has_looked = OTHER_SIDE in grounds or any(other.finding.side not in (side, None) for other in others)
+    looks = (other.finding for other in others if getattr(other.finding, "is_a_look", True))
+    has_looked = OTHER_SIDE in grounds or any(look.side not in (side, None) for look in looks)
     if MEASURED in grounds and (CONTRACT in grounds or (TELLTALE in grounds and has_looked)):
         return "confirmed"
     return "likely" if grounds else "possible"

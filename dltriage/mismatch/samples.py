@@ -37,6 +37,15 @@ class Samples:
     def located(self, indices: list[Any]) -> Rows:
         return dataset_rows(self.mismatch.case, self.dataset, indices)
 
+    def differing(self) -> dict[Path, dict[object, Extent]]:
+        """The fields that have more than one shape, each by row."""
+        fields: dict[Path, dict[object, Extent]] = {}
+        for row, sample in self.rows.items():
+            for path, extent in fields_in(sample):
+                if extent:
+                    fields.setdefault(path, {})[row] = extent
+        return {path: rows for path, rows in fields.items() if len({extent.shape for extent in rows.values()}) > 1}
+
     @property
     def loader(self) -> Step | None:
         """The call that made the DataLoader."""

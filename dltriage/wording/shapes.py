@@ -50,7 +50,10 @@ def operands_row(*operands: tuple[Operand | None, Iterable[int]]) -> Evidence | 
 
 
 def all_operands_row(mismatch: CallMismatch) -> Evidence | None:
-    return operands_row(*((operand, ()) for operand in (*mismatch.tensors[:4], mismatch.weight)))
+    distinct = {
+        (id(operand.value), operand.name): operand for operand in mismatch.tensors
+    }  # attention takes one thrice
+    return operands_row(*((operand, ()) for operand in (*list(distinct.values())[:4], mismatch.weight)))
 
 
 def running_layers(mismatch: CallMismatch) -> list[tuple[str, Any]]:

@@ -74,10 +74,10 @@ class RaggedSamples(CallRule):
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         batch = samples_being_batched(mismatch)
-        if batch is None or not _differing(batch):
+        if batch is None or not batch.differing():
             return None
         samples = batch.everything()
-        fields = _differing(samples)
+        fields = samples.differing()
         ragged = Ragged(samples, fields, samples.trail(next(iter(fields))))
         odd = {row: extent.shape for row, extent in fields[ragged.path].items() if extent.shape != ragged.usual}
         shown: dict[tuple[int, ...], list[Any]] = {}
@@ -114,15 +114,6 @@ class RaggedSamples(CallRule):
             grounds=CONTRACT | MEASURED.when(cause.is_measured),
         )
         return accommodating(finding, cause.intent)
-
-
-def _differing(samples: Samples) -> dict[Path, dict[object, Extent]]:
-    fields: dict[Path, dict[object, Extent]] = {}
-    for row, sample in samples.rows.items():
-        for path, extent in fields_in(sample):
-            if extent:
-                fields.setdefault(path, {})[row] = extent
-    return {path: rows for path, rows in fields.items() if len({extent.shape for extent in rows.values()}) > 1}
 
 
 def _channels(ragged: Ragged) -> Cause | None:

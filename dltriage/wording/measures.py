@@ -1,0 +1,118 @@
+"""What a live value is, in a few words: its dtype, shape and range, its columns, or its keys."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from dltriage.messages import listing, say, shorten
+from dltriage.probes.containers import named_entries, parts_of
+from dltriage.probes.objects import attribute, column_names, is_a, is_trusted, length
+from dltriage.probes.tally import as_array, shape_of
+from dltriage.probes.tensors import layout_of
+from dltriage.wording.phrases import span_in_words
+from dltriage.wording.shapes import shape_in_words
+
+MOST_MEASURED = 1 << 18  # elements; of more, only the shape is told
+MOST_NAMES = 8
+MOST_COLUMNS = 200
+
+
+def value_in_words(value: Any, with_values: bool = True) -> str:
+    """Empty for what cannot be read, or has nothing to tell."""
+    if value is None or type(value) in (bool, int, float):
+        return str(value)
+    if type(value) is str:
+        return say("a text of {count} characters", count=len(value)) if len(value) > 24 else f"`{value!r}`"
+    if names := column_names(value):
+        return _table(value, names, with_values)
+    if is_a(value, "datasets.Dataset") and is_trusted(value):
+        return say("{rows} rows of {columns}", rows=length(value), columns=_names(attribute(value, "column_names")))
+    if type(value) in (list, tuple) or (is_a(value, "pandas.Index") and is_trusted(value)):
+        return _sequence(value, with_values)
+    if (shape := shape_of(value)) is not None:
+        return _array(value, shape, with_values)
+    if (count := length(value)) and issubclass(type(value), dict):
+        if count <= MOST_NAMES and (keys := list(named_entries(value))):
+            return say("a dict of {keys}", keys=_names(keys))
+        return say("a dict of {count} entries", count=count)
+    return ""
+
+
+def _names(names: list[Any]) -> str:
+    return listing((f"`{shorten(str(name), 24)}`" for name in names), MOST_NAMES)
+
+
+def _array(value: Any, shape: tuple[int, ...], with_values: bool) -> str:
+    dtype = layout.dtype if (layout := layout_of(value)) else str(attribute(value, "dtype"))
+    parts = [f"{dtype} {shape_in_words(shape)}"]
+    if is_a(value, "numpy.ndarray") and is_trusted(value) and min(value.strides) < 0:
+        parts.append(say("a view with the strides {strides}", strides=shape_in_words(value.strides)))
+    if with_values and math.prod(shape) <= MOST_MEASURED:
+        parts.append(_span(value) or _some_text(value))
+    return ", ".join(filter(None, parts))
+
+
+def _span(value: Any) -> str:
+    import numpy
+
+    if (array := as_array(value)) is None or not array.size or array.dtype.kind == "b":
+        return ""
+    finite = array[numpy.isfinite(array)]
+    span = span_in_words(finite.min().item(), finite.max().item()) if finite.size else ""
+    odd = "" if finite.size == array.size else "NaN" if numpy.isnan(array).any() else "inf"
+    return (
+        say("all {value}", value=span or odd)
+        if " " not in span and not (span and odd)
+        else listing(filter(None, (span, odd)))
+    )
+
+
+def _some_text(value: Any) -> str:
+    """The longest of the first few, as that is where a unit or a separator shows."""
+    if not (is_a(value, "numpy.ndarray", "pandas.Series") and is_trusted(value)):
+        return ""
+    first = value.iloc[:50].tolist() if is_a(value, "pandas.Series") else value.flat[:50].tolist()
+    texts = [item for item in first if type(item) is str]
+    return say("text such as `{text}`", text=shorten(repr(max(texts, key=len)), 24)) if texts else ""
+
+
+def _sequence(value: Any, with_values: bool) -> str:
+    items = list(parts_of(value, 1000)) if type(value) in (list, tuple) else value[:1000].tolist()
+    count = say("{count} items", count=len(value)) if len(value) != 1 else say("1 item")
+    if not items or len(value) > len(items) or not with_values:
+        return count
+    if all(type(item) is str for item in items):
+        sizes = [len(item) for item in items]
+        if max(sizes) > 24:
+            return say(
+                "{count} texts of {span} characters", count=len(items), span=span_in_words(min(sizes), max(sizes))
+            )
+        return (
+            f"`{items}`"
+            if len(items) <= 4
+            else say("{count} texts such as `{text}`", count=len(items), text=repr(items[-1]))
+        )
+    shapes = [shape_of(item) or ((len(item),) if type(item) is list else None) for item in items]
+    if all(shapes):
+        known = sorted(filter(None, shapes))
+        return ", ".join((count, " … ".join(map(shape_in_words, dict.fromkeys((known[0], known[-1]))))))
+    return ", ".join(filter(None, (count, _span(items))))
+
+
+def _table(table: Any, names: list[Any], with_values: bool) -> str:
+    """With the first column of each kind that a model cannot use as it is."""
+    whole = say("{rows} rows of {columns}", rows=len(table), columns=_names(names))
+    if not with_values or table.size > MOST_MEASURED or len(names) > MOST_COLUMNS or len(table) < 2:
+        return whole
+    remarks: dict[str, str] = {}
+    for at, name in enumerate(names):
+        column, slots = table.iloc[:, at], {"column": shorten(str(name), 24)}
+        if (array := as_array(column)) is None:
+            if text := _some_text(column):
+                remarks.setdefault("text", say("`{column}` is {text}", text=text, **slots))
+        elif missing := int((array != array).sum()):
+            remarks.setdefault("nan", say("`{column}` has {count} NaN", count=missing, **slots))
+        elif array.min() == array.max():
+            remarks.setdefault("constant", say("`{column}` is constant", **slots))
+    return "; ".join((whole, *remarks.values()))
