@@ -56,7 +56,7 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
     old, new = before.flat[is_finite].astype(float), after.flat[is_finite].astype(float)
     moved = abs(old - new) > 1e-3 * numpy.maximum(1, abs(old))
     kept = len(numpy.unique(new)) / max(1, len(numpy.unique(old)))
-    if kept == 1 or not numpy.isfinite(new).all():
+    if not old.size or kept == 1 or not numpy.isfinite(new).all():
         return None
     if not moved.any():  # a cast, which is harmless unless the values differ only in their last digits
         at = abs(old - new).argmax()

@@ -18,6 +18,7 @@ from dltriage.judge.invariants import (
     uses,
     weights,
 )
+from dltriage.messages import say
 from dltriage.report import Verdict
 
 INVARIANTS = (distinct, masks, samples, contents, weights, capacity, axes, gradients, targets, uses)
@@ -31,7 +32,14 @@ class Judgement:
 
 
 def objections_to(comparison: Comparison) -> list[Objection]:
-    return list(dict.fromkeys(found for invariant in INVARIANTS for found in invariant.objections(comparison)))
+    found: list[Objection] = []
+    for invariant in INVARIANTS:
+        try:
+            found += invariant.objections(comparison)
+        except Exception as error:  # it has not passed, and the others may still have something to say
+            reason = say("It runs, but a check of dltriage's own failed: {error}", error=repr(error))
+            found.append(Objection(reason, is_doubt=True))
+    return list(dict.fromkeys(found))
 
 
 def weigh(objections: Sequence[Objection], otherwise: Judgement) -> Judgement:

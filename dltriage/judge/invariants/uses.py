@@ -38,9 +38,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     orphans = (_reads(change.before.values()) - _reads(change.after.values())) & _bound(change)
     old, new = ({name for swap in change.swaps for name in _read_in(side(swap))} for side in (_old, _new))
     is_joining = failed is not None and sum(values.is_computed for values in failed.operands.values()) > 1
+    # A layer without weights may well give way to a function.
+    operands = set() if any(map(change.is_work, new - old)) else {name for name in old - new if "." not in name}
     for swap in change.swaps:
         is_failing = failed is not None and Place(swap.unit, getattr(swap.old, "lineno", 0)) == failed.site.line
-        lost = orphans | (old - new if is_joining and is_failing and not any(map(change.is_work, new - old)) else set())
+        lost = orphans | (operands if is_joining and is_failing else set())
         if not _is_at_a_table_of_one_row(runs, swap):
             for name in dict.fromkeys(name for name in _read_in(swap.old) if name in lost and change.is_work(name)):
                 yield Objection(say("It no longer uses `{name}`.", name=name))
