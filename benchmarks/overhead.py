@@ -117,9 +117,9 @@ def section(run):
     training = round_trips(MODEL, TRAINING, run.size(100, quick=2, long=200), 1)
     show("500 training steps of a small network", *training, 1.02)
     show(
-        "A failing cell, with its card", *round_trips(MODEL + MISTAKE, FAILING, run.size(12, quick=2, long=20), 3), 1.5
+        "A failing cell, with its card", *round_trips(MODEL + MISTAKE, FAILING, run.size(12, quick=2, long=20), 3), 1.25
     )
-    show("A kernel's first failing cell", *first_failures(MODEL + MISTAKE, FAILING, run.size(3, quick=1, long=7)), 1.5)
+    show("A kernel's first failing cell", *first_failures(MODEL + MISTAKE, FAILING, run.size(3, quick=1, long=7)), 1.25)
     paragraph("What is done around a healthy cell has one budget, whatever the cell names.")
     table("A cell that names", "With dltriage", "Without", "Added")
     for what, (setup, cell) in LARGE.items():

@@ -161,6 +161,21 @@ def click(run):
     row("From the click to the cause, in a small notebook", duration(ours), against, f"{ours / base:.2f}", "under 0.1")
 
 
+def trials(run):
+    """The whole of `%dltriage rerun cpu`: the failure, a run without the patch, and one with it."""
+    data = DATA.format(steps=5, batch=8, length=4).replace(
+        "+ 4 * (torch.arange(len(all_ids)) == len(all_ids) - 1)", "+ 1"
+    )
+    seconds = []
+    for _ in range(run.size(3, quick=1, long=5)):
+        with failed(IMPORTS, SMALL, data, LOOP) as kernel:
+            seconds.append(kernel.run("%dltriage rerun cpu").seconds)
+            assert kernel.report()["findings"][0]["patches"][0]["verdict"] == "mends"
+    row(
+        "A warm rerun with its trials, in a small notebook", duration(statistics.median(seconds)), "", "", "at most 2 s"
+    )
+
+
 def large_model(run):
     imports = "import torch\nfrom transformers import AutoModelForCausalLM, LlamaConfig"
     fault = "model(torch.tensor([[1, 32000]]).cuda()).logits.sum().item()"
@@ -216,7 +231,7 @@ def guard(run):
         row("That step's synchronisations", syncs["on"], f"{syncs['off']} without it", "", "at most 3 more")
 
 
-PARTS = {part.__name__: part for part in (scanned_step, late_label, click, large_model, growth, guard)}
+PARTS = {part.__name__: part for part in (scanned_step, late_label, click, trials, large_model, growth, guard)}
 
 
 def section(run, *parts):

@@ -11,6 +11,7 @@ from dltriage.origin.makers import Maker, when_it_ran
 from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN, column_names
+from dltriage.probes.tally import shape_of
 from dltriage.probes.tensors import is_module, is_tensor
 from dltriage.wording.measures import value_in_words
 
@@ -40,15 +41,16 @@ def _measure(case: Case, maker: Maker, changes: list[Step]) -> str:
     tables = (found for found in step.upstream() if found.origin.line == step.origin.line and found is not step)
     for table in tables:
         if isinstance(table.node, ast.Name) and table.source is step.source and column_names(table.value):
-            return say("`{name}`: {measure}", name=table.text, measure=measured(case, table))
+            measure = measured(case, table)
+            is_named = not measure or measure.startswith("`")
+            return measure if is_named else say("`{name}`: {measure}", name=table.text, measure=measure)
     return ""
 
 
 def _changes_later(change: Step, step: Step) -> bool:
     assert change.write is not None
-    is_on_its_way = (
-        change.parent in step.route() and change not in step.route() and when_it_ran(change) >= when_it_ran(step)
-    )
+    route = list(step.route())
+    is_on_its_way = change.parent in route and change not in route and when_it_ran(change) >= when_it_ran(step)
     is_own_column = step.write is not None and change.write.name != step.write.name and change.write.replaces
     return is_on_its_way and not is_own_column
 
@@ -56,7 +58,7 @@ def _changes_later(change: Step, step: Step) -> bool:
 def measured(case: Case, step: Step) -> str:
     """The part of a step's value that its trail follows, or else all of it."""
     data, field = data_at(step), last_field(step.path)
-    if data is UNKNOWN:
+    if data is UNKNOWN or (step.path and not field and shape_of(step.value)):  # a part that has no name
         data, field = step.value, None
     text = value_in_words(data, _has_the_users_values(case, step, data))
     return say("`{name}`: {measure}", name=shorten(field, 24), measure=text) if field and text else text

@@ -60,12 +60,10 @@ def _span(value: Any) -> str:
         return ""
     finite = array[numpy.isfinite(array)]
     span = span_in_words(finite.min().item(), finite.max().item()) if finite.size else ""
-    odd = "" if finite.size == array.size else "NaN" if numpy.isnan(array).any() else "inf"
-    return (
-        say("all {value}", value=span or odd)
-        if " " not in span and not (span and odd)
-        else listing(filter(None, (span, odd)))
-    )
+    odd = [str(value).replace("nan", "NaN") for value in numpy.unique(array[~numpy.isfinite(array)]).tolist()]
+    parts = [*filter(None, [span]), *odd]
+    is_constant = len(parts) == 1 and (not finite.size or finite.min() == finite.max())
+    return say("all {value}", value=parts[0]) if is_constant else listing(parts)
 
 
 def _some_text(value: Any) -> str:

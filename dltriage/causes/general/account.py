@@ -35,16 +35,18 @@ def add_account(case: Case, findings: list[Finding]) -> None:
     is_settled = findings[0].confidence == "confirmed"
     if is_settled and not (suspicion or _rests_on_data(sides, makers)):
         return
-    rows, count = [], _count_of_samples(case, sides)
+    rows: list[Evidence | None] = []
+    count = _count_of_samples(case, sides)
     if not isinstance(sides.mismatch, Loading):
         rows.append(_made_by(case, sides.name, makers, sides.steps))
     if sides.other and not is_settled:
         steps = sides.other.ancestry
         rows.append(_made_by(case, sides.other.name, makers_of(case.tracer, steps, sides.topic, 3), steps))
-    rows += [_sized_by(case, sides.limit) if sides.limit and not is_settled else None, count and _counted(case, count)]
+    rows.append(_sized_by(case, sides.limit) if sides.limit and not is_settled else None)
+    rows.append(_counted(case, count) if count else None)
     lines = origins_of([*(suspicion.steps[:1] if suspicion else ()), count, *(maker.step for maker in makers[:2])])
     for finding in findings:
-        if suspicion and not any(other.headline == suspicion.headline for other in findings[:1] + [finding]):
+        if suspicion and not any(other.headline == suspicion.headline for other in (findings[0], finding)):
             finding.evidence.append(Evidence(say("Suspect"), suspicion.text))
         finding.evidence += [row for row in rows if row]
     findings[0].origins = _among_the_first(findings[0].origins, lines, 3 if is_settled else 2)
@@ -69,8 +71,12 @@ def _among_the_first(origins: list[Origin], lines: list[Origin], kept: int) -> l
 
 def _made_by(case: Case, name: str, makers: list[Maker], steps: list[Step]) -> Evidence | None:
     makers = [maker for maker in makers if maker.code != name]
-    text = say("`{name}`: {steps}.", name=name, steps=making_in_words(case, makers, steps))
-    return Evidence(say("Made by"), text) if makers else None
+    if not makers:
+        return None
+    making = making_in_words(case, makers, steps)
+    if not name or f"`{name} = " in making.rpartition("→")[2]:
+        return Evidence(say("Made by"), say("{summary}.", summary=making))
+    return Evidence(say("Made by"), say("`{name}`: {steps}.", name=name, steps=making))
 
 
 def _sized_by(case: Case, limit: Limit) -> Evidence | None:

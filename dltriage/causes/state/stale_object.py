@@ -118,7 +118,7 @@ def _lacks_attribute(case: Case, stale: Stale) -> bool:
 def _steps_within(case: Case, statement: Statement) -> list[Step]:
     """Those of a definition that were running, or that made either side of the mismatch."""
     call, sides = call_mismatch_in(case), sides_in(case)
-    steps = [*case.tracer.running(), *_sizing(case), *(sides.steps if sides else ())]
+    steps = [*case.tracer.running(), *_sizing(case), *(sides.steps if sides and sides.is_of_a_size else ())]
     steps += case.tracer.trace_object(call.layer) if call.layer is not None else ()
     steps += computation(call, loss_trail(call)) if call.frame_of("backward") else ()
     steps += [step for operand in call.tensors[:2] for step in operand.ancestry if step.callee_name in _SHAPING]

@@ -206,6 +206,7 @@ EXAMPLES = [
             def configure_optimizers(self):
                 return torch.optim.SGD(self.parameters(), 0.1)
         ---
+        SEASONS = ["spring", "summer", "autumn", "winter"]
         net = Net(classes=3)
         L.Trainer(max_epochs=1, logger=False, enable_checkpointing=False).fit(net, datamodule=Rows())""",
         "need 4 classes",
