@@ -79,7 +79,7 @@ class _Card:
         headline = {
             "mends": say("{edit} mends the fault", edit=edit),
             "hides": say("{edit} only hides the fault", edit=edit),
-            "fails": say("{edit} does not run", edit=edit),
+            "fails": say("{edit} still fails", edit=edit),
             "unsure": say("{edit} is neither proved nor refuted", edit=edit),
         }[verdict]
         yield from self._row("dltriage", headline, "bold", (verdict, _VERDICT_TINTS[verdict]))

@@ -62,7 +62,7 @@ def _of_labels(
         yield Objection(say("With it, the loss ignores the real class {value} too.", value=real[0]))
     elif len(dropped) > MOST_MARKERS and not is_merged_on_purpose(runs):
         yield Objection(
-            say("It makes the loss ignore {values}, and whatever made them still does.", values=listing(dropped, 3))
+            say("It makes the loss ignore {values}, and leaves the cause of those values.", values=listing(dropped, 3))
         )
     elif 0 < len(dropped) == len(unused) and new.limit <= min(MOST_CLASSES, seen.total() / SAMPLES_FOR_EACH):
         names = {"values": listing(dropped), "unused": listing(unused)}
