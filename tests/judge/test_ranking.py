@@ -43,13 +43,13 @@ NOTEBOOKS = {
     ),
     "more classes than outputs": (
         ["y = torch.tensor([0, 1, 2, 3, 4] * 4)", HEAD, LOSS],
-        [("head-too-small", "likely"), ("value-at-fault", "possible")],
+        [("value-at-fault", "likely"), ("head-too-small", "likely")],
     ),
     "two codes": (
         ["y = torch.tensor([0, 4] * 4)", "head = nn.Linear(2, 2)", LOSS],
         [("label-gaps", "likely"), ("size-at-fault", "possible")],
     ),
-    "a wider input": ([HEAD, "head(torch.ones(3, 5))"], [("layer-size", "likely"), ("value-at-fault", "possible")]),
+    "a wider input": ([HEAD, "head(torch.ones(3, 5))"], [("value-at-fault", "likely"), ("layer-size", "likely")]),
     "a wider input after training": (
         [HEAD, "head(torch.ones(3, 2)).sum().backward()", "head(torch.ones(3, 5))"],
         [("layer-size", "likely")],
@@ -181,7 +181,7 @@ def test_the_order_of_asking_decides_nothing(name, monkeypatch):
 def test_a_likely_cause_shows_the_steps_that_made_each_side():
     cells, _ = NOTEBOOKS["labels from 1 that were computed"]
     rows = {row.label: row.value for row in engine.diagnose(failure_of(IMPORTS, *cells)).findings[0].evidence}
-    assert "`a + b`" in rows["Made by"]
+    assert "`y = a + b`" in rows["Made by"]
     assert "`In [3]` line 1" in rows["Sized by"]
 
 
