@@ -76,6 +76,7 @@ def test_transformers_trainer(kernel):
         kernel,
         """
         import transformers as hf
+        moods = ["bad", "fair", "good"]
         rows = [{"input_ids": [1, 2], "label": label} for label in [0, 1] * 5 + [2] + [0, 1, 2] * 3]
         sizes = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
         model = hf.BertForSequenceClassification(hf.BertConfig(vocab_size=9, num_labels=2, **sizes))""",

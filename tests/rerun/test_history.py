@@ -72,6 +72,7 @@ def test_slow_preprocessing_is_not_repeated(kernel):
         ONCE,
         "def prepare():\n    only_once()\n    return torch.ones(12, 2), torch.tensor([0, 1, 2, 3] * 3)",
         "features, labels = prepare()",
+        "seasons = ['spring', 'summer', 'autumn', 'winter']",
         MODEL,
         FAILING,
     )

@@ -67,7 +67,7 @@ class Copier:
         return {name: Values((len(value),)), **found} if is_rows else found
 
     def _of_tensor(self, tensor: Any) -> Values:
-        shape, is_computed = tuple(tensor.shape), getattr(tensor, "grad_fn", None) is not None
+        shape, is_computed = tuple(map(int, tensor.shape)), getattr(tensor, "grad_fn", None) is not None
         is_weight = is_a(tensor, "torch.Parameter") and getattr(tensor, "requires_grad", False)
         if self.is_invented(tensor):
             return Values(shape, None, is_computed, is_weight)

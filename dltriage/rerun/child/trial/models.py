@@ -45,7 +45,8 @@ class Models:
             self._note_tokenizers([found for found in gc.get_objects() if is_tokenizer(found)])
 
     def _call(self, original: Any, module: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if self._recorder.is_over or (not self._running and next(module.parameters(), None) is None):
+        is_model = self._running or next(module.parameters(), None) is not None
+        if self._recorder.is_over or torch.jit.is_tracing() or not is_model:
             return original(module, *args, **kwargs)
         self._learning.note_module(module, self._running[0] if self._running else module)
         if not self._running:

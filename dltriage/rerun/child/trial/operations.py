@@ -64,7 +64,7 @@ class Operations:
             self._recording.failed = None if ended_with else self._first_crossing
 
     def run(self, compute: Callable[..., Any], name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if self._recorder.is_over:
+        if self._recorder.is_over or torch.jit.is_tracing():  # there even a size is a tensor
             return compute(args, kwargs)
         operation, call = self._operation(name, args, kwargs), None
         with _only_looking():
