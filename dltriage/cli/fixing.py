@@ -20,10 +20,10 @@ def first_patch(report: Report) -> Patch | None:
 
 
 def fix(report: Report, script: str, as_json: bool) -> None:
+    if any(finding.patches for finding in report.findings) and (question := report.findings[0].question):
+        return tell(say("No file was changed: the right patch depends on your answer. {question}", question=question))
     if (patch := first_patch(report)) is None:
         return tell(say("No file was changed: there is no patch that mends it."))
-    if question := report.findings[0].question:
-        return tell(say("No file was changed: the right patch depends on your answer. {question}", question=question))
     if not patch.verified:
         return tell(say("No file was changed: the patch is not verified."))
     if reason := _why_shared(patch, script):

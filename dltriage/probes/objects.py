@@ -156,7 +156,7 @@ def length(value: Any) -> int | None:
         return None
     try:
         return len(value)
-    except (TypeError, OverflowError, RuntimeError):
+    except (TypeError, ValueError, OverflowError, RuntimeError):
         return None
 
 

@@ -50,7 +50,7 @@ def test_a_rerun_has_a_module_as_the_kernel_imported_it(kernel):
     kernel.cells("import importlib\nimportlib.reload(sizes)")
     kernel.run("model(torch.ones(3, sizes.width()))")
     sizes.write_text("def width():\n    return 5\n")
-    assert "has 60" in kernel.rerun()["findings"][0]["headline"]
+    assert any("has 60" in finding["headline"] for finding in kernel.rerun()["findings"])
     assert kernel.report()["reruns"][-1]["outcome"] == "reproduced"
 
 

@@ -85,7 +85,8 @@ def test_lines_that_come_and_go(tmp_path, content, old, new, patched):
 
 def test_a_fix_whose_diff_was_not_printed_names_one_that_undoes_it(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    fix(report_of(edit_of(file := tmp_path / "net.py", FILES["gbk"])), as_json=True)
+    file = tmp_path / "net.py"
+    fix(report_of(edit_of(file, FILES["gbk"])), as_json=True, script=str(file))
     assert file.read_bytes() != FILES["gbk"]
     subprocess.run(capsys.readouterr().err.partition("To undo it: ")[2], shell=True, check=True, cwd="/")
     assert file.read_bytes() == FILES["gbk"]

@@ -9,7 +9,7 @@ from tests.support.versions import is_met
 ROWS = """
 class Rows(torch.utils.data.Dataset):
     def __len__(self): return 96
-    def __getitem__(self, i): return torch.full((4,), float(i)), 7 if i == 61 else i % 3
+    def __getitem__(self, i): return torch.full((4,), float(i)), 7 if i == 61 else [0, 1, 2][i % 3]
 """
 NET = "nn.Sequential(nn.Linear(4, 600), nn.Dropout(), nn.BatchNorm1d(600), nn.Linear(600, 3))"
 LOOP = """

@@ -33,6 +33,7 @@ def test_a_patch_that_fails_is_withdrawn(kernel):
     fail(
         kernel,
         "features, labels = torch.ones(12, 2), torch.arange(12) % 4",
+        "seasons = ['spring', 'summer', 'autumn', 'winter']",
         MODEL,
         "F.cross_entropy(model(features.cuda()), labels.cuda(), weight=torch.ones(3).cuda()).item()",
     )
@@ -110,6 +111,7 @@ def test_the_whole_dataset_decides_between_fixes(kernel):
     fail(
         kernel,
         """
+        days = ["Mon", "Tue", "Wed", "Thu", "Fri"]
         class Rows(torch.utils.data.Dataset):
             def __len__(self):
                 return 40

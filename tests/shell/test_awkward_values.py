@@ -190,7 +190,7 @@ def test_an_error_within_a_group(kernel, fault):
             return {fault}""",
     )
     assert rules_in(kernel, "collect(lambda: 1 / 0, train)")
-    cause(kernel.rerun())
+    cause(kernel.rerun(), confidence="likely")  # no patch gets this cell through
 
 
 @pytest.mark.extended

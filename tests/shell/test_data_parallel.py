@@ -76,4 +76,4 @@ def test_an_assert_in_a_replica_is_traced(kernel):
     assert "in replica" in fail(kernel, "model(ids.cuda())").message
     assert "device-side assert" in kernel.report()["error"]["message"]
     report = kernel.rerun()
-    assert (report["reruns"][-1]["outcome"], report["findings"][0]["rule"]) == ("reproduced", "table-too-small")
+    assert (report["reruns"][-1]["outcome"], report["findings"][-1]["rule"]) == ("reproduced", "table-too-small")

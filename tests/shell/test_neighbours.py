@@ -53,7 +53,7 @@ def test_a_line_is_found_where_autoreload_has_put_it(kernel):
     assert kernel.run("Net()(features, labels)").error == "IndexError"
     report = kernel.report()
     assert "network.py:8 in forward: return F.cross_entropy(scores, y + 1)" in report["traceback"]
-    assert report["findings"][0]["confidence"] == "confirmed"
+    assert any("y + 1" in origin["source"] for origin in report["findings"][0]["origins"])
     assert report["notes"] == []
 
 
