@@ -26,7 +26,7 @@ from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
 from dltriage.rerun.trials import Trials
-from dltriage.rerun.verdicts import blamed_value, extend_patch, leave_unverified, record, why_not_tried
+from dltriage.rerun.verdicts import blame_in, extend_patch, leave_unverified, record, why_not_tried
 
 if TYPE_CHECKING:
     from dltriage.export.exporting import Exported, Wish
@@ -219,8 +219,9 @@ class Investigation:
         """`own` starts with the cause that the edit is meant for."""
         leaders = (self._found or self.report).findings[:1]
         is_leaders = bool(own and leaders) and own is not self.report.findings and own[0].rule == leaders[0].rule
+        blame = replace(blame_in(leaders), wrong_value=None) if is_leaders else blame_in(leaders)
         try:
-            return trials.judge(edits, next(iter(own), None), None if is_leaders else blamed_value(leaders))
+            return trials.judge(edits, next(iter(own), None), blame)
         except TimeoutError:
             reason = say(
                 "Not verified: the patched run did not reach the failing step in time. `%dltriage verify` allows "

@@ -23,6 +23,14 @@ class Objection:
     is_doubt: bool = False
 
 
+@dataclass(frozen=True)
+class Blame:
+    """What the diagnosis knows of the value that failed, and a run cannot show."""
+
+    wrong_value: str | None = None  # the headline of a confirmed cause that lies in the data, and not in the model
+    is_value_meant: bool = False
+
+
 @dataclass
 class Comparison:
     before: Recording
@@ -30,7 +38,7 @@ class Comparison:
     change: Change
     error: Error | None
     has_trained: bool  # in a statement that these runs left out
-    blamed_value: str | None = None  # the headline of a confirmed cause that lies in the data, and not in the model
+    blame: Blame
 
     def old(self, place: Place) -> Place:
         return self.change.common(place, False)

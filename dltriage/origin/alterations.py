@@ -9,7 +9,9 @@ from dltriage.origin.steps import Step
 from dltriage.origin.writes import SAME_DATA
 from dltriage.probes.tally import as_array
 
-_ENCODERS = frozenset("bucketize cut digitize factorize fit_transform log log1p qcut searchsorted transform".split())
+_ENCODERS = frozenset(
+    "abs bucketize cut digitize exp factorize fit_transform log log1p qcut searchsorted sign sqrt transform".split()
+)
 _KEEP_VALUES = syntax.SHARING_CALLS | frozenset(
     "array astype cast clone copy expand expand_as float int len permute size t tensor to_numpy to_tensor tolist "
     "type".split()

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from dltriage.history.log import History
 from dltriage.history.source import Source
-from dltriage.judge.comparison import Objection
+from dltriage.judge.comparison import Blame, Objection
 from dltriage.judge.recording import Place, Unit
 from dltriage.messages import language
 from dltriage.probes.operators import Family
@@ -96,7 +96,7 @@ class Trial:
     baseline: bytes | None = None
     error: Error | None = None  # None where the failure is one that only a GPU raises
     has_trained: bool = False
-    blamed_value: str | None = None
+    blame: Blame = field(default_factory=Blame)
 
 
 @dataclass

@@ -23,7 +23,7 @@ from dltriage.rerun.patched import PatchedHistory, with_texts
 from dltriage.rerun.plan import Plan
 from dltriage.rerun.process import Progress, RerunProcess
 from dltriage.rerun.runner import Limits
-from dltriage.rerun.verdicts import blamed_value, judgement_on, next_finding
+from dltriage.rerun.verdicts import blame_in, judgement_on, next_finding
 from dltriage.rerun.warming import imported_by
 
 
@@ -100,7 +100,7 @@ class _Programs:
             return Judgement("unsure", [say("The broken program runs to its end here, so there is nothing to mend.")])
         findings = Report.from_dict(found.report).findings if found.report else []
         sources: dict[Unit, Source] = {at: run.source for at, run in enumerate(self._history.executions)}
-        trial = Trial(sources, baseline.recording, found.error, blamed_value=blamed_value(findings))
+        trial = Trial(sources, baseline.recording, found.error, blame=blame_in(findings))
         position, index = goal.action
         goal = replace(goal, action=(position, self._patched.new_index.get(goal.action, index)))
         result, again = self._run(self._patched.history, goal, trial), None

@@ -9,6 +9,7 @@ from dltriage.history.flow import Statement
 from dltriage.history.log import History
 from dltriage.history.modules import text_of
 from dltriage.history.source import Source
+from dltriage.judge.comparison import Blame
 from dltriage.judge.recording import Unit
 from dltriage.judge.verdict import Judgement
 from dltriage.messages import UserError, say
@@ -33,7 +34,7 @@ class Trials:
         self._deadline = time.monotonic() + limits.seconds
         self._baselines: dict[Method, Result] = {}
 
-    def judge(self, edits: list[Edit], finding: Finding | None, blamed: str | None) -> tuple[Judgement, Finding | None]:
+    def judge(self, edits: list[Edit], finding: Finding | None, blame: Blame) -> tuple[Judgement, Finding | None]:
         """With the cause of the next failure, unless the edit made it. Raises as `RerunProcess.run` does."""
         patched, planner, plan = self._planned(edits)
         for method in self._methods(plan):
@@ -45,7 +46,7 @@ class Trials:
                 found.trains and found.finished
                 for found in planner.flow.statements[: self._failing(planner, patched).order]
             )
-            trial.blamed_value = blamed
+            trial.blame = blame
             plan.job.method, plan.job.trial = method, trial
             result = self._run(plan, planner)
             if not result.needs_values and (result.verdict == "passed" or result.got_past or result.is_about_range):

@@ -8,6 +8,7 @@ import re
 
 from dltriage.history.source import Source
 from dltriage.judge.change import Change
+from dltriage.judge.comparison import Blame
 from dltriage.judge.verdict import Judgement, weigh
 from dltriage.messages import say, sentences, shorten
 from dltriage.report import Edit, Error, Evidence, Finding, Patch, Report, Rerun
@@ -21,9 +22,13 @@ def next_finding(result: Result) -> Finding | None:
     return next(iter(Report.from_dict(result.report).findings), None) if result.report else None
 
 
-def blamed_value(findings: list[Finding]) -> str | None:
-    first = next(iter(findings), None)
-    return first.headline if first and first.confidence == "confirmed" and first.side in ("value", "upstream") else None
+def blame_in(findings: list[Finding]) -> Blame:
+    """A patch that only makes room leads only where a fact says that the value is meant."""
+    if not findings:
+        return Blame()
+    first = findings[0]
+    is_wrong = first.confidence == "confirmed" and first.side in ("value", "upstream")
+    return Blame(first.headline if is_wrong else None, first.side == "requirement" and bool(first.patches))
 
 
 def _is_same_fault(first: Finding, second: Finding) -> bool:

@@ -70,7 +70,9 @@ class LossyCast(RangeRule):
         return self.finding(
             mismatch,
             say("Some values of `{name}` are missing", name=(rows and rows.column) or mismatch.name),
-            sentences(made, say("An integer cannot be NaN, so the cast turns each of them into a huge negative number.")),
+            sentences(
+                made, say("An integer cannot be NaN, so the cast turns each of them into a huge negative number.")
+            ),
             advice_on(rows),
             origins=[maker if made else None, cast, *readers[:1], *mismatch.data_origins],
             with_data=False,

@@ -90,7 +90,8 @@ def _of_range(mismatch: RangeMismatch) -> Sides:
     sides.question = say(
         "Is `{name}` meant to hold {values}, so that `{limit}` needs more than its size of {size}?", **slots
     )
-    is_negative = min(mismatch.tally.offenders, default=-1) < 0
+    if is_negative := min(mismatch.tally.offenders, default=-1) < 0:
+        sides.question = say("Where does `{name}` get {values} from?", **slots)
     sides.is_limit_fixed = is_negative or (limit.is_pretrained and limit.setting != "num_labels")
     return sides
 

@@ -54,7 +54,9 @@ class FailedOperation(CallRule):
 def _check_row(mismatch: CallMismatch, check: OwnCheck) -> Evidence:
     slots = {"owner": check.owner, "code": shorten(check.condition.text, 120)}
     text = (
-        say("`{owner}` requires `{code}`.", **slots) if check.is_assert else say("`{owner}` raises this where `{code}`.", **slots)
+        say("`{owner}` requires `{code}`.", **slots)
+        if check.is_assert
+        else say("`{owner}` raises this where `{code}`.", **slots)
     )
     is_real = mismatch.failure.observer is None
     measures = ((name, value_in_words(value, is_real)) for name, value in check.values.items())

@@ -26,8 +26,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     else:
         shapes = [{name: values.shape for name, values in call.operands.items()} for call in (failed, now)]
         only_makes_room = bool(runs.resized) and shapes[0] == shapes[1]
-    if only_makes_room and runs.blamed_value:
-        yield Objection(say("It resizes the model to fit values that are wrong. {cause}.", cause=runs.blamed_value))
+    if only_makes_room and (cause := runs.blame.wrong_value):
+        yield Objection(say("It resizes the model to fit values that are wrong. {cause}.", cause=cause))
     if only_makes_room and failed.family == "embedding" and not failed.counts_up:
         yield from _of_table(runs, failed, now)
     if failed.family == "label" and (part := _unused_field_that_fits(runs, failed, now)):
@@ -93,7 +93,10 @@ def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
     after, seen, slots = runs.after, runs.counts(now), {"old": failed.limit, "new": now.limit}
     beyond = {value for value in seen if value >= failed.limit}
     has_own = bool(runs.before.loads and now.is_pretrained) or failed.limit in after.vocabularies
-    counted = {*after.lengths, *after.vocabularies}
+    sizes = {failed.limit, *after.lengths, *after.vocabularies}
+    if runs.blame.is_value_meant:
+        sizes.add(max(seen, default=0) + 1)
+    is_accounted_for = any(0 <= now.limit - size <= RESERVED for size in sizes)
     if has_own and after.vocabularies and beyond - after.added_tokens:
         yield Objection(
             say("It adds random rows for another vocabulary, whose ids below {old} mean other words.", **slots)
@@ -106,9 +109,7 @@ def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
         yield Objection(
             say("It adds rows from {old} on, which only the evaluation uses, so they never learn.", **slots)
         )
-    elif runs.change.changes_only_numbers and not any(
-        0 <= now.limit - size <= RESERVED for size in {failed.limit, *counted}
-    ):
+    elif runs.change.changes_only_numbers and not is_accounted_for:
         yield Objection(
             say("It grows the table from {old} rows to {new}. Are all those ids meant to be there?", **slots), True
         )

@@ -57,6 +57,8 @@ def _cropped(
             yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
     elif given.is_text or (axis == 0 and len(given.shape) > 1 and is_in_model):
         yield left_out(old - new, old)
+    elif not given.flat.any():
+        return  # an empty state, or padding
     elif loses_the_newest and runs.is_about_range:
         yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))
     elif failed and is_in_model and not (runs.is_about_range or failed.is_pretrained or failed.weights):

@@ -147,7 +147,9 @@ def _flattened(old: float, new: float) -> Objection:
 def _filled(code: str, is_doubt: bool) -> Objection:
     if is_doubt:
         return Objection(say("`{code}` makes up a value for each missing one. Is it a fair stand-in?", code=code), True)
-    return Objection(say("`{code}` puts made-up numbers in the place of NaN, and leaves the cause of the NaN.", code=code))
+    return Objection(
+        say("`{code}` puts made-up numbers in the place of NaN, and leaves the cause of the NaN.", code=code)
+    )
 
 
 def _merged_rows(given: Values, made: Values) -> int:

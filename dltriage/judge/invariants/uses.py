@@ -96,7 +96,9 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
     match old, new:
         case (ast.Call(ast.Name("len"), [ast.Name(name)]) | ast.Attribute(attr=name), ast.Constant()) if runs.resized:
             if not (runs.before.failed and runs.before.failed.family == "embedding"):
-                yield Objection(say("It writes a number for a size that followed `{name}`, so they no longer agree.", name=name))
+                yield Objection(
+                    say("It writes a number for a size that followed `{name}`, so they no longer agree.", name=name)
+                )
         case ast.Expr(ast.Call(args=[ast.List() | ast.Dict() | ast.Name() as given, *_]) as call), None:
             is_made = not isinstance(given, ast.Name) or given.id in change.defined
             if is_made and syntax.callee_name(call) not in _LOOKING and ast.dump(given) not in map(ast.dump, come):

@@ -101,7 +101,7 @@ class Recorder:
                 if _numbering(value) or (type(value) in (list, tuple) and {*map(type, value[:MOST_NAMES])} == {str}):
                     recording.named_lists[name] = len(value)
         trial = self.trial
-        runs = Comparison(self.baseline, recording, self.change, trial.error, trial.has_trained, trial.blamed_value)
+        runs = Comparison(self.baseline, recording, self.change, trial.error, trial.has_trained, trial.blame)
         # Where the real run got past a line, the marks are wrong about it, and not the code.
         passed = {runs.old(place) for place in self.baseline.crossings} if trial.error else set()
         result.crossings = {place: text for place, text in result.crossings.items() if runs.new(place) not in passed}
