@@ -90,6 +90,8 @@ class Investigation:
                 leave_unverified(patch, reason)
             else:
                 self._try_all([(finding, patch)], limits, progress)
+                if patch.verified and finding.confidence == "confirmed":
+                    self.report.suggested_rerun = None  # it has nothing more to tell
         except KeyboardInterrupt:
             leave_unverified(patch, say("Not verified: the run was interrupted."))
         finally:

@@ -23,15 +23,15 @@ class Card:
     origin: str  # a part of its first line
     confidence: str = "confirmed"
     is_assert: bool = False  # on a GPU
-    offers_rerun: bool = False  # also where there was no assert
+    offers_rerun: bool = True  # also where there was no assert, to try its patch
 
 
 # Those whose last cell is the one that fails.
 CARDS = {
     "channels_last": Card("channel-axis", "self.conv(vectors)"),
-    "empty_sequence": Card("empty-sample", "for word in tokenize(text)", offers_rerun=True),
-    "non_contiguous_view": Card("view-not-contiguous", "grid.permute("),
-    "padded_labels": Card("label-marker-not-ignored", "row + [-1]", is_assert=True, offers_rerun=True),
+    "empty_sequence": Card("empty-sample", "for word in tokenize(text)"),
+    "non_contiguous_view": Card("view-not-contiguous", "grid.permute(", offers_rerun=False),
+    "padded_labels": Card("label-marker-not-ignored", "row + [-1]", is_assert=True),
     "roberta_sentence_pair": Card("token-types", "token_type_ids=segments", is_assert=True),
     "shifted_checkpoint": Card("checkpoint-shifted", "model.load_state_dict(weights)"),
     "swapped_arguments": Card("arguments-swapped", "model(segment_ids, input_ids)", is_assert=True),
@@ -129,6 +129,7 @@ def test_the_tour(gpu):
 
     check_first_card(report_on(ordinary), dtype, gpu)
     check_verified(report_on(verified), dtype)
+    assert report_on(verified)["suggested_rerun"] is None
     check_first_card(report_on(training), offset, gpu)
     finding = cause(report_on(rerun), offset.rule)
     check_verified(report_on(rerun), offset)
@@ -144,7 +145,7 @@ def test_training_goes_on_under_the_guard(gpu):
     with Kernel(gpu, arguments=SHORT_TRACEBACKS) as kernel:
         *_, stopped, resumed = run_cells(kernel, code_cells("guard"))
         assert kernel.value("model[0].weight.is_cuda") == gpu
-    check_first_card(report_on(stopped), Card("table-too-small", "nn.Embedding(60, 8)"), gpu)
+    check_first_card(report_on(stopped), Card("table-too-small", "nn.Embedding(60, 8)", "likely"), gpu)
     assert ("The guard stopped this call" in stopped.cards[-1]["text/plain"]) == gpu
     assert resumed.text.count("loss") == 3
 

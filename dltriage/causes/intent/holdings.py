@@ -6,6 +6,7 @@ A rerun makes only the variables that it needs, so what is written in the code c
 from __future__ import annotations
 
 import ast
+import enum
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,6 +54,8 @@ def _names_in(value: Any) -> list[str]:
     if is_a(value, "sklearn.LabelEncoder"):
         classes = attribute(value, "classes_")
         return list(map(str, classes)) if is_a(classes, "numpy.ndarray") else []
+    if type(value) is enum.EnumMeta:
+        return list(value._member_names_)
     if type(value) not in (list, tuple, set, dict) or not 1 < len(value) <= MOST_NAMES:
         return []
     sides = [list(value)]

@@ -55,6 +55,8 @@ def _of_head(runs: Comparison, old: int, loss: Call) -> Iterator[Objection]:
     is_sure = is_enough and (is_whole or seen.total() >= 50 * new)
     beyond, sizes = sum(seen[value] for value in added), {size: name for name, size in runs.after.named_lists.items()}
     slots = {"classes": listing([value for value in added if seen[value]], 4), "count": beyond, "size": new}
+    if runs.blame.is_value_meant and new == max(seen, default=0) + 1 and seen[0]:
+        return
     if is_sure and unused and (unused[0] == 0 or 2 * len(unused) >= len(added) or len(unused) > new / 4):
         slots["unused"] = listing(unused, 4)
         yield Objection(say("It gives the model {size} outputs, but no sample has class {unused}.", **slots))

@@ -106,7 +106,8 @@ def _skipped(runs: Comparison) -> Iterator[Objection]:
         elif skipped:
             yield left_out(skipped, asked)
     failed = runs.before.failed
-    for site in runs.before.visits if failed and not failed.counts_up else ():  # a generation may rightly be shorter
+    is_generation = failed is not None and (failed.counts_up or failed.family == "sampling")  # it may end sooner
+    for site in runs.before.visits if failed and not is_generation else ():
         if site.kind == "model" and not site.within and runs.has_finished(site.statement):
             was, now = runs.visits(site)
             if 0 < now < was:
