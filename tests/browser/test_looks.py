@@ -44,7 +44,7 @@ def test_the_cards_fit(lab, language, word):
     lab.page.set_viewport_size({"width": 1000, "height": 2900})
     lab.run_new(SHOWING)
     lab.cards.nth(len(CELLS)).wait_for()
-    assert word in lab.cards.first.inner_text()
+    assert word in lab.cards.nth(1).inner_text()
     assert lab.cards.first.locator("svg text").all_text_contents()[1:3] == ["4", "7200"]
     for looks, width in (("light", 1000), ("dark", 1000), ("narrow", 520)):
         if looks == "dark":

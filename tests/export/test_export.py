@@ -167,6 +167,6 @@ def test_from_the_command_line(tmp_path, name):
     else:
         write_notebook(tmp_path / name, *cells)
     done = dltriage("run", "--json", "--repro", name, *["--", "4"] * name.endswith(".py"), cwd=tmp_path)
-    assert (done.returncode, json.loads(done.stdout)["findings"][0]["rule"]) == (1, "layer-size")
+    assert (done.returncode, json.loads(done.stdout)["findings"][-1]["rule"]) == (1, "layer-size")
     error, is_last = run_elsewhere(nbformat.read(tmp_path / "repro.ipynb", 4))
     assert ("cannot be multiplied" in error[1], is_last) == (True, True)
