@@ -24,6 +24,7 @@ FEW_ROWS, MOST_ROWS = 8, 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
+_SETTING = re.compile(r"(?:export )?([A-Za-z_][\w./-]*)[ \t]*[=:]")
 _PHRASE = re.compile(r"\w[^\r\n]*")  # a mark before it may make the line a comment
 
 Kind = Literal["csv", "lines", "jsonl", "json", "by key", "by column", "parquet", "npy", "npz", "dataset"]
@@ -169,11 +170,13 @@ def read_data(path: str, name: str) -> DataFile | None:
 
 
 def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
-    if "\0" in text or suffix in (".yaml", ".yml", ".toml", ".ini", ".cfg", ".env") or not text.strip():
+    if "\0" in text or suffix in (".yaml", ".yml", ".toml", ".ini", ".cfg") or not text.strip():
         return None
     if suffix in _TABLES:
         return _table(text, name, may_have_header=True)
     if suffix not in (".json", ".jsonl"):
+        if reads_as_settings(text):
+            return None
         with contextlib.suppress(csv.Error):
             table = _table(text, name, may_have_header=False)
             # Only if nothing is lost that way: code that reads such a file seldom knows a CSV's quoting.
@@ -191,6 +194,13 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
         return None
     records = [item if isinstance(item, dict) else {None: item} for item in items]
     return DataFile(name, "json" if is_list else "jsonl", records, len(records))
+
+
+def reads_as_settings(text: str) -> bool:
+    """Whatever the file is called: most of its lines give a value to a name that no other line has."""
+    lines = [line for line in map(str.strip, text.split("\n", 2000)[:2000]) if line and line[0] not in "#;[!"]
+    names = {found[1] for found in map(_SETTING.match, lines) if found}
+    return len(names) > len(lines) / 2
 
 
 def _table(text: str, name: str, may_have_header: bool) -> DataFile:

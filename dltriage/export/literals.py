@@ -24,7 +24,7 @@ _QUOTED = re.compile(
     r"""(?P<string>"{3}[\s\S]*?"{3}|'{3}[\s\S]*?'{3}|"(?:\\.|[^"\\\n])*"|'[^'\n]*')(?P<is_key>[ \t]*[:=])?|"""
     r"(?P<name>[\w-]+)[ \t]*=|(?P<comment>[ \t]*#.*)|(?<![\w.:+-])(?P<number>\d{4,30})(?![\w.:-])"
 )
-_INI = re.compile(r"(?m)^[ \t]*[#;].*|^(?:(?P<name>[^\s\[=:][^\n=:]*?)[ \t]*[=:][ \t]*|[ \t]+)(?P<value>\S.*)")
+_INI = re.compile(r"(?m)^[ \t]*[#;!].*|^(?:(?P<name>[^\s\[=:][^\n=:]*?)[ \t]*[=:][ \t]*|[ \t]+)(?P<value>\S.*)")
 _NUMERICAL = ("F", "flow", "nn", "np", "numpy", "oneflow", "paddle", "torch")
 _NOT_TEXT = re.compile(r"(?i)[-+]?[\d_.]+(e[-+]?\d+)?|true|false|yes|no|on|off|null|none|~|")
 

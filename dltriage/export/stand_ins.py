@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
-from dltriage.export.data import FEW_ROWS, are_records, writing_cell
+from dltriage.export.data import FEW_ROWS, are_records, reads_as_settings, writing_cell
 from dltriage.export.documents import format_of, has_data_for_keys, items_of, loaded, parts_of
 from dltriage.export.saved_models import SavedModel, is_part_of_a_model, read_model
 from dltriage.messages import UserError, say
@@ -43,7 +43,7 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
         if suffix in (".bin", ".ckpt", ".pt", ".pth"):
             return _checkpoint(path, name)
         is_vocabulary = is_tokenizer_file(path)
-        if (is_vocabulary or suffix in _SETTINGS) and os.path.getsize(path) <= MOST_COPIED:
+        if (is_vocabulary or is_settings_file(path)) and os.path.getsize(path) <= MOST_COPIED:
             text = Path(path).read_text(encoding="utf-8").removesuffix("\n") + "\n"
             if is_vocabulary:
                 return StandIn(name, writing_cell(name, text), say("`{name}` is embedded whole.", name=name))
@@ -63,7 +63,12 @@ def _may_hold_data(name: str, text: str) -> bool:
 
 
 def is_settings_file(path: str) -> bool:
-    return Path(path).suffix.lower() in _SETTINGS and not is_part_of_a_model(path)
+    if is_part_of_a_model(path):
+        return False
+    with contextlib.suppress(OSError, ValueError):
+        if Path(path).suffix.lower() not in _SETTINGS and os.path.getsize(path) <= MOST_COPIED:
+            return reads_as_settings(Path(path).read_text(encoding="utf-8-sig"))
+    return Path(path).suffix.lower() in _SETTINGS
 
 
 def is_tokenizer_file(path: str) -> bool:

@@ -119,6 +119,10 @@ class Change:
             for swap in self.swaps
         )
 
+    @property
+    def only_cleans_a_table(self) -> bool:
+        return all(syntax.callee_name(swap.new) in ("dropna", "drop_duplicates") for swap in self.swaps)
+
     def _statement(self, swap: Swap) -> ast.AST | None:
         return swap.old and self.before[swap.unit].statement_of(swap.old)
 
@@ -231,6 +235,10 @@ def _wrappings(swap: Swap, source: Source) -> Iterator[Wrapping]:
         is_read = isinstance(getattr(new, "ctx", ast.Load()), ast.Load)
         if inner and is_read and not isinstance(inner, _HOLDERS) and not isinstance(new, _HOLDERS):
             yield Wrapping(swap.unit, inner, new)
+        elif is_read:
+            yield from _last_step(swap.unit, new, source)
+    elif isinstance(old, ast.stmt) and isinstance(new, ast.Assign):
+        yield from _last_step(swap.unit, new.value, source)
     elif old is None and new is not None:
         clause = source.parent(new)
         whole = source.parent(clause) if isinstance(clause, ast.comprehension) else None
@@ -240,6 +248,15 @@ def _wrappings(swap: Swap, source: Source) -> Iterator[Wrapping]:
             if variable := _variable_changed_by(statement):
                 assert isinstance(statement, ast.stmt)
                 yield Wrapping(swap.unit, variable, statement)
+
+
+def _last_step(unit: Unit, new: ast.expr, source: Source) -> Iterator[Wrapping]:
+    """Of code that was rewritten and not only wrapped: the method or the slice that it ends in."""
+    holder = source.parent(new)
+    whole = holder if isinstance(holder, ast.Subscript) and holder.slice is new else new
+    match whole:
+        case ast.Call(ast.Attribute(ast.Call() | ast.Subscript() as inner)) | ast.Subscript(inner, ctx=ast.Load()):
+            yield Wrapping(unit, inner, whole)
 
 
 def _variable_changed_by(statement: ast.AST) -> ast.expr | None:

@@ -27,7 +27,8 @@ class Objection:
 class Blame:
     """What the diagnosis knows of the value that failed, and a run cannot show."""
 
-    wrong_value: str | None = None  # the headline of a confirmed cause that lies in the data, and not in the model
+    wrong_value: str | None = None  # the headline of a cause that lies in the data, and not in the model
+    is_confirmed: bool = False
     is_value_meant: bool = False
 
 

@@ -27,8 +27,11 @@ def blame_in(findings: list[Finding]) -> Blame:
     if not findings:
         return Blame()
     first = findings[0]
-    is_wrong = first.confidence == "confirmed" and first.side in ("value", "upstream")
-    return Blame(first.headline if is_wrong else None, first.side == "requirement" and bool(first.patches))
+    is_confirmed = first.confidence == "confirmed"
+    is_wrong = first.side in ("value", "upstream") and (is_confirmed or first.patches)
+    return Blame(
+        first.headline if is_wrong else None, is_confirmed, first.side == "requirement" and bool(first.patches)
+    )
 
 
 def _is_same_fault(first: Finding, second: Finding) -> bool:

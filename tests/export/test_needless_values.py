@@ -116,6 +116,20 @@ def test_numbers_that_may_be_secrets(shrunk):
     assert ("4097, 30522, 5000" in text, yaml.safe_dump({"width": 1234}) in text) == (True, True)
 
 
+@pytest.mark.parametrize("name", [".env", "prod.env", "app.properties", "train.conf", "settings.txt"])
+def test_settings_are_known_by_their_lines(shrunk, name):
+    lines = [f"PART_{number}={number}" for number in range(8)]
+    lines += [
+        "# prod login: Quillson / Summer",
+        "GRAPH_AUTH=graph/Turtle",
+        "export HOST=vandelay.internal",
+        "CLASSES=3",
+    ]
+    code = f"settings = dict(line.split('=') for line in open({name!r}) if '=' in line)\n"
+    text = shrunk(code + "assert int(settings['CLASSES']) != 3", {name: "\n".join(lines)})
+    assert ([word for word in ("Quillson", "Turtle", "vandelay") if word in text], "CLASSES=3" in text) == ([], True)
+
+
 CONFIG = {
     "id2label": {"0": "HIV", "1": "measles", "2": "mumps"},
     "label2id": {"HIV": 0, "measles": 1, "mumps": 2},

@@ -38,7 +38,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         yield _scrambled(*shapes[0])
     if runs.after.mixes_samples:
         yield Objection(say("With it, the output for one sample depends on the other samples of its batch."))
-    broadcasts = [_broadcast(run.calls) for run in (runs.before, runs.after)]
+    broadcasts = [_broadcast([at for at in run.calls if at is not run.failed]) for run in (runs.before, runs.after)]
     if broadcasts[1] and not broadcasts[0]:
         slots = dict(zip(("input", "target"), map(list, broadcasts[1]), strict=True))
         yield Objection(say("With it, the loss compares every one of {input} with every one of {target}.", **slots))

@@ -10,6 +10,7 @@ from dltriage.judge.relations import are_equal, are_paired, recoding
 from dltriage.messages import listing, say
 
 SAMPLES_FOR_EACH = 4  # with fewer, a class may be absent by chance
+LEAST_FOR_ONE_EACH = 20
 RARE = 0.05
 RESERVED = 4  # ids that a table may have beside those of its entries
 
@@ -26,8 +27,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     else:
         shapes = [{name: values.shape for name, values in call.operands.items()} for call in (failed, now)]
         only_makes_room = bool(runs.resized) and shapes[0] == shapes[1]
-    if only_makes_room and (cause := runs.blame.wrong_value):
+    cause = runs.blame.wrong_value if only_makes_room and runs.resized else None
+    if cause and runs.blame.is_confirmed:
         yield Objection(say("It resizes the model to fit values that are wrong. {cause}.", cause=cause))
+    elif cause:
+        yield Objection(say("{cause}. Is the model meant to fit that?", cause=cause), is_doubt=True)
     if only_makes_room and failed.family == "embedding" and not failed.counts_up:
         yield from _of_table(runs, failed, now)
     if failed.family == "label" and (part := _unused_field_that_fits(runs, failed, now)):
@@ -55,6 +59,8 @@ def _of_head(runs: Comparison, old: int, loss: Call) -> Iterator[Objection]:
     is_sure = is_enough and (is_whole or seen.total() >= 50 * new)
     beyond, sizes = sum(seen[value] for value in added), {size: name for name, size in runs.after.named_lists.items()}
     slots = {"classes": listing([value for value in added if seen[value]], 4), "count": beyond, "size": new}
+    if new >= LEAST_FOR_ONE_EACH and len(seen) == new and any(found.samples == new for found in runs.after.passes):
+        yield Objection(say("It gives each of the {size} samples a class of its own.", **slots))
     if runs.blame.is_value_meant and new == max(seen, default=0) + 1 and seen[0]:
         return
     if is_sure and unused and (unused[0] == 0 or 2 * len(unused) >= len(added) or len(unused) > new / 4):
@@ -98,7 +104,7 @@ def _of_table(runs: Comparison, failed: Call, now: Call) -> Iterator[Objection]:
     sizes = {failed.limit, *after.lengths, *after.vocabularies}
     if runs.blame.is_value_meant:
         sizes.add(max(seen, default=0) + 1)
-    is_accounted_for = any(0 <= now.limit - size <= RESERVED for size in sizes)
+    is_accounted_for = any(0 <= now.limit - size <= min(RESERVED, 2 + size // 10) for size in sizes)
     if has_own and after.vocabularies and beyond - after.added_tokens:
         yield Objection(
             say("It adds random rows for another vocabulary, whose ids below {old} mean other words.", **slots)

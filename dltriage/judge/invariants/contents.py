@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from dltriage.judge.comparison import Comparison, Objection
 from dltriage.judge.invariants.samples import left_out
 from dltriage.judge.recording import Call, Pass, Values
-from dltriage.judge.relations import crop_of
+from dltriage.judge.relations import crop_of, without_ones
 from dltriage.messages import say
 
 ROOM_USED = 0.6  # of what there was, or of what would fit
 MOST_SAMPLES = 0.75
+_TO_ANOTHERS_LENGTH = re.compile(r"\[:(len\(\w+\)|\w+\.(size\(0\)|shape\[0]))]")
 
 
 def objections(runs: Comparison) -> Iterator[Objection]:
-    for conversion, _, seen in runs.converted():
+    for conversion, _, seen in () if runs.change.only_cleans_a_table else runs.converted():
         yield from itertools.islice(_converted(runs, conversion.code, seen), 1)
     failed = runs.before.failed
     if failed and failed.counts_up:
@@ -35,14 +38,24 @@ def objections(runs: Comparison) -> Iterator[Objection]:
 
 def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for at, (given, made) in enumerate(seen):
+        if len(made.shape) != len(given.shape):
+            given, made = (replace(side, shape=without_ones(side.shape)) for side in (given, made))
         if crop := crop_of(given, made):
+            if not crop[1] and given.shape[crop[0]] == 4 and made.shape[crop[0]] == 3 and len(given.shape) > 2:
+                yield Objection(say("`{code}` cuts off the first of four channels, and keeps the last.", code=code))
             has_grown = at > 0 and crop_of(given, seen[at - 1][0]) == (crop[0], True)
             yield from _cropped(runs, code, given, made, crop[0], loses_the_newest=crop[1] and has_grown)
-        elif given.is_computed and len(given.shape) == 2 and crop_of(made, given) == (1, True):
+        elif (given.is_computed or _has_learnt(runs)) and len(given.shape) == 2 and crop_of(made, given) == (1, True):
             if not made.array[:, given.shape[1] :].any():
                 yield Objection(say("`{code}` fills the missing features with zeros, which carry nothing.", code=code))
         elif given.shape == (0,) and len(made.shape) > 1 and made.shape[0]:
             yield Objection(say("`{code}` makes up rows for a sample that has none.", code=code))
+
+
+def _has_learnt(runs: Comparison) -> bool:
+    """Whether a linear layer failed whose weights already stand for particular features."""
+    failed, models = runs.before.failed, (call for call in runs.after.calls if call.site.kind == "model")
+    return failed is not None and failed.name == "linear" and (runs.has_trained or any(at.taught[0] for at in models))
 
 
 def _cropped(
@@ -59,6 +72,10 @@ def _cropped(
         yield left_out(old - new, old)
     elif not given.flat.any():
         return  # an empty state, or padding
+    elif axis == 0 and failed and failed.family == "index" and failed.bounds and not failed.counts_up:
+        yield left_out(old - new, old)
+    elif axis == 0 and not runs.is_about_range and _TO_ANOTHERS_LENGTH.search(code) and given.flat.std():
+        yield Objection(say("`{code}` cuts {old} to {new}, whichever of them belong to the other side.", **slots))
     elif loses_the_newest and runs.is_about_range:
         yield Objection(say("`{code}` cuts off the newest part of a sequence that grows.", **slots))
     elif failed and is_in_model and not (runs.is_about_range or failed.is_pretrained or failed.weights):

@@ -22,6 +22,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     for conversion, _, seen in runs.converted():
         yield from itertools.islice(_converted(conversion.code, seen), 1)
         yield from _renumbered(runs, seen)
+        yield from itertools.islice(_capped(runs, seen), not conversion.is_users_own)
     yield from _overwritten(runs)
     yield from itertools.islice((_flattened(*found) for pair in runs.inputs() if (found := flattening(*pair))), 1)
     if runs.at_failure and runs.at_failure[0].family in ("probability", "sampling"):
@@ -47,6 +48,10 @@ def _recoded(runs: Comparison, paired: list[tuple[Call, Call]]) -> Iterator[Obje
     if new.family == "index":  # each call may index another tensor
         each = (merges_in(recoding([(a.values, b.values)]) or {}) for a, b in paired if a.values and b.values)
         merges = next(filter(None, each), {})
+    moved = {value: result for value, result in mapping.items() if value != result}
+    if not merges and moved == {old.limit: 0} and len(mapping) > 2 and new.limit == old.limit:
+        question = say("It turns {value} into 0, and leaves the others as they are. Is it the first?", value=old.limit)
+        yield Objection(question, is_doubt=True)
     if not merges or new.limit == 1 or is_merged_on_purpose(runs):  # a table of one row tells nothing apart anyway
         return
     result, values = next(iter(merges.items()))
@@ -62,6 +67,10 @@ def _recoded(runs: Comparison, paired: list[tuple[Call, Call]]) -> Iterator[Obje
         and not runs.after.conversions
     ):
         return  # by another vocabulary, which has one id for all the words that it lacks
+    if runs.change.changes_only_numbers and new.family == "embedding" and len(merges) > 1:
+        slots = {"values": listing(values, 4), "result": result}
+        yield Objection(say("It turns {values} into the same {result}. Are they one thing?", **slots), is_doubt=True)
+        return
     if new.site.kind == "loss" or any(sum(map(old.bounds.accepts, values)) > 1 for values in merges.values()):
         yield _merged(values, result)
         return
@@ -132,6 +141,21 @@ def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objecti
             missing = given.flat != given.flat
             if missing.any() and (made.flat[missing] == made.flat[missing]).all():
                 yield _filled(code, is_doubt=not given.is_computed and missing.mean() < 0.5)
+
+
+def _capped(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
+    """Whole numbers that were too large all become the largest that fits. No other need share a batch with them."""
+    failed = runs.before.failed
+    if failed is None or failed.counts_up or failed.limit == 1 or is_merged_on_purpose(runs):
+        return
+    for given, made in seen:
+        if are_paired(given, made) and given.flat.dtype.kind == made.flat.dtype.kind == "i":
+            low, top = made.flat.min(), made.flat.max()
+            is_at_the_limit = top == failed.limit - 1 if failed.bounds else len(set(given.flat.tolist())) > 1
+            is_shift = len(set((given.flat - made.flat).tolist())) == 1
+            if given.flat.max() > top and is_at_the_limit and not is_shift:
+                if (given.flat.clip(low, top) == made.flat).all():
+                    yield _flattened(given.flat.max(), top)
 
 
 def _has_digits(text: object) -> bool:

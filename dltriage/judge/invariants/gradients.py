@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from dltriage.judge.comparison import Comparison, Objection
+from dltriage.judge.recording import Weight
 from dltriage.messages import listing, say
 
 
@@ -24,7 +25,10 @@ def objections(runs: Comparison) -> Iterator[Objection]:
             say("With it, every step goes back through the graph of earlier steps, whose weights have changed.")
         )
     yield from _cuts(runs)
-    known = ((name, weight, before.weights.get(name)) for name, weight in after.weights.items())
+    known = [(name, weight, before.weights.get(name)) for name, weight in after.weights.items()]
+    starved = [name for name, weight, old in known if old and old.gets_gradient and _is_starved(weight)]
+    if starved and failed_in_backward and not after.cuts:
+        yield Objection(say("With it, no gradient reaches {names} any more.", names=_names(starved)))
     if mixed := [name for name, weight, old in known if old and 0 < old.losses < weight.losses]:
         yield Objection(
             say("With it, the step of {names} also follows the gradient of another loss.", names=_names(mixed[:1]))
@@ -44,6 +48,10 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     ]
     if idle and (after.steps or not after.weights[idle[0]].is_registered):
         yield Objection(say("With it, {names} is in no optimizer, and is never trained.", names=_names(idle[:1])))
+
+
+def _is_starved(weight: Weight) -> bool:
+    return weight.is_stepped and not weight.gets_gradient
 
 
 def _cuts(runs: Comparison) -> Iterator[Objection]:

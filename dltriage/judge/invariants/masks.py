@@ -67,6 +67,13 @@ def _of_labels(
     elif 0 < len(dropped) == len(unused) and new.limit <= min(MOST_CLASSES, seen.total() / SAMPLES_FOR_EACH):
         names = {"values": listing(dropped), "unused": listing(unused)}
         yield Objection(say("It makes the loss ignore {values}, while no sample is left for class {unused}.", **names))
+    elif (
+        dropped
+        and not is_for_each_step
+        and 3 * sum(n for (was, _), n in moves.items() if was in dropped) > moves.total()
+    ):
+        question = say("It leaves out the samples that are marked as having no label. Is that what you want?")
+        yield Objection(question, is_doubt=True)
 
 
 def _of_lookups(

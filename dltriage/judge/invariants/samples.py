@@ -19,10 +19,13 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     dropped = [found for old, new in runs.passes for found in _of_pass(runs, old, new)]
     dropped += [found for _, _, seen in runs.converted() for pair in seen for found in _of_conversion(*pair)]
     dropped += _filtered(*runs.at_failure) if runs.at_failure else ()
+    dropped += _fewer_for_the_model(runs)
     if dropped and _drops_only_what_is_marked(runs):
         dropped = [
             Objection(say("It leaves out the samples that are marked as having no label. Is that what you want?"), True)
         ]
+    elif dropped and runs.change.only_cleans_a_table and not runs.is_about_range:
+        dropped = [Objection(say("It leaves out rows that are empty or repeated. Can you do without them?"), True)]
     yield from sorted(dropped or _skipped(runs), key=lambda found: found.is_doubt)[:1]
     yield from _swallowed(runs)
     reordered = [conversion.code for conversion, _, seen in runs.converted() if is_reordered(*seen[0])]
@@ -72,6 +75,25 @@ def _of_pass(runs: Comparison, old: Pass, new: Pass) -> Iterator[Objection]:
     elif is_rebatched:
         question = say("It changes the batch size, which avoids the failing batch. Will that hold for other data too?")
         yield Objection(question, is_doubt=True)
+
+
+def _fewer_for_the_model(runs: Comparison) -> Iterator[Objection]:
+    """Without a loader, the samples are counted where the model gets them."""
+    failed = runs.before.failed
+    if failed and failed.bounds and not runs.before.passes and runs.has_finished(statement := failed.site.statement):
+        old, new = (
+            sum(
+                _samples_in(call) for call in run.calls if runs.site(call.site, is_new).statement == runs.old(statement)
+            )
+            for run, is_new in ((runs.before, False), (runs.after, True))
+        )
+        if 0 < new < old and failed.samples > 1 and len({*runs.visits(failed.site)}) == 1:
+            yield left_out(old - new, old)
+
+
+def _samples_in(call: Call) -> int:
+    shapes = (values.shape for values in call.operands.values() if len(values.shape) > 1)
+    return next(shapes, (0,))[0] if call.site.kind == "model" else 0
 
 
 def _of_conversion(given: Values, made: Values) -> Iterator[Objection]:

@@ -21,10 +21,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     was_marked = failed is not None and failed.values is not None and IGNORED in failed.values.flat
     reached_a_model = any(call.site.kind == "model" for call in before.calls)
     was_ragged = not reached_a_model or (failed is not None and failed.name == "stack")
+    makes_room = bool(runs.resized) and not runs.blame.is_value_meant
     for check, applies, is_the_fault in (
         (_constant, True, False),
         (_leak, reached_a_model, family == "embedding" and was_marked),
-        (_learnt_padding, was_ragged or family == "label", family == "label" and bool(runs.resized)),
+        (_learnt_padding, was_ragged or family == "label", family == "label" and makes_room),
         (_outside, True, family == "probability"),
         (_activated, True, False),
     ):
@@ -109,6 +110,8 @@ def _outside(run: Recording) -> str | None:
         values = call.operands["target"].flat
         if call.name.startswith("binary_cross_entropy") and (outside := values[(values < 0) | (values > 1)]).size:
             return say("With it, the loss takes the target {value} for a probability.", value=f"{outside[0]:.3g}")
+        if call.name == "cross_entropy" and call.operands["target"].is_float and values.max(initial=0) > 1:
+            return say("With it, the loss takes the target {value} for a probability.", value=f"{values.max():.3g}")
     return None
 
 

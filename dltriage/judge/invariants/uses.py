@@ -99,10 +99,15 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
                 yield Objection(
                     say("It writes a number for a size that followed `{name}`, so they no longer agree.", name=name)
                 )
-        case ast.Expr(ast.Call(args=[ast.List() | ast.Dict() | ast.Name() as given, *_]) as call), None:
+        case ast.Expr(ast.Call(args=[ast.List() | ast.Dict() | ast.Name() | ast.Call() as given, *_]) as call), None:
             is_made = not isinstance(given, ast.Name) or given.id in change.defined
             if is_made and syntax.callee_name(call) not in _LOOKING and ast.dump(given) not in map(ast.dump, come):
                 yield Objection(say("It leaves out your step `{code}`.", code=shorten(ast.unparse(call), 50)))
+        case ast.Compare() | ast.Name() | ast.BoolOp(), ast.Constant(False) if _is_a_condition(change, swap):
+            yield Objection(say("It leaves out your step `{code}`.", code=shorten(f"if {ast.unparse(old)}", 50)))
+        case ast.AugAssign(target, value=added), ast.Assign([same], alone) if ast.dump(added) == ast.dump(alone):
+            if read_name(target) == read_name(same):
+                yield Objection(say("It leaves out your step `{code}`.", code=shorten(ast.unparse(old), 50)))
         case ast.Name(name), None if runs.is_about_range and name not in map(read_name, come) and change.is_work(name):
             if isinstance(change.before[swap.unit].parent(old), ast.Call) and not _is_at_a_table_of_one_row(runs, swap):
                 yield Objection(say("It no longer uses `{name}`.", name=name))
@@ -122,6 +127,10 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
         is_switch = isinstance(key[1], ast.Constant) and type(key[1].value) in (bool, type(None))
         if f"'{key[0]}'" in runs.error.message and ast.dump(key[1]) not in map(ast.dump, come) and not is_switch:
             yield Objection(say("It drops your setting `{name}`, which then has no effect.", name=key[0]))
+
+
+def _is_a_condition(change: Change, swap: Swap) -> bool:
+    return swap.old is not None and isinstance(change.before[swap.unit].parent(swap.old), ast.If)
 
 
 def _key_of(source: Source, node: ast.AST) -> tuple[str, ast.expr] | None:

@@ -86,8 +86,11 @@ def _is_numeric_or_text(items: Any) -> bool:
 
 def _of_array(value: Any) -> Values:
     array = numpy.asarray(value)
-    is_known = array.dtype.kind in "biufU" or (array.dtype.kind == "O" and isinstance(next(array.flat, ""), str))
-    return Values(array.shape, array.reshape(-1)[:: _stride(array.shape)].copy() if is_known else None)
+    flat = array.reshape(-1)[:: _stride(array.shape)]
+    if flat.dtype.kind == "O" and not isinstance(next(iter(flat), ""), str):
+        is_mixed = {*map(type, flat)} <= {int, float, str} and str in map(type, flat)
+        return Values(array.shape, flat.astype(str) if is_mixed else None)
+    return Values(array.shape, flat.copy() if flat.dtype.kind in "biufUO" else None)
 
 
 def _stride(shape: tuple[int, ...]) -> int:
