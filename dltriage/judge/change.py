@@ -236,9 +236,9 @@ def _wrappings(swap: Swap, source: Source) -> Iterator[Wrapping]:
         if inner and is_read and not isinstance(inner, _HOLDERS) and not isinstance(new, _HOLDERS):
             yield Wrapping(swap.unit, inner, new)
         elif is_read:
-            yield from _last_step(swap.unit, new, source)
+            yield from _new_steps(swap, new, source)
     elif isinstance(old, ast.stmt) and isinstance(new, ast.Assign):
-        yield from _last_step(swap.unit, new.value, source)
+        yield from _new_steps(swap, new.value, source)
     elif old is None and new is not None:
         clause = source.parent(new)
         whole = source.parent(clause) if isinstance(clause, ast.comprehension) else None
@@ -250,13 +250,17 @@ def _wrappings(swap: Swap, source: Source) -> Iterator[Wrapping]:
                 yield Wrapping(swap.unit, variable, statement)
 
 
-def _last_step(unit: Unit, new: ast.expr, source: Source) -> Iterator[Wrapping]:
-    """Of code that was rewritten and not only wrapped: the method or the slice that it ends in."""
+def _new_steps(swap: Swap, new: ast.expr, source: Source) -> Iterator[Wrapping]:
+    """Of code that was rewritten and not only wrapped: the method that it ends in, and its new slices."""
     holder = source.parent(new)
     whole = holder if isinstance(holder, ast.Subscript) and holder.slice is new else new
-    match whole:
-        case ast.Call(ast.Attribute(ast.Call() | ast.Subscript() as inner)) | ast.Subscript(inner, ctx=ast.Load()):
-            yield Wrapping(unit, inner, whole)
+    for part in ast.walk(whole):
+        match part:
+            case ast.Call(ast.Attribute(ast.Call() | ast.Subscript() as inner)) if part is whole:
+                yield Wrapping(swap.unit, inner, part)
+            case ast.Subscript(inner, index, ast.Load()) if part is whole or isinstance(index, ast.Slice):
+                if swap.old and not _within(part, swap.old):
+                    yield Wrapping(swap.unit, inner, part)
 
 
 def _variable_changed_by(statement: ast.AST) -> ast.expr | None:

@@ -34,7 +34,29 @@ SAVED = """
 ROUNDED = "fit(nn.Linear(4, 1), x, x[:, :1] * x[:, 1:2], loss=lambda out, y: (out.long() - y).abs().mean())"
 ONE_LEFT = "fit(nn.Sequential(nn.Linear(4, 3), nn.BatchNorm1d(3)), x, torch.arange(24) % 3, size=23)"
 LEAKY = "y = torch.arange(24) % 3\nfit(nn.Linear(4, 3), torch.cat([x, y[:, None] / 2], 1), y)"
+RESIDUAL = """
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.inner, self.head = nn.Linear(4, 4), nn.Linear(4, 3)
+        def forward(self, given):
+            out = self.inner(given).relu()
+            out += given
+            return self.head(out)
+    fit(Net(), x, torch.arange(24) % 3)"""
+DRAWN = "rows = torch.tensor([3, 24, 7])\nx[rows].sum()"
+LONGER = "fit(nn.Linear(4, 3), x, torch.arange(27) % 3)"
+FLAT = "fit(nn.Linear(4, 1), x, (x[:, 0] > 0).float(), loss=F.binary_cross_entropy_with_logits)"
+TRAINED = "model = nn.Linear(4, 3)\nfit(model, x, torch.arange(24) % 3)\nmodel(x[:, :3])"
 EXAMPLES = {
+    "a sum out of place": (RESIDUAL, "out += given", "out = out + given", "mends", "on the same data"),
+    "a branch that no longer learns": (RESIDUAL, "out += given", "out = out.detach() + given", "hides", "inner"),
+    "a sum that loses a term": (RESIDUAL, "out += given", "out = given", "hides", "out += given"),
+    "a cap with nothing beside it": (DRAWN, "x[rows]", "x[rows.clamp(max=23)]", "hides", "24 into 23"),
+    "a cut to the other's length": (LONGER, "arange(27) % 3", "arange(27)[:len(x)] % 3", "hides", "27 to 24"),
+    "a loss that accepts the broadcast": (FLAT, "binary_cross_entropy_with_logits", "mse_loss", "hides", "every one"),
+    "zeros for a trained layer": (TRAINED, "(x[:, :3])", "(F.pad(x[:, :3], (0, 1)))", "hides", "with zeros"),
+    "a class for each sample": ("fit(nn.Linear(4, 3), x, torch.arange(24))", "4, 3", "4, 24", "hides", "of its own"),
     "a shift": (FROM_ONE, "x, y)", "x, y - 1)", "mends", "on the same data"),
     "a clamp": (FROM_ONE, "x, y)", "x, y.clamp(max=2))", "hides", "2 and 3 into the same 2"),
     "a merge by a detour": (

@@ -20,7 +20,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     for paired in runs.lookups:
         yield from _recoded(runs, paired)
     for conversion, _, seen in runs.converted():
-        yield from itertools.islice(_converted(conversion.code, seen), 1)
+        yield from itertools.islice(_converted(runs, conversion.code, seen), 1)
         yield from _renumbered(runs, seen)
         yield from itertools.islice(_capped(runs, seen), not conversion.is_users_own)
     yield from _overwritten(runs)
@@ -124,7 +124,7 @@ def _are_one_word(spellings: list[Any]) -> bool:
     return len(words) == len(spellings) and all(ratio >= ALIKE for ratio in ratios)
 
 
-def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
+def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for given, made in seen:
         if found := flattening(given, made):
             yield _flattened(*found)
@@ -140,7 +140,9 @@ def _converted(code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objecti
         elif are_paired(given, made) and given.is_float and not made.is_text:
             missing = given.flat != given.flat
             if missing.any() and (made.flat[missing] == made.flat[missing]).all():
-                yield _filled(code, is_doubt=not given.is_computed and missing.mean() < 0.5)
+                failed = runs.before.failed
+                is_stored = not given.is_computed and len(seen) == 1 and not (failed and failed.family == "sampling")
+                yield _filled(code, is_doubt=is_stored and missing.mean() < 0.5)
 
 
 def _capped(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:

@@ -113,6 +113,10 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
                 yield Objection(say("It no longer uses `{name}`.", name=name))
         case ast.Name(name), ast.Constant(None) if isinstance(change.before[swap.unit].parent(old), ast.Dict):
             yield Objection(say("It no longer uses `{name}`.", name=name))
+        case ast.Name(name), ast.Name() if (
+            _is_there_twice(change.after[swap.unit], new) and runs.before.model_failed_in
+        ):
+            yield Objection(say("It no longer uses `{name}`.", name=name))
         case ast.Name(name), ast.Name(other) if change.is_work(other) and name not in map(read_name, come):
             function = change.after[swap.unit].function_of(new)
             if (
@@ -127,6 +131,12 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
         is_switch = isinstance(key[1], ast.Constant) and type(key[1].value) in (bool, type(None))
         if f"'{key[0]}'" in runs.error.message and ast.dump(key[1]) not in map(ast.dump, come) and not is_switch:
             yield Objection(say("It drops your setting `{name}`, which then has no effect.", name=key[0]))
+
+
+def _is_there_twice(source: Source, name: ast.AST | None) -> bool:
+    holder = name and source.parent(name)
+    parts = holder.elts if isinstance(holder, (ast.List, ast.Tuple)) else []
+    return any(part is not name and read_name(part) == read_name(name or part) for part in parts)
 
 
 def _is_a_condition(change: Change, swap: Swap) -> bool:
