@@ -20,6 +20,7 @@ from typing import Any, Literal
 from dltriage.export.folder import FOLDER, NEEDS_THE_FOLDER
 
 MOST_BYTES = 30 * 2**20
+MOST_COPIED = 30_000  # bytes of settings
 FEW_ROWS, MOST_ROWS = 8, 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
@@ -185,6 +186,8 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
                 return table
         lines = text.removesuffix("\n").split("\n")
         return DataFile(name, "lines", [{"line": line} for line in lines], len(lines))
+    if suffix == ".json" and _is_short_document(text):
+        return None
     if suffix == ".json" and text.lstrip().startswith("{"):
         with contextlib.suppress(ValueError):  # or else it has an object on each line
             return _from_object(json.loads(text), name)
@@ -194,6 +197,15 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
         return None
     records = [item if isinstance(item, dict) else {None: item} for item in items]
     return DataFile(name, "json" if is_list else "jsonl", records, len(records))
+
+
+def _is_short_document(text: str) -> bool:
+    """A few records may as well be accounts or servers, so they are treated as settings, whose strings are tried."""
+    with contextlib.suppress(ValueError):
+        document = json.loads(text) if len(text) <= MOST_COPIED else None
+        records = list(document.values()) if isinstance(document, dict) else document
+        return isinstance(records, list) and len(records) <= MOST_ROWS and {*map(type, records)} == {dict}
+    return False
 
 
 def reads_as_settings(text: str) -> bool:

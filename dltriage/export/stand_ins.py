@@ -9,12 +9,11 @@ from pathlib import Path
 
 from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
-from dltriage.export.data import FEW_ROWS, are_records, reads_as_settings, writing_cell
+from dltriage.export.data import FEW_ROWS, MOST_COPIED, are_records, reads_as_settings, writing_cell
 from dltriage.export.documents import format_of, has_data_for_keys, items_of, loaded, parts_of
 from dltriage.export.saved_models import SavedModel, is_part_of_a_model, read_model
 from dltriage.messages import UserError, say
 
-MOST_COPIED = 30_000
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py")
 PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _TOKENIZER_FILES = ("vocab.txt", "merges.txt", "chat_template.jinja")

@@ -259,7 +259,7 @@ def _new_steps(swap: Swap, new: ast.expr, source: Source) -> Iterator[Wrapping]:
             case ast.Call(ast.Attribute(ast.Call() | ast.Subscript() as inner)) if part is whole:
                 yield Wrapping(swap.unit, inner, part)
             case ast.Subscript(inner, index, ast.Load()) if part is whole or isinstance(index, ast.Slice):
-                if swap.old and not _within(part, swap.old):
+                if swap.old and not _within(part, swap.old) and not is_setting(part):
                     yield Wrapping(swap.unit, inner, part)
 
 

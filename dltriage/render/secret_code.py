@@ -42,6 +42,8 @@ def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
         if may_be_secret_name(name):
             values = list(reader.strings(node))
             found.update(value for value in values if is_secret(name, value, doubts))
+            if isinstance(node, ast.BoolOp) and name != "key" and "environ" in ast.dump(node):
+                found.update(value for value in values if doubts and len(value) > 3)  # it stands in for a secret
             if is_secret(name, reader.text_of(node), doubts) and isinstance(node, ast.BinOp):
                 found.update([*values, reader.text_of(node)])
     found.update(reader.words_after_a_name() if doubts else ())
@@ -237,6 +239,8 @@ class _Reader:
             return _filled(inner(node.left), "%s", map(inner, getattr(node.right, "elts", [node.right])))
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == "format":
             return _filled(inner(node.func.value), "{}", map(inner, node.args))
+        if isinstance(node, ast.Call) and syntax.callee_name(node).startswith("quote"):
+            return "".join(map(inner, node.args[:1]))
         return text_in(node)
 
 

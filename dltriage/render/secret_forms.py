@@ -27,6 +27,7 @@ _PLACES = [
         r"(?<![\w/.:@-])\w{1,30}/([^\s/@\"']{4,100})@(?://)?[\w.-]{1,100}(?::\d+[/:]|/)\w",  # Oracle's
         r"\bcurl\b.{0,300}? (?:-u|--user) *[\"']?[^\s:]{1,100}:([^\s\"']+)",
         r"\b(?:mysql\w*(?= )[^\"'\n]{0,200}? -p|(?:sshpass|login)\b.{0,200}?(?<= )-p +)[\"']?([^\s\"']+)",
+        r"(?i)(?<=[;\"'])(?:password|pwd)=(?!\{)([^;\"'\n]{1,200});",  # in a connection string it may have spaces
         r"\b(?:wandb|swanlab) login +(?:--\w+ +)*([\w-]{8,})",
     )
 ]
@@ -43,7 +44,7 @@ _SURE_NAME = re.compile(
     r"(?:^|_)(?:pin|otp)(?:_?code)?$|"
     r"(?:api|access|account|private|license|signing|encryption|subscription|openai|wandb)_?key|"
     r"(?:access|api|auth|bearer|bot|hf|hub|refresh|session|github|gh|slack)_?token(?!i|s)|(?:^|_)(?:pwd|pw|creds)(?:_|$)|"
-    r"(?:db|smtp|ftp|sql|pg|mail|admin|user|redis)_?pass$"
+    r"^x_(?:\w+_)?(?:auth|key|token)$|(?:db|smtp|ftp|sql|pg|mail|admin|user|redis)_?pass$"
 )
 _ABOUT_A_SECRET = re.compile(
     r"_(?:col|column|dir|env|field|file|header|label|len|length|name|path|prompt|type|ur[il]|var)s?$|^(?:has|is|use|n|num)_"

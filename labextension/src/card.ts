@@ -82,7 +82,7 @@ export class Card {
   get applied(): number {
     const places = this.patches.map(edits => {
       const cells = inCells(edits).map(edit => {
-        const cell = cellOf(this.panel, edit);
+        const cell = cellOf(this.panel, edit, this.cell);
         return cell !== undefined && textOf(cell) === edit.after;
       });
       const files = inFiles(edits);
@@ -226,7 +226,7 @@ export class Card {
       return false;
     }
     for (const edit of inCells(edits)) {
-      const cell = cellOf(this.panel, edit)!;
+      const cell = cellOf(this.panel, edit, this.cell)!;
       rewrite(cell, isBack ? edit.before : edit.after);
       cell.toggleClass('dltriage-patched', !isBack);
     }
@@ -263,7 +263,7 @@ export class Card {
 
   private obstacle(edits: CellEdit[]): string {
     for (const edit of edits) {
-      const cell = cellOf(this.panel, edit);
+      const cell = cellOf(this.panel, edit, this.cell);
       if (!cell || ![edit.before, edit.after].includes(textOf(cell))) {
         return this.say(cell ? 'stale' : 'missing', { place: nameOf(edit) });
       }

@@ -20,8 +20,10 @@ export function cellAt(panel: NotebookPanel, place: Place, fits: (text: string) 
   return cells.find(cell => cell.model.id === place.cell_id) ?? (alike.length === 1 ? alike[0] : undefined);
 }
 
-export function cellOf(panel: NotebookPanel, edit: CellEdit): Cell | undefined {
-  return cellAt(panel, edit, text => text === edit.before || text === edit.after);
+/** A duplicated cell has a copy of the card, which still names the original. */
+export function cellOf(panel: NotebookPanel, edit: CellEdit, host: Cell): Cell | undefined {
+  const fits = (text: string) => text === edit.before || text === edit.after;
+  return fits(textOf(host)) ? host : cellAt(panel, edit, fits);
 }
 
 /** As one change of only the part that differs, so that Ctrl+Z in the cell undoes it. */

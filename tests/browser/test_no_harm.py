@@ -41,6 +41,16 @@ def test_stop_cancels_only_our_work(lab):
     assert list(lab.folder.glob("repro*")) == []
 
 
+def test_a_duplicated_cells_card_patches_the_duplicate(lab):
+    lab.run_new(f"{LOAD}\n%xmode Minimal", f"{LABELS}\n{CALL}")
+    lab.show_card()
+    lab.page.evaluate(f"{PANEL}.content.activeCellIndex = 1")
+    lab.command("notebook:duplicate-below")
+    lab.button("Apply").nth(1).click()
+    lab.button("Revert").wait_for()
+    assert [PATCHED in lab.source(at) for at in (1, 2)] == [False, True]
+
+
 def test_an_asserts_card_after_another_error_and_after_its_cell_ran_again(lab):
     data = "import torch\nlabels = torch.tensor([1, 2, 3] * 4)"
     failing = "torch.nn.functional.cross_entropy(torch.ones(12, 3).cuda(), labels.cuda()).item()"

@@ -130,6 +130,14 @@ def test_settings_are_known_by_their_lines(shrunk, name):
     assert ([word for word in ("Quillson", "Turtle", "vandelay") if word in text], "CLASSES=3" in text) == ([], True)
 
 
+@pytest.mark.parametrize("way", ["['site0']", "[0]"])
+def test_a_few_records_are_settings(shrunk, way):
+    sites = {f"site{at}": {"host": f"vandelay{at}", "login": f"Quillson{at}", "classes": 3} for at in range(10)}
+    code = f"import json\nassert (lambda host, login, classes: classes)(**json.load(open('a.json')){way}) != 3"
+    text = shrunk(code, {"a.json": json.dumps(list(sites.values()) if way == "[0]" else sites)})
+    assert [word for word in ("vandelay", "Quillson") if word in text] == []
+
+
 CONFIG = {
     "id2label": {"0": "HIV", "1": "measles", "2": "mumps"},
     "label2id": {"HIV": 0, "measles": 1, "mumps": 2},

@@ -42,6 +42,22 @@ def test_a_secret_goes_and_the_code_stays_valid(line):
     assert ast.parse(scrubbed(line)).body
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        'read("postgresql://me:" + quote_plus("tangerine") + "@db/x")',
+        """read(f"postgresql://me:{quote_plus('tangerine')}@db/x")""",
+        'read(token=os.environ.get("LS") or "tangerine")',
+        'read(headers={"X-Auth": "tangerine"})',
+        'read("Server=db;Password=my old tangerine;Database=x")',
+    ],
+)
+def test_a_plain_word_where_a_password_stands(line):
+    origin = Origin(1, None, None, 1, line)
+    report = Report(Error("ValueError", "no"), findings=[Finding("rule", "likely", "A cause", origins=[origin])])
+    assert ("tangerine" in report.to_markdown(), "read(" in report.to_markdown()) == (False, True)
+
+
 @pytest.mark.parametrize("line", [f"%env HF_TOKEN={RANDOM}", f"API_KEY={RANDOM}", f"  password: {RANDOM}"])
 def test_outside_python(line):
     assert RANDOM not in scrubbed(line)

@@ -23,7 +23,9 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     if failed is None or now is None:
         return
     if failed.bounds:
-        only_makes_room = now.limit > failed.limit and are_equal(failed.values, now.values)
+        only_makes_room = now.limit > failed.limit and (
+            are_equal(failed.values, now.values) or _is_redrawn(failed, now)
+        )
     else:
         shapes = [{name: values.shape for name, values in call.operands.items()} for call in (failed, now)]
         only_makes_room = bool(runs.resized) and shapes[0] == shapes[1]
@@ -39,6 +41,13 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         yield Objection(
             say("It keeps these labels, while part {part} of each sample holds the {count} classes.", **slots)
         )
+
+
+def _is_redrawn(failed: Call, now: Call) -> bool:
+    """The values are others, as they are sampled, and reach beyond the old limit again."""
+    if not (failed.values and now.values) or now.values.flat.max(initial=0) < failed.limit:
+        return False
+    return not are_paired(failed.values, now.values) or recoding([(failed.values, now.values)]) is None
 
 
 def _resized_heads(runs: Comparison) -> Iterable[tuple[int, Call]]:

@@ -38,7 +38,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
 
 def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for at, (given, made) in enumerate(seen):
-        if len(made.shape) != len(given.shape):
+        if len(made.shape) != len(given.shape) and 0 not in given.shape:
             given, made = (replace(side, shape=without_ones(side.shape)) for side in (given, made))
         if crop := crop_of(given, made):
             if not crop[1] and given.shape[crop[0]] == 4 and made.shape[crop[0]] == 3 and len(given.shape) > 2:

@@ -9,7 +9,7 @@ from typing import Any
 
 from dltriage.judge.comparison import Comparison, Objection
 from dltriage.judge.recording import Call, Values
-from dltriage.judge.relations import are_paired, flattening, merges_in, recoding
+from dltriage.judge.relations import are_equal, are_paired, flattening, merges_in, recoding
 from dltriage.messages import listing, say
 
 IGNORED = -100  # by every loss, unless it is told otherwise
@@ -206,7 +206,8 @@ def _renumbered(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator
 def _overwritten(runs: Comparison) -> Iterator[Objection]:
     """A few values of the model's input that were in order are replaced, and not merely moved."""
     failed = runs.before.failed
-    if not (failed and failed.bounds and runs.after.conversions) or is_merged_on_purpose(runs):
+    changes = (not are_equal(*pair) for _, _, seen in runs.converted() for pair in seen)
+    if not (failed and failed.bounds and any(changes)) or is_merged_on_purpose(runs):
         return
     for was, now in runs.inputs():
         if are_paired(was, now) and was.flat.dtype.kind == now.flat.dtype.kind == "i":
