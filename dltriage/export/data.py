@@ -186,8 +186,6 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
                 return table
         lines = text.removesuffix("\n").split("\n")
         return DataFile(name, "lines", [{"line": line} for line in lines], len(lines))
-    if suffix == ".json" and _is_short_document(text):
-        return None
     if suffix == ".json" and text.lstrip().startswith("{"):
         with contextlib.suppress(ValueError):  # or else it has an object on each line
             return _from_object(json.loads(text), name)
@@ -199,12 +197,13 @@ def _from_text(text: str, name: str, suffix: str) -> DataFile | None:
     return DataFile(name, "json" if is_list else "jsonl", records, len(records))
 
 
-def _is_short_document(text: str) -> bool:
-    """A few records may as well be accounts or servers, so they are treated as settings, whose strings are tried."""
-    with contextlib.suppress(ValueError):
-        document = json.loads(text) if len(text) <= MOST_COPIED else None
-        records = list(document.values()) if isinstance(document, dict) else document
-        return isinstance(records, list) and len(records) <= MOST_ROWS and {*map(type, records)} == {dict}
+def has_few_records(path: str) -> bool:
+    """They may as well be accounts or servers, so they are treated as settings, whose strings are tried."""
+    with contextlib.suppress(OSError, ValueError, RecursionError):
+        if path.lower().endswith(".json") and os.path.getsize(path) <= MOST_COPIED:
+            document = json.loads(Path(path).read_text(encoding="utf-8"))
+            records = list(document.values()) if isinstance(document, dict) else document
+            return isinstance(records, list) and len(records) <= MOST_ROWS and {*map(type, records)} == {dict}
     return False
 
 

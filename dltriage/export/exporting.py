@@ -11,7 +11,7 @@ from pathlib import Path
 
 from dltriage.export.code import Piece, pieces_of, variables_read_by, with_file_writers
 from dltriage.export.commands import NOTHING, senders_in
-from dltriage.export.data import MOST_ROWS, DataFile, read_data
+from dltriage.export.data import MOST_ROWS, DataFile, has_few_records, read_data
 from dltriage.export.documents import loaded, most_records_in
 from dltriage.export.draft import Draft
 from dltriage.export.literals import Literal, literals_in_file
@@ -241,7 +241,7 @@ def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
         if name in draft.modules or (file.endswith(".py") and file not in draft.paths.named_files):
             continue
         has_rows = name and not is_part_of_a_model(file) and not is_tokenizer_file(file) and not file.endswith(".py")
-        if name and has_rows and (found := read_data(file, name)):
+        if name and has_rows and (wish.made_up_data or not has_few_records(file)) and (found := read_data(file, name)):
             data.append(found)
         elif name and (stand_in := stand_in_for(file, name, may_copy=not wish.made_up_data)):
             stand_ins[stand_in.name] = stand_in

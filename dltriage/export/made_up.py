@@ -7,7 +7,7 @@ import random
 import re
 from dataclasses import replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, Literal
 
 from dltriage.export.data import DataFile
 from dltriage.export.stand_ins import PICTURES
@@ -16,6 +16,7 @@ _PART = re.compile(r"(?P<fraction>\d*\.\d+)|(?P<whole>\d+)|(?P<word>[^\W\d_]+)")
 _MEANINGFUL = frozenset({"e", "false", "inf", "na", "nan", "none", "null", "true"})
 _OF_SAMPLES = (*PICTURES, ".csv", ".npy", ".npz", ".parquet", ".pt", ".tsv", ".txt")
 LARGEST_CODE = 255  # up to here a whole number may be a class or a marker, which tells nothing about a person
+Codes = Literal["none", "outer", "all"]  # which of those stay; a label stands at one end of its line
 
 
 def is_a_samples(name: str, code: str) -> bool:
@@ -37,7 +38,7 @@ class Inventor:
         self._used: set[str] = set()
         self._keeps_keys = False
 
-    def in_column(self, file: DataFile, column: Any, keeps_codes: bool) -> DataFile:
+    def in_column(self, file: DataFile, column: Any, keeps_codes: Codes) -> DataFile:
         self._keeps_keys = file.kind == "dataset"  # its features name them
         rows = [{**row, column: self._like(row[column], keeps_codes)} if column in row else row for row in file.rows]
         details = file.details
@@ -51,20 +52,20 @@ class Inventor:
         if not isinstance(feature, dict):
             return list(map(self._in_feature, feature)) if isinstance(feature, list) else feature
         if feature.get("_type") == "ClassLabel":
-            return {**feature, "names": self._like(feature.get("names"), keeps_codes=True)}
+            return {**feature, "names": self._like(feature.get("names"), keeps_codes="all")}
         return {key: self._in_feature(part) for key, part in feature.items()}
 
     def in_head(self, file: DataFile, column: str) -> DataFile:
         """What was taken for a column's name may be a value of the first row."""
-        new = {column: self._like(column, keeps_codes=True)}
+        new = {column: self._like(column, keeps_codes="all")}
         rows = [{new.get(key, key): value for key, value in row.items()} for row in file.rows]
         return replace(file, rows=rows, made_up=frozenset(new.get(key, key) for key in file.made_up))
 
     def in_name(self, name: str) -> str:
         """A file's. It comes out the same where a row names that file."""
-        return str(self._like(name, keeps_codes=True))
+        return str(self._like(name, keeps_codes="all"))
 
-    def _like(self, value: Any, keeps_codes: bool) -> Any:
+    def _like(self, value: Any, keeps_codes: Codes) -> Any:
         if isinstance(value, list):
             return [self._like(item, keeps_codes) for item in value]
         if isinstance(value, dict):
@@ -76,11 +77,13 @@ class Inventor:
             return value
         return type(value)(_PART.sub(lambda found: self._part(found, keeps_codes), str(value)))
 
-    def _part(self, found: re.Match[str], keeps_codes: bool) -> str:
+    def _part(self, found: re.Match[str], keeps_codes: Codes) -> str:
         text = found[0]
         if found["fraction"]:
             return f"{self._draw.random():.3f}"
-        is_code = keeps_codes and found["whole"] and len(text) < 4 and int(text) <= LARGEST_CODE
+        is_outer = not found.string[: found.start()].strip(" -") or not found.string[found.end() :].strip()
+        may_stay = keeps_codes == "all" or (keeps_codes == "outer" and is_outer)
+        is_code = may_stay and found["whole"] and len(text) < 4 and int(text) <= LARGEST_CODE
         if is_code or text.lower() in self._kept:
             return text
         size, attempts = len(text), 0

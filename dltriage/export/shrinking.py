@@ -8,13 +8,13 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import Any
+from typing import Any, get_args
 
 from dltriage.export import documents
 from dltriage.export.code import Piece, mentions
 from dltriage.export.data import FEW_ROWS, MOST_ROWS, DataFile
 from dltriage.export.draft import Draft
-from dltriage.export.made_up import Inventor, is_a_samples
+from dltriage.export.made_up import Codes, Inventor, is_a_samples
 from dltriage.export.strings import Search, doubtful_strings
 from dltriage.export.trial import Outcome, Trials
 from dltriage.messages import say
@@ -129,7 +129,7 @@ class Shrinker:
         for group in _together_then_singly(self._unnamed(file.columns)):
             file = before = self.draft.data[at]
             for column in (column for column in group if column not in before.made_up):
-                file = inventor.in_column(file, column, keeps_codes=False)
+                file = inventor.in_column(file, column, keeps_codes="none")
             if file.rows != before.rows:
                 self._try(self._with_file(at, file), say("Making up data"), keeps_headline=True)
 
@@ -214,7 +214,7 @@ class Shrinker:
         code = self.draft.all_code
         inventor, doing = Inventor(code), say("Making up data")
         self._make_up_names(inventor, code, doing)
-        for keeps_codes in (False, True):
+        for keeps_codes in get_args(Codes):
             for at, file in enumerate(self.draft.data):
                 for column in (column for column in file.columns if column not in file.made_up):
                     self._try(self._with_file(at, inventor.in_column(self.draft.data[at], column, keeps_codes)), doing)
@@ -236,7 +236,7 @@ class Shrinker:
         for at, file in enumerate(draft.data):
             for column in file.columns:
                 if any(PurePath(str(row.get(column))).name in parts for row in file.rows):
-                    data[at] = inventor.in_column(data[at], column, keeps_codes=True)
+                    data[at] = inventor.in_column(data[at], column, keeps_codes="all")
         renamed = [found.renamed(names.get(found.name, found.name)) for found in draft.stand_ins]
         if names and not self._try(replace(draft, data=data, stand_ins=renamed), doing):
             self.draft = draft.without_files(set(names))

@@ -13,9 +13,11 @@ import pytest
 import yaml
 
 from dltriage.export.code import Piece
+from dltriage.export.data import DataFile
 from dltriage.export.documents import dumped, loaded
 from dltriage.export.draft import Draft
 from dltriage.export.exporting import Wish, _too_much, _with_files
+from dltriage.export.made_up import Inventor
 from dltriage.export.paths import Paths
 from dltriage.export.shrinking import Shrinker
 from dltriage.export.trial import Outcome
@@ -136,6 +138,12 @@ def test_a_few_records_are_settings(shrunk, way):
     code = f"import json\nassert (lambda host, login, classes: classes)(**json.load(open('a.json')){way}) != 3"
     text = shrunk(code, {"a.json": json.dumps(list(sites.values()) if way == "[0]" else sites)})
     assert [word for word in ("vandelay", "Quillson") if word in text] == []
+
+
+def test_a_made_up_line_keeps_its_label_and_no_other_number():
+    file = DataFile("a.txt", "lines", [{"line": "born 17/11/84 age 61 2"}], 1)
+    [row] = Inventor("").in_column(file, "line", "outer").rows
+    assert (row["line"][-2:], [part for part in ("17/11", "84", "61") if part in row["line"]]) == (" 2", [])
 
 
 CONFIG = {
