@@ -308,5 +308,5 @@ def test_a_private_package_is_not_asked_of_the_public_index(tmp_path, monkeypatc
 def test_the_names_of_a_datasets_classes_are_made_up():
     features = {"who": {"_type": "List", "feature": {"_type": "ClassLabel", "names": ["Aisha Rahman", "Okafor"]}}}
     file = DataFile("rows", "dataset", [{"who": [1]}], 1, {"features": features})
-    names = Inventor("").in_column(file, "who", keeps_codes=True).details["features"]["who"]["feature"]["names"]
+    names = Inventor("").in_column(file, "who", keeps_codes="all").details["features"]["who"]["feature"]["names"]
     assert (len(set(names)), set(names) & {"Aisha Rahman", "Okafor"}) == (2, set())
