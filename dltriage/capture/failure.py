@@ -178,6 +178,8 @@ def capture(
     device_assert = find_device_assert(exception)
     first = next(error for error in (first, device_assert, _first_cause(exception)) if error is not None)
     frames = _whole_stack(first, exception, history)
+    while [frame.module for frame in frames[-2:]] == ["dltriage.guarding.hooks", "torch._ops"]:
+        del frames[-2:]  # the guard only handed the call on
     if namespace is None:
         namespace = next((frame.globals for frame in frames if frame.is_users), {})
     assertion = first_assertion(stderr) if device_assert is not None else None

@@ -29,6 +29,22 @@ def test_the_card_is_full_and_the_weights_survive(kernel):
     kernel.cells(*(edit["after"] for edit in finding["patches"][0]["edits"]), FAILING)
 
 
+@pytest.mark.parametrize(
+    ("cell", "rule"),
+    [
+        ("torch.ones(2, 4, 3)[torch.arange(2), torch.tensor([2, 4])]", "index-off-by-one"),
+        ("F.cross_entropy(torch.ones(2, 3).cuda(), torch.tensor([0.0, 1.0]).cuda())", "label-dtype"),
+    ],
+)
+def test_an_error_that_it_lets_through_gets_its_usual_card(kernel, cell, rule):
+    kernel.cell(cell)
+    [usual, *_] = kernel.report()["findings"]
+    kernel.cells("%dltriage guard on")
+    kernel.cell(cell)
+    [guarded, *_] = kernel.report()["findings"]
+    assert (guarded["rule"], guarded["headline"]) == (rule, usual["headline"])
+
+
 def test_the_rerun_names_the_row(kernel):
     rows = "class Rows(torch.utils.data.Dataset):\n    def __len__(self): return 40\n"
     rows += "    def __getitem__(self, i): return 9 if i == 22 else i % 3"
