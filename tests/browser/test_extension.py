@@ -103,6 +103,9 @@ def test_a_patch_to_two_cells_is_applied_whole_or_not_at_all(lab):
     assert lab.source(1) == marks[0]
     lab.type_into(2, marks[1])
     lab.button("Apply patch 2").click()
+    expect(lab.status).to_contain_text("Is that what you want?")
+    assert lab.source(1) == marks[0]
+    lab.button("Apply patch 2").click()
     expect(lab.status).to_contain_text("Patched In [2], In [3]")
     assert [lab.source(1), lab.source(2)] == [text.replace("-1", "-100") for text in marks]
 

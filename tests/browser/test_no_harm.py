@@ -47,8 +47,9 @@ def test_a_duplicated_cells_card_patches_the_duplicate(lab):
     lab.page.evaluate(f"{PANEL}.content.activeCellIndex = 1")
     lab.command("notebook:duplicate-below")
     lab.button("Apply").nth(1).click()
-    lab.button("Revert").wait_for()
+    expect(lab.status).to_contain_text("Patched")
     assert [PATCHED in lab.source(at) for at in (1, 2)] == [False, True]
+    expect(lab.page.locator(".dltriage-buttons").last).to_contain_text("Revert")
 
 
 def test_an_asserts_card_after_another_error_and_after_its_cell_ran_again(lab):
