@@ -27,7 +27,7 @@ Kind = Literal["tensor", "array", "column", "number", "list", "dataset"]
 Formula = Callable[[str, Kind], str | None]
 
 _KIND_BY_CALL: dict[str, Kind] = {
-    **dict.fromkeys(("FloatTensor", "LongTensor", "as_tensor", "from_numpy", "long", "tensor"), "tensor"),
+    **dict.fromkeys("FloatTensor LongTensor as_tensor from_numpy long tensor to_tensor".split(), "tensor"),
     **dict.fromkeys(("array", "asarray", "to_numpy"), "array"),
     "int": "number",
 }

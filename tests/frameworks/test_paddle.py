@@ -82,7 +82,7 @@ def test_a_rerun_has_the_same_random_numbers_and_writes_nothing(kernel):
     kernel.cells("ids = paddle.randint(0, 11, [400])", "table = nn.Embedding(10, 2)")
     kernel.run("def step():\n    paddle.save(table.state_dict(), 'w.pdparams')\n    table(ids)\nstep()")
     live, saved = kernel.report()["findings"][0], (kernel.folder / "w.pdparams").read_bytes()
-    assert evidence(cause(kernel.rerun(), live["rule"]), "Found") == evidence(live, "Found")
+    assert evidence(cause(kernel.rerun(), live["rule"], "likely"), "Found") == evidence(live, "Found")
     assert (kernel.folder / "w.pdparams").read_bytes() == saved
 
 

@@ -28,7 +28,7 @@ class OperandGone(Rule):
     group = CAUSE
 
     def check(self, case: Case) -> Finding | None:
-        if (bad := BAD_ID.search(case.failure.message)) and case.site and case.site.callee_name != "embedding":
+        if (bad := BAD_ID.search(case.failure.message)) and case.site and range_mismatch_in(case) is None:
             case.lack("operands")
             return hypothesis(
                 self.name,
