@@ -25,7 +25,7 @@ FEW_ROWS, MOST_ROWS = 8, 64
 MOST_NUMBERS = 1_000_000
 WIDEST_ROW = 200  # numbers; the values of a wider row of floats are left out
 _TABLES = (".csv", ".tsv")
-_SETTING = re.compile(r"(?:export )?([A-Za-z_][\w./-]*)[ \t]*[=:]")
+_SETTING = re.compile(r"(?:export )?([A-Za-z_][\w./-]*)[ \t]*[=:]\s*(.*)")
 _PHRASE = re.compile(r"\w[^\r\n]*")  # a mark before it may make the line a comment
 
 Kind = Literal["csv", "lines", "jsonl", "json", "by key", "by column", "parquet", "npy", "npz", "dataset"]
@@ -210,8 +210,18 @@ def has_few_records(path: str) -> bool:
 def reads_as_settings(text: str) -> bool:
     """Whatever the file is called: most of its lines give a value to a name that no other line has."""
     lines = [line for line in map(str.strip, text.split("\n", 2000)[:2000]) if line and line[0] not in "#;[!"]
-    names = {found[1] for found in map(_SETTING.match, lines) if found}
-    return len(names) > len(lines) / 2
+    values = {found[1]: found[2] for found in map(_SETTING.match, lines) if found}
+    return len(values) > len(lines) / 2 and not _are_samples(values)
+
+
+def _are_samples(values: dict[str, str]) -> bool:
+    """Many names with a label or a number each, or of files. A login would have a value that no other name has."""
+    counts = Counter(values.values())
+    suffixes = {name.rpartition(".")[2] if "." in name else "" for name in values}
+    are_files = len(suffixes) <= 2 and "" not in suffixes and len(values) > MOST_ROWS
+    return are_files or (
+        len(values) > FEW_ROWS and all(count > 1 or _is_number(value) for value, count in counts.items())
+    )
 
 
 def _table(text: str, name: str, may_have_header: bool) -> DataFile:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dltriage.checkpoints.contents import Tensor
 from dltriage.checkpoints.reading import read_checkpoint
-from dltriage.export.data import FEW_ROWS, MOST_COPIED, are_records, reads_as_settings, writing_cell
+from dltriage.export.data import FEW_ROWS, MOST_COPIED, MOST_ROWS, are_records, reads_as_settings, writing_cell
 from dltriage.export.documents import format_of, has_data_for_keys, items_of, loaded, parts_of
 from dltriage.export.saved_models import SavedModel, is_part_of_a_model, read_model
 from dltriage.messages import UserError, say
@@ -54,7 +54,7 @@ def stand_in_for(path: str, name: str, may_copy: bool) -> StandIn | None:
 def _may_hold_data(name: str, text: str) -> bool:
     """Settings have names for keys, and neither records nor long runs of like values."""
     if (document := loaded(name, text)) is None:
-        return format_of(name) in ("json", "yaml")
+        return format_of(name) in ("json", "yaml") or (not name.endswith(".py") and text.count("\n") > MOST_ROWS)
     return (format_of(name) == "json" and len(text) >= 2000) or any(
         has_data_for_keys(part) or are_records(items_of(part)) or (isinstance(part, list) and len(part) > FEW_ROWS)
         for part in parts_of(document)

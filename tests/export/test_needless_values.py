@@ -132,6 +132,15 @@ def test_settings_are_known_by_their_lines(shrunk, name):
     assert ([word for word in ("Quillson", "Turtle", "vandelay") if word in text], "CLASSES=3" in text) == ([], True)
 
 
+@pytest.mark.parametrize(
+    "line", ["Quillson_{n}.png: {grade}", "Quillson{n}={grade}", "Quillson{n}.png: dog {n} {grade}"]
+)
+def test_samples_with_their_labels_are_rows(shrunk, line):
+    labels = "\n".join(line.format(n=n, **row) for n, row in enumerate(RECORDS))
+    text = shrunk(f"grades = [int(line.strip()[-1]) for line in open('labels.txt')]\n{CHECK}", {"labels.txt": labels})
+    assert 0 < text.count("Quillson") <= 8
+
+
 @pytest.mark.parametrize("way", ["['site0']", "[0]"])
 def test_a_few_records_are_settings(shrunk, way):
     sites = {f"site{at}": {"host": f"vandelay{at}", "login": f"Quillson{at}", "classes": 3} for at in range(10)}
