@@ -37,6 +37,21 @@ def bystander(base):
 any_object, any_dict, any_list, any_layer = map(bystander, (object, dict, list, nn.Module))
 nn.Module.__init__(any_layer)
 """
+# So do these, whose file has been cut short: whoever reads them kills the kernel.
+OVERWRITTEN = """
+def overwritten():
+    import datasets, pyarrow as pa, tempfile
+    with tempfile.NamedTemporaryFile() as file:
+        with pa.ipc.new_stream(file.name, (table := pa.table({"label": np.arange(3000)})).schema) as writer:
+            writer.write_table(table)
+        array = np.memmap(file.name, "int64", "r+", shape=3000)
+        rows = datasets.Dataset(datasets.table.MemoryMappedTable.from_file(file.name), fingerprint="rows")
+        frame = pd.DataFrame(array[:, None], columns=["label"], copy=False)
+        values = array, torch.from_numpy(array), frame, rows, {"label": array}
+        file.truncate(0)
+    return values
+gone_array, gone_tensor, gone_frame, gone_rows, gone_batch = overwritten()
+"""
 # What the rules proposed for the latest failure, of which the card shows only a part.
 KEEP_PROPOSALS = """
 from dltriage.judge import ranking
@@ -71,7 +86,7 @@ def kernel_for(example):
 
 
 def fail_in(kernel, example):
-    kernel.cells("%load_ext dltriage", PRELUDE + BYSTANDERS, *example.cells[:-1])
+    kernel.cells("%load_ext dltriage", PRELUDE + BYSTANDERS + OVERWRITTEN, *example.cells[:-1])
     kernel.value(f"exec({KEEP_PROPOSALS!r}, {{}})")
     result = kernel.run(example.cells[-1])
     assert result.error, "the example has to fail"

@@ -18,6 +18,7 @@ from dltriage.mismatch.case import Case
 from dltriage.origin import relatives
 from dltriage.origin.steps import Step
 from dltriage.probes.containers import named_entries
+from dltriage.probes.memory.owners import is_safe_to_read
 from dltriage.probes.objects import attribute, column_names, is_a, is_trusted
 from dltriage.probes.tally import as_array, shape_of
 
@@ -91,9 +92,10 @@ def _columns_in(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if names := column_names(value):
         yield from ((f'{name}["{column}"]', value[column]) for column in names if type(column) is str)
     elif is_a(value, "datasets.Dataset") and is_trusted(value):
-        table = attribute(value, "_data").slice(0, MOST_ROWS)
-        whole = (column for column in columns_of(value) if "int" in str(table.column(column).type)[:4])
-        yield from ((f'{name}["{column}"]', table.column(column).to_pylist()) for column in whole)
+        table = attribute(value, "_data")
+        whole = (key for key in columns_of(value) if "int" in str(table.schema.field(key).type)[:4])
+        for key in (key for key in whole if is_safe_to_read(table.column(key))):
+            yield f'{name}["{key}"]', table.column(key).slice(0, MOST_ROWS).to_pylist()
     elif type(value) is dict:
         yield name, list(itertools.islice(value.values(), MOST_ROWS))
         yield from ((f'{name}["{key}"]', part) for key, part in named_entries(value).items() if type(part) is list)
