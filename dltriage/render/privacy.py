@@ -25,9 +25,9 @@ MARK = "<removed>"
 TELLING_PART = 10  # so many characters of a key are not there by chance
 _CUT = re.compile(r"…|\.\.\.")
 _ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[])")
-_EMAIL = re.compile(
-    r"(?<![\w.+-])[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b(?![.(]\w)"
-)
+_ADDRESS = r"[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b"
+# `x@self.net.weight` is code. In a path or in quotes, what follows the address is a file's suffix.
+_EMAIL = re.compile(rf"""(?<![\w.+-]){_ADDRESS}(?![.(]\w)|(?<=[/\\'"]){_ADDRESS}(?=\.\w)""")
 MOST_HOMES = 20
 _HOME = re.compile(
     r"(?<![\w.])(/home/|(?:/mnt/[a-z]|/[a-z])?/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))"

@@ -226,3 +226,16 @@ def test_a_name_goes_whole_and_from_every_path():
 
 def test_a_short_number_is_a_secret_by_its_name():
     assert scrubbed("pay(card_pin=4829, amount=1234)") == "pay(card_pin=<removed>, amount=1234)"
+
+
+@pytest.mark.parametrize(
+    ("text", "copied"),
+    [
+        ("ask anna.kowal@corp.com.", "ask user@example.com."),
+        ("read('ratings/anna.kowal@corp.com.csv')", "read('ratings/user@example.com.csv')"),
+        ('read("anna@corp.org.json")', 'read("user@example.com.json")'),
+        ("y = x@self.net.weight", "y = x@self.net.weight"),
+    ],
+)
+def test_an_address_goes_from_the_name_of_a_file_too_and_a_product_of_matrices_stays(text, copied):
+    assert scrubbed(text) == copied
