@@ -170,7 +170,7 @@ export class Card {
       if (reply?.number) {
         return { index: reply.number - 1, doubt: '' };
       }
-      doubt = reply?.doubt ?? this.state.status;
+      doubt = reply?.doubt ?? (this.isLive ? this.state.status : doubt);
     }
     this.state.leftToUser.add(keyOf(patch.edits));
     return { index, doubt };

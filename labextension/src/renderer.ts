@@ -70,7 +70,7 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
       card.session.changed.connect(this.showControls, this);
       card.panel.model?.contentChanged.connect(this.showControls, this);
       if (card.controls.actions.length && !card.session.liveCards?.includes(card.controls.id)) {
-        void card.session.checkCards();
+        void card.session.checkCard(card.controls.id);
       }
       if (card.model.trusted) {
         void card.session.checkFiles(card.patches.map(inFiles));

@@ -35,6 +35,7 @@ export class Session {
   private isAsking = false;
   private asksAgain = false;
   private readonly checked = new Set<string>();
+  private readonly seen = new Set<string>();
   private greeting: Promise<void> = Promise.resolve();
 
   constructor(
@@ -90,14 +91,21 @@ export class Session {
   }
 
   /** A card has appeared, which may be a new one or one from a saved notebook. */
-  async checkCards(): Promise<void> {
+  async checkCard(id: string): Promise<void> {
+    if (this.isRunning && !this.seen.has(id)) {
+      this.liveCards?.push(id); // until the kernel says otherwise, which may be after a long cell
+    }
+    this.seen.add(id);
     this.asksAgain = true;
     if (!this.isAsking) {
       this.isAsking = true;
       await this.panel.sessionContext.ready;
       while (this.asksAgain) {
         this.asksAgain = false;
-        this.liveCards = (await this.quietly({ do: 'status' })).live ?? [];
+        const { live = [] } = await this.quietly({ do: 'status' });
+        if (!this.asksAgain) {
+          this.liveCards = live;
+        }
       }
       this.isAsking = false;
       this.changed.emit();

@@ -52,6 +52,21 @@ def test_a_duplicated_cells_card_patches_the_duplicate(lab):
     expect(lab.page.locator(".dltriage-buttons").last).to_contain_text("Revert")
 
 
+def test_a_new_card_works_while_its_kernel_is_still_busy(lab):
+    waiting = f"get_ipython().events.register('post_run_cell', lambda _: exec({TRAINING.format('go')!r}))"
+    failing = f"{waiting}\n{LABELS}\n{CALL}"
+    lab.run_new(f"{LOAD}\n%xmode Minimal\nimport torch", "torch.nn.Linear(5, 2)(torch.ones(3, 4))", failing)
+    lab.wait_for_output(1, "in_features")
+    lab.page.wait_for_timeout(1500)  # for the page to learn which cards the kernel holds
+    lab.start(2)
+    lab.show_card()
+    expect(lab.cards.last).to_contain_text("The labels start at 1")
+    lab.button("Apply").last.click()
+    expect(lab.status).to_contain_text("Waiting for the kernel")
+    (lab.folder / "go").touch()
+    expect(lab.status).to_contain_text("Patched")
+
+
 def test_an_asserts_card_after_another_error_and_after_its_cell_ran_again(lab):
     data = "import torch\nlabels = torch.tensor([1, 2, 3] * 4)"
     failing = "torch.nn.functional.cross_entropy(torch.ones(12, 3).cuda(), labels.cuda()).item()"
