@@ -25,9 +25,11 @@ MARK = "<removed>"
 TELLING_PART = 10  # so many characters of a key are not there by chance
 _CUT = re.compile(r"…|\.\.\.")
 _ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[])")
-_ADDRESS = r"[\w.+-]{1,64}@(?:[\w-]{1,60}\.){1,4}(?:com|org|net|edu|gov|io|ai|cn|de|uk|fr|jp|in|co)\b"
-# `x@self.net.weight` is code. In a path or in quotes, what follows the address is a file's suffix.
-_EMAIL = re.compile(rf"""(?<![\w.+-]){_ADDRESS}(?![.(]\w)|(?<=[/\\'"]){_ADDRESS}(?=\.\w)""")
+# Any two letters may be a country's, but `step@10.pt` is a checkpoint.
+_ADDRESS = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}@(?P<host>[\w-]{1,60})\.(?:[\w-]{1,60}\.){0,3}"
+    r"(?:(?P<generic>com|org|net|edu|gov|mil|info|biz|dev|app|xyz|tech|io|ai)|(?!(?<=\d\.)pt)[a-z]{2})\b(?!\()"
+)
 MOST_HOMES = 20
 _HOME = re.compile(
     r"(?<![\w.])(/home/|(?:/mnt/[a-z]|/[a-z])?/Users/|[A-Za-z]:(?:\\{1,2}|/)Users(?:\\{1,2}|/))"
@@ -134,8 +136,24 @@ def _telling_parts(secret: str) -> frozenset[str]:
     return frozenset(run[at : at + TELLING_PART] for run in runs for at in range(len(run) - TELLING_PART + 1))
 
 
+def _without_addresses(text: str) -> str:
+    """`x@head.wq` has the form of an address. It is a product of matrices if `head` is a variable."""
+    if "@" not in text:
+        return text
+    variables = {*own_attributes(sys.modules.get("__main__")), *re.findall(r"(?<![\w@.])(\w+) ?[=,)]", text)}
+
+    def replaced(found: re.Match[str]) -> str:
+        if not text.endswith(("/", "\\", "'", '"'), 0, found.start()):
+            has_attribute = re.match(r"\.\w", text[found.end() : found.end() + 2])
+            if has_attribute or found["host"] == "self" or (found["host"] in variables and not found["generic"]):
+                return found[0]
+        return "user@example.com"
+
+    return _ADDRESS.sub(replaced, text)
+
+
 def _without_names(text: str) -> str:
-    text = _EMAIL.sub("user@example.com", text)
+    text = _without_addresses(text)
     home = os.path.expanduser("~").rstrip("/\\")
     for spelled in {home, home.replace("\\", "\\\\")} if len(home) > 3 else ():
         text = re.sub(rf"(?<![\w.]){re.escape(spelled)}(?![\w.-])", "/home/user", text)

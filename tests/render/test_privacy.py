@@ -235,7 +235,22 @@ def test_a_short_number_is_a_secret_by_its_name():
         ("read('ratings/anna.kowal@corp.com.csv')", "read('ratings/user@example.com.csv')"),
         ('read("anna@corp.org.json")', 'read("user@example.com.json")'),
         ("y = x@self.net.weight", "y = x@self.net.weight"),
+        ("y = x@self.net", "y = x@self.net"),
+        ("# by ivan@mail.ru", "# by user@example.com"),
+        ("KeyError: li@inf.ethz.ch", "KeyError: user@example.com"),
+        ("li@189.cn, jo@lab2.de", "user@example.com, user@example.com"),
+        ("contact = anna@uni.ca", "contact = user@example.com"),
+        ("mail = 1\nread('in/ivan@mail.ru.csv')", "mail = 1\nread('in/user@example.com.csv')"),
+        ("corp = 1  # anna@corp.com", "corp = 1  # user@example.com"),
+        ("def f(x, head):\n    return x@head.wq", "def f(x, head):\n    return x@head.wq"),
+        ("y = x@w.to(device)", "y = x@w.to(device)"),
+        ("load('step@10.pt'), open('icon@2x.png')", "load('step@10.pt'), open('icon@2x.png')"),
     ],
 )
 def test_an_address_goes_from_the_name_of_a_file_too_and_a_product_of_matrices_stays(text, copied):
     assert scrubbed(text) == copied
+
+
+def test_a_product_with_a_variable_of_another_cell_stays(monkeypatch):
+    monkeypatch.setattr("__main__.head", object(), raising=False)
+    assert scrubbed("y = x@head.wq") == "y = x@head.wq"
