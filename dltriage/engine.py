@@ -12,9 +12,11 @@ from typing import TypeVar
 from dltriage.capture.failure import Failure
 from dltriage.causes.catalogue import rules_for
 from dltriage.causes.general.account import add_account
+from dltriage.causes.general.edited import has_resized_the_value
+from dltriage.causes.repairs.leads import Leads, leads_in
 from dltriage.causes.rule import Rule
 from dltriage.judge import ranking
-from dltriage.judge.hypothesis import Hypothesis, Proposal
+from dltriage.judge.hypothesis import TELLTALE, Hypothesis, Proposal
 from dltriage.messages import say
 from dltriage.mismatch.case import Case
 from dltriage.probes.budget import OutOfTime, at_most
@@ -43,11 +45,21 @@ def diagnose(failure: Failure, case: Case | None = None) -> Report:
     return report
 
 
+def find_leads(case: Case, report: Report) -> Leads | None:
+    with judging_tables_once():
+        return _guarded("leads", lambda: leads_in(case), case, report)
+
+
 def _judge(failure: Failure, case: Case) -> Report:
     report = Report(failure.error, restart_needed=failure.is_device_assert)
-    choices = ranking.choose(_proposals(case, report), will_be_tried=failure.observer is not None)
+    proposals = _proposals(case, report)
+    if _guarded("edits", lambda: has_resized_the_value(case), case, report):
+        for intent in filter(None, (getattr(found.finding, "intent", None) for found in proposals)):
+            intent.has_sign = True
+    choices = ranking.choose(proposals, will_be_tried=failure.observer is not None)
     report.findings = [choice.finding for choice in choices]
     case.rerun_device = choices[0].proposal.rerun_device if choices else "cpu"
+    case.has_telltale = bool(choices) and TELLTALE in choices[0].proposal.grounds
     ours = [choice.finding for choice in choices if isinstance(choice.proposal.finding, Hypothesis)]
     if ours:
         _guarded("account", lambda: add_account(case, ours), case, report)
@@ -58,7 +70,8 @@ def _judge(failure: Failure, case: Case) -> Report:
         report.notes += _notes_on_outdated_files(failure)
         report.traceback, report.versions = failure.short_traceback(), versions_in_use()
     has_more_to_tell = any(is_hasty or choice.needs_trial or choice.proposal.lacks_evidence for choice in choices)
-    if has_more_to_tell and failure.observer is None and failure.history.executions:
+    may_be_repaired = bool(ours) and ours[0].confidence != "confirmed" and not (ours[0].patches or case.has_telltale)
+    if (has_more_to_tell or may_be_repaired) and failure.observer is None and failure.history.executions:
         report.suggested_rerun = case.rerun_device
     return report
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,16 +16,19 @@ from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
 from dltriage.judge.ranking import after_rerun, after_trials
+from dltriage.judge.repair import after_search, bar_after, pointing_at
 from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
-from dltriage.messages import UserError, say
+from dltriage.messages import UserError, listing, say
 from dltriage.mismatch.case import Case
 from dltriage.report import Edit, Finding, Patch, Report
+from dltriage.rerun.edited import EditedRuns
 from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.job import FailureSummary
 from dltriage.rerun.kept_batch import find_kept_batch
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
+from dltriage.rerun.search import Search
 from dltriage.rerun.trials import Trials
 from dltriage.rerun.verdicts import blame_in, extend_patch, leave_unverified, record, why_not_tried
 
@@ -47,6 +51,7 @@ class Investigation:
         _place_patches(self.report.findings, self.history)
         self._runner: Runner | None = None
         self._found: Report | None = None  # by a rerun
+        self._outdated: list[str] = []  # modules that the failure rests on, and whose files had changed before it
         if position is None:
             self.report.suggested_rerun = None
         else:
@@ -56,6 +61,20 @@ class Investigation:
                 summary, failure.history, failure.namespace, fingerprints, self._device or "cuda", kept
             )
             self._runner.files = _files_as_they_ran(failure, self.report) if self.report.findings else {}
+            self._outdated = self._runner.outdated_modules()
+            self._withhold_patches()
+
+    def _withhold_patches(self) -> None:
+        """The file may hold the fix already, and after a restart the same would be done twice."""
+        if self._outdated and self.report.findings:
+            for finding in self.report.findings:
+                finding.patches = []
+            note = say(
+                "{files} changed after the import, and the kernel still runs the old code. Reload it or restart: until "
+                "then there is no patch.",
+                files=listing(f"`{os.path.basename(path)}`" for path in self._outdated),
+            )
+            self.report.notes = [*(other for other in self.report.notes if other != note), note]
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
@@ -72,11 +91,12 @@ class Investigation:
             raise UserError(say("This kernel has not used a GPU: use `%dltriage rerun cpu`."))
         self._require_runner().move_to(device or self.report.suggested_rerun or self._device or "cpu")
         try:
-            if self._reproduce(limits, progress):
+            if self._reproduce(limits, progress) and not self._outdated:
                 show()
                 budget = min(limits.seconds, max(LEAST_VERIFY_SECONDS, TRIAL_RUNS * self.report.reruns[-1].seconds))
                 offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
-                self._try_all(offered, replace(limits, seconds=budget), progress)
+                self._try_all(offered, trials := self._trials(replace(limits, seconds=budget), progress))
+                self._search_for_a_repair(trials, limits, progress, show)
         except KeyboardInterrupt:
             pass
         finally:
@@ -89,7 +109,7 @@ class Investigation:
             if reason := self._why_not_reproduced(limits, progress):
                 leave_unverified(patch, reason)
             else:
-                self._try_all([(finding, patch)], limits, progress)
+                self._try_all([(finding, patch)], self._trials(limits, progress))
                 if patch.verified and finding.confidence == "confirmed":
                     self.report.suggested_rerun = None  # it has nothing more to tell
         except KeyboardInterrupt:
@@ -102,9 +122,7 @@ class Investigation:
         try:
             if reason := self._why_not_reproduced(limits, progress):
                 return Judgement("unsure", [reason])
-            judgement, _ = self._judged(
-                Trials(self._require_runner(), limits, _checking(progress)), edits, self.report.findings
-            )
+            judgement, _ = self._judged(self._trials(limits, progress), edits, self.report.findings)
         except KeyboardInterrupt:
             return Judgement("unsure", [say("Not verified: the run was interrupted.")])
         finally:
@@ -178,6 +196,7 @@ class Investigation:
         if found and found.findings:
             self.report.findings, self.report.notes = after_rerun(self.report.findings, found.findings), found.notes
             _place_patches(found.findings, self.history)
+            self._withhold_patches()
         elif found:
             rerun.notes.insert(
                 0,
@@ -194,8 +213,7 @@ class Investigation:
             self.report.reruns.append(rerun)
         return why_not_tried(self.report.reruns[-1]) if runner.milestone is None else None
 
-    def _try_all(self, offered: list[tuple[Finding, Patch]], limits: Limits, progress: Progress) -> None:
-        trials = Trials(self._require_runner(), limits, _checking(progress))
+    def _try_all(self, offered: list[tuple[Finding, Patch]], trials: Trials) -> None:
         questioned: list[Patch] = []
         try:
             for finding, patch in offered:
@@ -216,6 +234,30 @@ class Investigation:
                     self.report.reruns[-1].notes.append(note)
         finally:
             self.report.findings = after_trials(self.report.findings, questioned)
+
+    def _search_for_a_repair(
+        self, trials: Trials, limits: Limits, progress: Progress, show: Callable[[], None]
+    ) -> None:
+        findings, runs, leads = self.report.findings, trials.runs, trials.runs.runner.leads
+        bar = leads and bar_after(findings, leads.topic == "values" or leads.is_about_nan, leads.has_telltale)
+        if not leads or not bar:
+            return
+        show()
+        runs.limits, runs.deadline, runs.progress = limits, time.monotonic() + limits.seconds, progress
+        search = Search(trials, blame_in(findings), bar)
+        try:
+            search.run(leads)
+        finally:
+            findings = after_search(findings, search.mending, search.survivors)
+            if findings and search.turn and findings[0].confidence != "confirmed":
+                findings[0] = pointing_at(findings[0], [search.turn.origin])
+                findings[0].evidence = [search.turn.row, *findings[0].evidence]
+            self.report.findings = findings
+            if search.mending:
+                _place_patches(self.report.findings, self.history)
+
+    def _trials(self, limits: Limits, progress: Progress) -> Trials:
+        return Trials(EditedRuns(self._require_runner(), limits, _checking(progress)))
 
     def _judged(self, trials: Trials, edits: list[Edit], own: list[Finding]) -> tuple[Judgement, Finding | None]:
         """`own` starts with the cause that the edit is meant for."""

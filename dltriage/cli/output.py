@@ -11,6 +11,7 @@ from dltriage.cli.streams import print_result, write_result
 from dltriage.edits.diffs import Diff, unified_diff
 from dltriage.messages import say
 from dltriage.render.card import one_line, printable
+from dltriage.render.saved_card import without_secrets
 from dltriage.render.text import render_for_terminal
 from dltriage.report import Edit, Origin, Report
 
@@ -18,7 +19,7 @@ from dltriage.report import Edit, Origin, Report
 def print_report(report: Report | None, as_json: bool) -> None:
     """A pipe or a file gets the diff byte for byte. A terminal gets it to read."""
     if as_json:
-        print_result(json.dumps(report and report.to_dict(), indent=2))
+        print_result(json.dumps(report and without_secrets(report).to_dict(), indent=2))
     elif report and report.findings:
         if not sys.stdout.isatty() and (diff := first_diff(report)):
             print_result(f"\n{_card(report, diff)}\n")
@@ -58,4 +59,4 @@ def _card(report: Report, diff: Diff | None) -> str:
         report._patches[0].edits = []
         if diff.folder != os.path.realpath(os.curdir):
             report.notes.append(say("The paths in the diff start at {folder}.", folder=one_line(diff.folder)))
-    return render_for_terminal(report)
+    return render_for_terminal(without_secrets(report))

@@ -33,7 +33,8 @@ def run_script(request: RunRequest) -> int:
         start = [json.dumps(asdict(request)), folder, *_search_path()]
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         command = [sys.executable, *flags, *["-u"] * _is_unbuffered(), "-c", _BOOT, *start]
-        process = subprocess.Popen(command, stdout=sys.stderr if request.as_json else None)
+        # The script gets the descriptors that the shell opened for it, as with `<(...)`.
+        process = subprocess.Popen(command, close_fds=False, stdout=sys.stderr if request.as_json else None)
         with passing_signals_to(process):
             report = _wait_for_report(process, folder) or _crash(process, folder)
             is_shown = report is not None and ranks.present(report)

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator
 
 PATIENCE_SECONDS = 0.2
-_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2")
+_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGQUIT", "SIGXCPU", "SIGALRM")
 
 
 @contextlib.contextmanager

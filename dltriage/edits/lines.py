@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import re
 import tokenize
 
-from dltriage.report import Difference, Hunk, digest_of
+from dltriage.report import MARK, Difference, Hunk, digest_of
 
 
 def reversed_difference(difference: Difference) -> Difference:
@@ -30,13 +31,21 @@ class FileLines:
         for hunk in reversed(hunks):
             start, end = hunk.line - 1, hunk.line - 1 + len(hunk.removed)
             endings = [ending for _, ending in lines[start:end] or lines[max(start - 1, 0) : start + 1][:1]] or [b""]
+            added = _with_secrets(hunk, [text.decode(self.encoding) for text, _ in lines[start:end]])
             lines[start:end] = [
-                (text.encode(self.encoding), endings[min(at, len(endings) - 1)]) for at, text in enumerate(hunk.added)
+                (text.encode(self.encoding), endings[min(at, len(endings) - 1)]) for at, text in enumerate(added)
             ]
         usual = next((ending for _, ending in reversed(self._lines) if ending), b"\n")
         pieces = [piece for text, ending in lines for piece in (text, ending or usual)]
         is_open_ended = self._lines and not self._lines[-1][1] and lines and lines[-1][0]
         return self._mark + b"".join(pieces[:-1] if is_open_ended else pieces)
+
+
+def _with_secrets(hunk: Hunk, old: list[str]) -> list[str]:
+    """The new lines of a saved card, with what it left out of them taken from the file's own."""
+    known = "(.+?)".join(map(re.escape, "\n".join(hunk.removed).split(MARK)))
+    secrets = iter(found.groups() if (found := re.fullmatch(known, "\n".join(old))) else ())
+    return [re.sub(MARK, lambda _: next(secrets, MARK), line) for line in hunk.added]
 
 
 def _split(line: bytes) -> tuple[bytes, bytes]:

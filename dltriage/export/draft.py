@@ -111,12 +111,13 @@ class Draft:
             *_grouped([self._stand_in_cell(found) for found in self.stand_ins if found.settings is None]),
         ]
         saves = self.framework == "torch" and any("save" in text for text in (*code, *texts.values()))
+        shares = any("shared_memory" in text for text in (*code, *texts.values()))
         folder = folder_cell(
             self.cleaned(self.paths.workplace),
             list(map(self.cleaned, self.folder_names)),
             [name.removesuffix(".py").removesuffix("/__init__").replace("/", ".") for name in self.modules],
             {name: self.cleaned(path) for name, path in self._variables.items()},
-            locking_code(saves, self.may_connect) * is_locked,
+            locking_code(saves, shares, self.may_connect) * is_locked,
         )
         return [self._switch(), folder, *map(kept_in_the_folder, files), self._seeds(), *map(kept_in_the_folder, code)]
 

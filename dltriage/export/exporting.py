@@ -18,6 +18,7 @@ from dltriage.export.literals import Literal, literals_in_file
 from dltriage.export.made_up import is_a_samples
 from dltriage.export.modules import is_from_an_index, own_modules, packages_for
 from dltriage.export.notebook import notebook_text
+from dltriage.export.open_files import safe_to_open
 from dltriage.export.paths import Paths
 from dltriage.export.saved_datasets import is_part_of_a_dataset, read_dataset
 from dltriage.export.saved_models import is_part_of_a_model
@@ -29,8 +30,8 @@ from dltriage.export.writing import refuse_the_running_notebook, write_notebook
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
 from dltriage.render.card import device_in_words
-from dltriage.render.privacy import MARK, scrubbed, secrets_for
-from dltriage.report import Report
+from dltriage.render.privacy import scrubbed, secrets_for
+from dltriage.report import MARK, Report
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
 
@@ -223,8 +224,14 @@ def _setting(name: str) -> Piece:
 
 
 def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
+    own = [file for file in files if not is_part_of_a_dataset(file)][:MOST_FILES]
+    with safe_to_open([file for file in own if not is_part_of_a_model(file)]) as copies:
+        return _with_contents(draft, files, {file: copies.get(file, file) for file in own}, wish)
+
+
+def _with_contents(draft: Draft, files: list[str], readable: dict[str, str | None], wish: Wish) -> Draft:
     data, stand_ins, missing = [], {}, []
-    settings = (stand_in_for(file, file, True) for file in files[:MOST_FILES] if is_settings_file(file))
+    settings = (stand_in_for(path, file, True) for file, path in readable.items() if path and is_settings_file(path))
     if strings := [
         literal.value for found in settings if found for literal in _settings_of(found)
     ]:  # they name paths too
@@ -236,14 +243,15 @@ def _with_files(draft: Draft, files: list[str], wish: Wish) -> Draft:
             data.append(found)
         else:
             missing.append(os.path.dirname(name or "") or os.path.basename(folder))
-    for file in [file for file in files if not is_part_of_a_dataset(file)][:MOST_FILES]:
+    for file, path in readable.items():
         name = draft.paths.place_of(file)
         if name in draft.modules or (file.endswith(".py") and file not in draft.paths.named_files):
             continue
-        has_rows = name and not is_part_of_a_model(file) and not is_tokenizer_file(file) and not file.endswith(".py")
-        if name and has_rows and (wish.made_up_data or not has_few_records(file)) and (found := read_data(file, name)):
+        has_rows = not is_part_of_a_model(file) and not is_tokenizer_file(file) and not file.endswith(".py")
+        may_read = name and path and has_rows and (wish.made_up_data or not has_few_records(path))
+        if name and path and may_read and (found := read_data(path, name)):
             data.append(found)
-        elif name and (stand_in := stand_in_for(file, name, may_copy=not wish.made_up_data)):
+        elif name and path and (stand_in := stand_in_for(path, name, may_copy=not wish.made_up_data)):
             stand_ins[stand_in.name] = stand_in
         else:
             missing.append(name or os.path.basename(file))

@@ -22,7 +22,8 @@ sys.path.insert(0, os.getcwd())
 """
 _LOCKING = """
 def refuse_changes_outside(folders):
-    import os, re, sys, traceback
+    import os, re, sys, time, traceback
+    started = time.time()
     def check(event, args):
 {connecting}        if event == "open":
             paths = args[:1] if args[2] & (os.O_WRONLY | os.O_RDWR | os.O_TRUNC) else ()
@@ -33,7 +34,8 @@ def refuse_changes_outside(folders):
             return
         for path in (os.fsdecode(path) for path in paths if isinstance(path, (str, bytes, os.PathLike))):
             inside = tuple(os.path.join(os.path.realpath(folder), "") for folder in folders)
-            if path != os.devnull and not os.path.join(os.path.realpath(path), "").startswith(inside):
+            is_shared = path.startswith("/dev/shm/") and os.path.isfile(path) and os.path.getctime(path) < started
+            if is_shared or (path != os.devnull and not os.path.join(os.path.realpath(path), "").startswith(inside)):
                 raise PermissionError(13, "Outside this notebook's folder and sys.repro_writable", path)
     sys.addaudithook(check)
 {saving}
@@ -55,6 +57,15 @@ _SAVING = """\
         return original(obj, f, *args, **kwargs)
     torch.save = save
 """
+_SHARING = """\
+    from multiprocessing import shared_memory
+    def attach(self, name=None, create=False, *args, made=set(), start=shared_memory.SharedMemory.__init__, **kwargs):
+        if not create and name not in made:
+            raise PermissionError(13, "This notebook uses only the shared memory that it has made", name)
+        start(self, name, create, *args, **kwargs)
+        made.add(self.name)
+    shared_memory.SharedMemory.__init__ = attach
+"""
 
 
 def folder_cell(place: str, folders: list[str], modules: list[str], variables: dict[str, str], lock: str) -> str:
@@ -67,6 +78,7 @@ def folder_cell(place: str, folders: list[str], modules: list[str], variables: d
     return f"{_MAKING.format(place=f'~/{place}')}{''.join(lines)}{lock}{FOLDER} = os.getcwd()"
 
 
-def locking_code(saves_with_torch: bool, may_connect: bool) -> str:
+def locking_code(saves_with_torch: bool, shares_memory: bool, may_connect: bool) -> str:
     """For the paths and servers that no rewriting has caught."""
-    return _LOCKING.format(caches=CACHES, saving=_SAVING * saves_with_torch, connecting=_CONNECTING * (not may_connect))
+    unseen = _SAVING * saves_with_torch + _SHARING * shares_memory
+    return _LOCKING.format(caches=CACHES, saving=unseen, connecting=_CONNECTING * (not may_connect))

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 from dltriage.export.draft import Draft
 from dltriage.export.literals import Literal, may_tell_something
-from dltriage.render.privacy import MARK
 from dltriage.render.secret_forms import looks_random, may_be_secret_name
+from dltriage.report import MARK
 
 # A check on the CPU cannot show that these are needless: they matter on a GPU, online, or after the failing step.
 _OPTION = re.compile(

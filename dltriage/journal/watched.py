@@ -21,7 +21,7 @@ from dltriage.journal.signals import StackDumps
 
 PATIENCE_SECONDS = 0.25
 # A scheduler warns every process of a job with these, and the job must still be able to print while it saves.
-_DETACHED = 'trap "" HUP INT QUIT TERM USR1 USR2; "$@" &'
+_DETACHED = 'trap "" ALRM HUP INT QUIT TERM USR1 USR2 XCPU; "$@" &'
 _BOOT = (
     "import json, sys; start = json.loads(sys.argv[1]); sys.path[:] = start['path']; "
     "import dltriage.journal.keeper as keeper; keeper.keep(start)"

@@ -147,6 +147,8 @@ class CallMismatch:
         frames = [
             frame for frame in self._inside if frame.module.startswith(("torch.nn.functional", "paddle.nn.functional"))
         ] or self._plain_functions
+        if frames and frames[0].name == "__init__":
+            return class_name(frames[0].locals.get("self"))
         if frames or self.caller is None:
             return frames[0].name.lstrip("_") if frames else ""
         node = (self._inside or [self.caller])[-1].node
@@ -256,6 +258,8 @@ def _paired(nodes: list[ast.expr], values: Any) -> Iterator[tuple[ast.expr, Any]
     for node, value in zip(nodes, values, strict=True):
         if isinstance(node, (ast.List, ast.Tuple)):
             yield from _paired(node.elts, value if type(value) in (list, tuple) else ())
+        elif isinstance(node, ast.BinOp) and isinstance(node.right, ast.List) and type(value) is list:
+            yield from _paired([node.left, *node.right.elts], [value[0], *value[-len(node.right.elts) :]])
         else:
             yield node, value
 

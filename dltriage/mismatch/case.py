@@ -22,6 +22,7 @@ class Case:
         # These two belong to the rule that is being asked, and in the end to the one whose answer leads.
         self.lacks: set[str] = set()  # evidence that only a rerun can collect
         self.rerun_device: str | None = "cpu"  # where the failure can be had again, if anywhere
+        self.has_telltale = False  # whether a fact speaks for the cause that leads
         self.memo: dict[str, object] = {}
 
     @functools.cached_property

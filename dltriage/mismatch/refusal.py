@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 import ast
+import itertools
+import re
 from dataclasses import dataclass
 from typing import Any
 
+from dltriage.capture.failure import Failure
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin.steps import Step
 from dltriage.probes.containers import parts_of
 from dltriage.probes.frameworks import FRAMEWORKS
-from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes, package_of
-from dltriage.probes.tensors import is_tensor
+from dltriage.probes.objects import UNKNOWN, ancestry, class_name, is_a, own_attributes, package_of
+from dltriage.probes.tensors import is_module, is_tensor
 
 _LIBRARIES = FRAMEWORKS + tuple(
-    "accelerate diffusers fastai ignite lightning peft pytorch_lightning sentence_transformers timm torch_geometric "
-    "torchaudio torchmetrics torchvision transformers trl".split()
+    "accelerate datasets diffusers fastai ignite lightning peft pytorch_lightning sentence_transformers timm "
+    "torch_geometric torchaudio torchmetrics torchvision transformers trl".split()
 )
-_KINDS = ("IndexError", "RuntimeError", "TypeError", "ValueError", "AssertionError")
 _ARRAYS = ("numpy.ndarray", "pandas.DataFrame", "pandas.Series")
 
 
@@ -28,22 +30,96 @@ class OwnCheck:
     owner: str
     condition: Step
     is_assert: bool
-    values: dict[str, Any]  # of the names in it
+    steps: list[Step]  # the names in it
 
 
 def is_refusal(mismatch: CallMismatch) -> bool:
-    """As against the user's own check, or plain Python that failed far from any model."""
-    error, site, last = mismatch.failure.error, mismatch.site, mismatch.failure.frames[-1:]
-    is_missing_kernel = error.type == "NotImplementedError" and "not implemented for" in error.message
-    if site is None or not (error.type in _KINDS or is_missing_kernel):
+    """As against the user's own check, a trouble of the machine, or plain Python that failed far from any model."""
+    failure, site = mismatch.failure, mismatch.site
+    if site is None or failure.is_device_assert or not _may_be_of_an_operand(failure):
         return False
-    if isinstance(site.source.statement_of(site.node), (ast.Assert, ast.Raise)) and last[0].is_users:
-        if error.type == "AssertionError" or isinstance(site.node, ast.Raise):
+    below = list(itertools.takewhile(lambda frame: not frame.is_users, reversed(failure.frames)))
+    if any(frame.package in _LIBRARIES or frame.module.startswith("sklearn.metrics") for frame in below):
+        return _has_a_framework(mismatch) or any(frame.package in _LIBRARIES for frame in below)
+    if not below and isinstance(site.source.statement_of(site.node), (ast.Assert, ast.Raise)):
+        if failure.error.type == "AssertionError" or isinstance(site.node, ast.Raise):
             return False
-    takes_tensors = mismatch.layer is not None or last[0].package in FRAMEWORKS or mismatch.topic != "type"
-    if (mismatch.tensors and takes_tensors) or (speaks_of_tensors(mismatch) and not mismatch.is_complete):
+    if any(frame.package in _LIBRARIES and not frame.is_users for frame in failure.frames):
+        return True  # a library called the user's code
+    if (misused := misused_object(mismatch)) and _is_of_a_model(value_of(mismatch, misused)):
         return True
-    return bool(arrays_given(mismatch)) or (own_check(mismatch) is not None and _was_working_on_data(mismatch))
+    if mismatch.tensors or (speaks_of_tensors(mismatch) and not mismatch.is_complete):
+        return True
+    return bool(arrays_given(mismatch)) or _calls_the_framework(mismatch)
+
+
+def _may_be_of_an_operand(failure: Failure) -> bool:
+    kind = type(failure.exception)
+    is_of_the_machine = (
+        issubclass(kind, (ImportError, MemoryError, OSError)) or "out of memory" in failure.error.message
+    )
+    return (
+        issubclass(kind, Exception)
+        and not is_of_the_machine
+        and not issubclass(kind, (NameError, RecursionError, SyntaxError))
+    )
+
+
+def _has_a_framework(mismatch: CallMismatch) -> bool:
+    """A rerun has only what the failing line needs."""
+    return mismatch.failure.observer is not None or any(map(is_module, list(mismatch.failure.namespace.values())))
+
+
+def _is_of_a_model(value: Any, depth: int = 2) -> bool:
+    if is_tensor(value) or is_module(value) or package_of(type(value)) in _LIBRARIES:
+        return True
+    return bool(depth) and any(_is_of_a_model(part, depth - 1) for part in parts_of(value, 8))
+
+
+def misused_object(mismatch: CallMismatch) -> Step | None:
+    """The expression whose value lacks an attribute or a key, or cannot be called, indexed or unpacked like that."""
+    frame, kind = mismatch.failure.frames[-1], mismatch.failure.error.type
+    while frame.caller and frame.name in ("__getattr__", "__getitem__") and not frame.is_users:
+        frame = frame.caller
+    scope, node, message = mismatch.tracer.scope_of(frame), frame.node, mismatch.failure.error.message
+    if scope is None or node is None:
+        return None
+    found: ast.AST | None = None
+    if kind == "AttributeError":
+        found = next(
+            (part.value for part in ast.walk(node) if isinstance(part, ast.Attribute) and f"'{part.attr}'" in message),
+            None,
+        )
+    elif isinstance(node, ast.Subscript) and not is_tensor(scope.evaluate(node.value)):
+        found = node.value if kind in ("IndexError", "KeyError", "TypeError") else None
+    elif "not callable" in message:
+        found = getattr(node, "func", None)
+    elif "unpack" in message or "not iterable" in message:
+        holder = scope.source.parent(node) if isinstance(node, (ast.Tuple, ast.List)) else node
+        found = getattr(holder, "value", None) or getattr(holder, "iter", None)
+    return Step(found, scope) if found else None
+
+
+def value_of(mismatch: CallMismatch, misused: Step) -> Any:
+    """An AttributeError keeps its object, even a temporary one."""
+    exception = mismatch.failure.exception
+    kept = getattr(exception, "obj", None) if type(exception) is AttributeError else None
+    return misused.value if kept is None else kept
+
+
+def _calls_the_framework(mismatch: CallMismatch) -> bool:
+    """Whether the user's line called one of its native functions, which leave no frame."""
+    site = mismatch.site
+    if site is None or not mismatch.failure.frames[-1].is_users:
+        return False
+    if site.callee is not UNKNOWN and is_a(site.callee, "builtins.type"):
+        return any(package_of(base) in _LIBRARIES for base in ancestry(site.callee))
+    if not isinstance(function := getattr(site.node, "func", None), ast.Attribute):
+        return False
+    owner = site.scope.evaluate(function.value)
+    if owner is UNKNOWN:
+        return function.attr in mismatch.message and bool(re.search(r"Tensor|torch\.", mismatch.message))
+    return _is_of_a_model(owner, 0) or str(own_attributes(owner).get("__name__")).partition(".")[0] in FRAMEWORKS
 
 
 def speaks_of_tensors(mismatch: CallMismatch) -> bool:
@@ -77,24 +153,11 @@ def own_check(mismatch: CallMismatch) -> OwnCheck | None:
     guard = scope.source.parent(statement) if isinstance(statement, ast.Raise) else statement
     if not (isinstance(guard, ast.Assert) or (isinstance(guard, ast.If) and statement in guard.body)):
         return None
-    values: dict[str, Any] = {}
+    steps: dict[str, Step] = {}
     for node in ast.walk(guard.test):
         is_whole = not isinstance(scope.source.parent(node), ast.Attribute)
         if isinstance(node, ast.Name) or (isinstance(node, ast.Attribute) and is_whole):
-            values.setdefault(scope.source.segment(node), scope.evaluate(node))
+            steps.setdefault(scope.source.segment(node), Step(node, scope))
     holder = frame.locals.get("self")
     owner = frame.name if holder is None or package_of(type(holder)) == "builtins" else class_name(holder)
-    return OwnCheck(owner, Step(guard.test, scope), isinstance(guard, ast.Assert), values)
-
-
-def _was_working_on_data(mismatch: CallMismatch) -> bool:
-    frames = [frame for frame in mismatch.failure.frames if frame.package in _LIBRARIES and not frame.is_users]
-    arguments = (
-        frame.locals.get(name) for frame in frames for name in frame.code.co_varnames[: frame.code.co_argcount]
-    )
-    return any(_is_data(value) or any(map(_is_data, parts_of(value, 4))) for value in arguments)
-
-
-def _is_data(value: object) -> bool:
-    is_sample = type(value) is dict and "input_ids" in value
-    return is_sample or is_tensor(value) or is_a(value, *_ARRAYS, "transformers.BatchEncoding")
+    return OwnCheck(owner, Step(guard.test, scope), isinstance(guard, ast.Assert), list(steps.values()))

@@ -26,7 +26,8 @@ def read_state(stream: str) -> Any:
         return version, array("L", words).tobytes(), gauss
     if stream == "numpy":
         module = sys.modules.get("numpy.random")
-        state = module.get_state() if module and hasattr(module, "get_state") else None
+        is_usual = hasattr(module, "get_state") and "MT19937" in str(module.mtrand._rand)  # type: ignore[union-attr]
+        state = module.get_state() if module and is_usual else None  # of another generator it warns
         return (state[0], state[1].tobytes(), *state[2:]) if isinstance(state, tuple) else None
     if stream == "paddle":
         read = getattr(sys.modules.get("paddle"), "get_rng_state", None)

@@ -20,8 +20,8 @@ from dltriage.history.source import file_source, is_user_file
 from dltriage.probes.objects import own_attributes
 from dltriage.render.secret_code import secrets_in_code
 from dltriage.render.secret_forms import is_secret, looks_random, may_be_secret_name, secrets_in_text, suspects_in_text
+from dltriage.report import MARK
 
-MARK = "<removed>"
 TELLING_PART = 10  # so many characters of a key are not there by chance
 _CUT = re.compile(r"…|\.\.\.")
 _ACCOUNT_IN_URL = re.compile(r"(?<=://)[^\s/\"'{}:@]{1,100}(?=:<removed>@|@[\w\[])")

@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.history.log import History
 from dltriage.history.source import Source
 from dltriage.judge.comparison import Blame, Objection
@@ -18,6 +19,7 @@ BOOT = (
     "import json, sys; start = json.load(open(sys.argv[1])); sys.path[:] = start['path']; "
     "import dltriage.rerun.child.server as server; server.main(start)"
 )
+SWITCH = "__dltriage_switch__"  # given the numbers of the edits of a statement, it returns the one to run, or -1
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 # Where the worker tells how far it has got, and what it found.
 Ending = Literal["reproduced", "passed", "different-error", "not-possible"]
@@ -100,6 +102,17 @@ class Trial:
 
 
 @dataclass
+class Sieve:
+    """The candidates that are behind the switches in a job's code."""
+
+    numbers: set[int]
+    seconds: float
+    at_once: int
+    tried_before: int
+    count: int  # in the whole search
+
+
+@dataclass
 class Job:
     failure: FailureSummary
     history: History
@@ -122,6 +135,9 @@ class Job:
     is_first_run: bool = False  # no real run came before it, so whatever it raises is the failure
     starts_empty: bool = False  # in a new folder, from which none of the user's modules can be imported
     notes_files: bool = False
+    wants_leads: bool = False
+    sights: Leads | None = None  # it notes what each expression gives
+    sieve: Sieve | None = None
     unset: list[str] = field(default_factory=list)  # variables of the environment
     language: str = field(default_factory=language)
 
@@ -134,6 +150,9 @@ class Result:
     where: str = ""
     notes: list[str] = field(default_factory=list)
     milestone: Milestone | None = None
+    leads: Leads | None = None
+    sightings: Sightings | None = None
+    answers: dict[int, str | None] = field(default_factory=dict)  # of a sieve: the first losses of each that got past
     got_past: bool = False
     is_about_range: bool = False
     recording: bytes | None = None  # of a baseline

@@ -98,9 +98,9 @@ class Planner:
             if value.changers[0].order >= failing.order and value.changers[0].position == failing.position
         }
 
-    def plan(self, roots: list[Statement], allowed: frozenset[str]) -> Plan:
+    def plan(self, roots: list[Statement], allowed: frozenset[str], rewrites_files: bool = True) -> Plan:
         chosen = self._slice(roots)
-        if more := self._needed_for_same_draws(chosen) + self._rewritten_files(roots[-1]):
+        if more := self._needed_for_same_draws(chosen) + (self._rewritten_files(roots[-1]) if rewrites_files else []):
             chosen = self._slice([*roots, *more])
         statements = sorted(chosen.statements, key=lambda statement: statement.order)
         handed = [value.name for value in chosen.handed]
@@ -148,6 +148,10 @@ class Planner:
     def from_source_alone(self, roots: list[Statement]) -> set[Statement]:
         """What `roots` need if nothing is handed over."""
         return slice_for(self.flow, roots, lambda *_: False, self._is_trained).statements
+
+    def rests_on_users_modules(self) -> bool:
+        needed = self.from_source_alone(cell) if (cell := self._cell(self.failure.position)) else ()
+        return any(_is_user_module(value.imported_from or "") for found in needed for value in found.changes)
 
     def _is_trained(self, value: Value) -> bool:
         return is_a(self.namespace.get(value.name), *_TRAINED)

@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from dltriage.causes.repairs.leads import Leads
 from dltriage.history.flow import Statement
 from dltriage.history.log import History, first_position
 from dltriage.history.modules import text_of
@@ -57,6 +58,7 @@ class Runner:
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
         self.error: Error | None = None  # as the rerun words it
+        self.leads: Leads | None = None
 
     @property
     def is_heavy(self) -> bool:
@@ -109,6 +111,7 @@ class Runner:
             if result.verdict == "reproduced" and result.report:
                 self.milestone, report = result.milestone, Report.from_dict(result.report)
                 self._left_out, record.scanned, self.error = result.left_out, result.left_out > 0, result.error
+                self.leads = result.leads
         except UserError as obstacle:
             record.outcome, record.notes = "not-possible", [str(obstacle)]
         except TimeoutError as stopped:
@@ -161,7 +164,7 @@ class Runner:
             for roots in itertools.chain(planner.suspects(), planner.with_training() if method == "full" else ()):
                 plan = planner.plan(roots, limits.allowed)
                 plan.job.method, plan.job.kept = method, kept[0] if kept else None
-                plan.job.files = self.files_edited_since()
+                plan.job.files, plan.job.wants_leads = self.files_edited_since(), True
                 plan.handed += [KEPT_BATCH] if kept else []
                 result = self.run(plan, planner.handover, limits, deadline, progress)
                 self.trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
@@ -193,6 +196,11 @@ class Runner:
             for path, text in self.files.items()
             if text_of(path) != text and os.path.isdir(os.path.dirname(path))
         }
+
+    def outdated_modules(self) -> list[str]:
+        """The user's own whose files have changed, if the failing cell needs any module of theirs."""
+        edited = [path for path in self.files_edited_since() if path in self.history.modules.in_use()]
+        return edited if edited and self.planner().rests_on_users_modules() else []
 
     def run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:
         try:

@@ -109,9 +109,13 @@ def breakage(result: Result) -> Judgement:
     return Judgement("fails", [say("The patch breaks {place}, which worked: {fault}", place=result.where, fault=fault)])
 
 
-def record(patch: Patch, finding: Finding, judgement: Judgement) -> None:
+def record_verdict(patch: Patch, judgement: Judgement) -> None:
     patch.verdict, patch.verification = judgement.verdict, sentences(*judgement.reasons[:2])
     patch.verified = None if judgement.verdict == "unsure" else judgement.verdict == "mends"
+
+
+def record(patch: Patch, finding: Finding, judgement: Judgement) -> None:
+    record_verdict(patch, judgement)
     if judgement.verdict == "hides":
         line = say('"{title}" would only hide the error. {reason}', title=patch.title, reason=judgement.reasons[0])
         finding.ruled_out.append(line)

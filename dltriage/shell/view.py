@@ -13,6 +13,7 @@ from IPython.display import display
 from dltriage.messages import say
 from dltriage.render import html, text
 from dltriage.render.card import printable
+from dltriage.render.saved_card import without_secrets
 from dltriage.report import MIME_TYPE, Patch, Report
 from dltriage.shell.buttons import Actions, Buttons
 from dltriage.shell.controls import controls_for
@@ -35,7 +36,7 @@ class View:
         return self._handle is not None
 
     def bundle(self) -> dict[str, Any]:
-        report = self._report
+        report = without_secrets(self._report)
         data = {
             "text/plain": text.render_text(report) if self._in_kernel else text.render_for_terminal(report, True),
             "text/html": html.render_html(report) + self._below,

@@ -7,7 +7,16 @@ from typing import Any
 
 from dltriage.messages import listing, say, shorten
 from dltriage.probes.containers import named_entries, parts_of
-from dltriage.probes.objects import attribute, column_names, is_a, is_trusted, length
+from dltriage.probes.objects import (
+    UNKNOWN,
+    attribute,
+    class_name,
+    column_names,
+    is_a,
+    is_trusted,
+    length,
+    own_attributes,
+)
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import layout_of
 from dltriage.wording.phrases import span_in_words
@@ -23,7 +32,7 @@ def value_in_words(value: Any, with_values: bool = True) -> str:
     if value is None or type(value) in (bool, int, float):
         return str(value)
     if type(value) is str:
-        return say("a text of {count} characters", count=len(value)) if len(value) > 24 else f"`{value!r}`"
+        return say("a text of {count} characters", count=len(value))  # it may be a password
     if names := column_names(value):
         return _table(value, names, with_values)
     if is_a(value, "datasets.Dataset") and is_trusted(value):
@@ -37,6 +46,23 @@ def value_in_words(value: Any, with_values: bool = True) -> str:
             return say("a dict of {keys}", keys=_names(keys))
         return say("a dict of {count} entries", count=count)
     return ""
+
+
+def kind_in_words(value: Any) -> str:
+    """With its class, for an error that may be about that. It quotes no text. Empty for a value that is gone."""
+    if value is UNKNOWN or value is None or type(value) in (bool, int, float):
+        return "" if value is UNKNOWN else f"`{value}`"
+    if layout := layout_of(value):
+        return f"{layout.dtype} {shape_in_words(layout.shape)}"
+    inner = own_attributes(value).get("data") if is_a(value, "collections.UserDict") else value
+    details = "" if type(value) is str else value_in_words(inner, False)
+    if keys := list(named_entries(inner)) * (len(named_entries(inner)) <= MOST_NAMES):
+        details = _names(keys)
+    elif type(value) is tuple and 0 < len(value) <= 4:
+        details = ", ".join(shape_in_words(found) if (found := shape_of(part)) else class_name(part) for part in value)
+    if details:
+        return say("a `{kind}` ({details})", kind=class_name(value), details=details)
+    return say("a `{kind}`", kind=class_name(value))
 
 
 def _names(names: list[Any]) -> str:

@@ -49,9 +49,9 @@ def operands_row(*operands: tuple[Operand | None, Iterable[int]]) -> Evidence | 
     return Evidence(say("Operands"), " ".join(sentences), boxes=boxes) if boxes else None
 
 
-def all_operands_row(mismatch: CallMismatch) -> Evidence | None:
+def all_operands_row(mismatch: CallMismatch, tensors: Sequence[Operand] = ()) -> Evidence | None:
     distinct = {
-        (id(operand.value), operand.name): operand for operand in mismatch.tensors
+        (id(operand.value), operand.name): operand for operand in tensors or mismatch.tensors
     }  # attention takes one thrice
     return operands_row(*((operand, ()) for operand in (*list(distinct.values())[:4], mismatch.weight)))
 

@@ -6,7 +6,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { IRenderMime } from '@jupyterlab/rendermime';
 import { Signal } from '@lumino/signaling';
 
-import { cellOf, codeCells, rewrite, runThrough, textOf } from './cells';
+import { cellOf, codeCells, rewrite, runThrough, textFor, textOf } from './cells';
 import { Job, NoPackage, Reply } from './kernel';
 import { CellEdit, Controls, Edit, inCells, inFiles, nameOf, RECEIPT, REPORT, Report, WORDS } from './report';
 import { keyOf, Session } from './session';
@@ -83,7 +83,7 @@ export class Card {
     const places = this.patches.map(edits => {
       const cells = inCells(edits).map(edit => {
         const cell = cellOf(this.panel, edit, this.cell);
-        return cell !== undefined && textOf(cell) === edit.after;
+        return cell !== undefined && textOf(cell) === textFor(edit, 'after', textOf(cell));
       });
       const files = inFiles(edits);
       return files.length ? [...cells, this.session.written.get(keyOf(files)) ?? this.isReceipt] : cells;
@@ -227,7 +227,7 @@ export class Card {
     }
     for (const edit of inCells(edits)) {
       const cell = cellOf(this.panel, edit, this.cell)!;
-      rewrite(cell, isBack ? edit.before : edit.after);
+      rewrite(cell, textFor(edit, isBack ? 'before' : 'after', textOf(cell))!);
       cell.toggleClass('dltriage-patched', !isBack);
     }
     const word = isBack ? 'reverted' : files.length || this.report.restart_needed ? 'applied_restart' : 'applied';
@@ -264,7 +264,7 @@ export class Card {
   private obstacle(edits: CellEdit[]): string {
     for (const edit of edits) {
       const cell = cellOf(this.panel, edit, this.cell);
-      if (!cell || ![edit.before, edit.after].includes(textOf(cell))) {
+      if (!cell || textFor(edit, 'after', textOf(cell)) === undefined) {
         return this.say(cell ? 'stale' : 'missing', { place: nameOf(edit) });
       }
       if (cell.model.getMetadata('editable') === false) {

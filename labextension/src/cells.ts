@@ -5,6 +5,8 @@ import { NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 
 import type { CellEdit, Origin, Place } from './report';
 
+const MARK = '<removed>';
+
 export function textOf(cell: Cell): string {
   return cell.model.sharedModel.getSource();
 }
@@ -20,9 +22,25 @@ export function cellAt(panel: NotebookPanel, place: Place, fits: (text: string) 
   return cells.find(cell => cell.model.id === place.cell_id) ?? (alike.length === 1 ? alike[0] : undefined);
 }
 
+/**
+ * A cell's text with or without an edit, if it has either. A saved card holds a mark in the place of each secret, and
+ * the cell's own are put back.
+ */
+export function textFor(edit: CellEdit, side: 'before' | 'after', text: string): string | undefined {
+  for (const known of [edit[side], edit.before, edit.after]) {
+    const parts = known.split(MARK).map(part => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+    const secrets = parts.length === 1 ? (known === text ? [] : undefined) : new RegExp(`^${parts.join('(.+?)')}$`).exec(text)?.slice(1);
+    const wanted = edit[side].split(MARK);
+    if (secrets?.length === wanted.length - 1) {
+      return wanted.map((part, at) => part + (secrets[at] ?? '')).join('');
+    }
+  }
+  return undefined;
+}
+
 /** A duplicated cell has a copy of the card, which still names the original. */
 export function cellOf(panel: NotebookPanel, edit: CellEdit, host: Cell): Cell | undefined {
-  const fits = (text: string) => text === edit.before || text === edit.after;
+  const fits = (text: string) => textFor(edit, 'after', text) !== undefined;
   return fits(textOf(host)) ? host : cellAt(panel, edit, fits);
 }
 

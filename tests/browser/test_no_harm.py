@@ -175,3 +175,15 @@ def test_a_card_that_holds_the_whole_file_and_lacks_the_newer_words(lab):
     lab.button("Revert").click()
     expect(lab.status).to_contain_text("Reverted net.py")
     assert file.read_text() == whole["before"]
+
+
+def test_a_cells_secret_is_not_in_the_card_and_outlasts_apply_and_revert(lab):
+    secret = "api_key = 'Tr0ub4dor3x'  # (.*)\n"
+    lab.run_new(f"{LOAD}\n%xmode Minimal", secret + LABELS, CALL)
+    lab.show_card()
+    lab.button("Apply").click()
+    expect(lab.status).to_contain_text("Patched")
+    assert (lab.source(1), "Tr0ub4dor3x" in json.dumps(lab.outputs(2))) == (secret + PATCHED, False)
+    lab.button("Revert").click()
+    expect(lab.button("Apply")).to_be_visible()
+    assert lab.source(1) == secret + LABELS

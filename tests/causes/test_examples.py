@@ -135,6 +135,7 @@ def test_stays_quiet(example):
 def test_every_rule_has_both_kinds_of_example():
     # The rules about processes are in tests/logs, and the general ones in tests/judge.
     names = {rule.name for rule in built_in_rules() if not issubclass(rule, (ProcessRule, GeneralRule))}
+    names.remove("edited-since-it-worked")  # it needs a cell that runs twice, as in tests/rerun/test_search.py
     assert {item.rule for item in EXAMPLES if isinstance(item, Quiet)} == names
     # A device-side assert needs a GPU, so that rule fires in tests/shell.
     assert {item.rule for item in EXAMPLES if isinstance(item, Fires)} == names - {"device-side-assert"}

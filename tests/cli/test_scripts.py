@@ -189,7 +189,7 @@ def test_a_signal_reaches_the_script_and_is_no_crash(tmp_path, sent, status):
         assert (process.communicate(timeout=60)[0], process.returncode) == (b"", status)
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGXCPU])
 @pytest.mark.parametrize("to_all", [False, True])
 def test_a_warning_signal_arrives_once_and_the_script_can_still_save(tmp_path, sent, to_all):
     text = f"""
@@ -275,3 +275,10 @@ def test_unusable_input_gets_one_line(tmp_path, content, message):
     done = dltriage("run", tmp_path / "train.py")
     [line] = done.stderr.splitlines()
     assert (done.returncode, message in line) == (2, True)
+
+
+def test_the_script_gets_the_descriptors_that_its_shell_opened(tmp_path):
+    with open(tmp_path / "metrics", "w") as metrics:
+        file = script(tmp_path, f"import os\nos.write({metrics.fileno()}, b'0.9')")
+        assert dltriage("run", file, pass_fds=[metrics.fileno()]).returncode == 0
+    assert (tmp_path / "metrics").read_text() == "0.9"

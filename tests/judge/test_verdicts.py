@@ -57,6 +57,27 @@ EXAMPLES = {
     "a loss that accepts the broadcast": (FLAT, "binary_cross_entropy_with_logits", "mse_loss", "hides", "every one"),
     "zeros for a trained layer": (TRAINED, "(x[:, :3])", "(F.pad(x[:, :3], (0, 1)))", "hides", "with zeros"),
     "a class for each sample": ("fit(nn.Linear(4, 3), x, torch.arange(24))", "4, 3", "4, 24", "hides", "of its own"),
+    "a loop over nothing": (
+        "for epoch in range(2):\n    fit(nn.Linear(3, 3), x, torch.arange(24) % 3)",
+        "range(2)",
+        "range(2, 0)",
+        "hides",
+        "never reached",
+    ),
+    "the output as its own target": (
+        "out = nn.Linear(4, 3)(x)\nF.mse_loss(out, x).backward()",
+        "(out, x)",
+        "(out, out)",
+        "hides",
+        "with itself",
+    ),
+    "one number for all the targets": (
+        "F.mse_loss(nn.Linear(4, 3)(x), x).backward()",
+        "3)(x),",
+        "3)(x).mean(),",
+        "hides",
+        "every one",
+    ),
     "a shift": (FROM_ONE, "x, y)", "x, y - 1)", "mends", "on the same data"),
     "a clamp": (FROM_ONE, "x, y)", "x, y.clamp(max=2))", "hides", "2 and 3 into the same 2"),
     "a merge by a detour": (

@@ -207,3 +207,18 @@ def test_a_module_named_like_a_library_is_not_imported_ahead_of_the_protection(k
     (kernel.folder / "timm.py").write_text("open('imports.log', 'a').write('once')")
     rerun_with(kernel, "timm.__name__", lambda: None, "import sys; sys.path.insert(0, '.')\nimport timm")
     assert (kernel.folder / "imports.log").read_text() == "once"
+
+
+def test_a_file_is_protected_under_the_names_that_proc_gives_it(kernel):
+    writing = """
+        import os
+        def load():
+            for path in ("/proc/self/cwd/a.txt", f"/dev/fd/{os.open('b.txt', os.O_RDONLY)}"):
+                with open(path, "a") as file:
+                    file.write("x")
+            return torch.tensor([1, 2, 3] * 4)"""
+    (kernel.folder / "b.txt").touch()
+    kernel.cells(writing)
+    assert kernel.run("F.cross_entropy(torch.ones(12, 3), load())").error
+    assert kernel.rerun()["reruns"][-1]["outcome"] == "reproduced"
+    assert [(kernel.folder / name).read_text() for name in ("a.txt", "b.txt")] == ["x", "x"]

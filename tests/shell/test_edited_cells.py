@@ -62,3 +62,15 @@ def test_the_button_and_the_magic_hand_out_the_newest_text(kernel):
     assert (refused.payload, "no longer fits" in refused.text) == ([], True)
     assert "patched. Click" not in clicked.cards[-1]["text/html"]
     assert "no longer fits" in str(clicked.messages)
+
+
+def test_no_second_patch_is_offered_while_the_kernel_runs_a_modules_old_code(kernel):
+    module, loss = kernel.folder / "stars.py", "F.cross_entropy(torch.ones(12, 3), labels)"
+    module.write_text("import torch\ndef load():\n    return torch.tensor([1, 2, 3] * 4)\n")
+    kernel.cells("import stars", "labels = stars.load()")
+    module.write_text(module.read_text().replace("* 4)", "* 4) - 1"))
+    kernel.cells("labels = stars.load()")
+    assert kernel.run(loss).error
+    for report in (kernel.report(), kernel.rerun()):
+        assert [patch for finding in report["findings"] for patch in finding["patches"]] == []
+        assert "`stars.py` changed after the import" in report["notes"][-1]

@@ -113,3 +113,8 @@ def test_unloading_restores_everything(bare_kernel):
 def test_reloading_gives_one_card_for_each_error(kernel):
     kernel.cells("%reload_ext dltriage", "%load_ext dltriage", DATA)
     assert len(kernel.run(ON_THE_CPU).cards) == 1
+
+
+def test_another_bit_generator_brings_no_warning(kernel):
+    kernel.cells("np.random.set_bit_generator(np.random.PCG64(1))")
+    assert kernel.run("print(np.random.rand() < 1)").text == "True\n"

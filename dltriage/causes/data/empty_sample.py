@@ -110,7 +110,7 @@ class EmptySample(CallRule):
             patches=[changes.make_patch(title, mend, assumption)],
             evidence=[_rows(mismatch, lengths, trail)],
             side="value",
-            grounds=CONTRACT | TELLTALE | STEP | MEASURED,
+            grounds=CONTRACT | TELLTALE | (STEP | MEASURED).when(encoder or filters or lengths),
         )
 
     def _targets(self, mismatch: CallMismatch, empty: Operand) -> Finding:

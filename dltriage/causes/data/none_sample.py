@@ -37,7 +37,8 @@ class NoneSample(CallRule):
         rows = [row for row, sample in samples.rows.items() if (path, None) in fields_in(sample)]
         trail = samples.trail(path)
         made, open_end, patch = _makers_of_none(trail), _open_end(trail), None
-        why = say("`__getitem__` ends without returning a value for it.")
+        why = "" if path else say("`__getitem__` ends without returning a value for it.")
+        is_of_some_rows = len(rows) < len(samples.rows) or bool(made or open_end)
         advice = say(
             "Only you can decide: mend those rows at their source, or filter them out before building the dataset."
         )
@@ -75,7 +76,7 @@ class NoneSample(CallRule):
                 )
             ],
             side="value",
-            grounds=CONTRACT | STEP.when(made) | MEASURED,
+            grounds=CONTRACT | STEP.when(made) | MEASURED.when(is_of_some_rows),
         )
 
 

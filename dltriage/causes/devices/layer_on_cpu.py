@@ -33,6 +33,7 @@ class LayerOnCpu(CallRule):
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         weight, given = mismatch.weight, next((item for item in mismatch.tensors if item.device == "cuda"), None)
+        weight = weight or next((item for item in mismatch.tensors if registered_in(mismatch, item)), None)
         if weight is None or given is None or weight.device != "cpu":
             return None
         mismatch.case.rerun_device = "cuda"
@@ -50,6 +51,12 @@ class LayerOnCpu(CallRule):
             side="requirement",
             grounds=TELLTALE | MEASURED | OTHER_SIDE,
         )
+
+
+def registered_in(mismatch: CallMismatch, operand: Operand) -> bool:
+    """Whether it is a weight on the CPU that would have moved with a running module of the user's."""
+    owners = [frame.locals.get("self") for frame in mismatch.failure.user_frames if frame.name != "<module>"]
+    return operand.device == "cpu" and any(weight is operand.value for weight in parameters_of(owners))
 
 
 def _class_weights(mismatch: CallMismatch, scores: Operand) -> Cause | None:

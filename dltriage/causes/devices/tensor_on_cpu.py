@@ -8,6 +8,7 @@ import ast
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.causes.cause import Cause
+from dltriage.causes.devices.layer_on_cpu import registered_in
 from dltriage.edits import builders, changes
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
@@ -18,6 +19,7 @@ from dltriage.origin import relatives
 from dltriage.origin.gpu import device_text, is_on
 from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step
+from dltriage.probes.containers import parts_of
 from dltriage.probes.objects import UNKNOWN, ancestry, is_a
 from dltriage.probes.tensors import is_module, is_tensor, layout_of, submodules
 from dltriage.report import Finding
@@ -47,6 +49,8 @@ class TensorOnCpu(CallRule):
         else:
             gone = [operand for operand in mismatch.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
+            if stray and registered_in(mismatch, stray):
+                return None  # its model was never moved
             cause = (
                 (
                     _discarded(stray)
@@ -87,8 +91,22 @@ def _needed_on_cpu(operand: Operand) -> Cause:
 def _discarded_moves(near: Step) -> list[tuple[Step, Step]]:
     """Each statement such as `x.to(device)`, with its `x`."""
     moves = (Step(step.node.value, step.scope) for step in relatives.around(near) if isinstance(step.node, ast.Expr))
-    pairs = ((move, owner) for move in moves if move.callee_name in ("to", "cuda") and (owner := move.receiver))
-    return [(move, owner) for move, owner in pairs if not owner.callee_name and is_on(owner.value, "cpu")]
+    pairs = ((move, owner) for move in moves if (owner := _what_it_moves(move)))
+    return [
+        (move, owner)
+        for move, owner in pairs
+        if any(is_on(part, "cpu") for part in (owner.value, *parts_of(owner.value)))
+    ]
+
+
+def _what_it_moves(step: Step) -> Step | None:
+    """Also `batch` in `{name: value.to(device) for name, value in batch.items()}`."""
+    if isinstance(node := step.node, (ast.DictComp, ast.ListComp)):
+        moves = syntax.callee_name(node.value if isinstance(node, ast.DictComp) else node.elt) in ("cuda", "to")
+        looped = Step(node.generators[0].iter, step.scope)
+        return (looped.receiver if looped.callee_name == "items" else looped) if moves else None
+    owner = step.receiver if step.callee_name in ("cuda", "to") else None
+    return None if owner is None or owner.callee_name else owner
 
 
 def _discarded(stray: Operand) -> Cause | None:
@@ -181,9 +199,13 @@ def _is_made_in_passing(step: Step, stray: Operand) -> bool:
     if syntax.root_name(step.node) != "torch" or "device" in step.text:
         return False
     is_data = any(later.callee_name.endswith(("DataLoader", "Dataset")) or later.scope.feed for later in step.route())
-    in_use = step.scope.function is not None or step.source.enclosing(step.node, syntax.LOOPS) is not None
     is_kept = any(getattr(later.scope.function, "name", "") == "__init__" for later in step.route())
-    return in_use and not is_data and not is_kept
+    is_kept |= any(later.write and not _is_repeated(later) for later in step.route())
+    return _is_repeated(step) and not is_data and not is_kept
+
+
+def _is_repeated(step: Step) -> bool:
+    return step.scope.function is not None or step.source.enclosing(step.node, syntax.LOOPS) is not None
 
 
 def _on_gpu(made: Step) -> list[Change]:

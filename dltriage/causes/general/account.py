@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from dltriage.causes.general.edited import edited_rows, edits_behind, origin_of
 from dltriage.causes.general.sides import Sides, sides_in
 from dltriage.causes.general.suspects import suspicion_in
 from dltriage.messages import say, sentences
@@ -29,8 +30,29 @@ def makers_in(case: Case, sides: Sides) -> list[Maker]:
 
 def add_account(case: Case, findings: list[Finding]) -> None:
     """To each of the findings, as a trial may yet change which of them leads. The card shows shared rows once."""
-    if (sides := sides_in(case)) is None:
-        return
+    if sides := sides_in(case):
+        _add_making(case, sides, findings)
+    findings[0].origins = _among_the_first(findings[0].origins, _patched_lines(findings[0])[:1], 2)
+    if edits := edits_behind(case):
+        for finding in findings:
+            finding.evidence += edited_rows(case)
+        findings[0].origins = _among_the_first(findings[0].origins, [origin_of(edit) for edit in edits[:2]], 1)
+
+
+def _patched_lines(finding: Finding) -> list[Origin]:
+    """Those that its first patch rewrites, unless the card points at one of them already."""
+    lines = [
+        Origin(edit.cell, edit.cell_id, edit.path, hunk.line, hunk.removed[0].rstrip("\r\n"))
+        for patch in finding.patches[:1]
+        for edit in patch.edits
+        for hunk in edit._changes.hunks
+        if hunk.removed
+    ]
+    shown = {(origin.cell, origin.path, origin.line) for origin in finding.origins[:3]}
+    return [] if any((line.cell, line.path, line.line) in shown for line in lines) else lines
+
+
+def _add_making(case: Case, sides: Sides, findings: list[Finding]) -> None:
     makers, suspicion = makers_in(case, sides), suspicion_in(case, sides)
     is_settled = findings[0].confidence == "confirmed"
     if is_settled and not (suspicion or _rests_on_data(sides, makers)):

@@ -11,10 +11,11 @@ from dltriage.judge.hypothesis import Hypothesis
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand, call_mismatch_in
 from dltriage.mismatch.case import Case
+from dltriage.mismatch.culprits import arguments_of, culprits_in, users_tensors
 from dltriage.mismatch.limit import Limit, setting_of
 from dltriage.mismatch.loading import Loading, loading_in
 from dltriage.mismatch.range import RangeMismatch, range_mismatch_in
-from dltriage.mismatch.refusal import arrays_given, is_refusal
+from dltriage.mismatch.refusal import is_refusal
 from dltriage.mismatch.samples import Samples, field_name, samples_being_batched
 from dltriage.mismatch.sized_layer import SizedLayer, sized_layer
 from dltriage.origin.alterations import alters_values
@@ -162,7 +163,9 @@ def _of_checkpoint(loading: Loading) -> Sides | None:
 def _of_operands(mismatch: CallMismatch) -> Sides | None:
     """The first of the user's operands, against the first that differs from it in what the error is about."""
     topic = mismatch.topic
-    operands = [operand for operand in mismatch.tensors if operand.trail.first] or arrays_given(mismatch)
+    operands, culprits = users_tensors(mismatch), culprits_in(mismatch)
+    operands = operands if operands and all(operand.layout for operand in culprits) else culprits
+    operands = operands or [found for found in arguments_of(mismatch) if len(list(found.trail)) > 1][-1:]
     if not operands:
         return None
     value, *rest = operands
@@ -172,7 +175,10 @@ def _of_operands(mismatch: CallMismatch) -> Sides | None:
 
     summary = say("`{operation}` does not take `{name}` as it is", operation=mismatch.name, name=value.name)
     sides = Sides(mismatch, topic, value.name, value.ancestry, summary, evidence=lambda: [all_operands_row(mismatch)])
-    others = [*rest, *([mismatch.weight] if mismatch.weight and topic in ("device", "dtype") else [])]
+    others = [
+        *(found for found in rest if found.layout and value.layout),
+        *([mismatch.weight] if mismatch.weight and topic in ("device", "dtype") else []),
+    ]
     other = sides.other = next((found for found in others if described(found) != described(value)), None)
     if other and topic in ("device", "dtype", "shape"):
         slots = {"name": value.name, "other": other.name, "first": described(value), "second": described(other)}

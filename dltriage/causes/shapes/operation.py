@@ -1,21 +1,25 @@
-"""A deep-learning library refused a tensor, an array or a batch, for a reason that no other rule recognises.
+"""A deep-learning library refused a value, or a tensor, a batch or a model's output was used as what it is not.
 
-The card makes no guess. It shows what the library asked for, in its message and its own check, and what it was given:
-each operand's shape, dtype and device, and the steps that made it.
+No other rule recognises the reason, and the card makes no guess. It says what was required, from the library's message,
+its own check or the signature, what came, and which lines supplied that. A rerun then looks for a repair.
 """
 
+import ast
 from collections.abc import Iterator
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.judge.hypothesis import RESTATES
-from dltriage.messages import say, shorten
-from dltriage.mismatch.call import CallMismatch
-from dltriage.mismatch.refusal import OwnCheck, arrays_given, is_refusal, own_check, speaks_of_tensors
+from dltriage.messages import listing, say, sentences, shorten
+from dltriage.mismatch.call import CallMismatch, Operand
+from dltriage.mismatch.culprits import arguments_of, culprits_in, signature_in, users_tensors
+from dltriage.mismatch.refusal import OwnCheck, arrays_given, is_refusal, misused_object, own_check, speaks_of_tensors
 from dltriage.mismatch.samples import row_being_read
+from dltriage.origin.makers import makers_of
+from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN
 from dltriage.report import Evidence, Finding
 from dltriage.wording import shapes
-from dltriage.wording.measures import value_in_words
+from dltriage.wording.measures import kind_in_words, value_in_words
 from dltriage.wording.rows import rows_of_data
 
 
@@ -32,16 +36,21 @@ class FailedOperation(CallRule):
             mismatch.case.lack("operands")
         if mismatch.topic == "device":
             mismatch.case.rerun_device = "cuda"
-        row, check = row_being_read(mismatch), own_check(mismatch)
-        operation = check.owner if check and mismatch.layer is None else mismatch.name
+        row, check, culprits = row_being_read(mismatch), own_check(mismatch), culprits_in(mismatch)
+        if row is not None and not (culprits or check or mismatch.tensors or arguments_of(mismatch)):
+            return None  # the row is all that there is to say, and another rule says it
+        signature = signature_in(mismatch)
         return self.finding(
             mismatch,
-            say("`{operation}` failed in `{code}`", operation=operation, code=site.brief),
-            say("No known cause fits. These are the values that it was given."),
+            _headline(mismatch, site, culprits, bool(signature)),
+            say("No known cause fits. This is what was required, and what came."),
+            origins=_suppliers(mismatch, site, culprits),
             evidence=[
-                Evidence(say("Error"), shorten(mismatch.failure.error.message, 300)),
+                Evidence(say("Error"), shorten(_message(mismatch), 300)),
                 _check_row(mismatch, check) if check else None,
-                shapes.all_operands_row(mismatch),
+                Evidence(say("Accepted"), f"`{shorten(signature, 300)}`") if signature else None,
+                _arguments_row(mismatch) if signature or not (culprits or mismatch.tensors) else None,
+                shapes.all_operands_row(mismatch, users_tensors(mismatch)),
                 *_array_rows(mismatch),
                 Evidence(say("Gone"), say("{names} was a temporary value.", names=gone[0])) if gone else None,
                 Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row))) if row is not None else None,
@@ -49,6 +58,71 @@ class FailedOperation(CallRule):
             ],
             grounds=RESTATES,
         )
+
+
+def _headline(mismatch: CallMismatch, site: Step, culprits: list[Operand], is_of_signature: bool) -> str:
+    known = [(found.name, kind) for found in culprits if (kind := _described(mismatch, found))]
+    is_behind_the_call = mismatch.layer is None and not mismatch.failure.frames[-1].is_users
+    slots = {"operation": (is_behind_the_call and site.callee_name) or mismatch.name, "code": site.brief}
+    slots |= (
+        {"operation": site.brief} if slots["operation"] == "[]" and not isinstance(site.node, ast.Subscript) else {}
+    )
+    slots |= dict(zip(("name", "kind", "other", "second"), (part for pair in known for part in pair), strict=False))
+    misused = misused_object(mismatch)
+    if known and misused and misused.source.is_users:
+        return say("`{name}` is {kind}, which does not allow `{code}`", **slots)
+    if is_of_signature and (len(known) != 1 or "combination" not in mismatch.message):
+        return say("The arguments of `{code}` do not fit what it accepts", **slots)
+    if known and all(kind == f"`{name}`" for name, kind in known):
+        return say("`{operation}` does not take {names}", names=listing(kind for _, kind in known), **slots)
+    if len(known) > 1:
+        return say("`{operation}` does not take `{name}`, {kind}, together with `{other}`, {second}", **slots)
+    if known:
+        return say("`{operation}` does not take `{name}`, which is {kind}", **slots)
+    slots |= {"operation": check.owner} if (check := own_check(mismatch)) and not arguments_of(mismatch) else {}
+    return say("`{operation}` refused what it was given: {error}", error=_first_clause(mismatch), **slots)
+
+
+def _message(mismatch: CallMismatch) -> str:
+    """That of a KeyError is only the key."""
+    error = mismatch.failure.error
+    return error.message if " " in error.message else f"{error.type}: {error.message}"
+
+
+def _first_clause(mismatch: CallMismatch) -> str:
+    return shorten(_message(mismatch).partition(". ")[0], 100).rstrip(".")
+
+
+def _described(mismatch: CallMismatch, operand: Operand) -> str:
+    if operand.layout:
+        shown = f"{operand.dtype} {shapes.shape_in_words(operand.shape)}"
+        return say("on {device}", device=operand.device) if mismatch.topic == "device" else shown
+    return kind_in_words(operand.value)
+
+
+def _suppliers(mismatch: CallMismatch, site: Step, culprits: list[Operand]) -> Iterator[Step | None]:
+    """The failing line, and for each culprit the nearest other line that decides what it is."""
+    written = (found.start for found in culprits if found.start and found.start.source is site.source)
+    yield next((step for step in written if site.node in site.source.ancestors(step.node)), site)
+    for found in culprits:
+        makers = (maker.step for maker in makers_of(mismatch.tracer, found.ancestry, mismatch.topic))
+        steps = (*makers, *(step for step in found.trail if step.write))
+        yield next((step for step in steps if (step.source, step.origin.line) != (site.source, site.origin.line)), None)
+
+
+def _arguments_row(mismatch: CallMismatch) -> Evidence | None:
+    given = {found.name: _described(mismatch, found) for found in arguments_of(mismatch)[:6] if not found.layout}
+    sums = (found.start for found in arguments_of(mismatch) if found.start and isinstance(found.start.node, ast.BinOp))
+    terms = (
+        Step(node, step.scope)
+        for step in sums
+        for node in ast.iter_child_nodes(step.node)
+        if isinstance(node, ast.expr)
+    )
+    given |= {term.brief: kind_in_words(term.value) for term in terms if type(term.value) is int}
+    news = ((name, kind) for name, kind in given.items() if kind.strip("`") not in ("", name))
+    told = [say("`{name}` is {measure}.", name=name, measure=kind) for name, kind in news]
+    return Evidence(say("Given"), sentences(*told)) if told else None
 
 
 def _check_row(mismatch: CallMismatch, check: OwnCheck) -> Evidence:
@@ -59,7 +133,7 @@ def _check_row(mismatch: CallMismatch, check: OwnCheck) -> Evidence:
         else say("`{owner}` raises this where `{code}`.", **slots)
     )
     is_real = mismatch.failure.observer is None
-    measures = ((name, value_in_words(value, is_real)) for name, value in check.values.items())
+    measures = ((step.text, value_in_words(step.value, is_real)) for step in check.steps)
     told = [say("`{name}` is {measure}.", name=name, measure=measure) for name, measure in measures if measure]
     return Evidence(say("Check"), " ".join([text, *told[:3]]))
 

@@ -77,6 +77,6 @@ def _broadcast(calls: list[Call]) -> tuple[Shape, Shape] | None:
                 size = numpy.prod(numpy.broadcast_shapes(given.shape, target.shape))
             except ValueError:
                 continue
-            if size > numpy.prod(target.shape) > 1:
+            if size > numpy.prod(target.shape) > 1 or size != numpy.prod(given.shape):
                 return given.shape, target.shape
     return None

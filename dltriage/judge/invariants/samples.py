@@ -28,6 +28,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         dropped = [Objection(say("It leaves out rows that are empty or repeated. Can you do without them?"), True)]
     yield from sorted(dropped or _skipped(runs), key=lambda found: found.is_doubt)[:1]
     yield from _swallowed(runs)
+    if _is_passed_by(runs):
+        yield Objection(say("With it, the step that failed is never reached."))
     reordered = [conversion.code for conversion, _, seen in runs.converted() if is_reordered(*seen[0])]
     if len(reordered) == 1 and not runs.is_about_range:
         yield Objection(say("`{code}` reorders one part of the samples, and not the others.", code=reordered[0]))
@@ -38,6 +40,16 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     firsts = [pairs[0] for pairs in runs.pairs.values()]
     if any(_is_repeated(old, new) for old, new in [*firsts, *filter(None, [runs.at_failure])]):
         yield Objection(say("It repeats samples until the sizes fit."))
+
+
+def _is_passed_by(runs: Comparison) -> bool:
+    """The statement called a model, and now ends without a single call, as a loop over nothing does."""
+    old = {
+        runs.old(call.site.statement): call.site.statement for call in runs.before.calls if call.site.kind == "model"
+    }
+    new = {runs.new(call.site.statement) for call in runs.after.calls if call.site.kind == "model"}
+    failed = [statement for statement in old.values() if statement not in runs.before.finished]
+    return any(runs.has_finished(at) and not any(place >= runs.old(at) for place in new) for at in failed[-1:])
 
 
 def left_out(count: int, whole: int) -> Objection:

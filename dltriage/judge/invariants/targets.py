@@ -8,6 +8,7 @@ from typing import Any
 from dltriage.judge.comparison import Comparison, Objection
 from dltriage.judge.invariants.distinct import IGNORED
 from dltriage.judge.recording import Call, Recording
+from dltriage.judge.relations import are_equal
 from dltriage.messages import say
 
 LEAST_SAMPLES = 6
@@ -28,6 +29,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         (_learnt_padding, was_ragged or family == "label", family == "label" and makes_room),
         (_outside, True, family == "probability"),
         (_activated, True, False),
+        (_own_target, True, False),
     ):
         if applies and (reason := check(after)) and (is_the_fault or not check(before)):
             yield Objection(reason)
@@ -122,6 +124,12 @@ def _activated(run: Recording) -> str | None:
         if is_twice
         else None
     )
+
+
+def _own_target(run: Recording) -> str | None:
+    pairs = [(call.operands.get("input"), call.operands["target"]) for call in _losses(run)]
+    is_same = any(given and given.is_computed and are_equal(given, target) for given, target in pairs)
+    return say("With it, the loss compares the model's output with itself.") if is_same else None
 
 
 def _has_nan(run: Recording) -> bool:

@@ -117,6 +117,8 @@ def _dropped(runs: Comparison, swap: Swap) -> Iterator[Objection]:
             _is_there_twice(change.after[swap.unit], new) and runs.before.model_failed_in
         ):
             yield Objection(say("It no longer uses `{name}`.", name=name))
+        case ast.Constant(str(name)), ast.Constant(str()) if _is_field_given_twice(change.after[swap.unit], new):
+            yield Objection(say("It no longer uses `{name}`.", name=name))
         case ast.Name(name), ast.Name(other) if change.is_work(other) and name not in map(read_name, come):
             function = change.after[swap.unit].function_of(new)
             if (
@@ -137,6 +139,15 @@ def _is_there_twice(source: Source, name: ast.AST | None) -> bool:
     holder = name and source.parent(name)
     parts = holder.elts if isinstance(holder, (ast.List, ast.Tuple)) else []
     return any(part is not name and read_name(part) == read_name(name or part) for part in parts)
+
+
+def _is_field_given_twice(source: Source, key: ast.AST | None) -> bool:
+    field = key and source.parent(key)
+    call = source.parent(field) if isinstance(field, ast.Subscript) else None
+    is_setting = syntax.callee_name(call)[:1].isupper()  # a layer may well have the same size twice
+    return (
+        not is_setting and sum(ast.dump(given) == ast.dump(field or given) for given in getattr(call, "args", ())) > 1
+    )
 
 
 def _is_a_condition(change: Change, swap: Swap) -> bool:

@@ -43,7 +43,8 @@ class Progress:
         self._goal: Milestone | None = None
         self._passed_at: float | None = None
         self._alarm = threading.Timer(WAITING_SECONDS, _interrupt)
-        self._has_ended_a_pass = False
+        self._has_ended_a_pass = self.is_silent = False
+        self.on_passing: Callable[[], None] = lambda: None
         self.start_statement("", None)
 
     @property
@@ -52,6 +53,7 @@ class Progress:
 
     def pass_goal(self) -> None:
         if self._passed_at is None and threading.current_thread() is threading.main_thread():
+            self.on_passing()
             self._passed_at = time.thread_time()
             signal.signal(signal.SIGINT, _have_enough)
             self._alarm.daemon = True
@@ -81,7 +83,8 @@ class Progress:
 
     def tell(self, doing: str) -> None:
         self._told_at = time.monotonic()
-        self._send(doing=doing)
+        if not self.is_silent:
+            self._send(doing=doing)
 
     def step(self, *_: Any) -> None:
         self.steps += 1

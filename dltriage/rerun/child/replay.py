@@ -18,14 +18,14 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
-from dltriage.engine import diagnose
+from dltriage.engine import diagnose, find_leads
 from dltriage.history.frames import running_frame
 from dltriage.history.source import is_user_file
 from dltriage.judge.ranking import doubt
-from dltriage.messages import say
+from dltriage.messages import say, shorten
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.range import range_mismatch_in
-from dltriage.probes.errors import chain_of
+from dltriage.probes.errors import chain_of, message_of
 from dltriage.probes.randomness import STREAMS, read_state
 from dltriage.probes.tensors import reading_the_gpu, weight_shapes
 from dltriage.report import Error
@@ -254,7 +254,8 @@ class Replay:
     def _diagnose(self, action: Action, failure: Failure, result: Result, milestone: Milestone) -> None:
         self.progress.tell(say("Tracing the cause"))
         execution = self.job.history.executions[action.position]
-        stops = [frame.span for frame in failure.frames if frame.source is execution.source and frame.span]
+        top = (frame for frame in failure.frames if frame.name == "<module>")  # not a function of the same cell
+        stops = [frame.span for frame in top if frame.source is execution.source and frame.span]
         execution.stopped_at = stops[-1][:2] if stops else execution.stopped_at
         self._fill_namespace(action)
         case = Case(failure)
@@ -268,6 +269,7 @@ class Replay:
             result.notes.append(note)
             doubt(report.findings)
         result.report, result.milestone = report._to_whole_dict(), milestone
+        result.leads = find_leads(case, report) if self.job.wants_leads else None
         mismatch = range_mismatch_in(case)
         if mismatch and mismatch.batch:
             milestone.rows = mismatch.batch.rows
@@ -334,3 +336,12 @@ class Replay:
         if action is None or not action.is_suspect or (result.error and result.error.type == "NameError"):
             result.verdict = "not-possible"
         return result
+
+
+class PlainReplay(Replay):
+    """For code that has been rewritten, of which no diagnosis can be made."""
+
+    def _judge(self, action: Action, error: BaseException) -> Result:
+        self.watch.halts, error = False, self.watch.fault or error
+        found = Error(type(error).__name__, shorten(message_of(error), 400))
+        return Result("different-error", None, found, self._place(action), got_past=self.progress.has_passed)

@@ -16,6 +16,8 @@ from dltriage.messages import say, set_language
 from dltriage.probes import pytorch
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import Replay
+from dltriage.rerun.child.sieve import SieveReplay
+from dltriage.rerun.child.sighting import SightingReplay
 from dltriage.rerun.job import Job, Result
 from dltriage.rerun.protection import supervisor
 from dltriage.rerun.protection.cached_data import CachedData
@@ -67,7 +69,7 @@ def work(
 
 def _replay_for(job: Job) -> type[Replay]:
     if job.trial is None:
-        return Replay
+        return SieveReplay if job.sieve else SightingReplay if job.sights else Replay
     from dltriage.rerun.child.trial.replay import TrialReplay  # it needs NumPy
 
     return TrialReplay

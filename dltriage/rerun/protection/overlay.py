@@ -15,10 +15,17 @@ from typing import Any
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 PIECE = 2**24
 # Writing to these changes nothing that outlives the process. A serial port or a disk is a file like any other.
-_HARMLESS = re.compile(
-    r"/dev/(null|zero|full|u?random|std(in|out|err)|ptmx|kfd|dxg)$|/dev/(fd/|nvidia|dri/|accel)|"
-    r"/proc/(self|thread-self|\d+)/"
-)
+_HARMLESS = re.compile(r"/dev/(null|zero|full|u?random|std(in|out|err)|ptmx|kfd|dxg)$|/dev/(nvidia|dri/|accel)")
+_OF_A_PROCESS = re.compile(r"/dev/fd/|/proc/(self|thread-self|\d+)/")
+
+
+def _is_our_own(path: str) -> bool:
+    """Whether a path under /proc or /dev/fd stays within the rerun's processes. Its links can lead to any file."""
+    real = os.path.realpath(path)
+    with contextlib.suppress(OSError):
+        if found := re.match(r"/proc/(\d+)/", real):
+            return os.getsid(int(found[1])) == os.getsid(0)
+    return real.startswith("/dev/fd/") or real.endswith(" (deleted)") or bool(_HARMLESS.match(real))
 
 
 class Overlay:
@@ -100,6 +107,8 @@ class Overlay:
         if _HARMLESS.match(text):
             return None
         with self.lifted():
+            if _OF_A_PROCESS.match(text) and _is_our_own(text):
+                return None
             if dir_fd is not None and not os.path.isabs(text):
                 text = os.path.join(os.path.realpath(f"/dev/fd/{dir_fd}"), text)
             head, tail = os.path.split(os.path.abspath(text))

@@ -13,6 +13,10 @@ open("texts.csv", "w").write("text,label\\na,0\\nb,1\\n,0\\na,1\\nNA,1\\nb,0\\n"
 TEXT_TABLE = TOKENIZER + 'table = pd.read_csv("texts.csv")\n---\n'
 WIDE_BERT = "hf.BertModel(hf.BertConfig(vocab_size=9, **{**SMALL, 'intermediate_size': 16}))"
 BARE_GPT2 = "hf.GPT2Model(hf.GPT2Config(vocab_size=9, n_embd=8, n_layer=2, n_head=1))"
+UNPADDED_GPT2 = """config = hf.GPT2Config(vocab_size=9, n_embd=8, n_layer=1, n_head=1)
+model = hf.GPT2ForSequenceClassification(config)
+---
+"""
 DISTILBERT = "hf.DistilBertModel(hf.DistilBertConfig(vocab_size=9, dim=8, n_layers=2, n_heads=1, hidden_dim=16))"
 WHISPER = """
 extractor = hf.WhisperFeatureExtractor(feature_size=4, chunk_length=1)
@@ -626,5 +630,14 @@ EXAMPLES = [
         "encode_plus",
         'tokenizer("a")',
     ),
+    Fires(
+        "setting-not-passed-on",
+        "a padding token",
+        TOKENIZER + UNPADDED_GPT2 + "model(torch.ones(2, 3).long())",
+        "has no `pad_token_id`, although `tokenizer` has one",
+        "GPT2Config",
+        "pad_token_id=tokenizer.pad_token_id",
+    ),
+    Quiet("setting-not-passed-on", "no tokenizer", UNPADDED_GPT2 + "model(torch.ones(2, 3).long())"),
     Quiet("removed-name", "another package", "from json import nothing"),
 ]

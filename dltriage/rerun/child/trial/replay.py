@@ -47,7 +47,7 @@ class TrialReplay(Replay):
         return result
 
     def _run_until_enough(self) -> Result:
-        previous, was_cut = None, False
+        previous, was_cut, was_brief = None, False, False
         for action in self.job.actions:
             if action.position != previous:
                 self._enter_cell(previous := action.position)
@@ -62,9 +62,11 @@ class TrialReplay(Replay):
                 was_cut |= self.watch.loaders.was_cut or self.interpreter.was_cut
                 if result := self._ending(action, error, refused.latest(), was_cut and self.progress.has_passed):
                     return result
+                if was_brief:  # it may need all of the training that was cut short, with or without the edit
+                    self.stumbles[:] = [found for found in self.stumbles if found[0] is not action]
             else:
                 if self.watch.loaders.was_cut or self.interpreter.was_cut:
-                    was_cut |= self.progress.has_passed
+                    was_cut, was_brief = was_cut or self.progress.has_passed, True
                 else:
                     self._recorder.recording.finished.add(place)
         return self.stumbles[0][1] if self.stumbles else Result("passed", got_past=True)

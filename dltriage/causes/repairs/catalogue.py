@@ -1,0 +1,30 @@
+"""Every repair that is worth a try, the most promising first."""
+
+from __future__ import annotations
+
+from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, variables
+from dltriage.causes.repairs.leads import Leads, Sightings
+from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.suspects import Scene
+from dltriage.history.log import History
+from dltriage.judge.repair import DEAREST, Repair
+
+KINDS = (order, variables, keywords, conversions, lookalikes, numbers)
+
+
+def repairs_for(leads: Leads, sightings: Sightings, history: History) -> list[Repair]:
+    newest = {run.source.cell_id or run.source.text: run.source for run in history.executions}
+    ran = {spot.unit for spot in (*sightings.summaries, *leads.statements)}
+    cells = {
+        run.source.text: run.source
+        for run in history.executions
+        if run.source.text in ran or newest[run.source.cell_id or run.source.text] is run.source
+    }
+    scene = Scene(leads, sightings, list(cells.values()))
+    scopes = Scopes(scene)
+    found = (repair for suspect in scene.suspects() for kind in KINDS for repair in kind.repairs(suspect, scopes))
+    distinct: dict[object, Repair] = {}
+    for repair in sorted(found, key=lambda repair: (repair.cost, not repair.has_support)):
+        if repair.cost <= DEAREST and all(change.possible for change in repair.changes):
+            distinct.setdefault(tuple(repair.changes), repair)
+    return list(distinct.values())

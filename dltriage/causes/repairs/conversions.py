@@ -1,0 +1,111 @@
+"""A value lacks one step, or has one too many: a cast, an axis, a reduction, an index, or a wrapper."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from dltriage.causes.repairs.forms import CHOOSING, forms_for
+from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.suspects import Suspect
+from dltriage.edits.changes import operand
+from dltriage.history import syntax
+from dltriage.judge.repair import Repair
+from dltriage.messages import say
+from dltriage.origin.makers import DECIDING
+from dltriage.probes.summary import Summary
+
+# Of a step that the failing call was tried with, on its own operands, and of one for another value.
+FITS, DOES_NOT_FIT, FURTHER_BACK = 0.3, 2.0, 1.0
+WASTES_OUTPUTS = 4.0
+_REMOVABLE = {
+    "shape": DECIDING["shape"] | {"argmax", "mean", "sum"},
+    "dtype": DECIDING["dtype"] | {"argmax"},
+    "type": {"item", "numpy", "tolist"},
+    "other": {"detach"},
+}
+
+
+def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    yield from _without_a_step(suspect)
+    if not _takes_a_step(suspect):
+        return
+    scene, node, holder = suspect.scene, suspect.node, suspect.holder
+    # A variable is mended where it is made, unless it has other uses.
+    place = 0.25 * isinstance(node, ast.Name) + 0.2 * isinstance(holder, (ast.Attribute, ast.Subscript))
+    for form in _steps_of_its_siblings(suspect) if suspect.seen.is_array else ():
+        yield suspect.wrapped(form, 1.0 + scene.cost_of_topic("shape", "dtype")).supported()
+    fitting = scene.sightings.fitting.get(suspect.seen.outline)
+    for topic, form, cost in forms_for(suspect.seen):
+        if not _can_be_written(suspect, form) or (topic == "scalar" != scene.leads.topic):
+            continue
+        is_choice, is_usual = CHOOSING.match(form) is not None, _is_done_elsewhere(suspect, form)
+        if fitting and form in fitting:
+            cost += scene.cost_of_topic(topic) * (0.6 if is_choice else 0.2) - FITS
+        else:
+            cost += scene.cost_of_topic(topic)
+            cost += DOES_NOT_FIT if fitting is not None else FURTHER_BACK * bool(scene.sightings.fitting)
+        cost += WASTES_OUTPUTS * (is_choice and _merges_a_layers_outputs(suspect, form))
+        repair = suspect.wrapped(form, cost + place - 0.7 * is_usual)
+        is_of_data = is_choice and not is_usual and not suspect.seen.is_computed and topic != "scalar"
+        repair.is_guess = is_of_data
+        if not is_of_data or not suspect.seen.is_array or _keeps_the_meaning(suspect.seen, form):
+            yield repair.supported(is_usual or (topic == "values" and bool(fitting)))
+
+
+def _keeps_the_meaning(data: Summary, form: str) -> bool:
+    """The class of a one-hot row does, and so do tokens that are shifted by one. Any other choice throws data away."""
+    return "argmax" in form or (form.endswith(("[:, :-1]", "[:, 1:]")) and data.dtype == "int64")
+
+
+def _merges_a_layers_outputs(suspect: Suspect, form: str) -> bool:
+    """Whoever wanted fewer would have built it with fewer. Its highest score is another matter."""
+    calls = (node for node in suspect.scene.makers_of(suspect.source, suspect.node) if isinstance(node, ast.Call))
+    made_by = next(
+        (call for call in calls if syntax.callee_name(call) not in DECIDING["shape"] | DECIDING["device"]), None
+    )
+    is_last_axis = len(suspect.seen.shape) == 2 or form.endswith("(-1)")
+    return made_by is not None and suspect.of(made_by.func).kind == "layer" and is_last_axis and "argmax" not in form
+
+
+def _takes_a_step(suspect: Suspect) -> bool:
+    holder = suspect.holder
+    asks_its_size = getattr(holder, "attr", "") in ("device", "dtype", "shape", "size")
+    is_used = not isinstance(holder, ast.Expr) and not asks_its_size and syntax.callee_name(holder) != "len"
+    return suspect.is_read and is_used and not suspect.is_called and not isinstance(suspect.node, ast.Constant)
+
+
+def _steps_of_its_siblings(suspect: Suspect) -> Iterator[str]:
+    """The last index or method of each other operand, as in `scores[chosen]` beside `labels`."""
+    is_operand = isinstance(suspect.holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
+    for other in ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ():
+        inner = getattr(getattr(other, "func", other), "value", None)
+        if isinstance(other, (ast.Call, ast.Subscript)) and inner and suspect.of(inner).is_array:
+            step = suspect.source.text[suspect.source.offsets(inner)[1] : suspect.source.offsets(other)[1]].lstrip(")")
+            is_new = not suspect.text.endswith(step) and suspect.source.segment(inner) != suspect.text
+            if other is not suspect.node and is_new and suspect.of(inner).shape[:1] == suspect.seen.shape[:1]:
+                yield "{}" + step
+
+
+def _can_be_written(suspect: Suspect, form: str) -> bool:
+    if form.startswith("*"):
+        return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args
+    module = form.partition(".")[0]
+    return module not in ("np", "torch") or module in suspect.scene.imported(suspect.source)
+
+
+def _is_done_elsewhere(suspect: Suspect, form: str) -> bool:
+    """To another result of the same function or method."""
+    name, step = syntax.callee_name(suspect.node), form.removeprefix("{}")
+    return bool(name) and any(text.startswith(step) for text in suspect.scene.steps_after[name])
+
+
+def _without_a_step(suspect: Suspect) -> Iterator[Repair]:
+    node = suspect.node
+    inner, name = getattr(getattr(node, "func", None), "value", None), syntax.callee_name(node)
+    for topic, names in _REMOVABLE.items():
+        if name in names and inner is not None and suspect.of(inner).is_array:
+            step = suspect.text[len(operand(suspect.source, inner)) :]
+            claim = say("`{step}` is one step too many", step=step)
+            cost = 1.9 + suspect.scene.cost_of_topic(topic)
+            yield suspect.becoming(operand(suspect.source, inner), cost, f"without {name}", claim)

@@ -1,0 +1,83 @@
+"""A function, an operator or a switch stands where its close relative was meant."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import re
+from collections.abc import Iterator
+
+from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.suspects import Suspect
+from dltriage.edits.changes import Change
+from dltriage.history import syntax
+from dltriage.judge.repair import Repair
+from dltriage.messages import say
+
+# Each with what an error that comes of mixing them up is about.
+_FAMILIES = {
+    "shape": "squeeze unsqueeze, cat stack, concatenate stack, view permute, reshape permute, append extend, "
+    "expand repeat, mm bmm matmul, hstack vstack, CrossEntropyLoss BCEWithLogitsLoss MSELoss",
+    "dtype": "long float, double float, int long, float64 float32, float32 long, int64 float32, int32 int64, "
+    "LongTensor FloatTensor, Tensor tensor, CrossEntropyLoss BCEWithLogitsLoss MSELoss",
+    "type": "max argmax, min argmin, GRU LSTM, size dim, append extend, items values, permute transpose",
+    "values": "BCELoss BCEWithLogitsLoss, loc iloc, binary_cross_entropy binary_cross_entropy_with_logits",
+    "other": "view reshape, loc iloc, GRU LSTM",
+}
+_OPERATORS: dict[type[ast.operator], tuple[str, dict[str, float]]] = {
+    ast.Mult: ("*", {"@": 1.3, "+": 2.6}),
+    ast.MatMult: ("@", {"*": 2.0}),
+    ast.Div: ("/", {"//": 0.9}),
+    ast.Add: ("+", {"-": 2.4, "*": 1.9}),
+    ast.Sub: ("-", {"+": 2.0}),
+}
+
+
+def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    node = suspect.node
+    if isinstance(node, ast.Attribute) and suspect.is_read:
+        for name, cost in _relatives(suspect, node):
+            yield suspect.becoming(suspect.text.removesuffix(node.attr) + name, cost, name)
+    if isinstance(node, ast.Constant) and type(node.value) is bool:
+        keyword = f"{suspect.holder.arg}=" if isinstance(suspect.holder, ast.keyword) else ""
+        slots = {"old": f"{keyword}{node.value}", "new": f"{keyword}{not node.value}"}
+        claim = say("`{old}` stands where `{new}` belongs", **slots)
+        if keyword not in ("shuffle=", "strict=", "drop_last=", "ignore_mismatched_sizes="):
+            repair = suspect.becoming(str(not node.value), 1.3, slots["new"], claim)
+            repair.title = say("Write `{new}` in the place of `{old}`", **slots)
+            yield repair
+    if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
+        yield from _other_operators(suspect, node)
+
+
+def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, float]]:
+    for topic, families in _FAMILIES.items():
+        for family in (family for family in map(str.split, families.split(", ")) if node.attr in family):
+            cost = (
+                (0.8 if topic == "dtype" else 1.3)
+                + 0.8 * node.attr.endswith("Loss")
+                + suspect.scene.cost_of_topic(topic) / 3
+            )
+            yield from ((other, cost) for other in family if other != node.attr)
+    if found := re.fullmatch(r"(\w+?)([123])d", node.attr):
+        yield from ((f"{found[1]}{rank}d", 1.2) for rank in "12" if rank != found[2])
+    if not suspect.seen.kind:  # it may be the very attribute that is missing
+        owner = suspect.of(node.value)
+        yield from (
+            (name, 0.6) for name in difflib.get_close_matches(node.attr, owner.attributes, 2) if name != node.attr
+        )
+
+
+def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:
+    source, (sign, others) = suspect.source, _OPERATORS[type(node.op)]
+    sides = suspect.of(node.left), suspect.of(node.right)
+    are_sizes, are_matrices = all(side.kind == "int" for side in sides), all(len(side.shape) > 1 for side in sides)
+    at = source.text.find(sign, source.offsets(node.left)[1], source.offsets(node.right)[0])
+    for other, cost in others.items() if at >= 0 and not syntax.string(node.left) else ():
+        if are_matrices if "@" in (sign, other) else are_sizes:
+            start = source.offsets(node)[0]
+            repair = suspect.becoming(suspect.text[: at - start] + other + suspect.text[at - start + 1 :], cost)
+            repair.changes = [Change(source, at, at + 1, other, repair.changes[0].possible)]
+            repair.makes_room = are_sizes and other != "//"
+            repair.only_points = repair.makes_room and not suspect.shapes_a_model
+            yield repair

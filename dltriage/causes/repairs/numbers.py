@@ -1,0 +1,121 @@
+"""A size or an axis is wrong. Where something in scope has the size that is needed, that is what is written."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+
+from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.suspects import Suspect
+from dltriage.history import syntax
+from dltriage.judge.repair import Repair
+from dltriage.messages import say
+
+_ALONG_AN_AXIS = frozenset(
+    "all amax amin any argmax argmin cat concat concatenate cumsum flatten log_softmax logsumexp max mean min norm "
+    "permute prod size softmax squeeze stack std sum swapaxes transpose unsqueeze var".split()
+)
+_AXES = (1, -1, 0, 2)
+SMALL = 8
+PUTS_TO_USE = 1.0  # below this cost, the size is one that the user had and did not use
+
+
+def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    value, cost = suspect.seen.number, suspect.scene.cost_of_topic("shape", "values")
+    if value is None or not suspect.is_read or syntax.number(suspect.holder) is not None:
+        return
+    is_literal = syntax.number(suspect.node) is not None
+    if is_literal and _is_an_axis(suspect):
+        for axis in (axis for axis in _AXES if axis != value):
+            repair = _within_its_call(suspect, str(axis), cost + 0.8 + 0.2 * (abs(axis - value) != 1))
+            repair.only_points = _is_computed_with(suspect) and not suspect.shapes_a_model
+            yield repair
+        return
+    found = list(_solved(suspect, scopes, value, is_literal))
+    nearby = (value + 1, value - 1) if value < SMALL else (value * 2, value // 2)
+    found += [(str(other), 2.3) for other in nearby if is_literal and other >= 0 and not _counts_steps(suspect)]
+    for text, own in found:
+        repair = _within_its_call(suspect, text, cost + own)
+        repair.makes_room = own >= PUTS_TO_USE
+        repair.only_points = repair.makes_room and not suspect.shapes_a_model
+        yield repair.supported(not repair.makes_room)
+
+
+def _is_an_axis(suspect: Suspect) -> bool:
+    holder = suspect.holder
+    if isinstance(holder, ast.keyword):
+        return holder.arg in ("axis", "dim", "start_dim")
+    holder = suspect.source.parent(holder) if isinstance(holder, ast.Tuple) else holder
+    return isinstance(holder, ast.Subscript) or syntax.callee_name(holder) in _ALONG_AN_AXIS
+
+
+def _is_computed_with(suspect: Suspect) -> bool:
+    """Whether it picks a size that goes into arithmetic, which any other size would get through too."""
+    size = suspect.holder
+    return size is not None and suspect.of(size).kind == "int" and isinstance(suspect.source.parent(size), ast.BinOp)
+
+
+def _counts_steps(suspect: Suspect) -> bool:
+    """Fewer steps, or another seed or batch size, may only pass the fault by."""
+    holder = suspect.holder
+    named = holder.arg if isinstance(holder, ast.keyword) else syntax.callee_name(holder)
+    return named in ("batch_size", "manual_seed", "num_workers", "random_state", "seed")
+
+
+def _within_its_call(suspect: Suspect, text: str, cost: float) -> Repair:
+    """A number alone says little, so the card quotes the call around it."""
+    repair = suspect.becoming(text, cost, is_loose=" " in text)
+    if call := suspect.source.enclosing(suspect.node, (ast.Call, ast.Subscript, ast.stmt)):
+        (start, end), change = suspect.source.offsets(call), repair.changes[0]
+        whole = suspect.source.text[start : change.start] + change.text + suspect.source.text[change.end : end]
+        if isinstance(call, ast.FunctionDef) and suspect.node in call.args.defaults:
+            name = call.args.args[call.args.defaults.index(suspect.node) - len(call.args.defaults)].arg
+            slots = {"old": f"{name}={suspect.text}", "new": f"{name}={text}"}
+            repair.title = say("Write `{new}` in the place of `{old}`", **slots)
+            repair.claim = say("`{old}` stands where `{new}` belongs", **slots)
+        elif isinstance(call, ast.expr):
+            outer = Suspect(suspect.scene, suspect.source, call, 0).becoming(whole, 0)
+            repair.title, repair.claim = outer.title, outer.claim
+    return repair
+
+
+def _solved(suspect: Suspect, scopes: Scopes, value: int, is_literal: bool) -> Iterator[tuple[str, float]]:
+    clashes, holder = suspect.scene.leads.clashes, suspect.holder
+    if value < 1 or _counts_steps(suspect) or isinstance(holder, (ast.Compare, ast.Subscript)):
+        return
+    doubt, quantities = 0.2 * min(3, len(clashes) // 2 - 1), _quantities(suspect, scopes)
+    around = {suspect.of(node).number for node in suspect.source.ancestors(suspect.node)}
+    for old, new in clashes:
+        factor = new // old if new % old == 0 else None
+        wanted = value * new // old if value * new % old == 0 else None
+        for text, (number, cost) in quantities.items():
+            if number == wanted and text != suspect.text:
+                yield text, doubt + cost + (1.1 if value == old else 2.2)
+            elif value == old and not is_literal and number in (factor, new - old):
+                yield f"{suspect.operand} {'*' if number == factor else '+'} {text}", doubt + cost + 1.8
+        if is_literal and wanted:
+            yield str(wanted), doubt + (1.3 if value == old else 1.6 if old in around else 2.0)
+        elif value == old or isinstance(suspect.node, ast.BinOp):
+            is_shape = suspect.scene.leads.topic == "shape"
+            terms = {f"* {factor}": is_shape and factor, f"// {old // new}": is_shape and old % new == 0}
+            terms |= {"+ 1": new == old + 1, "- 1": new == old - 1}
+            for term in (term for term, fits in terms.items() if fits):
+                is_product = isinstance(getattr(suspect.node, "op", None), ast.Mult)
+                yield f"{suspect.text if is_product else suspect.operand} {term}", doubt + 1.4
+
+
+def _quantities(suspect: Suspect, scopes: Scopes) -> dict[str, tuple[int, float]]:
+    """The code of each whole number that is at hand, with its value, and a cost that is lower if nothing uses it."""
+    found = {}
+    for name, variable in scopes.at(suspect).items():
+        seen = variable.seen
+        if seen.number is not None and seen.number > 1:
+            found[name] = seen.number, -0.9 if variable.is_unused else 0.0
+        elif seen.kind in ("list", "dict") and seen.shape:
+            found[f"len({name})"] = seen.shape[0], 0.1
+        fields = {f"{name}.{key}": (key, part) for key, part in seen.attributes.items()}
+        fields |= {f'{name}["{key}"]': (key, part) for key, part in seen.parts.items() if type(key) is str}
+        for text, (key, part) in fields.items():
+            if part.number is not None and part.number > 1 and (seen.kind != "layer" or name == "self"):
+                found[text] = part.number, 0.1 if scopes.reads[key] else -0.3
+    return found

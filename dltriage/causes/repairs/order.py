@@ -1,0 +1,85 @@
+"""Two neighbours are in each other's place: arguments, the parts of a sample, or the names that unpack it."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+from collections.abc import Iterator
+
+from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.suspects import Suspect
+from dltriage.edits.changes import replace
+from dltriage.history import syntax
+from dltriage.history.spots import spot_of
+from dltriage.judge.repair import Repair
+from dltriage.messages import say, shorten
+from dltriage.probes.summary import Summary
+
+# Their order changes nothing, or leaves nothing to loop over.
+_IN_ANY_ORDER = frozenset("max min print range swapaxes transpose".split())
+
+
+def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    source, parts = suspect.source, _ordered_parts(suspect.node)
+    for at, (first, second) in enumerate(itertools.pairwise(parts)):
+        texts = source.segment(first), source.segment(second)
+        if texts[0] == texts[1] or isinstance(first, ast.Starred) or isinstance(second, ast.Starred):
+            continue
+        seen = _seen(suspect, first), _seen(suspect, second)
+        is_alike = seen[0] == seen[1] and seen[0].kind in ("int", "tensor", "array")
+        agreement, is_the_clash = _agreement(suspect, parts, at), False
+        cost = 1.1 + is_alike * suspect.scene.cost_of_topic("values") - 0.6 * agreement
+        if suspect.scene.leads.clashes and all(side.number is not None for side in seen):
+            is_named = any(side.number == size for side in seen for size, _ in suspect.scene.leads.clashes)
+            is_the_clash = suspect.scene.clash_between(*seen)
+            cost += -1.0 if is_the_clash else 0.0 if is_named else 0.7
+        slots = {"first": shorten(texts[0], 30), "second": shorten(texts[1], 30)}
+        repair = suspect.repair(
+            [replace(source, first, texts[1]), replace(source, second, texts[0])],
+            say("Swap `{first}` and `{second}`", **slots),
+            say("`{first}` and `{second}` are in the wrong order", **slots),
+            cost,
+            "swap " + " ".join(sorted(texts)),
+        )
+        is_of_numbers = all(isinstance(part, ast.Constant) for part in (first, second))
+        repair.only_points = is_of_numbers and not suspect.shapes_a_model
+        yield repair.supported(agreement > 0 or is_the_clash)
+
+
+def _seen(suspect: Suspect, part: ast.expr) -> Summary:
+    """A name that unpacks is known by what it is given."""
+    whole = getattr(suspect.holder, "value", None) if not suspect.is_read else None
+    return (
+        suspect.of(whole).parts.get(_ordered_parts(suspect.node).index(part), Summary(""))
+        if whole
+        else suspect.of(part)
+    )
+
+
+def _ordered_parts(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.Call):
+        return [] if syntax.callee_name(node) in _IN_ANY_ORDER else node.args
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
+        return [node.left, node.right]
+    is_names = isinstance(node, ast.List) and all(map(syntax.string, node.elts))
+    return node.elts if isinstance(node, (ast.Tuple, ast.List)) and not is_names and len(node.elts) < 8 else []
+
+
+def _agreement(suspect: Suspect, parts: list[ast.expr], at: int) -> int:
+    """1 where the user's code, or the callee's parameters, have the two names the other way round, and -1 where not."""
+    pair = [syntax.root_name(part) if isinstance(part, ast.Call) else syntax.last_name(part) for part in parts[at:][:2]]
+    node, scene = suspect.node, suspect.scene
+    orders = [[syntax.last_name(part) for part in _ordered_parts(other)] for other in _like(suspect)]
+    if isinstance(node, ast.Call):
+        orders.append(list(scene.sightings.parameters.get(spot_of(suspect.source, node.func), ())))
+    votes = sum(
+        1 if order.index(pair[0]) > order.index(pair[1]) else -1
+        for order in orders
+        if all(pair) and pair[0] != pair[1] and {*pair} <= {*order}
+    )
+    return (votes > 0) - (votes < 0)
+
+
+def _like(suspect: Suspect) -> Iterator[ast.expr]:
+    kinds = (ast.Tuple, ast.Call)
+    return (node for _, node in suspect.scene.nodes if isinstance(node, kinds) and node is not suspect.node)

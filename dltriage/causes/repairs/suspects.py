@@ -1,0 +1,215 @@
+"""The expressions in which a repair is looked for, each with what it gave and how far it is from the failure."""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from dltriage.causes.repairs.leads import Leads, Sightings
+from dltriage.edits.changes import Change, operand, replace, replace_with_operation
+from dltriage.history import syntax
+from dltriage.history.source import Source, span_of
+from dltriage.history.spots import spot_of
+from dltriage.judge.repair import Repair
+from dltriage.messages import say, shorten
+from dltriage.origin.makers import DECIDING
+from dltriage.origin.writes import writes_in
+from dltriage.probes.summary import Summary
+
+# What a repair costs for its place. A cost of 1 more makes it about three times less likely.
+EACH_LINE, FARTHEST, OFF_THE_TRAIL, BESIDE_THE_TRAIL = 0.06, 0.9, 1.3, 0.2
+LIKE_AN_OPERAND, OFF_TOPIC = 0.6, 2.5
+_SHOWING = ("display", "print")
+
+
+@dataclass
+class Scene:
+    leads: Leads
+    sightings: Sightings
+    cells: list[Source]  # the newest text of each, in the order in which they ran
+
+    @functools.cached_property
+    def sources(self) -> list[Source]:
+        return [*self.sightings.modules.values(), *self.cells]
+
+    @functools.cached_property
+    def nodes(self) -> list[tuple[Source, ast.AST]]:
+        return [(source, node) for source in self.sources for node in ast.walk(source.tree)]
+
+    @functools.cached_property
+    def steps_after(self) -> defaultdict[str, set[str]]:
+        """For each function or method, what is written behind its calls."""
+        found = defaultdict(set)
+        for source, node in self.nodes:
+            if isinstance(node, (ast.Attribute, ast.Subscript)) and isinstance(node.value, ast.Call):
+                found[syntax.callee_name(node.value)].add(source.text[source.offsets(node.value)[1] :][:40])
+        return found
+
+    @functools.cached_property
+    def _imports(self) -> set[tuple[Source | None, str]]:
+        aliases = ((source, node) for source, node in self.nodes if isinstance(node, ast.alias))
+        return {(None if at.is_main else at, node.asname or node.name.partition(".")[0]) for at, node in aliases}
+
+    def imported(self, source: Source) -> set[str]:
+        return {name for where, name in self._imports if where is (None if source.is_main else source)}
+
+    def makers_of(self, source: Source, node: ast.AST | None) -> Iterator[ast.AST]:
+        """The expression, its receiver and so on, also through a variable's last assignment in the same scope."""
+        while node is not None:
+            yield node
+            if isinstance(node, ast.Name):
+                writes = writes_in(source.function_of(node) or source.tree, node.id)
+                earlier = [write.value for write in writes if write.replaces and write.after <= span_of(node)[:2]]
+                node = earlier[-1] if earlier else None
+            else:
+                node = getattr(getattr(node, "func", None), "value", None)
+
+    def clash_between(self, old: Summary, new: Summary) -> bool:
+        """Whether one has a size that the error names, where the other has the size that it was set against."""
+        pairs = [(old.number, new.number)] if old.number else zip(old.shape[::-1], new.shape[::-1], strict=False)
+        return any(pair in self.leads.clashes for pair in pairs)
+
+    def seen(self, source: Source, node: ast.AST) -> Summary:
+        """Of no kind where it was never evaluated."""
+        if type(number := syntax.number(node)) is int:
+            return Summary("int", number=number)
+        if isinstance(node, ast.Constant):
+            return Summary(type(node.value).__name__)
+        return self.sightings.summaries.get(spot_of(source, node)) or Summary("")
+
+    def cost_of_topic(self, *topics: str) -> float:
+        return 0.0 if self.leads.topic in topics else 1.0 if self.leads.topic == "other" else OFF_TOPIC
+
+    @functools.cached_property
+    def _names_read(self) -> set[str]:
+        seen = (node for source, node in self.nodes if spot_of(source, node) in self.sightings.summaries)
+        return set(map(syntax.last_name, seen))
+
+    def _sets_what_was_read(self, statement: ast.AST) -> bool:
+        """A setting such as `WIDTH = 4` evaluates nothing that could be seen."""
+        targets = getattr(statement, "targets", None) or [getattr(statement, "target", statement)]
+        value = statement.value if isinstance(statement, (ast.AnnAssign, ast.Assign)) else None
+        is_setting = value is not None and not syntax.names_in(value)
+        return is_setting and not self._names_read.isdisjoint(syntax.names_in(targets[0]))
+
+    def _is_named(self, source: Source, node: ast.AST) -> bool:
+        """Whether it gave a value like an operand of the failing call, or a size that the error names."""
+        seen = self.seen(source, node)
+        is_operand = bool(seen.shape) and seen.outline in self.sightings.fitting
+        return is_operand or any(seen.number == size > 1 for size, _ in self.leads.clashes)
+
+    def suspects(self) -> Iterator[Suspect]:
+        moments = {spot: at for at, spot in enumerate(self.sightings.summaries)}
+        for source, statement in self.nodes:
+            own = list(_own_expressions(statement)) if isinstance(statement, ast.stmt) else []
+            distance = self.leads.statements.get(spot_of(source, statement))
+            parameters = statement.args.args if isinstance(statement, ast.FunctionDef) else []
+            ran = [moments[spot] for node in (*own, *parameters) if (spot := spot_of(source, node)) in moments]
+            is_shown = syntax.callee_name(getattr(statement, "value", None)) in _SHOWING
+            if distance is not None or (ran and not is_shown) or self._sets_what_was_read(statement):
+                cost = OFF_THE_TRAIL if distance is None else min(FARTHEST, distance * EACH_LINE)
+                cost = min(cost, LIKE_AN_OPERAND) if any(self._is_named(source, node) for node in own) else cost
+                for node in own:
+                    is_beside = spot_of(source, node) not in self.leads.steps
+                    yield Suspect(self, source, node, cost + BESIDE_THE_TRAIL * is_beside, max(ran, default=0))
+
+
+def _own_expressions(statement: ast.stmt) -> Iterator[ast.expr]:
+    """Without those of the statements within it."""
+    if not isinstance(statement, (ast.ClassDef, ast.Assert, ast.Raise)):
+        for part in ast.iter_child_nodes(statement):
+            if not isinstance(part, (ast.stmt, ast.ExceptHandler, ast.match_case)):
+                yield from _expressions(part)
+
+
+def _expressions(node: ast.AST) -> Iterator[ast.expr]:
+    if not isinstance(node, (ast.JoinedStr, ast.arg)):
+        yield from [node] if isinstance(node, ast.expr) else ()
+        for part in ast.iter_child_nodes(node):
+            yield from _expressions(part)
+
+
+@dataclass
+class Suspect:
+    scene: Scene
+    source: Source
+    node: ast.expr
+    cost: float
+    moment: int = 0  # how many expressions had run before its statement
+
+    @functools.cached_property
+    def seen(self) -> Summary:
+        return self.scene.seen(self.source, self.node)
+
+    @property
+    def holder(self) -> ast.AST | None:
+        return self.source.parent(self.node)
+
+    @property
+    def is_read(self) -> bool:
+        return isinstance(getattr(self.node, "ctx", ast.Load()), ast.Load)
+
+    @property
+    def shapes_a_model(self) -> bool:
+        """Whether it sizes a layer or arranges a tensor, as against choosing or making data."""
+        for outer in self.source.ancestors(self.node):
+            has_forward = any(getattr(member, "name", "") == "forward" for member in ast.iter_child_nodes(outer))
+            if has_forward or self.of(outer).kind == "layer" or syntax.callee_name(outer) in DECIDING["shape"]:
+                return True
+        return False
+
+    @property
+    def is_called(self) -> bool:
+        return isinstance(self.holder, ast.Call) and self.holder.func is self.node
+
+    @property
+    def text(self) -> str:
+        return self.source.segment(self.node)
+
+    @property
+    def operand(self) -> str:
+        return operand(self.source, self.node)
+
+    def of(self, node: ast.AST) -> Summary:
+        return self.scene.seen(self.source, node)
+
+    def repair(self, changes: Iterable[Change], title: str, claim: str, cost: float, action: str) -> Repair:
+        found = Repair(list(changes), title, claim, self.source.origin(self.node), self.cost + cost, action)
+        found.moment = self.moment
+        return found
+
+    def becoming(self, text: str, cost: float, action: str = "", claim: str = "", is_loose: bool = False) -> Repair:
+        """`is_loose` is for a text that needs brackets beside an operator."""
+        slots = {"old": _ending(self.text), "new": _ending(text)}
+        return self.repair(
+            [(replace_with_operation if is_loose else replace)(self.source, self.node, text)],
+            say("Write `{new}` in the place of `{old}`", **slots),
+            claim or say("`{old}` stands where `{new}` belongs", **slots),
+            cost,
+            action or text,
+        )
+
+    def wrapped(self, form: str, cost: float) -> Repair:
+        """`form` has `{}` in the place of this expression."""
+        slots = {"code": _ending(self.text), "step": form.replace("{}", "" if form.startswith("{}") else "…")}
+        text = form.replace("{}", self.operand if form.startswith("{}") else self.text)
+        change, (start, end) = replace(self.source, self.node, text), self.source.offsets(self.node)
+        is_bracketed = self.source.text[start - 1 : start] == "(" and self.source.text[end : end + 2] in (").", ")[")
+        if is_bracketed and form.startswith("{}") and getattr(self.holder, "value", None) is self.node:
+            change = Change(self.source, end + 1, end + 1, slots["step"], change.possible)
+        return self.repair(
+            [change],
+            say("Add `{step}` to `{code}`", **slots),
+            say("`{code}` lacks `{step}`", **slots),
+            cost,
+            form,
+        )
+
+
+def _ending(code: str, width: int = 44) -> str:
+    """A chain of calls differs from its repair at its end."""
+    code = shorten(code, 400)
+    return code if len(code) <= width else f"…{code[1 - width :]}"

@@ -1,0 +1,115 @@
+"""One variable, layer or key stands where another was meant, or a result goes nowhere."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+from collections.abc import Iterator
+
+from dltriage.causes.repairs.scope import Scopes, Variable
+from dltriage.causes.repairs.suspects import Suspect
+from dltriage.edits.changes import replace
+from dltriage.history import syntax
+from dltriage.judge.repair import Repair
+from dltriage.messages import say, shorten
+from dltriage.probes.summary import Summary
+
+MOST_OTHERS = 4  # for one place
+_FIXED = ("", "class", "function", "module", "bool", "float")
+
+
+def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    is_written_to = isinstance(getattr(suspect.holder, "ctx", None), ast.Store) and suspect.seen.kind != "int"
+    if suspect.is_read and suspect.seen.kind not in _FIXED and not is_written_to:
+        yield from sorted(_others(suspect, scopes), key=lambda repair: repair.cost)[:MOST_OTHERS]
+    if suspect.is_read and suspect.seen.kind == "tensor" and not isinstance(suspect.holder, ast.Attribute):
+        yield from _through_an_unused_layer(suspect, scopes)
+    if isinstance(suspect.holder, ast.Expr) and suspect.seen.kind not in ("", "NoneType"):
+        yield from _kept(suspect, scopes)
+
+
+def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    name, choices = _choices(suspect, scopes)
+    is_operand = isinstance(suspect.holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
+    beside = ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ()
+    neighbours = [suspect.source.segment(node) for node in beside if isinstance(node, ast.expr)]
+    for other, (text, variable) in choices.items():
+        if other == name or variable.seen.kind in _FIXED[1:] or (text in neighbours and suspect.seen.kind != "int"):
+            continue
+        cost = _unlikeness(suspect, variable.seen) + 2.0 * (scopes.reads[name] <= 1)  # it would itself be left unused
+        likeness = difflib.SequenceMatcher(None, name.lower(), other.lower()).ratio()
+        if variable.is_unused:
+            claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
+            repair = suspect.becoming(text, cost + (0.4 if variable.is_local else 1.8) - likeness / 2, claim=claim)
+            yield repair.supported(variable.is_local and scopes.reads[name] > 1)
+        else:
+            repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)
+            repair.is_guess, repair.makes_room = True, suspect.seen.kind == "int"
+            repair.only_points = repair.makes_room and not suspect.shapes_a_model
+            yield repair
+
+
+def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str, Variable]]]:
+    """Its own name, and for each other the code that reads it."""
+    node = suspect.node
+    if isinstance(node, ast.Name) and node.id != "self":
+        return node.id, {name: (name, found) for name, found in scopes.at(suspect).items() if name != "self"}
+    if not isinstance(node, (ast.Attribute, ast.Subscript)):
+        return "", {}
+    owner, code = suspect.of(node.value), suspect.source.segment(node.value)
+    if isinstance(node, ast.Attribute):
+        name, parts = node.attr, {key: (f"{code}.{key}", part) for key, part in owner.attributes.items()}
+    elif name := syntax.string(node.slice) or "":
+        written = suspect.source.segment(node.slice)
+        parts = {str(key): (f"{code}[{written.replace(name, str(key))}]", part) for key, part in owner.parts.items()}
+    else:
+        return "", {}
+    return name, {
+        key: (text, Variable(part, not scopes.reads[key], code == "self", 0))
+        for key, (text, part) in parts.items()
+        if name in parts and key != "training"
+    }
+
+
+def _unlikeness(suspect: Suspect, other: Summary) -> float:
+    """What it costs to try. One that is just like the suspect cannot mend a shape, and one of another kind rarely."""
+    own, scene = suspect.seen, suspect.scene
+    if other.kind and other.kind != own.kind:
+        return scene.cost_of_topic("type") * 2 + 0.3
+    if scene.clash_between(own, other):
+        return -0.6
+    if own.kind == "int":
+        return 9.0 if own.number == other.number else 0.8
+    if own.is_array and (own.shape, own.dtype) == (other.shape, other.dtype):
+        return scene.cost_of_topic("values", "device")
+    return 0.0
+
+
+def _through_an_unused_layer(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    own = scopes.at(suspect).get("self")
+    for name, layer in own.seen.attributes.items() if own else ():
+        if layer.kind == "layer" and not scopes.reads[name]:
+            yield suspect.wrapped(f"self.{name}({{}})", 0.7 + 0.3 * isinstance(suspect.holder, ast.Assign)).supported()
+
+
+def _kept(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    """The statement computes a value from a variable, and leaves that as it was."""
+    variables, node = scopes.at(suspect), suspect.node
+    if isinstance(node, ast.Call) and (syntax.changes_in_place(node) or suspect.seen.kind == "layer"):
+        return
+    is_at_top = suspect.source.function_of(node) is None
+    for part in ast.walk(node):
+        is_place = isinstance(part, ast.Name) and part.id in variables and part.id != "self"
+        is_place = is_place and (is_at_top or variables[syntax.last_name(part)].is_local)
+        is_place |= isinstance(part, ast.Subscript) and bool(syntax.string(part.slice))
+        is_place |= isinstance(part, ast.Attribute) and syntax.last_name(part.value) == "self"
+        if is_place and suspect.of(part).kind not in (*_FIXED, "layer"):
+            slots = {"name": suspect.source.segment(part), "code": shorten(suspect.text, 44)}
+            is_alike = suspect.of(part).kind == suspect.seen.kind
+            yield suspect.repair(
+                [replace(suspect.source, node, f"{slots['name']} = {suspect.text}")],
+                say("Keep the result in `{name}`", **slots),
+                say("The result of `{code}` is thrown away", **slots),
+                (0.1 if is_alike else 0.8) - suspect.cost / 2,
+                f"{slots['name']} =",
+            ).supported()

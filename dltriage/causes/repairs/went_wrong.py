@@ -1,0 +1,91 @@
+"""The step at which a rerun saw a wrong value come in: it gave one, and was given none."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass
+
+from dltriage.causes.repairs.leads import Leads, Link, Sightings
+from dltriage.history.source import Source
+from dltriage.history.spots import Spot, unit_of
+from dltriage.messages import say, sentences, shorten
+from dltriage.probes.spread import Spread
+from dltriage.report import Evidence, Origin
+from dltriage.wording.phrases import rows_in_words, span_in_words
+
+_ONLY_NAMING = ("Attribute", "Name", "arg")
+
+
+@dataclass
+class Turn:
+    row: Evidence
+    origin: Origin
+
+
+def where_it_went_wrong(leads: Leads, sightings: Sightings, sources: list[Source]) -> Turn | None:
+    spreads = sightings.spreads
+    link, given = _first_with_offenders(leads, spreads)
+    is_of_gaps = leads.is_about_nan or any(spreads[inner.spot].missing for inner in given)
+    if is_of_gaps and (gap := _first_gap(spreads, given or leads.chain * (not leads.is_about_nan))):
+        return _turn(gap[0], sources, _gaps_in_words(spreads[gap[0]], gap[1]))
+    if link is None or not given:
+        return None
+    before, after = (spreads[found.spot] for found in (given[0], link))
+    text = say(
+        "It is given {before}, and gives {after}.",
+        before=span_in_words(before.low, before.high),
+        after=span_in_words(after.low, after.high),
+    )
+    return _turn(link.spot, sources, text) if before.low <= before.high else None
+
+
+def _first_with_offenders(leads: Leads, spreads: dict[Spot, Spread]) -> tuple[Link | None, list[Link]]:
+    """Back from the failure for as long as all are there. With the nearest measured steps before that."""
+    chain, offenders = leads.chain, set(leads.offenders)
+
+    def measured_before(at: int) -> list[int]:
+        inner = [number for number, link in enumerate(chain) if link.later == at]
+        return [
+            found
+            for number in inner
+            for found in ([number] if chain[number].spot in spreads else measured_before(number))
+        ]
+
+    found, given = None, measured_before(-1)
+    while holding := [at for at in given if offenders and spreads[chain[at].spot].offenders == offenders]:
+        found, given = chain[holding[0]], measured_before(holding[0])
+    return (found, [chain[at] for at in given]) if found and found.spot.kind not in _ONLY_NAMING else (None, [])
+
+
+def _first_gap(spreads: dict[Spot, Spread], among: list[Link]) -> tuple[Spot, str] | None:
+    """The column whose missing values get as far as the failing value, or as a tensor, and where it first has them."""
+    gaps = sorted((spot for spot in spreads if spreads[spot].missing), key=lambda spot: spreads[spot].moment)
+    ends = [link.spot for link in among if link.spot in gaps] or [spot for spot in gaps if spreads[spot].is_tensor]
+    if not ends:
+        return None
+    tables = [spot for spot in gaps[: gaps.index(ends[0]) + 1] if "" not in spreads[spot].missing]
+    column = next(iter(spreads[tables[-1]].missing)) if tables else ""
+    made = (spot for spot in gaps if column in spreads[spot].missing and spot.kind not in _ONLY_NAMING)
+    return next(((spot, column) for spot in made), None)
+
+
+def _gaps_in_words(spread: Spread, column: str) -> str:
+    count, rows = spread.missing[column]
+    if not column:
+        return say("It is the first to give NaN, in {count} places.", count=count)
+    where = rows_in_words([*rows, *[None] * (count - len(rows))])  # only the first few are written out
+    return say(
+        "It is the first to give missing values (NaN) in the column `{column}`: {rows}.",
+        column=shorten(column, 40),
+        rows=where,
+    )
+
+
+def _turn(spot: Spot, sources: list[Source], text: str) -> Turn | None:
+    source = next((source for source in reversed(sources) if unit_of(source) == spot.unit), None)
+    node: ast.AST | None = source.node_at(spot.span) if source else None
+    if source is None or node is None:
+        return None
+    place = say("{place} line {line}", place=source.name, line=spot.span[0])
+    step = say("`{code}` in {place}.", code=shorten(source.segment(node), 80), place=place)
+    return Turn(Evidence(say("Went wrong"), sentences(step, text)), source.origin(node))

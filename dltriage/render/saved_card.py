@@ -1,0 +1,43 @@
+"""A card is saved with the notebook, so it must not carry a secret there from a module, a file or an edited cell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from dltriage.report import Report
+
+# The entries that hold code or prose. Paths, ids and digests have to stay as they are.
+_CODE = frozenset("added after before removed source".split())
+_TEXTS = _CODE | frozenset(
+    "advice assumption explanation headline message name notes question rows ruled_out title traceback value "
+    "verification".split()
+)
+# The scanner takes longer than all the rest of a card, and most cards have nothing for it to look at.
+_HINT = re.compile(
+    r"(?i)pass|pwd?\b|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
+    r"(?=[a-z]*\d)[a-z\d]{16}"
+)
+
+
+def without_secrets(report: Report) -> Report:
+    """The report itself if it has none."""
+    data = report.to_dict()
+    found: dict[bool, list[str]] = {True: [], False: []}
+    _changed(data, "", lambda key, text: found[key in _CODE].append(text) or text)  # type: ignore[func-returns-value]
+    if not any(_HINT.search(text) for texts in found.values() for text in texts):
+        return report
+    from dltriage.render.privacy import masked, secrets_for
+
+    secrets = secrets_for(found[True], found[False], doubts=False)
+    cleaned = _changed(data, "", lambda _, text: masked(text, secrets))
+    return report if cleaned == data else Report.from_dict(cleaned)
+
+
+def _changed(data: Any, key: str, change: Callable[[str, str], str]) -> Any:
+    if isinstance(data, dict):
+        return {name: _changed(part, name, change) for name, part in data.items()}
+    if isinstance(data, list):
+        return [_changed(part, key, change) for part in data]
+    return change(key, data) if isinstance(data, str) and key in _TEXTS else data

@@ -1,0 +1,138 @@
+"""Replay the failure from its source, and note what each of the user's expressions gave on the way."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import importlib.machinery
+import itertools
+import os
+from collections import Counter
+from typing import Any, TypeVar
+
+from dltriage.causes.repairs.leads import Sightings
+from dltriage.history.source import Source, file_source, is_user_file
+from dltriage.history.spots import Spot, spot_of, unit_of
+from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.spread import spread_of
+from dltriage.probes.summary import parameters_of, summary_of
+from dltriage.probes.tensors import is_tensor
+from dltriage.rerun.child.fitting import forms_that_fit, operands_of
+from dltriage.rerun.child.progress import Progress
+from dltriage.rerun.child.replay import PlainReplay
+from dltriage.rerun.job import Action, Job, Result
+from dltriage.rerun.protection.wrapping import wrap
+
+T = TypeVar("T")
+MOST_LOOKS = 8  # at one expression. A tensor is looked at each time, as the last batch may be the odd one.
+MOST_MEASURES = 2000
+_NAME = "__dltriage_saw__"
+
+
+class SightingReplay(PlainReplay):
+    def __init__(self, job: Job, data: str, progress: Progress) -> None:
+        super().__init__(job, data, progress)
+        self._found, self._spots, self._counts = Sightings(), list[Spot](), Counter[int]()
+        assert job.sights is not None
+        self._leads, self._moments = job.sights, itertools.count()
+        self._columns = {link.spot: link.column for link in job.sights.chain}
+        self._site: tuple[Source, ast.AST] | None = None
+        self._operands: dict[Spot, Any] = {}  # of the failing expression, with their last values
+        self.interpreter.rewrite = lambda tree, at: self._rewritten(tree, job.history.executions[at].source)
+        setattr(builtins, _NAME, self._saw)
+        wrap(importlib.machinery.SourceFileLoader, "get_code", self._module_code)
+
+    def run(self) -> Result:
+        result = super().run()
+        result.sightings = self._found
+        return result
+
+    def _judge(self, action: Action, error: BaseException) -> Result:
+        result = super()._judge(action, error)
+        self.progress.stop_counting()
+        if self._site and action is self.job.actions[-1]:
+            source, node = self._site
+            values = [self._operands[spot_of(source, part)] for part in operands_of(node)]
+            self._found.fitting = forms_that_fit(node, values, self._is_computed)
+        return result
+
+    def _rewritten(self, tree: ast.Module, source: Source) -> ast.Module:
+        site = self._leads.site
+        if site and self._site is None and site.unit == unit_of(source) and (node := source.node_at(site.span)):
+            self._site = source, node
+            self._operands = {spot_of(source, part): UNKNOWN for part in operands_of(node)}
+        return ast.fix_missing_locations(_Wrapper(source, self._spots).visit(tree))  # type: ignore[no-any-return]
+
+    def _module_code(self, original: Any, loader: Any, name: str) -> Any:
+        source = file_source(path) if is_user_file(path := os.path.abspath(loader.path)) else None
+        if source is None or not source.tree.body:
+            return original(loader, name)
+        self._found.modules[path] = source
+        return compile(self._rewritten(ast.parse(source.text), source), loader.path, "exec", dont_inherit=True)
+
+    def _saw(self, number: int, value: T, is_callee: bool = False) -> T:
+        self._counts[number] += 1
+        spot, count = self._spots[number], self._counts[number]
+        if spot in self._operands:
+            self._operands[spot] = value
+        try:
+            if count <= MOST_LOOKS or is_tensor(value):
+                self._found.summaries[spot] = summary_of(value, self._is_computed)
+            if is_callee and count == 1:
+                self._found.parameters[spot] = parameters_of(value)
+            if count <= MOST_MEASURES and (spot in self._columns or self._leads.is_about_nan):
+                self._measure(spot, value)
+        except Exception:  # that a value cannot be read must not pass for an error of the user's code
+            if os.environ.get("DLTRIAGE_DEBUG"):
+                raise
+        return value
+
+    def _is_computed(self, tensor: Any) -> bool:
+        return self.job.failure.framework == "torch" and self.watch.is_made_up(tensor)
+
+    def _measure(self, spot: Spot, value: Any) -> None:
+        is_made_up = self.watch.scan and is_tensor(value) and self._is_computed(value)
+        if not is_made_up and (found := spread_of(value, self._columns.get(spot), self._leads.offenders)):
+            found.moment = next(self._moments)
+            self._found.spreads.setdefault(spot, found).add(found)
+
+
+class _Wrapper(ast.NodeTransformer):
+    def __init__(self, source: Source, spots: list[Spot]) -> None:
+        self._source, self._spots = source, spots
+        self._callees: set[ast.AST] = set()
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, (ast.arg, ast.pattern, ast.Constant)):
+            return node
+        if isinstance(node, ast.AnnAssign):  # its annotation may be kept as text
+            node.value = node.value and self.visit(node.value)
+            return node
+        self._callees |= {node.func} if isinstance(node, ast.Call) else set()
+        self.generic_visit(node)
+        if isinstance(node, (ast.For, ast.FunctionDef)):
+            self._look_at_what_it_binds(node)
+        is_read = isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        parts = (node, *getattr(node, "elts", ()))
+        if not is_read or isinstance(node, (ast.Starred, ast.FormattedValue, ast.JoinedStr)):
+            return node
+        if any(isinstance(part, ast.Slice) for part in parts):
+            return node
+        return self._look(node, node)
+
+    def _look(self, at: ast.AST, value: Any) -> ast.Call:
+        self._spots.append(spot_of(self._source, at))
+        given = [ast.Constant(len(self._spots) - 1), value, ast.Constant(at in self._callees)]
+        return ast.copy_location(ast.Call(ast.Name(_NAME, ast.Load()), given, []), at)
+
+    def _look_at_what_it_binds(self, node: ast.For | ast.FunctionDef) -> None:
+        """One that is never read may be the very one that was meant."""
+        bound: list[tuple[ast.AST, str]]
+        if isinstance(node, ast.For):
+            names = (part for part in ast.walk(node.target) if isinstance(part, ast.Name))
+            bound = [(name, name.id) for name in names if isinstance(name.ctx, ast.Store)]
+        else:
+            bound = [(part, part.arg) for part in (*node.args.args, *node.args.kwonlyargs)]
+        after_docstring = int(isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None)
+        looks = [ast.Expr(self._look(at, ast.Name(name, ast.Load()))) for at, name in bound]
+        node.body[after_docstring:after_docstring] = looks

@@ -1,0 +1,200 @@
+"""A slip that no rule knows is repaired by experiment, and only where something speaks for the repair."""
+
+import pytest
+
+from tests.support.notebook import IMPORTS, evidence
+
+pytestmark = pytest.mark.kernel
+DATA = "torch.manual_seed(0)\nx, y = torch.randn(12, 6), torch.tensor([0, 1, 2] * 4)"
+STEP = "F.cross_entropy(net(x), y).backward()"
+TWO_HEADS = """
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.body, self.middle, self.head = nn.Linear(6, 8), nn.Linear(8, 5), nn.Linear(5, 3)
+    def forward(self, x):
+        first = self.body(x).relu()
+        second = self.middle(first).relu()
+        return self.head(first)
+net = Net()"""
+SLIPS = {
+    "another variable": ([TWO_HEADS, STEP], "self.head(second)"),
+    "arguments in the other order": (
+        [
+            "net = nn.Linear(6, 3)\nhidden = torch.zeros(12, 3, dtype=torch.bool)",
+            "F.cross_entropy(net(x).masked_fill(-9.0, hidden), y).backward()",
+        ],
+        "masked_fill(hidden, -9.0)",
+    ),
+    "a function that nothing uses": (
+        [
+            "class Row:\n    def __init__(self, at): self.at = at\n"
+            "def gather(rows):\n    return x[[row.at for row in rows]], y[[row.at for row in rows]]",
+            "net, loader = nn.Linear(6, 3), DataLoader([Row(at) for at in range(12)], batch_size=4)",
+            "for inputs, labels in loader:\n    F.cross_entropy(net(inputs), labels).backward()",
+        ],
+        "batch_size=4, collate_fn=gather)",
+    ),
+    "a result that is thrown away": (
+        ["net = nn.Linear(3, 3)", "x.view(12, 2, 3).mean(1)\nF.cross_entropy(net(x), y).backward()"],
+        "x = x.view(12, 2, 3).mean(1)",
+    ),
+    "the index that the other operand has": (
+        [
+            "net, rows = nn.Linear(6, 3), torch.tensor([9, 0, 4, 11, 2, 7, 3, 8])",
+            "F.cross_entropy(net(x)[rows], y).backward()",
+        ],
+        "y[rows]",
+    ),
+    "a lookalike": (
+        ["parts = []\nfor row in x:\n    parts.extend(row)", "data = TensorDataset(torch.stack(parts), y)"],
+        "parts.append(row)",
+    ),
+    "a dict that is not unpacked": (
+        ["net, batch = nn.Linear(6, 3), {'input': x}", "F.cross_entropy(net(batch), y).backward()"],
+        "net(**batch)",
+    ),
+    "a count of a comparison": (["net = nn.Linear(6, 3)", "right = (net(x).argmax(1) == y).item()"], "y).sum().item()"),
+    "a switch that the other call has": (
+        [
+            "from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence\n"
+            "rnn, head = nn.GRU(1, 5), nn.Linear(5, 3)",
+            "packed = pack_padded_sequence(x[..., None], [6] * 12, batch_first=True)\n"
+            "states, _ = pad_packed_sequence(rnn(packed)[0])\n"
+            "F.cross_entropy(head(states[:, -1]), y).backward()",
+        ],
+        "[0], batch_first=True)",
+    ),
+}
+
+
+def patched_text(finding):
+    return "\n".join(edit["after"] for edit in finding["patches"][0]["edits"])
+
+
+def findings_after(kernel, *cells):
+    kernel.cells(DATA, *cells[:-1])
+    assert kernel.run(cells[-1]).error
+    assert kernel.report()["suggested_rerun"] == "cpu"
+    return kernel.rerun()["findings"]
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_a_slip_is_repaired_at_its_line(kernel, slip):
+    cells, repaired = SLIPS[slip]
+    [finding, *_] = findings_after(kernel, *cells)
+    assert repaired in patched_text(finding)
+    assert (finding["patches"][0]["verdict"], finding["confidence"]) == ("mends", "likely")
+    assert finding["origins"][0]["source"] not in patched_text(finding).split("\n")
+
+
+def test_a_layer_is_not_resized_to_fit_its_own_swapped_sizes(kernel):
+    [finding, *_] = findings_after(kernel, "net = nn.Sequential(nn.Linear(6, 8), nn.Linear(3, 8))", STEP)
+    assert "nn.Linear(8, 3)" in patched_text(finding)
+
+
+def patches_in(findings):
+    return [patch["title"] for finding in findings for patch in finding["patches"]]
+
+
+def test_data_is_not_thrown_away_to_make_it_fit(kernel):
+    masks = "scores, keep = torch.randn(3, 5, 5), torch.rand(4, 5) > 0.5"
+    assert patches_in(findings_after(kernel, masks, "hidden = scores.masked_fill(keep, 0)")) == []
+
+
+def test_a_size_of_the_data_is_pointed_at_and_not_changed(kernel):
+    cells = ["width = 4", "other = 1", "part = x[:, :width] * other", "joined = torch.stack([x, part])"]
+    [finding, *_] = findings = findings_after(kernel, *cells)
+    assert (patches_in(findings), "width = 4" in [line["source"] for line in finding["origins"][:3]]) == ([], True)
+
+
+def test_values_are_not_jumbled_back_into_range(kernel):
+    lookups = "users, items = nn.Embedding(3, 2), nn.Embedding(40, 2)\nfew, many = y.clone(), y * 2"
+    kernel.cells(DATA, lookups)
+    assert kernel.run("(users(many) * items(few) * items(many) * users(few)).sum().backward()").error
+    assert "repair-found" not in [finding["rule"] for finding in kernel.rerun()["findings"]]
+
+
+def test_the_search_works_without_fork(bare_kernel):
+    bare_kernel.cells("import os\ndel os.fork", "%load_ext dltriage", IMPORTS)
+    assert "self.head(second)" in patched_text(findings_after(bare_kernel, TWO_HEADS, STEP)[0])
+
+
+def test_a_slip_in_a_module_is_repaired_and_the_file_is_left_alone(kernel):
+    (module := kernel.folder / "nets.py").write_text(text := f"from torch import nn{TWO_HEADS}\n")
+    [edit] = findings_after(kernel, "from nets import net", STEP)[0]["patches"][0]["edits"]
+    assert (edit["difference"]["hunks"][0]["added"], module.read_text()) == (["        return self.head(second)"], text)
+
+
+def test_the_column_and_row_of_a_nan_are_named(kernel):
+    rows = ["age,tenure", *(f"{at},{'' if at == 7 else at % 3}" for at in range(12))]
+    (kernel.folder / "members.csv").write_text("\n".join(rows))
+    cells = [
+        "import pandas as pd\nfrom sklearn.metrics import roc_auc_score\ntable = pd.read_csv('members.csv')",
+        "net, inputs = nn.Linear(2, 1), torch.tensor((table / 10).values).float()",
+        "roc_auc_score(y % 2, net(inputs).detach().numpy())",
+    ]
+    told = evidence(findings_after(kernel, *cells)[0], "Went wrong")
+    assert told.startswith("`pd.read_csv('members.csv')`")
+    assert told.endswith("in the column `tenure`: row 7.")
+
+
+def test_the_step_that_made_a_label_is_named(kernel):
+    steps = [
+        "grades = y.numpy()",
+        "summed = np.diff(grades, prepend=0) * np.arange(12)",
+        "labels = torch.tensor(summed)",
+    ]
+    kernel.cells(DATA, *steps)
+    assert kernel.run("F.cross_entropy(nn.Linear(6, 3)(x), labels)").error
+    told = evidence(kernel.rerun()["findings"][0], "Went wrong")
+    assert told.startswith("`np.diff(grades, prepend=0) * np.arange(12)`")
+    assert told.endswith("and gives -18 to 11.")
+
+
+def test_edits_that_train_alike_count_as_one(kernel):
+    step = "F.cross_entropy(net(torch.stack([x[:, 0], x.std()], 1)), y)"
+    [finding, *_] = findings_after(kernel, "net = nn.Linear(2, 3)", step)
+    assert ("x.std(dim=1)" in patched_text(finding), len(finding["patches"])) == (True, 1)
+
+
+def run_then_edit(kernel, before, after):
+    cells = {"data": DATA, "model": before, "step": STEP}
+    for name, cell in (*cells.items(), ("model", after)):
+        assert not kernel.run(cell, cell_id=name).error
+    assert kernel.run(STEP, cell_id="step").error
+    return kernel.report()
+
+
+def test_the_edit_that_broke_a_cell_is_named_and_can_be_undone(kernel):
+    before = "head = nn.Linear(6, 3)\nnet = lambda x: head(x)"
+    report = run_then_edit(kernel, before, f"{before}.T[:2]")
+    assert "became `net = lambda x: head(x).T[:2]`" in evidence(report["findings"][0], "Edited")
+    [finding, *_] = kernel.rerun()["findings"]
+    assert (patched_text(finding), finding["patches"][0]["verdict"]) == (before, "mends")
+
+
+def test_an_edit_of_a_size_is_completed_before_it_is_undone(kernel):
+    layers = "net = nn.Sequential(\n    nn.Linear(6, {}),\n    nn.Linear({}, 3),\n)"
+    run_then_edit(kernel, layers.format(8, 8), layers.format(16, 8))
+    assert patched_text(kernel.rerun()["findings"][0]) == layers.format(16, 16)
+
+
+def test_a_string_that_the_edit_took_out_does_not_come_back_on_the_card(kernel):
+    before = "net, login = nn.Linear(6, 3), 'Quillson/Turtle'"
+    first = run_then_edit(kernel, before, "net, login = nn.Linear(6, 3).double(), None")
+    assert "was changed" in evidence(first["findings"][0], "Edited")
+    assert "Quillson" not in str([first, kernel.rerun()])
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "torch.optim.lr_scheduler.OneCycleLR(torch.optim.SGD(nn.Linear(1, 1).parameters()), 0.1, epochs=2)",
+        "nn.utils.rnn.pad_sequence([])",
+        "torch.optim.lr_scheduler.StepLR(1, None)",
+    ],
+)
+def test_any_error_from_within_a_library_gets_a_card(kernel, cell):
+    assert kernel.run(cell).error
+    assert kernel.report()["findings"][0]["origins"][0]["source"] == cell

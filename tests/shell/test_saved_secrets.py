@@ -1,0 +1,44 @@
+"""A card is saved with the notebook, and carries no secret into it."""
+
+import json
+
+import pytest
+
+from dltriage import Report
+from dltriage.edits.files import write_edits
+from tests.support.kernel import REPORT
+
+pytestmark = pytest.mark.kernel
+SECRET = "Tr0ub4dor3x"
+LOSS = "F.cross_entropy(torch.ones(12, 3), labels)"
+FETCH = "def fetch(*args, **kwargs): return [1, 2, 3] * 4"
+
+
+def saved_card(kernel, *cells):
+    kernel.cells(*cells)
+    [card] = kernel.run(LOSS).cards
+    assert SECRET not in json.dumps(card)
+    return card[REPORT]
+
+
+def test_the_value_of_a_text_is_not_quoted(kernel):
+    (kernel.folder / "login").write_text(SECRET)
+    query = "from unittest.mock import Mock\nquery = Mock(return_value=[1, 2, 3] * 4)"
+    card = saved_card(kernel, query, "word = open('login').read()", "labels = torch.tensor(query('x=' + word))")
+    assert "a text of 11 characters" in json.dumps(card)
+
+
+def test_a_modules_secret_is_left_out_and_its_line_can_still_be_patched(kernel):
+    module = kernel.folder / "store.py"
+    module.write_text(f"import torch\n{FETCH}\nlabels = torch.tensor(fetch(password='{SECRET}'))\n")
+    patch = Report.from_dict(saved_card(kernel, "from store import labels")).findings[0].patches[0]
+    write_edits(patch.edits, str(kernel.folder))
+    assert module.read_text().endswith(f"fetch(password='{SECRET}')) - 1\n")
+    write_edits(patch.edits, str(kernel.folder), back=True)
+    assert module.read_text().endswith(f"fetch(password='{SECRET}'))\n")
+
+
+def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
+    card = saved_card(kernel, f"api_key = '{SECRET}'\nlabels = torch.tensor([1, 2, 3] * 4)")
+    assert card["findings"][0]["patches"][0]["edits"][0]["before"].startswith("api_key = '<removed>'")
+    assert SECRET in kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"]
