@@ -70,7 +70,9 @@ def _judge(failure: Failure, case: Case) -> Report:
         report.notes += _notes_on_outdated_files(failure)
         report.traceback, report.versions = failure.short_traceback(), versions_in_use()
     has_more_to_tell = any(is_hasty or choice.needs_trial or choice.proposal.lacks_evidence for choice in choices)
-    may_be_repaired = bool(ours) and ours[0].confidence != "confirmed" and not (ours[0].patches or case.has_telltale)
+    may_be_repaired = bool(ours) and ours[0].confidence != "confirmed" and not ours[0].patches
+    may_be_repaired &= not (case.has_telltale and ours[0].side == "upstream")  # a fresh process loses what went stale
+    may_be_repaired |= bool(ours and not ours[0].patches and case.memo.get("edits"))  # by undoing one
     if (has_more_to_tell or may_be_repaired) and failure.observer is None and failure.history.executions:
         report.suggested_rerun = case.rerun_device
     return report

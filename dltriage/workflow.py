@@ -96,7 +96,8 @@ class Investigation:
                 budget = min(limits.seconds, max(LEAST_VERIFY_SECONDS, TRIAL_RUNS * self.report.reruns[-1].seconds))
                 offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
                 self._try_all(offered, trials := self._trials(replace(limits, seconds=budget), progress))
-                self._search_for_a_repair(trials, limits, progress, show)
+                is_refuted = any(patch.verdict == "fails" for _, patch in offered[:1])
+                self._search_for_a_repair(trials, is_refuted, limits, progress, show)
         except KeyboardInterrupt:
             pass
         finally:
@@ -236,11 +237,14 @@ class Investigation:
             self.report.findings = after_trials(self.report.findings, questioned)
 
     def _search_for_a_repair(
-        self, trials: Trials, limits: Limits, progress: Progress, show: Callable[[], None]
+        self, trials: Trials, is_refuted: bool, limits: Limits, progress: Progress, show: Callable[[], None]
     ) -> None:
+        """`is_refuted` says that the patch for the leading cause has failed."""
         findings, runs, leads = self.report.findings, trials.runs, trials.runs.runner.leads
-        bar = leads and bar_after(findings, leads.topic == "values" or leads.is_about_nan, leads.has_telltale)
-        if not leads or not bar:
+        if leads is None:
+            return
+        is_of_values = leads.topic == "values" or leads.is_about_nan
+        if not (bar := bar_after(findings, is_of_values, leads.has_telltale and not is_refuted)):
             return
         show()
         runs.limits, runs.deadline, runs.progress = limits, time.monotonic() + limits.seconds, progress

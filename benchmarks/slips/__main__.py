@@ -91,6 +91,10 @@ def first_crash(candidates, notebooks):
 def make(args, notebooks, pool):
     """Each notebook and kind gets one chance, so that no kind crowds out the others."""
     chance, made = random.Random(args.seed), []
+    for name, outcome in zip(list(notebooks), pool.map(outcome_of, map(tuple, list(notebooks.values()))), strict=True):
+        if "error" in outcome:
+            print(f"{name} is left out, as it fails without a slip: {outcome['error']}")
+            del notebooks[name]
     found = [list(slips_of(name, cells, kind)) for name, cells in notebooks.items() for kind in KINDS]
     groups = [chance.sample(slips, min(TRIES, len(slips))) for slips in found if slips]
     chance.shuffle(groups)

@@ -11,9 +11,10 @@ from dltriage.cli.streams import print_result, write_result
 from dltriage.edits.diffs import Diff, unified_diff
 from dltriage.messages import say
 from dltriage.render.card import one_line, printable
+from dltriage.render.privacy import masked, secrets_for
 from dltriage.render.saved_card import without_secrets
 from dltriage.render.text import render_for_terminal
-from dltriage.report import Edit, Origin, Report
+from dltriage.report import MARK, Edit, Origin, Report
 
 
 def print_report(report: Report | None, as_json: bool) -> None:
@@ -35,7 +36,11 @@ def card_text(report: Report) -> str:
 
 
 def first_diff(report: Report) -> Diff | None:
-    return unified_diff(report._patches[0].edits) if report._patches else None
+    """With fewer of the lines around a change, if one of those holds a secret: it may well go to a log."""
+    edits = report._patches[0].edits if report._patches else []
+    diffs = [diff for context in (3, 2, 1, 0) if (diff := unified_diff(edits, context))]
+    secrets = secrets_for((edit.before or "" for edit in edits), [], doubts=False) if diffs else ()
+    return min(diffs, key=lambda diff: masked(diff.text, secrets).count(MARK), default=None)
 
 
 def is_printed_exactly(diff: Diff, as_json: bool) -> bool:

@@ -15,7 +15,7 @@ _NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGUSR1", "SIGUSR2", "SIGQUIT", "SIGXC
 @contextlib.contextmanager
 def passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
     """Ctrl+C and schedulers signal every process of the job. An idle shell beside the script tells, by dying of it."""
-    bystanders = [_bystander()] if os.name == "posix" else []
+    bystanders: list[subprocess.Popen[bytes]] = []
 
     def pass_on(sent: int, _: object) -> None:
         if not bystanders:
@@ -28,9 +28,12 @@ def passing_signals_to(process: subprocess.Popen[bytes]) -> Iterator[None]:
             bystanders.append(_bystander())
 
     numbers = [number for name in _NAMES if (number := getattr(signal, name, None))]
-    before = {number: signal.getsignal(number) for number in numbers if signal.getsignal(number) != signal.SIG_IGN}
+    before = {
+        number: signal.getsignal(number) for number in numbers
+    }  # the script may heed one that we inherited as ignored
     for number in before:
         signal.signal(number, pass_on)
+    bystanders += [_bystander()] if os.name == "posix" else []
     try:
         yield
     finally:

@@ -20,7 +20,7 @@ class Diff:
     text: str  # for reading: decoded, and without the files' line endings
 
 
-def unified_diff(edits: list[Edit]) -> Diff | None:
+def unified_diff(edits: list[Edit], context: int = 3) -> Diff | None:
     """None unless all are edits of files whose text is known. The files must not have their edits yet."""
     sides = [found for edit in edits if edit.path and (found := _old_and_new(edit))]
     if not edits or len(sides) < len(edits):
@@ -33,7 +33,7 @@ def unified_diff(edits: list[Edit]) -> Diff | None:
     for path, (old, new, encoding) in zip(paths, sides, strict=True):
         name = (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
         head = f"--- {_as_git_writes(f'a/{name}')}\n+++ {_as_git_writes(f'b/{name}')}\n"
-        lines = list(difflib.diff_bytes(difflib.unified_diff, _lines(old), _lines(new)))[2:]
+        lines = list(difflib.diff_bytes(difflib.unified_diff, _lines(old), _lines(new), n=context))[2:]
         content += os.fsencode(head) + b"".join(lines)
         text += head + b"".join(lines).decode(encoding, "replace").replace("\r\n", "\n")
     return Diff(str(folder), content, text)

@@ -122,7 +122,8 @@ class Draft:
         return [self._switch(), folder, *map(kept_in_the_folder, files), self._seeds(), *map(kept_in_the_folder, code)]
 
     def _data_cell(self, file: DataFile) -> str:
-        return file.with_phrases(self._shown).with_strings(self._shown if _is_short_text(file) else self.cleaned).cell
+        shown = self._shown if _is_short_text(file) else self.cleaned
+        return file.with_phrases(self._shown).with_strings(lambda text: shown(self.paths.brought_inside(text))).cell
 
     def _stand_in_cell(self, found: StandIn) -> str:
         if found.model:

@@ -31,6 +31,7 @@ from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
 from dltriage.render.card import device_in_words
 from dltriage.render.privacy import scrubbed, secrets_for
+from dltriage.render.secret_forms import suspects_in_text
 from dltriage.report import MARK, Report
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits, Runner
@@ -210,6 +211,9 @@ def _draft(runner: Runner, pieces: list[Piece]) -> Draft:
     pieces, code = [*settings, *pieces], [*(piece.text for piece in settings), *code]
     cells = [execution.source.text for execution in runner.history.executions]
     secrets = secrets_for([*cells, *code], [(runner.error or runner.failure.error).message], doubts=False)
+    # A variable may hold a whole document of settings, with keys under any name.
+    documents = (value for name in variables_read_by(code) if '"' in (value := os.environ[name]))
+    secrets |= {secret for text in documents for secret in suspects_in_text(text)}
     framework, waits = runner.failure.framework, runner.failure.is_device_assert
     return Draft(
         pieces, Paths(code), framework, waits, files_at_failure=runner.files, secrets=secrets, muted=senders_in(code)

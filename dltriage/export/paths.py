@@ -6,6 +6,7 @@ import ast
 import os
 import posixpath
 import re
+from pathlib import Path
 
 from dltriage.export.folder import CACHES
 from dltriage.history import syntax
@@ -41,6 +42,14 @@ class Paths:
 
     def moved(self, text: str) -> str:
         return self._moved.get(text, text)
+
+    def brought_inside(self, value: str) -> str:
+        """A value of the data that names a place of the user's, which the code would read from or write to."""
+        if not (_OUTSIDE.match(value) and _may_be_path(value)) or value.startswith(_SYSTEM):
+            return value
+        folder = os.path.dirname(real := _real(value))
+        is_there = os.path.isdir(folder) and folder != os.path.dirname(folder)
+        return (self.place_of(real) or f"data{Path(real).as_posix().rpartition(':')[2]}") if is_there else value
 
     def rewritten(self, code: str) -> str:
         for text, moved in self._moved.items():

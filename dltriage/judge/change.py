@@ -98,6 +98,15 @@ class Change:
         added = _leaves([found.outer]) - _leaves([found.inner])
         return any(map(self.is_work, added)) and self._writes_no_value(added)
 
+    def is_as_its_neighbour(self, found: Wrapping) -> bool:
+        """Whether it adds only an index by a variable, which its statement already applied to another value."""
+        outer, source = found.outer, self.after[found.unit]
+        if not isinstance(outer, ast.Subscript) or not isinstance(outer.slice, ast.Name):
+            return False
+        new = {wrapping.outer for wrapping in self.wrappings}
+        others = (node for node in ast.walk(source.statement_of(outer)) if isinstance(node, ast.Subscript))
+        return any(node not in new and read_name(node.slice) == outer.slice.id for node in others)
+
     @functools.cached_property
     def only_rewires(self) -> bool:
         """Whether the edit only changes what goes where: the order of arguments, a key, a path or a variable."""

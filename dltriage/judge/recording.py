@@ -142,6 +142,7 @@ class Conversion:
 
     code: str
     is_users_own: bool  # what it is wrapped in is a function or a table that the user had defined
+    is_as_its_neighbour: bool  # it takes the index with which the same statement already read something else
     seen: list[tuple[Fields, Fields]] = field(default_factory=list)
 
 

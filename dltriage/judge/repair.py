@@ -13,7 +13,7 @@ MOST_LINES = 4
 IT_WORKED = 0.0
 MARGIN = 0.35  # by which the answer has to beat a repair that trains otherwise
 NEARLY = 0.6  # within which the place decides
-DEAREST_RIVAL = 2.1  # of a patch that mends
+DEAREST_RIVAL = 2.1  # of a patch that mends, and the dearest guess that may lead
 DEAREST = 3.0  # a dearer repair that gets past the failure mostly does so by chance
 
 
@@ -109,7 +109,7 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
         side="upstream",
         ruled_out=leader.ruled_out,
     )
-    if findings and best.is_guess and rivals:
+    if findings and best.is_guess and (rivals or best.cost > DEAREST_RIVAL):
         question = leader.question or say("Is that what you meant?")
         first = replace(pointing_at(leader, places), question=question)
         return [first, replace(found, confidence="possible", evidence=[]), *findings[1:2] * bool(findings[-1].patches)]

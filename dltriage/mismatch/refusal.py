@@ -125,7 +125,9 @@ def _calls_the_framework(mismatch: CallMismatch) -> bool:
 def speaks_of_tensors(mismatch: CallMismatch) -> bool:
     error = mismatch.failure.error
     is_torchs = error.type in ("RuntimeError", "NotImplementedError")
-    return is_torchs and any(word in error.message.lower() for word in ("tensor", "shape", "dim"))
+    return "'Tensor'" in error.message or (
+        is_torchs and any(word in error.message.lower() for word in ("tensor", "shape", "dim", "dtype"))
+    )
 
 
 def arrays_given(mismatch: CallMismatch) -> list[Operand]:

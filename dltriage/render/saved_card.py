@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from dltriage.report import Report
+from dltriage.report import MARK, Report
 
 # The entries that hold code or prose. Paths, ids and digests have to stay as they are.
 _CODE = frozenset("added after before removed source".split())
@@ -17,7 +17,7 @@ _TEXTS = _CODE | frozenset(
 # The scanner takes longer than all the rest of a card, and most cards have nothing for it to look at.
 _HINT = re.compile(
     r"(?i)pass|pwd?\b|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
-    r"(?=[a-z]*\d)[a-z\d]{16}"
+    r"ftp|smtp|imap|zip |rar |7z|\bsk\b|(?=[a-z]*\d)[a-z\d]{16}"
 )
 
 
@@ -32,7 +32,20 @@ def without_secrets(report: Report) -> Report:
 
     secrets = secrets_for(found[True], found[False], doubts=False)
     cleaned = _changed(data, "", lambda _, text: masked(text, secrets))
+    for whole, stored in zip(_edits_in(data), _edits_in(cleaned), strict=True):
+        if whole.get("after") and _taken_out(whole, stored, "after") != _taken_out(whole, stored, "before"):
+            stored["after"] = whole["after"]  # the user's own edit of a secret, which their cell does not hold yet
     return report if cleaned == data else Report.from_dict(cleaned)
+
+
+def _edits_in(data: dict[str, Any]) -> list[dict[str, Any]]:
+    return [edit for finding in data["findings"] for patch in finding["patches"] for edit in patch["edits"]]
+
+
+def _taken_out(whole: dict[str, Any], stored: dict[str, Any], side: str) -> tuple[str, ...]:
+    """Apply puts them back in this order."""
+    found = re.fullmatch("(.+?)".join(map(re.escape, stored[side].split(MARK))), whole[side])
+    return found.groups() if found else ()
 
 
 def _changed(data: Any, key: str, change: Callable[[str, str], str]) -> Any:

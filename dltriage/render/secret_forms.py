@@ -23,11 +23,13 @@ _PLACES = [
         r"://[^\s/\"':@]{0,100}:(?!\d+/)([^\s\"']{1,300})@(?=[\w\[{])",
         r"(?i)\b(?:password|passphrase|secret|api key) (?:is|was) [\"']?(\w*[\d!@#$%^&*][^\s\"',]{1,300}|[A-Za-z]+\d)",
         r"://([^\s/\"':@]{16,300})[:@](?=[^\s/]{0,300}@|(?<=@))",
-        r"(?i)[?&][\w-]{0,30}(?:token|key|sig|signature|credential|auth)=([^\s&\"'`]+)",
+        r"(?i)[?&][\w-]{0,30}(?:token|key|sig|signature|credential|auth|code)=([^\s&\"'`]+)",
         r"(?<![\w/.:@-])\w{1,30}/([^\s/@\"']{4,100})@(?://)?[\w.-]{1,100}(?::\d+[/:]|/)\w",  # Oracle's
         r"\bcurl\b.{0,300}? (?:-u|--user) *[\"']?[^\s:]{1,100}:([^\s\"']+)",
         r"\b(?:mysql\w*(?= )[^\"'\n]{0,200}? -p|(?:sshpass|login)\b.{0,200}?(?<= )-p +)[\"']?([^\s\"']+)",
         r"(?i)(?<=[;\"'])(?:password|pwd)=(?!\{)([^;\"'\n]{1,200});",  # in a connection string it may have spaces
+        r"\b(?:(?:un)?zip\b.{0,200}? -P +|(?:7za?|(?:un)?rar)\b.{0,200}? -p)[\"']?([^\s\"']+)",
+        r"(?i)(?:password|secret|_token|identified by) +'([^'\s]{6,300})'",  # SQL's
         r"\b(?:wandb|swanlab) login +(?:--\w+ +)*([\w-]{8,})",
     )
 ]
@@ -49,7 +51,7 @@ _SURE_NAME = re.compile(
 _ABOUT_A_SECRET = re.compile(
     r"_(?:col|column|dir|env|field|file|header|label|len|length|name|path|prompt|type|ur[il]|var)s?$|^(?:has|is|use|n|num)_"
 )
-_DOUBTFUL_NAME = re.compile(r"(?:token|key|auth|(?:^|_)pass|(?:^|_)pin)\d*$")
+_DOUBTFUL_NAME = re.compile(r"(?:token|key|auth|(?:^|_)(?:pass|pin|sk))\d*$")
 _QUOTED = re.compile(r"""(?<=["'])[^\s"'`]{8,2000}(?=["'])""")
 _CUT_WORD = re.compile(r"(?<![\w+/-])[\w+/-]{8,2000}(?=…)|(?<=…)[\w+/-]{8,2000}", re.ASCII)
 
@@ -83,7 +85,9 @@ def is_secret(name: str, value: str, doubts: bool) -> bool:
     """With `doubts`, what only may be a secret counts too."""
     if is_secret_name(name):
         return any(map(str.isalnum, value)) and value.lower() not in ("none", "null", "true", "false", "str", "bytes")
-    is_odd = doubts and re.fullmatch(r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])[^\s_.<\[/]{7,}", value) is not None
+    is_odd = (doubts or _spelled(name).rpartition("_")[2] in ("pass", "sk")) and re.fullmatch(
+        r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])[^\s_.<\[/]{7,}", value
+    ) is not None
     is_odd &= not (name == "key" and re.fullmatch(r"[a-z]+\d{1,3}", value))  # such as a layer's
     return (is_odd or looks_random(value)) and may_be_secret_name(name)
 

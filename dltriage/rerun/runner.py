@@ -199,7 +199,7 @@ class Runner:
 
     def outdated_modules(self) -> list[str]:
         """The user's own whose files have changed, if the failing cell needs any module of theirs."""
-        edited = [path for path in self.files_edited_since() if path in self.history.modules.in_use()]
+        edited = [path for path, text in self.history.modules.in_use().items() if text_of(path) not in (text, None)]
         return edited if edited and self.planner().rests_on_users_modules() else []
 
     def run(self, plan: Plan, handover: Handover, limits: Limits, deadline: float, progress: Progress) -> Result:

@@ -217,6 +217,14 @@ export class Card {
   private async change(index: number, isBack: boolean): Promise<boolean> {
     const edits = this.patches[index] ?? [];
     const files = inFiles(edits);
+    const lost = inCells(edits).find(edit => {
+      const cell = cellOf(this.panel, edit, this.cell);
+      return isBack && cell && textFor(edit, 'before', textOf(cell)) === undefined;
+    });
+    if (lost) {
+      this.tell(this.say('stale', { place: nameOf(lost) }));
+      return false;
+    }
     if (!edits.length || this.state.job || this.refuses(index) || (files.length && !(await this.write(index, isBack)))) {
       return false;
     }

@@ -6,6 +6,8 @@ import { NotebookActions, NotebookPanel } from '@jupyterlab/notebook';
 import type { CellEdit, Origin, Place } from './report';
 
 const MARK = '<removed>';
+/** For Revert, until the page is closed. */
+const secretsBefore = new Map<string, string[]>();
 
 export function textOf(cell: Cell): string {
   return cell.model.sharedModel.getSource();
@@ -27,15 +29,20 @@ export function cellAt(panel: NotebookPanel, place: Place, fits: (text: string) 
  * the cell's own are put back.
  */
 export function textFor(edit: CellEdit, side: 'before' | 'after', text: string): string | undefined {
-  for (const known of [edit[side], edit.before, edit.after]) {
+  const secretsIn = (known: string) => {
     const parts = known.split(MARK).map(part => part.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
-    const secrets = parts.length === 1 ? (known === text ? [] : undefined) : new RegExp(`^${parts.join('(.+?)')}$`).exec(text)?.slice(1);
-    const wanted = edit[side].split(MARK);
-    if (secrets?.length === wanted.length - 1) {
-      return wanted.map((part, at) => part + (secrets[at] ?? '')).join('');
-    }
+    return parts.length === 1 ? (known === text ? [] : undefined) : new RegExp(`^${parts.join('(.+?)')}$`).exec(text)?.slice(1);
+  };
+  // An edit that changes a secret is stored whole, and may itself look like the text before it.
+  const isWhollyAfter = text === edit.after && !edit.after.includes(MARK);
+  const old = isWhollyAfter ? undefined : secretsIn(edit.before);
+  if (old?.length) {
+    secretsBefore.set(edit.before, old);
   }
-  return undefined;
+  const secrets = old ?? (secretsIn(edit.after) && (isWhollyAfter ? (secretsBefore.get(edit.before) ?? []) : secretsIn(edit.after)));
+  const wanted = edit[side].split(MARK);
+  const canFill = secrets && (wanted.length === 1 || secrets.length === wanted.length - 1);
+  return canFill ? wanted.map((part, at) => part + (at < wanted.length - 1 ? secrets[at] : '')).join('') : undefined;
 }
 
 /** A duplicated cell has a copy of the card, which still names the original. */

@@ -61,7 +61,7 @@ def test_a_new_card_works_while_its_kernel_is_still_busy(lab):
     lab.start(2)
     lab.show_card()
     expect(lab.cards.last).to_contain_text("The labels start at 1")
-    lab.button("Apply").last.click()
+    lab.button("Apply patch 1").last.click()
     expect(lab.status).to_contain_text("Waiting for the kernel")
     (lab.folder / "go").touch()
     expect(lab.status).to_contain_text("Patched")
@@ -187,3 +187,17 @@ def test_a_cells_secret_is_not_in_the_card_and_outlasts_apply_and_revert(lab):
     lab.button("Revert").click()
     expect(lab.button("Apply")).to_be_visible()
     assert lab.source(1) == secret + LABELS
+
+
+def test_an_edit_of_your_own_may_change_a_secret(lab):
+    old, new = (f"api_key = '{word}'\n" for word in ("Tr0ub4dor3x", "N3wS3cret9x"))
+    lab.run_new(f"{LOAD}\n%xmode Minimal", old + LABELS, CALL, f"%%dltriage judge\n# In [2]\n{new}{PATCHED}")
+    lab.show_card(cell=2)
+    lab.start(3)
+    lab.wait_for_output(3, "mends")
+    lab.button("Apply patch 1").last.click()
+    expect(lab.status).to_contain_text("Patched")
+    assert lab.source(1) == new + PATCHED
+    lab.button("Revert").last.click()
+    expect(lab.status).to_contain_text("Reverted")
+    assert lab.source(1) == old + LABELS

@@ -282,3 +282,19 @@ def test_the_script_gets_the_descriptors_that_its_shell_opened(tmp_path):
         file = script(tmp_path, f"import os\nos.write({metrics.fileno()}, b'0.9')")
         assert dltriage("run", file, pass_fds=[metrics.fileno()]).returncode == 0
     assert (tmp_path / "metrics").read_text() == "0.9"
+
+
+def test_a_diff_leaves_out_the_neighbouring_line_that_holds_a_secret(tmp_path):
+    lines = ["import torch", "PASSWORD = 'Tr0ub4dor-horse'", "SIZE = 3", "labels = torch.tensor([1, 2, 3] * 4)"]
+    file = script(tmp_path, "\n".join([*lines, "torch.nn.functional.cross_entropy(torch.ones(12, SIZE), labels)"]))
+    shown = dltriage("run", file, "--no-rerun").stdout
+    assert ("\n SIZE = 3\n-labels" in shown, "Tr0ub4dor" in shown) == (True, False)
+
+
+def test_a_signal_that_was_ignored_at_the_start_reaches_a_script_that_heeds_it(tmp_path):
+    text = "import signal, sys, time\nsignal.signal(2, lambda *_: sys.exit(7))\nprint(flush=True)\ntime.sleep(600)"
+    command = ["sh", "-c", 'trap "" INT; exec "$@"', "-", sys.executable, "-m", "dltriage", "run"]
+    with subprocess.Popen([*command, script(tmp_path, text)], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 7

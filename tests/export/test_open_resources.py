@@ -1,5 +1,6 @@
-"""An export leaves the kernel's locks and the user's shared memory as they are."""
+"""An export leaves the locks, shared memory, files and settings around the kernel as they are."""
 
+import json
 import sqlite3
 import uuid
 from contextlib import closing
@@ -7,7 +8,7 @@ from multiprocessing.shared_memory import SharedMemory
 
 import pytest
 
-from tests.support.repro import export, run_elsewhere
+from tests.support.repro import code_of, export, run_elsewhere
 
 pytestmark = pytest.mark.kernel
 LOSS = "F.cross_entropy(torch.ones(12, 3), labels)"
@@ -48,3 +49,23 @@ def test_the_exported_notebook_does_not_write_to_shared_memory(kernel):
     finally:
         block.close()
         block.unlink()
+
+
+def test_the_paths_in_a_table_lead_into_the_notebooks_own_folder(kernel):
+    rows = (f"{kernel.folder}/out/{at}.png,{at % 3 + 1}" for at in range(12))
+    (kernel.folder / "out").mkdir()
+    (kernel.folder / "rows.csv").write_text("\n".join(["path,stars", *rows]))
+    reading = "labels = torch.tensor([row.stars for row in pd.read_csv('rows.csv').itertuples() if row.path])"
+    kernel.cells("import pandas as pd", reading)
+    assert kernel.run(LOSS.replace("12", "len(labels)")).error
+    code = "\n".join(code_of(export(kernel)[1]))
+    assert ("out/" in code, str(kernel.folder) in code) == (True, False)
+
+
+def test_the_keys_in_a_variables_document_are_left_out(kernel):
+    settings = {"classes": 3, "db": {"pass": "Tr0ub4dor-horse"}, "comet": "Zq81kPx0Lm44aaBv7TgHy2WeR"}
+    kernel.value(f"__import__('os').environ.update(SETTINGS={json.dumps(settings)!r})")
+    kernel.cells("import json, os\nlabels = torch.arange(12) % json.loads(os.environ['SETTINGS'])['classes'] + 1")
+    assert kernel.run(LOSS).error
+    code = "\n".join(code_of(export(kernel)[1]))
+    assert ['"classes": 3' in code, "Tr0ub4dor" in code, "Zq81kPx0" in code] == [True, False, False]

@@ -23,6 +23,8 @@ FLOORS = {
     "batch = {'a': x, 'b': y}\nbatch['c']": ("`batch` is a `dict` (`a` and `b`), which does not allow `batch['c']`", 2),
     "batch = x, y\nbatch.to('cpu')": ("`batch` is a `tuple` ((8, 4), (8,))", 2),
     "torch.optim.Adam(nn.Linear(2, 2))": ("does not take `nn.Linear(2, 2)`, which is a `Linear`", 1),
+    "x.sigmoid + x": ("`x.sigmoid`", 1),
+    "torch.eq(y, y).long().mean()": ("mean", 1),
     "(x * 2).clamp()": ("`clamp` refused what it was given: torch.clamp: At least one", 1),
 }
 

@@ -46,6 +46,18 @@ SLIPS = {
         ],
         "y[rows]",
     ),
+    "the index that the other part of a batch has": (
+        [
+            "net = nn.Linear(6, 3)",
+            "def batches():\n    for rows in torch.randperm(12).split(4):\n        yield x[rows], y",
+            "for inputs, labels in batches():\n    F.cross_entropy(net(inputs), labels).backward()",
+        ],
+        "yield x[rows], y[rows]",
+    ),
+    "a layer for another rank": (
+        ["net = nn.Sequential(nn.Conv2d(1, 2, 1), nn.BatchNorm1d(2))", "net(x.view(12, 1, 2, 3)).sum().backward()"],
+        "nn.BatchNorm2d(2)",
+    ),
     "a lookalike": (
         ["parts = []\nfor row in x:\n    parts.extend(row)", "data = TensorDataset(torch.stack(parts), y)"],
         "parts.append(row)",
@@ -198,3 +210,14 @@ def test_a_string_that_the_edit_took_out_does_not_come_back_on_the_card(kernel):
 def test_any_error_from_within_a_library_gets_a_card(kernel, cell):
     assert kernel.run(cell).error
     assert kernel.report()["findings"][0]["origins"][0]["source"] == cell
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["names = np.array(['cat', 'dog'] * 6, dtype=object)", "labels = torch.tensor(names)"],
+        ["names = ['cat', 'dog'] * 6", "labels = torch.tensor(names)"],
+    ],
+)
+def test_an_edit_that_only_gets_past_the_error_is_not_offered(kernel, cells):
+    assert patches_in(findings_after(kernel, *cells)) == []

@@ -74,3 +74,11 @@ def test_no_second_patch_is_offered_while_the_kernel_runs_a_modules_old_code(ker
     for report in (kernel.report(), kernel.rerun()):
         assert [patch for finding in report["findings"] for patch in finding["patches"]] == []
         assert "`stars.py` changed after the import" in report["notes"][-1]
+
+
+def test_a_module_without_a_last_newline_has_not_changed(kernel):
+    text = "import torch\ndef step():\n    torch.nn.functional.cross_entropy(torch.ones(3, 3), torch.tensor([1, 2, 3]))"
+    (kernel.folder / "stars.py").write_text(text)
+    kernel.cells("import stars")
+    assert kernel.run("stars.step()").error
+    assert kernel.report()["notes"] == []

@@ -42,3 +42,16 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
     card = saved_card(kernel, f"api_key = '{SECRET}'\nlabels = torch.tensor([1, 2, 3] * 4)")
     assert card["findings"][0]["patches"][0]["edits"][0]["before"].startswith("api_key = '<removed>'")
     assert SECRET in kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"connect = lambda: ftplib.FTP('host', 'ann', '{SECRET}')",
+        f"query = \"CREATE SECRET (TYPE http, BEARER_TOKEN '{SECRET}')\"",
+        f"!true unzip -P {SECRET} data.zip",
+        f"settings = 'user: ann\\npass: {SECRET}'",
+    ],
+)
+def test_a_password_without_a_telling_variable_is_left_out(kernel, line):
+    saved_card(kernel, f"{line}\nlabels = torch.tensor([1, 2, 3] * 4)")

@@ -45,7 +45,9 @@ class TensorOnCpu(CallRule):
             stray and on_gpu and "indices should be" in mismatch.message and not _attribute_write(stray)
         ):
             stray = on_gpu = mismatch.operand("lengths") or on_gpu
-            cause = _needed_on_cpu(stray) if stray else None
+            is_lengths = stray is not None and (len(stray.shape) == 1 or "lengths" not in mismatch.message)
+            table = next((operand for operand in tensors if operand.device == "cpu"), None)
+            cause = (table and _discarded(table)) or (_needed_on_cpu(stray) if stray and is_lengths else None)
         else:
             gone = [operand for operand in mismatch.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
@@ -111,13 +113,12 @@ def _what_it_moves(step: Step) -> Step | None:
 
 def _discarded(stray: Operand) -> Cause | None:
     for step in stray.trail:
-        moves = _discarded_moves(step) if isinstance(step.node, (ast.Name, ast.Subscript, ast.Attribute)) else []
-        if own := next((move for move, owner in moves if owner.text == step.text), None):
+        name = step.text if isinstance(step.node, (ast.Name, ast.Subscript, ast.Attribute)) else step.variable
+        moves = _discarded_moves(step) if name else []
+        if own := next((move for move, owner in moves if owner.text == name), None):
             mend = [builders.rewritten(move, f"{owner.text} = {move.text}") for move, owner in moves]
             return Cause(
-                say(
-                    "The result of `{code}` is discarded, so `{name}` stays on the CPU", code=own.brief, name=step.brief
-                ),
+                say("The result of `{code}` is discarded, so `{name}` stays on the CPU", code=own.brief, name=name),
                 say(
                     "Unlike a model's, a tensor's `.to()` is not in place: it returns a copy, which has to be assigned."
                 ),
@@ -257,12 +258,13 @@ def _engine(mismatch: CallMismatch) -> Cause | None:
 def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
     """The data is moved where the user's loop hands it to the model or the loss."""
     outside = [step for step in stray.trail if isinstance(step.node, ast.expr) and not _is_in_a_model(step)]
-    given = outside[0] if outside else stray.given
+    handed = [step for step in outside if _is_handed_to_a_running_function(step, stray)]
+    given = handed[-1] if handed else outside[0] if outside else stray.given
     if given is None:
         return None
     strays = {step.node: step for step in (given, *_other_strays(given))}.values()
     mend = [change for step in strays if (change := _moved(step))]
-    if not mend or mismatch.layer is not None:
+    if not mend or mismatch.layer is not None or given.scope.function:
         mismatch.case.lack("other tensors")  # the labels may be next
     weights = [step for step in stray.trail if step.variable in ("weight", "pos_weight")]
     return Cause(
@@ -275,6 +277,15 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
         [*weights, given, *[step for step in given.upstream() if step.write][:2]],
         changes.make_patch(say("Move the inputs to the GPU"), mend),
     )
+
+
+def _is_handed_to_a_running_function(step: Step, stray: Operand) -> bool:
+    """Moved there, it is on the GPU for every use in that function."""
+    parameter, layout = step.parent, layout_of(step.value)
+    is_argument = (
+        parameter and isinstance(parameter.node, ast.arg) and parameter.source.is_users and parameter.scope.frame
+    )
+    return bool(is_argument and layout and layout.device == "cpu" and layout.shape[:1] == stray.shape[:1])
 
 
 def _is_in_a_model(step: Step) -> bool:

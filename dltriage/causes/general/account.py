@@ -36,7 +36,7 @@ def add_account(case: Case, findings: list[Finding]) -> None:
     if edits := edits_behind(case):
         for finding in findings:
             finding.evidence += edited_rows(case)
-        findings[0].origins = _among_the_first(findings[0].origins, [origin_of(edit) for edit in edits[:2]], 1)
+            finding.origins = _among_the_first(finding.origins, [origin_of(edit) for edit in edits[:2]], 1)
 
 
 def _patched_lines(finding: Finding) -> list[Origin]:

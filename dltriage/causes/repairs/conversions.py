@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from dltriage.causes.repairs.forms import CHOOSING, forms_for
@@ -33,7 +34,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     scene, node, holder = suspect.scene, suspect.node, suspect.holder
     # A variable is mended where it is made, unless it has other uses.
     place = 0.25 * isinstance(node, ast.Name) + 0.2 * isinstance(holder, (ast.Attribute, ast.Subscript))
-    for form in _steps_of_its_siblings(suspect) if suspect.seen.is_array else ():
+    for form in _steps_of_its_siblings(suspect) if suspect.seen.shape else ():
         yield suspect.wrapped(form, 1.0 + scene.cost_of_topic("shape", "dtype")).supported()
     fitting = scene.sightings.fitting.get(suspect.seen.outline)
     for topic, form, cost in forms_for(suspect.seen):
@@ -76,20 +77,29 @@ def _takes_a_step(suspect: Suspect) -> bool:
 
 
 def _steps_of_its_siblings(suspect: Suspect) -> Iterator[str]:
-    """The last index or method of each other operand, as in `scores[chosen]` beside `labels`."""
-    is_operand = isinstance(suspect.holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
-    for other in ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ():
+    """The last method of each other operand, and each index in the statement: `scores[rows]` beside `labels`."""
+    source, holder = suspect.source, suspect.holder
+    is_operand = isinstance(holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
+    methods = (
+        [node for node in ast.iter_child_nodes(holder) if isinstance(node, ast.Call)] if holder and is_operand else []
+    )
+    indexed = (node for node in ast.walk(source.statement_of(suspect.node)) if isinstance(node, ast.Subscript))
+    is_indexed = isinstance(holder, ast.Subscript) or isinstance(suspect.node, ast.Subscript)
+    for other in (*methods, *(() if is_indexed else indexed)):
         inner = getattr(getattr(other, "func", other), "value", None)
-        if isinstance(other, (ast.Call, ast.Subscript)) and inner and suspect.of(inner).is_array:
-            step = suspect.source.text[suspect.source.offsets(inner)[1] : suspect.source.offsets(other)[1]].lstrip(")")
-            is_new = not suspect.text.endswith(step) and suspect.source.segment(inner) != suspect.text
-            if other is not suspect.node and is_new and suspect.of(inner).shape[:1] == suspect.seen.shape[:1]:
+        if inner and other is not suspect.node and suspect.of(inner).shape[:1] == suspect.seen.shape[:1]:
+            step = source.text[source.offsets(inner)[1] : source.offsets(other)[1]].lstrip(")")
+            if not suspect.text.endswith(step) and source.segment(inner) != suspect.text:
                 yield "{}" + step
 
 
 def _can_be_written(suspect: Suspect, form: str) -> bool:
     if form.startswith("*"):
         return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args
+    if "bool" in form:  # it merges all but one value
+        return "bool" in suspect.scene.leads.message.lower() and "convert" not in suspect.scene.leads.message
+    if form.startswith("len("):  # it leaves nothing of the values
+        return re.search(r"\bint(s|eger)?\b", suspect.scene.leads.message) is not None
     module = form.partition(".")[0]
     return module not in ("np", "torch") or module in suspect.scene.imported(suspect.source)
 
@@ -103,8 +113,11 @@ def _is_done_elsewhere(suspect: Suspect, form: str) -> bool:
 def _without_a_step(suspect: Suspect) -> Iterator[Repair]:
     node = suspect.node
     inner, name = getattr(getattr(node, "func", None), "value", None), syntax.callee_name(node)
+    targets = [suspect.source.segment(target) for target in getattr(suspect.holder, "targets", ())]
+    if inner is None or suspect.source.segment(inner) in targets:  # the whole statement would be gone
+        return
     for topic, names in _REMOVABLE.items():
-        if name in names and inner is not None and suspect.of(inner).is_array:
+        if name in names and suspect.of(inner).is_array:
             step = suspect.text[len(operand(suspect.source, inner)) :]
             claim = say("`{step}` is one step too many", step=step)
             cost = 1.9 + suspect.scene.cost_of_topic(topic)

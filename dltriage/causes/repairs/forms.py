@@ -11,6 +11,7 @@ MOST_FIELDS = 8
 MOST_LAYERS = 4  # a longer first axis is not that of a recurrent state, but the batch
 # They choose among a value's parts, or merge them, so that something of it is lost.
 CHOOSING = re.compile(r"\{\}(\[[^N]*\]$|\.(argmax|mean|sum)\()|len\(")
+_NUMBERS = re.compile("b?float|bool|u?int")  # text can be cast too, and then means nothing
 Forms = Iterator[tuple[str, float]]  # each with `{}` in the place of the value, and its cost
 
 
@@ -63,7 +64,7 @@ def _to_one_number(seen: Summary) -> Forms:
 
 def _of_dtype(seen: Summary) -> Forms:
     wanted = {"float32": ("float", 1.2), "int64": ("long", 1.2 + seen.is_computed * 3), "bool": ("bool", 1.8)}
-    for dtype, (method, cost) in wanted.items() if seen.is_array else ():
+    for dtype, (method, cost) in wanted.items() if seen.is_array and _NUMBERS.match(seen.dtype) else ():
         if dtype != seen.dtype:
             yield (f"{{}}.{method}()", cost) if seen.kind == "tensor" else (f'{{}}.astype("{dtype}")', cost + 0.2)
     if seen.is_array and seen.is_float and len(seen.shape) == 2:

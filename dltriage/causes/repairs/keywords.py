@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import difflib
+import re
 from collections.abc import Iterator
 
 from dltriage.causes.repairs.scope import Scopes
@@ -39,6 +40,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     parameters = suspect.scene.sightings.parameters.get(spot_of(suspect.source, call.func), {})
     yield from _misspelt(suspect, call, list(parameters))
     parameters = dict(_NATIVE) if name in ("GRU", "LSTM", "RNN") else dict(list(parameters.items())[len(call.args) :])
+    parameters |= dict.fromkeys(re.findall(r"missing 1 required .*'(\w+)'", suspect.scene.leads.message))
     parameters = {key: default for key, default in parameters.items() if not syntax.keyword(call, key)}
     own = [*_given_elsewhere(suspect, call, parameters), *_in_scope(suspect, scopes, parameters)]
     for keyword, text, cost in (*own, *_usual(suspect, call, parameters)):

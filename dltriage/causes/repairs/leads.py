@@ -16,6 +16,7 @@ from dltriage.judge.repair import IT_WORKED, Repair
 from dltriage.messages import say
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case
+from dltriage.mismatch.limit import constructor_of
 from dltriage.mismatch.range import RangeMismatch, range_mismatch_in
 from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step
@@ -47,6 +48,7 @@ class Leads:
     steps: set[Spot]
     site: Spot | None  # the innermost expression of the user's that was running
     undoings: list[Repair]
+    maker: Spot | None = None  # the call that made the layer that failed
     chain: list[Link] = field(default_factory=list)
     offenders: list[int] = field(default_factory=list)
     is_about_nan: bool = False
@@ -77,6 +79,9 @@ def leads_in(case: Case) -> Leads:
         spot_of(case.site.source, case.site.node) if case.site else None,
         _undoings(case),
     )
+    layer = call_mismatch_in(case).layer
+    if layer is not None and (made := constructor_of(case, layer)):
+        leads.maker = spot_of(made.source, made.node)
     leads.has_telltale = case.has_telltale
     leads.is_about_nan = re.search(r"(?i)\bnan\b", leads.message) is not None
     if mismatch := range_mismatch_in(case):

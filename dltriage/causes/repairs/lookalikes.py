@@ -45,9 +45,17 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         if keyword not in ("shuffle=", "strict=", "drop_last=", "ignore_mismatched_sizes="):
             repair = suspect.becoming(str(not node.value), 1.3, slots["new"], claim)
             repair.title = say("Write `{new}` in the place of `{old}`", **slots)
+            repair.only_points = not _is_a_librarys_switch(suspect)
             yield repair
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         yield from _other_operators(suspect, node)
+
+
+def _is_a_librarys_switch(suspect: Suspect) -> bool:
+    """One of the user's own may mean anything, such as which split to take."""
+    called = syntax.callee_name(suspect.source.enclosing(suspect.node, ast.Call))
+    own = (node.name for _, node in suspect.scene.nodes if isinstance(node, (ast.ClassDef, ast.FunctionDef)))
+    return bool(called) and called not in own
 
 
 def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, float]]:
@@ -60,7 +68,7 @@ def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, flo
             )
             yield from ((other, cost) for other in family if other != node.attr)
     if found := re.fullmatch(r"(\w+?)([123])d", node.attr):
-        yield from ((f"{found[1]}{rank}d", 1.2) for rank in "12" if rank != found[2])
+        yield from ((f"{found[1]}{rank}d", 0.9) for rank in "12" if rank != found[2])
     if not suspect.seen.kind:  # it may be the very attribute that is missing
         owner = suspect.of(node.value)
         yield from (
@@ -74,7 +82,8 @@ def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:
     are_sizes, are_matrices = all(side.kind == "int" for side in sides), all(len(side.shape) > 1 for side in sides)
     at = source.text.find(sign, source.offsets(node.left)[1], source.offsets(node.right)[0])
     for other, cost in others.items() if at >= 0 and not syntax.string(node.left) else ():
-        if are_matrices if "@" in (sign, other) else are_sizes:
+        is_about_it = other != "//" or "float" in suspect.scene.leads.message
+        if is_about_it and (are_matrices if "@" in (sign, other) else are_sizes):
             start = source.offsets(node)[0]
             repair = suspect.becoming(suspect.text[: at - start] + other + suspect.text[at - start + 1 :], cost)
             repair.changes = [Change(source, at, at + 1, other, repair.changes[0].possible)]

@@ -34,6 +34,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     found = list(_solved(suspect, scopes, value, is_literal))
     nearby = (value + 1, value - 1) if value < SMALL else (value * 2, value // 2)
     found += [(str(other), 2.3) for other in nearby if is_literal and other >= 0 and not _counts_steps(suspect)]
+    is_a_count = syntax.callee_name(suspect.node) == "len" and not isinstance(suspect.holder, ast.BinOp)
+    found += [(f"{suspect.text} + 1", 1.7)] * (is_a_count and suspect.shapes_a_model)  # for a blank or for padding
     for text, own in found:
         repair = _within_its_call(suspect, text, cost + own)
         repair.makes_room = own >= PUTS_TO_USE

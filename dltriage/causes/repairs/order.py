@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import itertools
+import sys
 from collections.abc import Iterator
 
 from dltriage.causes.repairs.scope import Scopes
@@ -26,9 +27,10 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         if texts[0] == texts[1] or isinstance(first, ast.Starred) or isinstance(second, ast.Starred):
             continue
         seen = _seen(suspect, first), _seen(suspect, second)
-        is_alike = seen[0] == seen[1] and seen[0].kind in ("int", "tensor", "array")
+        is_alike = seen[0].kind and seen[0].outline == seen[1].outline and seen[0].number == seen[1].number
         agreement, is_the_clash = _agreement(suspect, parts, at), False
-        cost = 1.1 + is_alike * suspect.scene.cost_of_topic("values") - 0.6 * agreement
+        cost = 1.1 + bool(is_alike) * suspect.scene.cost_of_topic("values") - 0.6 * agreement
+        cost -= 0.4 * (seen[0].kind != seen[1].kind and suspect.scene.leads.topic == "type")
         if suspect.scene.leads.clashes and all(side.number is not None for side in seen):
             is_named = any(side.number == size for side in seen for size, _ in suspect.scene.leads.clashes)
             is_the_clash = suspect.scene.clash_between(*seen)
@@ -41,6 +43,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             cost,
             "swap " + " ".join(sorted(texts)),
         )
+        repair.moment = sys.maxsize  # a swap gains nothing by being further back, where it changes other uses too
         is_of_numbers = all(isinstance(part, ast.Constant) for part in (first, second))
         repair.only_points = is_of_numbers and not suspect.shapes_a_model
         yield repair.supported(agreement > 0 or is_the_clash)
@@ -67,17 +70,24 @@ def _ordered_parts(node: ast.expr) -> list[ast.expr]:
 
 def _agreement(suspect: Suspect, parts: list[ast.expr], at: int) -> int:
     """1 where the user's code, or the callee's parameters, have the two names the other way round, and -1 where not."""
-    pair = [syntax.root_name(part) if isinstance(part, ast.Call) else syntax.last_name(part) for part in parts[at:][:2]]
+    pair = [
+        _words(syntax.root_name(part) if isinstance(part, ast.Call) else syntax.last_name(part))
+        for part in parts[at:][:2]
+    ]
+    own = pair[0] - pair[1], pair[1] - pair[0]  # `y_valid` and `x_valid` are then as `y_train` and `x_train`
     node, scene = suspect.node, suspect.scene
     orders = [[syntax.last_name(part) for part in _ordered_parts(other)] for other in _like(suspect)]
     if isinstance(node, ast.Call):
         orders.append(list(scene.sightings.parameters.get(spot_of(suspect.source, node.func), ())))
-    votes = sum(
-        1 if order.index(pair[0]) > order.index(pair[1]) else -1
-        for order in orders
-        if all(pair) and pair[0] != pair[1] and {*pair} <= {*order}
-    )
+    votes = 0
+    for order in orders if all(own) else ():
+        first, second = ([place for place, name in enumerate(order) if words <= _words(name)] for words in own)
+        votes += (first[0] > second[0]) - (first[0] < second[0]) if first and second else 0
     return (votes > 0) - (votes < 0)
+
+
+def _words(name: str) -> set[str]:
+    return set(filter(None, name.lower().split("_")))
 
 
 def _like(suspect: Suspect) -> Iterator[ast.expr]:

@@ -70,7 +70,12 @@ class Scene:
     def clash_between(self, old: Summary, new: Summary) -> bool:
         """Whether one has a size that the error names, where the other has the size that it was set against."""
         pairs = [(old.number, new.number)] if old.number else zip(old.shape[::-1], new.shape[::-1], strict=False)
-        return any(pair in self.leads.clashes for pair in pairs)
+        is_as_far_apart = (
+            old.number and new.number and any(a - b == old.number - new.number for a, b in self.leads.clashes)
+        )
+        return bool(is_as_far_apart and min(old.number or 0, new.number or 0) > 2) or any(
+            pair in self.leads.clashes for pair in pairs
+        )
 
     def seen(self, source: Source, node: ast.AST) -> Summary:
         """Of no kind where it was never evaluated."""
@@ -112,7 +117,11 @@ class Scene:
             if distance is not None or (ran and not is_shown) or self._sets_what_was_read(statement):
                 cost = OFF_THE_TRAIL if distance is None else min(FARTHEST, distance * EACH_LINE)
                 cost = min(cost, LIKE_AN_OPERAND) if any(self._is_named(source, node) for node in own) else cost
+                made = [node for node in own if spot_of(source, node) == self.leads.maker]
                 for node in own:
+                    if made and (node in made or made[0] in source.ancestors(node)):
+                        yield Suspect(self, source, node, 0.0, max(ran, default=0))
+                        continue
                     is_beside = spot_of(source, node) not in self.leads.steps
                     yield Suspect(self, source, node, cost + BESIDE_THE_TRAIL * is_beside, max(ran, default=0))
 

@@ -19,8 +19,9 @@ _FIXED = ("", "class", "function", "module", "bool", "float")
 
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    is_wrong_float = suspect.seen.kind == "float" and "float" in suspect.scene.leads.message
     is_written_to = isinstance(getattr(suspect.holder, "ctx", None), ast.Store) and suspect.seen.kind != "int"
-    if suspect.is_read and suspect.seen.kind not in _FIXED and not is_written_to:
+    if suspect.is_read and not is_written_to and (suspect.seen.kind not in _FIXED or is_wrong_float):
         yield from sorted(_others(suspect, scopes), key=lambda repair: repair.cost)[:MOST_OTHERS]
     if suspect.is_read and suspect.seen.kind == "tensor" and not isinstance(suspect.holder, ast.Attribute):
         yield from _through_an_unused_layer(suspect, scopes)
@@ -40,12 +41,14 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         likeness = difflib.SequenceMatcher(None, name.lower(), other.lower()).ratio()
         if variable.is_unused:
             claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
-            repair = suspect.becoming(text, cost + (0.4 if variable.is_local else 1.8) - likeness / 2, claim=claim)
+            cost += 0.4 - likeness / 2 if variable.is_local else 2.8 - likeness * 1.5
+            repair = suspect.becoming(text, cost, claim=claim)
+            repair.is_guess, repair.only_points = not variable.is_local, not (variable.is_local or likeness > 0.5)
             yield repair.supported(variable.is_local and scopes.reads[name] > 1)
         else:
             repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)
             repair.is_guess, repair.makes_room = True, suspect.seen.kind == "int"
-            repair.only_points = repair.makes_room and not suspect.shapes_a_model
+            repair.only_points = (repair.makes_room and not suspect.shapes_a_model) or not variable.seen.kind
             yield repair
 
 

@@ -12,6 +12,7 @@ from dltriage.judge.hypothesis import RESTATES
 from dltriage.messages import listing, say, sentences, shorten
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.mismatch.culprits import arguments_of, culprits_in, signature_in, users_tensors
+from dltriage.mismatch.limit import constructor_of
 from dltriage.mismatch.refusal import OwnCheck, arrays_given, is_refusal, misused_object, own_check, speaks_of_tensors
 from dltriage.mismatch.samples import row_being_read
 from dltriage.origin.makers import makers_of
@@ -101,12 +102,13 @@ def _described(mismatch: CallMismatch, operand: Operand) -> str:
 
 
 def _suppliers(mismatch: CallMismatch, site: Step, culprits: list[Operand]) -> Iterator[Step | None]:
-    """The failing line, and for each culprit the nearest other line that decides what it is."""
+    """The failing line, where its layer was made, and for each culprit the nearest other line that shaped it."""
     written = (found.start for found in culprits if found.start and found.start.source is site.source)
     yield next((step for step in written if site.node in site.source.ancestors(step.node)), site)
+    yield constructor_of(mismatch.case, mismatch.layer) if mismatch.layer is not None else None
     for found in culprits:
         makers = (maker.step for maker in makers_of(mismatch.tracer, found.ancestry, mismatch.topic))
-        steps = (*makers, *(step for step in found.trail if step.write))
+        steps = (*makers, *(step for step in found.trail if step.write), *found.trail)
         yield next((step for step in steps if (step.source, step.origin.line) != (site.source, site.origin.line)), None)
 
 

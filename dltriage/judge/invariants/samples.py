@@ -17,7 +17,12 @@ JUNK_SHARE = 0.05  # up to here, rows that are left out may have been junk
 
 def objections(runs: Comparison) -> Iterator[Objection]:
     dropped = [found for old, new in runs.passes for found in _of_pass(runs, old, new)]
-    dropped += [found for _, _, seen in runs.converted() for pair in seen for found in _of_conversion(*pair)]
+    dropped += [
+        found
+        for conversion, _, seen in runs.converted()
+        for pair in (seen if not conversion.is_as_its_neighbour else ())
+        for found in _of_conversion(*pair)
+    ]
     dropped += _filtered(*runs.at_failure) if runs.at_failure else ()
     dropped += _fewer_for_the_model(runs)
     if dropped and _drops_only_what_is_marked(runs):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterable, Iterator
 
 from dltriage.history import syntax
@@ -21,8 +22,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     ran = {runs.new(call.site.statement) for call in after.calls if call.site.kind == "model"}
     if {*map(runs.old, before.uses_gpu)} & ran - {*map(runs.new, after.uses_gpu)}:
         yield Objection(say("It gives up the GPU."))
-    kinds = {layer[:2] for layer in after.layers}
-    if gone := sorted(layer for layer in before.layers if layer[:2] not in kinds):
+    kinds = {_of_any_rank(layer) for layer in after.layers}
+    if gone := sorted(layer for layer in before.layers if _of_any_rank(layer) not in kinds):
         is_replaced = bool({layer[0] for layer in after.layers} - {layer[0] for layer in before.layers})
         slots = {"layer": gone[0][0], "name": gone[0][1]}
         if is_replaced:
@@ -47,6 +48,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
             for name in dict.fromkeys(name for name in _read_in(swap.old) if name in lost and change.is_work(name)):
                 yield Objection(say("It no longer uses `{name}`.", name=name))
         yield from _dropped(runs, swap)
+
+
+def _of_any_rank(weight: tuple[str, str, object]) -> tuple[str, str]:
+    """`Conv1d` and `Conv2d` do the same, each for the data that it fits."""
+    return re.sub(r"\dd$", "", weight[0]), weight[1]
 
 
 def _is_at_a_table_of_one_row(runs: Comparison, swap: Swap) -> bool:

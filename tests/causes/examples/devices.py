@@ -10,6 +10,12 @@ m, x = nn.Sequential(nn.Linear(8, 2048), nn.Tanh(), nn.Linear(2048, 1)).cuda(), 
 ---
 """
 EXAMPLES = [
+    Quiet(
+        "tensor-on-cpu",
+        "the lengths are the sequences",
+        "nn.utils.rnn.pack_padded_sequence(torch.tensor([2, 1]), torch.ones(2, 2, 3).cuda())",
+        gpu=True,
+    ),
     Quiet("tensor-on-cpu", "the meta device", "x, y = torch.ones(2), torch.ones(2, device='meta'); x + y"),
     Fires(
         "tensor-on-cpu",

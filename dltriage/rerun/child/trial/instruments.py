@@ -30,8 +30,11 @@ class Instruments:
         self._wrappings = change.wrappings if change else []
         self._given: dict[int, tuple[Any, Fields]] = {}
         recording.conversions = [
-            Conversion(shorten(ast.unparse(found.outer), 60), change is not None and change.is_users_own(found))
+            Conversion(
+                shorten(ast.unparse(found.outer), 60), change.is_users_own(found), change.is_as_its_neighbour(found)
+            )
             for found in self._wrappings
+            if change
         ]
         setattr(builtins, _NAME, self)
         wrap(importlib.machinery.SourceFileLoader, "get_code", self._module_code)
