@@ -92,7 +92,7 @@ def _steering(step: Step) -> list[ast.expr]:
     node = step.node
     if isinstance(node, ast.Compare):
         return [node.left]
-    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Name) and not _is_repeated(step):
+    if isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Name) and not is_repeated(step):
         return [node.slice] if length(step.scope.evaluate(node.slice)) else []
     if step.callee_name in ("join", "len", "masked_fill", "masked_fill_", "merge", "where") or is_tokenizer(
         step.callee
@@ -101,7 +101,7 @@ def _steering(step: Step) -> list[ast.expr]:
     return []
 
 
-def _is_repeated(step: Step) -> bool:
+def is_repeated(step: Step) -> bool:
     return step.scope.function is not None or step.source.enclosing(step.node, syntax.LOOPS) is not None
 
 
@@ -145,7 +145,7 @@ def _weight(step: Step, topic: str) -> int:
     if isinstance(node, ast.Subscript):
         if isinstance(node.slice, (ast.Slice, ast.Tuple)) and picked_column(step) is None:
             return CHANGES if topic == "shape" else ARRANGES
-        is_batching = isinstance(node.slice, ast.Name) and _is_repeated(step)
+        is_batching = isinstance(node.slice, ast.Name) and is_repeated(step)
         return PASSES if is_batching else CHOOSES
     if isinstance(node, ast.Attribute) and node.attr not in SAME_DATA - {"codes", "T"}:
         is_accessor = isinstance(node.value, ast.Attribute) and syntax.root_name(node) != "self"

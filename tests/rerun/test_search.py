@@ -217,6 +217,7 @@ def test_any_error_from_within_a_library_gets_a_card(kernel, cell):
     [
         ["names = np.array(['cat', 'dog'] * 6, dtype=object)", "labels = torch.tensor(names)"],
         ["names = ['cat', 'dog'] * 6", "labels = torch.tensor(names)"],
+        ["a, b, other = torch.ones(4, 2), torch.ones(5, 3), torch.ones(4, 1)", "joined = torch.cat([a, b], 1)"],
     ],
 )
 def test_an_edit_that_only_gets_past_the_error_is_not_offered(kernel, cells):

@@ -17,6 +17,7 @@ from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin import relatives
 from dltriage.origin.gpu import device_text, is_on
+from dltriage.origin.makers import is_repeated
 from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step
 from dltriage.probes.containers import parts_of
@@ -201,12 +202,8 @@ def _is_made_in_passing(step: Step, stray: Operand) -> bool:
         return False
     is_data = any(later.callee_name.endswith(("DataLoader", "Dataset")) or later.scope.feed for later in step.route())
     is_kept = any(getattr(later.scope.function, "name", "") == "__init__" for later in step.route())
-    is_kept |= any(later.write and not _is_repeated(later) for later in step.route())
-    return _is_repeated(step) and not is_data and not is_kept
-
-
-def _is_repeated(step: Step) -> bool:
-    return step.scope.function is not None or step.source.enclosing(step.node, syntax.LOOPS) is not None
+    is_kept |= any(later.write and not is_repeated(later) for later in step.route())
+    return is_repeated(step) and not is_data and not is_kept
 
 
 def _on_gpu(made: Step) -> list[Change]:

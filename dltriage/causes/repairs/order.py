@@ -45,8 +45,16 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         )
         repair.moment = sys.maxsize  # a swap gains nothing by being further back, where it changes other uses too
         is_of_numbers = all(isinstance(part, ast.Constant) for part in (first, second))
-        repair.only_points = is_of_numbers and not suspect.shapes_a_model
+        repair.only_points = (is_of_numbers and not suspect.shapes_a_model) or _shelves_a_value(suspect, scopes, at)
         yield repair.supported(agreement > 0 or is_the_clash)
+
+
+def _shelves_a_value(suspect: Suspect, scopes: Scopes, at: int) -> bool:
+    """Whether one of two values that are written out would go to a name that nothing reads."""
+    match suspect.holder:
+        case ast.Assign([ast.Tuple(names)], ast.Tuple()):
+            return any(not scopes.reads[syntax.last_name(name)] for name in names[at : at + 2])
+    return False
 
 
 def _seen(suspect: Suspect, part: ast.expr) -> Summary:
