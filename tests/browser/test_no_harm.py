@@ -61,7 +61,7 @@ def test_a_new_card_works_while_its_kernel_is_still_busy(lab):
     lab.start(2)
     lab.show_card()
     expect(lab.cards.last).to_contain_text("The labels start at 1")
-    lab.button("Apply patch 1").last.click()
+    lab.button("Apply").last.click()
     expect(lab.status).to_contain_text("Waiting for the kernel")
     (lab.folder / "go").touch()
     expect(lab.status).to_contain_text("Patched")
