@@ -7,7 +7,6 @@ import os
 import queue
 import re
 import sys
-import tempfile
 from collections.abc import Iterator
 from typing import Any, TextIO
 
@@ -15,6 +14,7 @@ from dltriage.cli.streams import tell
 from dltriage.messages import UserError, say
 from dltriage.render.terminal import wants_colour
 from dltriage.report import MIME_TYPE, Error, Report
+from dltriage.rerun.leftovers import Scratch
 
 START_SECONDS = 120
 _POLL_SECONDS = 0.5
@@ -26,7 +26,7 @@ def started_kernel(folder: str, output: TextIO) -> Iterator[Kernel]:
     from jupyter_client.kernelspec import KernelSpecManager
     from jupyter_client.manager import KernelManager
 
-    with tempfile.TemporaryDirectory(prefix="dltriage-") as private:
+    with Scratch() as private:
         sockets = (
             {"transport": "ipc", "ip": os.path.join(private, "k")} if os.name == "posix" and len(private) < 80 else {}
         )

@@ -6,7 +6,6 @@ import json
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import asdict
 from pathlib import Path
@@ -20,6 +19,7 @@ from dltriage.journal import store
 from dltriage.journal.entry import Entry
 from dltriage.journal.watched import is_supported
 from dltriage.report import Report
+from dltriage.rerun.leftovers import Scratch
 
 _BOOT = (
     "import sys; preloaded = set(sys.modules); sys.path[:] = sys.argv[3:]; "
@@ -29,7 +29,7 @@ _BOOT = (
 
 def run_script(request: RunRequest) -> int:
     script_text(request.file)  # unusable input is refused before anything starts
-    with tempfile.TemporaryDirectory(prefix="dltriage-", ignore_cleanup_errors=True) as folder:
+    with Scratch() as folder:
         start = [json.dumps(asdict(request)), folder, *_search_path()]
         flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
         command = [sys.executable, *flags, *["-u"] * _is_unbuffered(), "-c", _BOOT, *start]

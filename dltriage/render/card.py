@@ -165,10 +165,7 @@ def diff_of(edit: Edit) -> list[DiffLine]:
     return lines
 
 
-def text_to_copy(edit: Edit) -> str:
-    """A cell whole. Of a file only the lines that change, as this is saved with the notebook."""
-    if not edit.path:
-        return edit.after or ""
+def changed_lines(edit: Edit) -> str:
     lines = []
     for hunk in edit._changes.hunks:
         lines.append(say("@@ line {line} @@", line=hunk.line))

@@ -11,6 +11,7 @@ from html import escape
 
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
+from dltriage.render.saved_card import texts_to_copy
 from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Rerun, Table
 
 _RED, _GREEN, _AMBER, _GREY = "229,83,75", "46,160,67", "210,153,34", "128,128,128"
@@ -40,12 +41,13 @@ def render_html(report: Report, with_commands: bool = True) -> str:
 
 
 def render_patched_cells(patch: Patch) -> str:
-    edits = (edit for edit in patch.edits if not edit.follows_cell)
-    return _frame([_copyable(_copy_title(edit), card.text_to_copy(edit)) for edit in edits], _GREY)
+    return _frame(
+        [_copyable(_copy_title(edit, is_whole), text) for edit, is_whole, text in texts_to_copy(patch)], _GREY
+    )
 
 
-def _copy_title(edit: Edit) -> str:
-    if edit.path:
+def _copy_title(edit: Edit, is_whole: bool) -> str:
+    if not is_whole:
         return say("{place}: the lines that change.", place=card.place_of(edit))
     return say("{place}, patched. Click it to select all, and put it in that place.", place=card.place_of(edit))
 

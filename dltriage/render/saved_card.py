@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from dltriage.report import MARK, Report
+from dltriage.render.card import changed_lines
+from dltriage.report import MARK, Edit, Patch, Report
 
 # The entries that hold code or prose. Paths, ids and digests have to stay as they are.
 _CODE = frozenset("added after before removed source".split())
@@ -36,6 +37,17 @@ def without_secrets(report: Report) -> Report:
         if whole.get("after") and _taken_out(whole, stored, "after") != _taken_out(whole, stored, "before"):
             stored["after"] = whole["after"]  # the user's own edit of a secret, which their cell does not hold yet
     return report if cleaned == data else Report.from_dict(cleaned)
+
+
+def texts_to_copy(patch: Patch) -> Iterator[tuple[Edit, bool, str]]:
+    """With whether each is whole. Of a file, or of a cell that holds a secret, it is only the lines that change."""
+    from dltriage.render.privacy import masked, secrets_for
+
+    edits = [edit for edit in patch.edits if not edit.follows_cell]
+    secrets = secrets_for([text for edit in edits for text in (edit.before, edit.after) if text], [], doubts=False)
+    for edit in edits:
+        is_whole = not edit.path and masked(edit.after or "", secrets) == edit.after
+        yield edit, is_whole, edit.after or "" if is_whole else masked(changed_lines(edit), secrets)
 
 
 def _edits_in(data: dict[str, Any]) -> list[dict[str, Any]]:

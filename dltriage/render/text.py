@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from dltriage.messages import say, sentences
 from dltriage.render import card, shapes
+from dltriage.render.saved_card import texts_to_copy
 from dltriage.render.terminal import aligned, columns, cut, painted, terminal_width, wants_colour, wrapped
 from dltriage.report import Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Verdict
 
@@ -38,12 +39,12 @@ def render_judgement(edit: str, judgement: Judgement, width: int = 100, colour: 
 
 
 def render_patched_cells(patch: Patch) -> str:
-    edits = (edit for edit in patch.edits if not edit.follows_cell)
-    return "\n\n".join(f"{_copy_title(edit)}\n{card.printable(card.text_to_copy(edit))}" for edit in edits)
+    found = texts_to_copy(patch)
+    return "\n\n".join(f"{_copy_title(edit, is_whole)}\n{card.printable(text)}" for edit, is_whole, text in found)
 
 
-def _copy_title(edit: Edit) -> str:
-    if edit.path:
+def _copy_title(edit: Edit, is_whole: bool) -> str:
+    if not is_whole:
         return "# " + say("{place}: the lines that change.", place=card.place_of(edit))
     return say("# {place}, patched. Put this in its place:", place=card.place_of(edit))
 

@@ -19,7 +19,7 @@ DISK_RESERVE = 200 * 2**20  # that a rerun leaves to the user's kernel
 
 
 class Scratch:
-    """A private folder. It is locked while its owner lives, so that a later rerun can clear an abandoned one."""
+    """A private folder. It is locked while its owner lives, so that a later one can clear an abandoned one."""
 
     def __init__(self) -> None:
         for abandoned in glob.glob(os.path.join(glob.escape(tempfile.gettempdir()), f"{_PREFIX}*")):
@@ -35,6 +35,12 @@ class Scratch:
         except OSError:
             self.remove()
             raise
+
+    def __enter__(self) -> str:
+        return self.path
+
+    def __exit__(self, *_: object) -> None:
+        self.remove()
 
     def is_filling_the_disk(self) -> bool:
         with contextlib.suppress(OSError):

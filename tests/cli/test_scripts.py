@@ -298,3 +298,14 @@ def test_a_signal_that_was_ignored_at_the_start_reaches_a_script_that_heeds_it(t
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 7
+
+
+def test_the_next_run_clears_the_folder_of_one_that_was_killed(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    with started(script(tmp_path, "import time\nprint('up', flush=True)\ntime.sleep(1)")) as process:
+        process.stdout.readline()
+        process.kill()
+    assert list(temporary.glob("dltriage-*"))
+    dltriage("run", script(tmp_path, "pass"))
+    assert list(temporary.glob("dltriage-*")) == []

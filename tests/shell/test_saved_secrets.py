@@ -55,3 +55,10 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
 )
 def test_a_password_without_a_telling_variable_is_left_out(kernel, line):
     saved_card(kernel, f"{line}\nlabels = torch.tensor([1, 2, 3] * 4)")
+
+
+def test_apply_shows_only_the_changed_lines_of_a_cell_with_a_secret(kernel):
+    saved_card(kernel, f"api_key = '{SECRET}'\nlabels = torch.tensor([1, 2, 3] * 4)")
+    shown = str([message["content"] for message in kernel.run("%dltriage apply").messages])
+    assert "+labels = torch.tensor([1, 2, 3] * 4) - 1" in shown
+    assert SECRET not in shown
