@@ -21,6 +21,7 @@ from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
 from dltriage.mismatch.case import Case
+from dltriage.probes import host_memory
 from dltriage.report import Edit, Finding, Patch, Report
 from dltriage.rerun.edited import EditedRuns
 from dltriage.rerun.fingerprint_log import FingerprintLog
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from dltriage.export.exporting import Exported, Wish
 
 MOST_EXTENSIONS = 5
+ROOM_TO_WAIT = 2 * 2**30  # of free memory, beside a kernel that can still train
 LEAST_VERIFY_SECONDS = 30.0
 TRIAL_RUNS = 5  # the trials may take this many times as long as the rerun
 
@@ -78,7 +80,8 @@ class Investigation:
 
     def prepare(self, limits: Limits) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
-        if self._runner and self.report.suggested_rerun:
+        has_room = self.report.restart_needed or host_memory.spare_bytes() > ROOM_TO_WAIT
+        if self._runner and self.report.suggested_rerun and has_room:
             self._runner.warm(limits.allowed)
 
     def close(self) -> None:

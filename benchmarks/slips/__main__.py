@@ -95,7 +95,8 @@ def make(args, notebooks, pool):
         if "error" in outcome:
             print(f"{name} is left out, as it fails without a slip: {outcome['error']}")
             del notebooks[name]
-    found = [list(slips_of(name, cells, kind)) for name, cells in notebooks.items() for kind in KINDS]
+    kinds = [kind for kind in KINDS if re.search(args.only, kind.__name__)]
+    found = [list(slips_of(name, cells, kind)) for name, cells in notebooks.items() for kind in kinds]
     groups = [chance.sample(slips, min(TRIES, len(slips))) for slips in found if slips]
     chance.shuffle(groups)
     for slip in filter(None, pool.map(functools.partial(first_crash, notebooks=notebooks), groups)):
@@ -129,7 +130,8 @@ def marks_of(slip, notebooks, is_edited):
     report, seconds = report_on(cells, healthy if is_edited else [])
     finding, verdict = (report.get("findings") or [{}])[0], "none"
     places = [(origin["cell_id"], origin["line"]) for origin in finding.get("origins", [])[:3]]
-    located, is_exact = (f"cell-{slip['cell']}", slip["line"]) in places, False
+    lines = range(slip["line"], slip["line"] + slip["text"].count("\n") + 1)
+    located, is_exact = any((f"cell-{slip['cell']}", line) in places for line in lines), False
     for patch in finding.get("patches", [])[:1]:
         edits = {edit["before"].strip(): edit["after"] for edit in patch["edits"] if not edit["path"]}
         patched = [edits.get(cell.strip(), cell) for cell in cells]
@@ -177,7 +179,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--edited", action="store_true", help="the healthy notebook ran first, and the slip is an edit")
     parser.add_argument(
-        "--only", default="", metavar="REGEX", help="what a slip's number, notebook and kind must match"
+        "--only", default="", metavar="REGEX", help="what a slip's kind, or its number or notebook, matches"
     )
     parser.add_argument("--workers", type=int, default=2, metavar="N", help="how many slips run at once")
     parser.add_argument("--cards", type=Path, metavar="DIR", help="save each last card there, as text and as JSON")

@@ -82,7 +82,7 @@ def drop_wrapper(node, _):
 
 def drop_statement(node, _):
     """Or only its assignment, of a variable that it also reads."""
-    if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in map(ast.unparse, ast.walk(node.value)):
+    if is_update(node):
         yield node, ast.unparse(node.value)
 
 
@@ -117,6 +117,36 @@ def wrong_key(node, tree):
         yield from ((node.slice, ast.unparse(key)) for key in same if isinstance(key, ast.Constant))
 
 
+def add_step(node, _):
+    """To the result of a call."""
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+        for step in ("[0]", ".squeeze()", ".unsqueeze(0)", ".T", ".float()", ".detach()", ".numpy()"):
+            yield node.value, ast.unparse(node.value) + step
+
+
+def is_update(node):
+    return isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) in map(ast.unparse, ast.walk(node.value))
+
+
+def repeat_statement(node, _):
+    if is_update(node) or (isinstance(node, ast.Expr) and "backward" in ast.unparse(node)):
+        yield node, f"{ast.unparse(node)}\n{' ' * node.col_offset}{ast.unparse(node)}"
+
+
+def misspell(node, _):
+    """A key, an option, a keyword or an attribute gains or loses an s."""
+
+    def other(word):
+        return word.removesuffix("s") if word.endswith("s") else f"{word}s"
+
+    if isinstance(node, ast.Constant) and type(node.value) is str and node.value.isidentifier():
+        yield node, f'"{other(node.value)}"'
+    if isinstance(node, ast.keyword) and node.arg:
+        yield node, f"{other(node.arg)}={ast.unparse(node.value)}"
+    if isinstance(node, ast.Attribute) and is_read(node):
+        yield node, f"{operand(node.value)}.{other(node.attr)}"
+
+
 BASIC = [drop_call, change_number, swap_arguments, drop_keyword, drop_term]
 FURTHER = [wrong_variable, swap_targets, drop_part, drop_wrapper, drop_statement, drop_brackets, lookalike, flip]
-KINDS = [*BASIC, *FURTHER, wrong_key]
+KINDS = [*BASIC, *FURTHER, wrong_key, add_step, repeat_statement, misspell]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from dltriage.edits.changes import Change
-from dltriage.messages import say, sentences
+from dltriage.messages import say, sentences, shorten
+from dltriage.probes.summary import Summary
 from dltriage.report import Evidence, Finding, Origin, Patch
 
 MOST_LINES = 4
@@ -29,6 +30,7 @@ class Repair:
     makes_room: bool = False  # it changes a size, which gets past any value, so that a trial cannot tell
     is_guess: bool = False  # it chooses among the data, and nothing but its trial speaks for the choice
     only_points: bool = False  # it would change the data to fit, so its line is shown, and it is not offered
+    measured: dict[str, Summary] = field(default_factory=dict)  # by their code: values in its line, before the edit
     moment: int = 0  # when its line first ran
     losses: str = ""  # the first few in its run
     patch: Patch | None = None  # once it has been judged to mend
@@ -103,7 +105,7 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
         say("Other edits also get it through, so check which one you meant.")
         if rivals
         else say("Small edits to the lines that lead to the failure were tried, and this one mends it."),
-        evidence=rows,
+        evidence=[*rows, *_measured_row(best)],
         origins=_distinct([*places[:2], *leader.origins[:1], *places[2:], *leader.origins]),
         patches=[repair.patch for repair in mending if repair.patch],
         side="upstream",
@@ -116,6 +118,12 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
     others = [replace(other, question="") for other in findings if other.patches][:1]
     found.question = say("Which of the two did you mean?") if others else ""
     return [found, *others]
+
+
+def _measured_row(repair: Repair) -> list[Evidence]:
+    known = [(shorten(code, 44), seen.brief) for code, seen in repair.measured.items() if seen.brief]
+    told = [say("`{name}` is {measure}.", name=code, measure=measure) for code, measure in known[:MOST_LINES]]
+    return [Evidence(say("That line"), sentences(*told))] if told else []
 
 
 def pointing_at(finding: Finding, lines: list[Origin]) -> Finding:

@@ -162,9 +162,10 @@ class CallMismatch:
 
     @property
     def _plain_functions(self) -> list[Frame]:
-        """torch's own functions on the stack, without the wrappers that only pass arguments on."""
+        """torch's own functions on the stack, without those that only pass arguments on, or raise for a caller."""
         wrappers = inspect.CO_VARARGS
-        return [frame for frame in self._inside if not frame.code.co_flags & wrappers and frame.code.co_argcount]
+        plain = (frame for frame in self._inside if not frame.code.co_flags & wrappers and frame.code.co_argcount)
+        return [frame for frame in plain if frame.module != "torch" or not frame.name.startswith("_check")]
 
     @functools.cached_property
     def operands(self) -> list[Operand]:

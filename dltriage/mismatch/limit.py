@@ -30,6 +30,7 @@ class Limit:
     layer: Any = None
     setting: str | None = None  # the constructor argument or config entry that sizes it
     model: Any = None  # the transformers model whose config does
+    scores: Trail = field(default_factory=Trail)  # whose shape is the limit, where no layer sets that
 
     @property
     def setter(self) -> Step | None:
@@ -108,11 +109,11 @@ def limit_of(tracer: Tracer, operation: Operation, check: Check) -> Limit:
     if check.bounded_by == "num_classes":
         return Limit("num_classes", size, trail, setting="num_classes")
     if operation.operator.family == "label" and (head := head_limit(tracer, trail)):
-        return head if head.size == size else Limit(_first_text(trail), size)
+        return head if head.size == size else Limit(_first_text(trail), size, scores=trail)
     return Limit(
         _first_text(trail) or (operation.frame.source.segment(written) if written and operation.frame.source else ""),
         size,
-        Trail(),
+        scores=trail if operation.operator.family == "label" else Trail(),
     )
 
 

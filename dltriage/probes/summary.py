@@ -16,6 +16,7 @@ from dltriage.probes.tensors import is_module, layout_of
 
 MOST_PARTS = 32
 LONGEST_TUPLE = 8
+LIST_AS_TEXT = "list as text"  # in the place of a column's dtype
 _KINDS = {
     "table": ("pandas.DataFrame",),
     "column": ("pandas.Series",),
@@ -47,6 +48,13 @@ class Summary:
         return self.kind, self.shape, self.dtype, self.is_computed
 
     @property
+    def brief(self) -> str:
+        """Empty where it has no size."""
+        if self.number is not None:
+            return str(self.number)
+        return f"{self.dtype or self.kind} {self.shape}" if self.shape and self.kind != "layer" else ""
+
+    @property
     def is_array(self) -> bool:
         return self.kind in ("tensor", "array")
 
@@ -62,7 +70,10 @@ def summary_of(value: Any, is_computed: Callable[[Any], bool], depth: int = 2) -
     found = Summary("layer" if is_module(value) else next(kinds, class_name(value)))
     if found.kind in ("array", "column", "table"):
         found.shape, found.dtype = shape_of(value) or (), str(attribute(value, "dtype") or "")
-        found.parts = dict.fromkeys(column_names(value)[:MOST_PARTS], Summary("column", found.shape[:1]))
+        names = column_names(value)[:MOST_PARTS]
+        firsts = value.iloc[0, : len(names)].tolist() if names and found.shape[0] else [None] * len(names)
+        for name, first in zip(names, firsts, strict=True):
+            found.parts[name] = Summary("column", found.shape[:1], LIST_AS_TEXT * is_list_as_text(first))
     elif found.kind == "int":
         found.number = int(value) if type(value) is int or is_a(value, "numpy.integer") else None
     elif found.kind not in ("bool", "float", "function", "module", "str", "NoneType"):
@@ -73,6 +84,10 @@ def summary_of(value: Any, is_computed: Callable[[Any], bool], depth: int = 2) -
                 key: summary_of(part, is_computed, 0) for key, part in _attributes(value).items() if depth > 1
             }
     return found
+
+
+def is_list_as_text(value: Any) -> bool:
+    return type(value) is str and value[:1] + value[-1:] in ("[]", "()")
 
 
 def _parts(value: Any) -> dict[Any, Any]:

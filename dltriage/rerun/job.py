@@ -141,6 +141,11 @@ class Job:
     unset: list[str] = field(default_factory=list)  # variables of the environment
     language: str = field(default_factory=language)
 
+    @property
+    def is_diagnosed(self) -> bool:
+        """The others run code that has been rewritten."""
+        return not (self.trial or self.sights or self.sieve)
+
 
 @dataclass
 class Result:

@@ -44,9 +44,9 @@ def _variants_of(changes: Iterable[Change]) -> dict[Spot, list[ast.stmt]]:
         start, end = source.offsets(statement)
         text = source.text[start:end]
         for change in sorted(own, key=lambda change: -change.start):
-            text = text[: change.start - start] + change.text + text[change.end - start :]
+            text = text[: max(0, change.start - start)] + change.text + text[change.end - start :]
         head = "if 1:\n" + source.lines[statement.lineno - 1][: statement.col_offset] if statement.col_offset else ""
-        parsed: Any = ast.parse(head + text)
+        parsed: Any = ast.parse(head + (text or "pass"))
         found[spot_of(source, statement)] = parsed.body[0].body if head else parsed.body
         if head.removeprefix("if 1:").strip() or getattr(statement, "decorator_list", None):
             raise LookupError
@@ -56,6 +56,8 @@ def _variants_of(changes: Iterable[Change]) -> dict[Spot, list[ast.stmt]]:
 def _statement_around(change: Change, outer: ast.AST) -> ast.stmt:
     for node in _statements_in(outer):
         start, end = change.source.offsets(node)
+        if not change.text and change.start <= start and end <= change.end:
+            return node
         if start <= change.start and change.end <= end:
             return _statement_around(change, node)
     if not isinstance(outer, ast.stmt):

@@ -48,6 +48,11 @@ class Cards:
                 view.retire()
                 del self._views[view]
 
+    def make_way_for(self, cell: str) -> None:
+        """A rerun's process waits only while the kernel has nothing else to do, or its GPU is dead."""
+        if "dltriage" not in cell:
+            self.failures.end_processes(but=self.failures.fatal)
+
     def end_cell(self) -> None:
         self._turns.is_cell_running = False
 
@@ -216,6 +221,7 @@ class Cards:
             (view := self.new_view()).show()
         if held.investigation.report.restart_needed:
             self.failures.end_processes(but=held)
+        if held.investigation.report.restart_needed or not self.failures.fatal:
             with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
                 held.investigation.prepare(self._limits())
         return view

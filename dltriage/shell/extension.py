@@ -121,6 +121,7 @@ class Extension:
             self._error_before = _identify(_last_shown())
             self.recorder.begin(info.raw_cell, self._cell_id(info))
             self.cards.begin_cell(self._cell_id(info))
+            self.cards.make_way_for(info.raw_cell)
 
     def _cell_id(self, info: Any) -> str | None:
         colab = (getattr(self.shell, "parent_header", None) or {}).get("metadata", {}).get("colab", {})

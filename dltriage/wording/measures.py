@@ -17,6 +17,7 @@ from dltriage.probes.objects import (
     length,
     own_attributes,
 )
+from dltriage.probes.summary import is_list_as_text
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import layout_of
 from dltriage.wording.phrases import span_in_words
@@ -56,6 +57,7 @@ def kind_in_words(value: Any) -> str:
         return f"{layout.dtype} {shape_in_words(layout.shape)}"
     inner = own_attributes(value).get("data") if is_a(value, "collections.UserDict") else value
     details = "" if type(value) is str else value_in_words(inner, False)
+    details = say("text that looks like a list") if is_list_as_text(value) else details
     if keys := list(named_entries(inner)) * (len(named_entries(inner)) <= MOST_NAMES):
         details = _names(keys)
     elif type(value) is tuple and 0 < len(value) <= 4:

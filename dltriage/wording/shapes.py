@@ -50,9 +50,8 @@ def operands_row(*operands: tuple[Operand | None, Iterable[int]]) -> Evidence | 
 
 
 def all_operands_row(mismatch: CallMismatch, tensors: Sequence[Operand] = ()) -> Evidence | None:
-    distinct = {
-        (id(operand.value), operand.name): operand for operand in tensors or mismatch.tensors
-    }  # attention takes one thrice
+    named = (operand for operand in tensors or mismatch.tensors if operand.name)
+    distinct = {(id(operand.value), operand.name): operand for operand in named}  # attention takes one thrice
     return operands_row(*((operand, ()) for operand in (*list(distinct.values())[:4], mismatch.weight)))
 
 

@@ -45,10 +45,12 @@ class TensorToNumpy(CallRule):
         else:
             mend = list(_arguments(mismatch, site, stored))
         given = [step for step in (site.receiver if site.callee_name == "numpy" else None, *site.arguments) if step]
+        given = given or [operand.start for operand in mismatch.operands if operand.start]  # of an index or an operator
         refused = next(
             (step for step in given if first_tensor(step.value, _is_refused) is not None), next(iter(given), site)
         )
-        slots = {"name": refused.brief, "function": site.callee_name}
+        mend += [builders.appended(refused, _suffix(refused.value))] * (not site.callee_name and refused is not site)
+        slots = {"name": refused.brief, "function": site.callee_name or "numpy"}
         if on_gpu:
             headline = say("`{function}` cannot read `{name}`, which is on the GPU (cuda)", **slots)
             why = say("NumPy, and so scikit-learn, pandas and matplotlib, can only read host memory.")

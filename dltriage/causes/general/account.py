@@ -66,6 +66,11 @@ def _add_making(case: Case, sides: Sides, findings: list[Finding]) -> None:
         rows.append(_made_by(case, sides.other.name, makers_of(case.tracer, steps, sides.topic, 3), steps))
     rows.append(_sized_by(case, sides.limit) if sides.limit and not is_settled else None)
     rows.append(_counted(case, count) if count else None)
+    if sides.limit and sides.limit.scores.first and not is_settled:
+        steps = [*sides.limit.scores, *case.tracer.inputs_of(sides.limit.scores)]
+        shaping = makers_of(case.tracer, steps, "shape", 3)
+        rows.append(_made_by(case, sides.limit.name, shaping, steps))
+        makers = [*makers[:1], *shaping]
     lines = origins_of([*(suspicion.steps[:1] if suspicion else ()), count, *(maker.step for maker in makers[:2])])
     for finding in findings:
         if suspicion and not any(other.headline == suspicion.headline for other in (findings[0], finding)):

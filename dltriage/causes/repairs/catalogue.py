@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, variables
+from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, surplus, variables
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.causes.repairs.scope import Scopes
 from dltriage.causes.repairs.suspects import Scene
 from dltriage.history.log import History
 from dltriage.judge.repair import DEAREST, Repair
 
-KINDS = (order, variables, keywords, conversions, lookalikes, numbers)
+KINDS = (order, variables, keywords, conversions, surplus, lookalikes, numbers)
 
 
 def repairs_for(leads: Leads, sightings: Sightings, history: History) -> list[Repair]:

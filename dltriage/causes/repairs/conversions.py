@@ -1,4 +1,4 @@
-"""A value lacks one step, or has one too many: a cast, an axis, a reduction, an index, or a wrapper."""
+"""A value lacks one step: a cast, an axis, a reduction, an index, or a wrapper."""
 
 from __future__ import annotations
 
@@ -9,26 +9,17 @@ from collections.abc import Iterator
 from dltriage.causes.repairs.forms import CHOOSING, forms_for
 from dltriage.causes.repairs.scope import Scopes
 from dltriage.causes.repairs.suspects import Suspect
-from dltriage.edits.changes import operand
 from dltriage.history import syntax
 from dltriage.judge.repair import Repair
-from dltriage.messages import say
 from dltriage.origin.makers import DECIDING
 from dltriage.probes.summary import Summary
 
 # Of a step that the failing call was tried with, on its own operands, and of one for another value.
 FITS, DOES_NOT_FIT, FURTHER_BACK = 0.3, 2.0, 1.0
 WASTES_OUTPUTS = 4.0
-_REMOVABLE = {
-    "shape": DECIDING["shape"] | {"argmax", "mean", "sum"},
-    "dtype": DECIDING["dtype"] | {"argmax"},
-    "type": {"item", "numpy", "tolist"},
-    "other": {"detach"},
-}
 
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
-    yield from _without_a_step(suspect)
     if not _takes_a_step(suspect):
         return
     scene, node, holder = suspect.scene, suspect.node, suspect.holder
@@ -108,17 +99,3 @@ def _is_done_elsewhere(suspect: Suspect, form: str) -> bool:
     """To another result of the same function or method."""
     name, step = syntax.callee_name(suspect.node), form.removeprefix("{}")
     return bool(name) and any(text.startswith(step) for text in suspect.scene.steps_after[name])
-
-
-def _without_a_step(suspect: Suspect) -> Iterator[Repair]:
-    node = suspect.node
-    inner, name = getattr(getattr(node, "func", None), "value", None), syntax.callee_name(node)
-    targets = [suspect.source.segment(target) for target in getattr(suspect.holder, "targets", ())]
-    if inner is None or suspect.source.segment(inner) in targets:  # the whole statement would be gone
-        return
-    for topic, names in _REMOVABLE.items():
-        if name in names and suspect.of(inner).is_array:
-            step = suspect.text[len(operand(suspect.source, inner)) :]
-            claim = say("`{step}` is one step too many", step=step)
-            cost = 1.9 + suspect.scene.cost_of_topic(topic)
-            yield suspect.becoming(operand(suspect.source, inner), cost, f"without {name}", claim)

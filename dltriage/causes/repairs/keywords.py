@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import ast
 import difflib
+import json
 import re
 from collections.abc import Iterator
 
-from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.scope import Scopes, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
-from dltriage.edits.changes import Change, set_keywords
+from dltriage.edits.changes import Change, insert_before, set_keywords
 from dltriage.history import syntax
 from dltriage.history.spots import spot_of
 from dltriage.judge.repair import Repair
-from dltriage.messages import say
+from dltriage.messages import listing, say
+from dltriage.probes.summary import LIST_AS_TEXT
 
 Keywords = Iterator[tuple[str, str, float]]  # the name, the code of its value, and the cost
 ELSEWHERE = 1.0  # the cost of what the user gives to another call
@@ -39,6 +41,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     name = syntax.callee_name(call)
     parameters = suspect.scene.sightings.parameters.get(spot_of(suspect.source, call.func), {})
     yield from _misspelt(suspect, call, list(parameters))
+    yield from _parsing(suspect, call, scopes)
     parameters = dict(_NATIVE) if name in ("GRU", "LSTM", "RNN") else dict(list(parameters.items())[len(call.args) :])
     parameters |= dict.fromkeys(re.findall(r"missing 1 required .*'(\w+)'", suspect.scene.leads.message))
     parameters = {key: default for key, default in parameters.items() if not syntax.keyword(call, key)}
@@ -69,6 +72,24 @@ def _misspelt(suspect: Suspect, call: ast.Call, parameters: list[str]) -> Iterat
                 ).supported()
 
 
+def _parsing(suspect: Suspect, call: ast.Call, scopes: Scopes) -> Iterator[Repair]:
+    """A file of text keeps a list as the text of one."""
+    columns = [key for key, part in suspect.seen.parts.items() if part.dtype == LIST_AS_TEXT and scopes.reads[str(key)]]
+    if columns and syntax.callee_name(call) in ("read_csv", "read_table") and not syntax.keyword(call, "converters"):
+        converters = ", ".join(f"{json.dumps(key, ensure_ascii=False)}: ast.literal_eval" for key in columns)
+        mend = set_keywords(suspect.source, call, converters=f"{{{converters}}}")
+        if "ast" not in suspect.scene.imported(suspect.source):
+            mend.append(insert_before(suspect.source, call, "import ast"))
+        slots = {"columns": listing(f"`{key}`" for key in columns), "code": syntax.callee_name(call)}
+        yield suspect.repair(
+            mend,
+            say("Parse {columns} with `ast.literal_eval`", **slots),
+            say("`{code}` gives {columns} as text that only looks like a list", **slots),
+            -suspect.cost / 2,
+            "converters",
+        ).supported()
+
+
 def _given_elsewhere(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) -> Keywords:
     """To the same function. A switch such as `batch_first` means the same to any other."""
     name = syntax.callee_name(call)
@@ -87,16 +108,14 @@ def _given_elsewhere(suspect: Suspect, call: ast.Call, parameters: dict[str, str
 
 def _in_scope(suspect: Suspect, scopes: Scopes, parameters: dict[str, str | None]) -> Keywords:
     """A variable under the parameter's own name, or an unused function where one is asked for."""
-    definitions = (node.name for _, node in suspect.scene.nodes if isinstance(node, ast.FunctionDef))
-    functions = [name for name in definitions if not scopes.reads[name] and not name.startswith("_")]
     for keyword, default in parameters.items():
         for name, variable in scopes.at(suspect).items():
-            likeness = difflib.SequenceMatcher(None, keyword, name.lower()).ratio()
+            likeness = likeness_of(keyword, name)
             if likeness > 0.75 or (variable.is_unused and (likeness > 0.45 or default is None)):
                 yield keyword, name, 2.6 - likeness - variable.is_unused
         if keyword.endswith(("_fn", "_metrics", "collator")):
-            for name in functions:
-                yield keyword, name, 1.3 - difflib.SequenceMatcher(None, keyword, name).ratio()
+            for function in scopes.unused_functions:
+                yield keyword, function.name, 1.3 - likeness_of(keyword, function.name)
 
 
 def _usual(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) -> Keywords:

@@ -1,4 +1,4 @@
-"""A function, an operator or a switch stands where its close relative was meant."""
+"""A function, an operator, an option or a key stands where its close relative was meant."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import difflib
 import re
 from collections.abc import Iterator
 
-from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.scope import Scopes, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
 from dltriage.edits.changes import Change
 from dltriage.history import syntax
@@ -24,6 +24,7 @@ _FAMILIES = {
     "values": "BCELoss BCEWithLogitsLoss, loc iloc, binary_cross_entropy binary_cross_entropy_with_logits",
     "other": "view reshape, loc iloc, GRU LSTM",
 }
+_OPTIONS = {"np": "pt", "tf": "pt", "none": "mean", "valid": "same", "L": "RGB", "RGBA": "RGB", "RGB": "L"}
 _OPERATORS: dict[type[ast.operator], tuple[str, dict[str, float]]] = {
     ast.Mult: ("*", {"@": 1.3, "+": 2.6}),
     ast.MatMult: ("@", {"*": 2.0}),
@@ -47,8 +48,25 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair.title = say("Write `{new}` in the place of `{old}`", **slots)
             repair.only_points = not _is_a_librarys_switch(suspect)
             yield repair
+    if word := syntax.string(node):
+        for other, cost in _other_words(suspect, word):
+            repair = suspect.becoming(suspect.text.replace(word, other), cost)
+            repair.is_guess = cost > 1.0
+            yield repair.supported(not repair.is_guess)
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         yield from _other_operators(suspect, node)
+
+
+def _other_words(suspect: Suspect, word: str) -> Iterator[tuple[str, float]]:
+    """For one that the error quotes: the keys that there are, and the options that it lists."""
+    message, holder = suspect.scene.leads.message, suspect.holder
+    if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", message):
+        keys = suspect.of(holder.value).parts if isinstance(holder, ast.Subscript) else {}
+        known = {key for key in (*keys, *re.findall(r"['\"](\w+)['\"]", message)) if type(key) is str}
+        for other in difflib.get_close_matches(word, sorted(known - {word}), 2) if word not in keys else ():
+            yield other, 1.2 - likeness_of(word, other)
+    if word in _OPTIONS and (isinstance(holder, ast.keyword) or syntax.callee_name(holder) == "convert"):
+        yield _OPTIONS[word], 1.2 + suspect.scene.cost_of_topic("shape", "scalar", "type") + 0.8 * (word == "RGB")
 
 
 def _is_a_librarys_switch(suspect: Suspect) -> bool:

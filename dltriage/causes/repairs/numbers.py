@@ -15,6 +15,7 @@ _ALONG_AN_AXIS = frozenset(
     "all amax amin any argmax argmin cat concat concatenate cumsum flatten log_softmax logsumexp max mean min norm "
     "permute prod size softmax squeeze stack std sum swapaxes transpose unsqueeze var".split()
 )
+_TAKING_SIZES = frozenset("arange expand eye full ones rand randint randn repeat reshape view zeros".split())
 _AXES = (1, -1, 0, 2)
 SMALL = 8
 PUTS_TO_USE = 1.0  # below this cost, the size is one that the user had and did not use
@@ -31,6 +32,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair.only_points = _is_computed_with(suspect) and not suspect.shapes_a_model
             yield repair
         return
+    yield from _measured(suspect, scopes, value, cost)
     found = list(_solved(suspect, scopes, value, is_literal))
     nearby = (value + 1, value - 1) if value < SMALL else (value * 2, value // 2)
     found += [(str(other), 2.3) for other in nearby if is_literal and other >= 0 and not _counts_steps(suspect)]
@@ -41,6 +43,20 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         repair.makes_room = own >= PUTS_TO_USE
         repair.only_points = repair.makes_room and not suspect.shapes_a_model
         yield repair.supported(not repair.makes_room)
+
+
+def _measured(suspect: Suspect, scopes: Scopes, value: int, cost: float) -> Iterator[Repair]:
+    """A fixed size stands for that of the batch at hand, which is usually, and not always, the same."""
+    is_fixed = isinstance(suspect.node, (ast.Attribute, ast.Constant, ast.Name))
+    holder = suspect.source.parent(suspect.holder) if isinstance(suspect.holder, ast.Tuple) else suspect.holder
+    if not is_fixed or syntax.callee_name(holder) not in _TAKING_SIZES:
+        return
+    tensors = {name: found for name, found in scopes.at(suspect).items() if found.seen.kind == "tensor"}
+    for name, variable in sorted(tensors.items(), key=lambda pair: (not pair[1].is_local, pair[1].age)):
+        for axis, size in enumerate(variable.seen.shape[:2]):
+            if size != value and value in suspect.scene.sightings.first_shapes.get(name, ())[axis : axis + 1]:
+                yield _within_its_call(suspect, f"{name}.size({axis})", cost + 0.5).supported()
+                return
 
 
 def _is_an_axis(suspect: Suspect) -> bool:

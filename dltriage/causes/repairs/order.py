@@ -1,4 +1,4 @@
-"""Two neighbours are in each other's place: arguments, the parts of a sample, or the names that unpack it."""
+"""Two neighbours are in each other's place: arguments, a sample's parts, the names that unpack it, or statements."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ _IN_ANY_ORDER = frozenset("max min print range swapaxes transpose".split())
 
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    yield from _of_statements(suspect)
     source, parts = suspect.source, _ordered_parts(suspect.node)
     for at, (first, second) in enumerate(itertools.pairwise(parts)):
         texts = source.segment(first), source.segment(second)
@@ -47,6 +48,25 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         is_of_numbers = all(isinstance(part, ast.Constant) for part in (first, second))
         repair.only_points = (is_of_numbers and not suspect.shapes_a_model) or _shelves_a_value(suspect, scopes, at)
         yield repair.supported(agreement > 0 or is_the_clash)
+
+
+def _of_statements(suspect: Suspect) -> Iterator[Repair]:
+    """This one changes a variable that the one before it has just used."""
+    source, first, second = suspect.source, suspect.statement_before, suspect.holder
+    if not isinstance(first, (ast.Assign, ast.Expr)) or not isinstance(second, ast.Assign):
+        return
+    changed, made = (set().union(*map(syntax.names_in, getattr(node, "targets", ()))) for node in (second, first))
+    is_in_a_row = bool(changed) and changed <= syntax.names_in(first.value) & syntax.names_in(second.value)
+    if is_in_a_row and (made == changed or made.isdisjoint(syntax.names_in(second))):
+        texts = source.segment(first), source.segment(second)
+        slots = {"first": shorten(texts[0], 40), "second": shorten(texts[1], 40)}
+        yield suspect.repair(
+            [replace(source, first, texts[1]), replace(source, second, texts[0])],
+            say("Swap `{first}` and `{second}`", **slots),
+            say("`{first}` and `{second}` are in the wrong order", **slots),
+            1.0,
+            "swap " + " ".join(sorted(texts)),
+        )
 
 
 def _shelves_a_value(suspect: Suspect, scopes: Scopes, at: int) -> bool:

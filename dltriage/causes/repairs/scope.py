@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import ast
+import bisect
+import difflib
 import functools
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dltriage.causes.repairs.suspects import Scene, Suspect
 from dltriage.history import syntax
 from dltriage.history.source import Source, span_of
 from dltriage.probes.summary import Summary
+
+Names = list[tuple[Source, ast.Name | ast.arg]]
 
 
 @dataclass
@@ -25,6 +29,8 @@ class Scopes:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self._known: dict[ast.stmt, dict[str, Variable]] = {}
+        self._names: dict[ast.AST, Names] = {}
+        self._bindings: dict[ast.AST, Variable] = {}
 
     @functools.cached_property
     def reads(self) -> Counter[str]:
@@ -32,38 +38,46 @@ class Scopes:
         nodes = (node for _, node in self._scene.nodes if isinstance(getattr(node, "ctx", None), ast.Load))
         return Counter(syntax.string(getattr(node, "slice", None)) or syntax.last_name(node) for node in nodes)
 
+    @functools.cached_property
+    def unused_functions(self) -> list[ast.FunctionDef]:
+        found = (node for source in self._scene.sources for node in source.tree.body)
+        return [node for node in found if isinstance(node, ast.FunctionDef) and not self.reads[node.name]]
+
     def at(self, suspect: Suspect) -> dict[str, Variable]:
         source, statement = suspect.source, suspect.source.statement_of(suspect.node)
         if statement not in self._known:
-            place, function = span_of(statement)[:2], source.function_of(statement)
-            cells = self._scene.cells if source.is_main else [source]
-            own = cells.index(source)
-            names = [(cell, node) for cell in cells for node in _names_in(cell.tree)]
-            until = sum(
-                cells.index(cell) < own or (cell is source and span_of(node)[:2] < place) for cell, node in names
-            )
-            found = self._bound(names, until, False)
-            if function:
-                names = [(source, node) for node in _names_in(function)]
-                found |= self._bound(names, sum(span_of(node)[:2] < place for _, node in names), True)
+            function = source.function_of(statement)
+            found = self._bound(self._scene.cells if source.is_main else [source], None, source, statement)
+            found |= self._bound([source], function, source, statement) if function else {}
             self._known[statement] = {name: item for name, item in found.items() if not name.startswith("_")}
         return self._known[statement]
 
-    def _bound(self, names: list[tuple[Source, ast.Name | ast.arg]], until: int, is_local: bool) -> dict[str, Variable]:
+    def _bound(self, cells: list[Source], function: ast.AST | None, own: Source, place: ast.AST) -> dict[str, Variable]:
+        """Those of a function, or else of the cells' top level, as they are before `place`."""
+        if (key := (function or cells[0].tree)) not in self._names:
+            self._names[key] = [(cell, node) for cell in cells for node in _names_in(function or cell.tree)]
+        names, start = self._names[key], (cells.index(own), span_of(place)[:2])
+        until = bisect.bisect_left(names, start, key=lambda pair: (cells.index(pair[0]), span_of(pair[1])[:2]))
         latest = {_name(node): at for at, (_, node) in enumerate(names[:until]) if not _is_read(node)}
         found = {}
         for age, (name, at) in enumerate(sorted(latest.items(), key=lambda pair: -pair[1])):
-            source, binding = names[at]
-            statement = source.statement_of(binding)
-            is_assignment = isinstance(statement, (ast.Assign, ast.AnnAssign))
-            later = [(cell, node) for cell, node in names[at + 1 :] if _name(node) == name]
-            later = [pair for pair in later if not is_assignment or pair[0].statement_of(pair[1]) is not statement]
-            first = [node for cell, node in later if cell.statement_of(node) is later[0][0].statement_of(later[0][1])]
-            seen = [self._given(source, binding), *(self._scene.seen(*pair) for pair in (names[at], *later[:4]))]
-            is_unused = not any(map(_is_read, first)) if is_local or first else not self.reads[name]
-            known = next((summary for summary in seen if summary.kind), Summary(""))
-            found[name] = Variable(known, is_unused and (is_local or self.reads[name] <= len(later)), is_local, age)
+            if (binding := names[at][1]) not in self._bindings:
+                self._bindings[binding] = self._variable(names[at:], function is not None)
+            found[name] = replace(self._bindings[binding], age=age)
         return found
+
+    def _variable(self, names: Names, is_local: bool) -> Variable:
+        """`names` starts with its binding."""
+        source, binding = names[0]
+        name, statement = _name(binding), source.statement_of(binding)
+        is_assignment = isinstance(statement, (ast.Assign, ast.AnnAssign))
+        later = [(cell, node) for cell, node in names[1:] if _name(node) == name]
+        later = [pair for pair in later if not is_assignment or pair[0].statement_of(pair[1]) is not statement]
+        first = [node for cell, node in later if cell.statement_of(node) is later[0][0].statement_of(later[0][1])]
+        seen = [self._given(source, binding), *(self._scene.seen(*pair) for pair in (names[0], *later[:4]))]
+        is_unused = not any(map(_is_read, first)) if is_local or first else not self.reads[name]
+        known = next((summary for summary in seen if summary.kind), Summary(""))
+        return Variable(known, is_unused and (is_local or self.reads[name] <= len(later)), is_local, 0)
 
     def _given(self, source: Source, target: ast.AST) -> Summary:
         holder = source.parent(target)
@@ -72,6 +86,11 @@ class Scopes:
         if isinstance(holder, (ast.Assign, ast.AnnAssign)) and holder.value:
             return self._scene.seen(source, holder.value)
         return Summary("")
+
+
+@functools.lru_cache(1 << 14)
+def likeness_of(first: str, second: str) -> float:
+    return difflib.SequenceMatcher(None, first.lower(), second.lower()).ratio()
 
 
 def _names_in(scope: ast.AST) -> list[ast.Name | ast.arg]:

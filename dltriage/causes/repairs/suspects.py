@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,16 +13,18 @@ from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.edits.changes import Change, operand, replace, replace_with_operation
 from dltriage.history import syntax
 from dltriage.history.source import Source, span_of
-from dltriage.history.spots import spot_of
+from dltriage.history.spots import spot_of, unit_of
 from dltriage.judge.repair import Repair
-from dltriage.messages import say, shorten
+from dltriage.messages import say
 from dltriage.origin.makers import DECIDING
 from dltriage.origin.writes import writes_in
 from dltriage.probes.summary import Summary
+from dltriage.wording.excerpts import around_the_difference
 
 # What a repair costs for its place. A cost of 1 more makes it about three times less likely.
 EACH_LINE, FARTHEST, OFF_THE_TRAIL, BESIDE_THE_TRAIL = 0.06, 0.9, 1.3, 0.2
-LIKE_AN_OPERAND, OFF_TOPIC = 0.6, 2.5
+LIKE_AN_OPERAND, JUST_RAN, OFF_TOPIC = 0.6, 0.4, 2.5
+MOST_RECENT = 6
 _SHOWING = ("display", "print")
 
 
@@ -100,11 +103,25 @@ class Scene:
         is_setting = value is not None and not syntax.names_in(value)
         return is_setting and not self._names_read.isdisjoint(syntax.names_in(targets[0]))
 
+    @functools.cached_property
+    def _classes_named(self) -> set[str]:
+        found = re.findall(r"(?:'|of type |not |got )(\w+)", self.leads.message) if self.leads.topic == "type" else ()
+        return set(found) - {"int", "tensor"}  # nearly every line has those
+
+    @functools.cached_property
+    def _just_ran(self) -> list[ast.stmt]:
+        """The last first. They count also where no trail leads to them, as with a method that a library calls."""
+        sources = {unit_of(source): source for source in self.sources}
+        places = ((sources[spot.unit], spot.span) for spot in self.sightings.latest if spot.unit in sources)
+        found = (source.statement_of(node) for source, span in places if (node := source.node_at(span)))
+        return list(dict.fromkeys(found))[:MOST_RECENT]
+
     def _is_named(self, source: Source, node: ast.AST) -> bool:
-        """Whether it gave a value like an operand of the failing call, or a size that the error names."""
+        """Whether it gave a value like an operand of the failing call, or of a size or a class that the error names."""
         seen = self.seen(source, node)
         is_operand = bool(seen.shape) and seen.outline in self.sightings.fitting
-        return is_operand or any(seen.number == size > 1 for size, _ in self.leads.clashes)
+        is_of_the_class = seen.kind in self._classes_named
+        return is_operand or is_of_the_class or any(seen.number == size > 1 for size, _ in self.leads.clashes)
 
     def suspects(self) -> Iterator[Suspect]:
         moments = {spot: at for at, spot in enumerate(self.sightings.summaries)}
@@ -117,6 +134,8 @@ class Scene:
             if distance is not None or (ran and not is_shown) or self._sets_what_was_read(statement):
                 cost = OFF_THE_TRAIL if distance is None else min(FARTHEST, distance * EACH_LINE)
                 cost = min(cost, LIKE_AN_OPERAND) if any(self._is_named(source, node) for node in own) else cost
+                if statement in self._just_ran:
+                    cost = min(cost, JUST_RAN + EACH_LINE * self._just_ran.index(statement))
                 made = [node for node in own if spot_of(source, node) == self.leads.maker]
                 for node in own:
                     if made and (node in made or made[0] in source.ancestors(node)):
@@ -158,6 +177,14 @@ class Suspect:
         return self.source.parent(self.node)
 
     @property
+    def statement_before(self) -> ast.stmt | None:
+        """In the same block, where this is the whole value of a statement."""
+        if not isinstance(self.holder, (ast.Assign, ast.AugAssign, ast.Expr)) or self.holder.value is not self.node:
+            return None
+        block = getattr(self.source.parent(self.holder), "body", [])
+        return block[block.index(self.holder) - 1] if self.holder in block[1:] else None
+
+    @property
     def is_read(self) -> bool:
         return isinstance(getattr(self.node, "ctx", ast.Load()), ast.Load)
 
@@ -185,14 +212,21 @@ class Suspect:
     def of(self, node: ast.AST) -> Summary:
         return self.scene.seen(self.source, node)
 
+    @functools.cached_property
+    def _measured(self) -> dict[str, Summary]:
+        """Its own value, and the sizes that its statement names."""
+        beside = _own_expressions(self.source.statement_of(self.node))
+        sizes = (node for node in beside if isinstance(node, (ast.Attribute, ast.Name)) and self.of(node).number)
+        return {self.source.segment(node): self.of(node) for node in (self.node, *sizes) if syntax.names_in(node)}
+
     def repair(self, changes: Iterable[Change], title: str, claim: str, cost: float, action: str) -> Repair:
         found = Repair(list(changes), title, claim, self.source.origin(self.node), self.cost + cost, action)
-        found.moment = self.moment
+        found.moment, found.measured = self.moment, dict(self._measured)
         return found
 
     def becoming(self, text: str, cost: float, action: str = "", claim: str = "", is_loose: bool = False) -> Repair:
         """`is_loose` is for a text that needs brackets beside an operator."""
-        slots = {"old": _ending(self.text), "new": _ending(text)}
+        slots = dict(zip(("old", "new"), around_the_difference(self.text, text), strict=True))
         return self.repair(
             [(replace_with_operation if is_loose else replace)(self.source, self.node, text)],
             say("Write `{new}` in the place of `{old}`", **slots),
@@ -203,7 +237,10 @@ class Suspect:
 
     def wrapped(self, form: str, cost: float) -> Repair:
         """`form` has `{}` in the place of this expression."""
-        slots = {"code": _ending(self.text), "step": form.replace("{}", "" if form.startswith("{}") else "…")}
+        slots = {
+            "code": around_the_difference(self.text, self.text)[0],
+            "step": form.replace("{}", "" if form.startswith("{}") else "…"),
+        }
         text = form.replace("{}", self.operand if form.startswith("{}") else self.text)
         change, (start, end) = replace(self.source, self.node, text), self.source.offsets(self.node)
         is_bracketed = self.source.text[start - 1 : start] == "(" and self.source.text[end : end + 2] in (").", ")[")
@@ -216,9 +253,3 @@ class Suspect:
             cost,
             form,
         )
-
-
-def _ending(code: str, width: int = 44) -> str:
-    """A chain of calls differs from its repair at its end."""
-    code = shorten(code, 400)
-    return code if len(code) <= width else f"…{code[1 - width :]}"

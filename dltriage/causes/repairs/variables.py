@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import ast
-import difflib
 from collections.abc import Iterator
 
-from dltriage.causes.repairs.scope import Scopes, Variable
+from dltriage.causes.repairs.scope import Scopes, Variable, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
 from dltriage.edits.changes import replace
 from dltriage.history import syntax
@@ -23,8 +22,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     is_written_to = isinstance(getattr(suspect.holder, "ctx", None), ast.Store) and suspect.seen.kind != "int"
     if suspect.is_read and not is_written_to and (suspect.seen.kind not in _FIXED or is_wrong_float):
         yield from sorted(_others(suspect, scopes), key=lambda repair: repair.cost)[:MOST_OTHERS]
-    if suspect.is_read and suspect.seen.kind == "tensor" and not isinstance(suspect.holder, ast.Attribute):
-        yield from _through_an_unused_layer(suspect, scopes)
+    if suspect.is_read and suspect.seen.kind not in _FIXED and not isinstance(suspect.holder, ast.Attribute):
+        yield from _through_what_nothing_calls(suspect, scopes)
     if isinstance(suspect.holder, ast.Expr) and suspect.seen.kind not in ("", "NoneType"):
         yield from _kept(suspect, scopes)
 
@@ -35,21 +34,23 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     beside = ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ()
     neighbours = [suspect.source.segment(node) for node in beside if isinstance(node, ast.expr)]
     for other, (text, variable) in choices.items():
-        if other == name or variable.seen.kind in _FIXED[1:] or (text in neighbours and suspect.seen.kind != "int"):
+        is_fixed = variable.seen.kind in _FIXED[1:] and not (variable.is_unused and variable.is_local)
+        if other == name or is_fixed or (text in neighbours and suspect.seen.kind != "int"):
             continue
         cost = _unlikeness(suspect, variable.seen) + 2.0 * (scopes.reads[name] <= 1)  # it would itself be left unused
-        likeness = difflib.SequenceMatcher(None, name.lower(), other.lower()).ratio()
+        likeness = likeness_of(name, other)
         if variable.is_unused:
             claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
             cost += 0.4 - likeness / 2 if variable.is_local else 2.8 - likeness * 1.5
             repair = suspect.becoming(text, cost, claim=claim)
             repair.is_guess, repair.only_points = not variable.is_local, not (variable.is_local or likeness > 0.5)
-            yield repair.supported(variable.is_local and scopes.reads[name] > 1)
+            repair.supported(variable.is_local and scopes.reads[name] > 1)
         else:
             repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)
             repair.is_guess, repair.makes_room = True, suspect.seen.kind == "int"
             repair.only_points = (repair.makes_room and not suspect.shapes_a_model) or not variable.seen.kind
-            yield repair
+        repair.measured = {suspect.text: suspect.seen, text: variable.seen} | repair.measured
+        yield repair
 
 
 def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str, Variable]]]:
@@ -88,11 +89,16 @@ def _unlikeness(suspect: Suspect, other: Summary) -> float:
     return 0.0
 
 
-def _through_an_unused_layer(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
-    own = scopes.at(suspect).get("self")
-    for name, layer in own.seen.attributes.items() if own else ():
-        if layer.kind == "layer" and not scopes.reads[name]:
+def _through_what_nothing_calls(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
+    own, kind = scopes.at(suspect).get("self"), suspect.seen.kind
+    for name, member in own.seen.attributes.items() if own else ():
+        is_for_it = kind == "tensor" if member.kind == "layer" else member.kind in ("function", "Compose")
+        if is_for_it and not scopes.reads[name] and kind != "layer":
             yield suspect.wrapped(f"self.{name}({{}})", 0.7 + 0.3 * isinstance(suspect.holder, ast.Assign)).supported()
+    around = list(suspect.source.ancestors(suspect.node))
+    for function in scopes.unused_functions if kind not in ("int", "layer") else ():  # a later cell may yet call it
+        if len(function.args.args) - len(function.args.defaults) == 1 and function not in around:
+            yield suspect.wrapped(f"{function.name}({{}})", 1.8)
 
 
 def _kept(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:

@@ -65,9 +65,8 @@ def _headline(mismatch: CallMismatch, site: Step, culprits: list[Operand], is_of
     known = [(found.name, kind) for found in culprits if (kind := _described(mismatch, found))]
     is_behind_the_call = mismatch.layer is None and not mismatch.failure.frames[-1].is_users
     slots = {"operation": (is_behind_the_call and site.callee_name) or mismatch.name, "code": site.brief}
-    slots |= (
-        {"operation": site.brief} if slots["operation"] == "[]" and not isinstance(site.node, ast.Subscript) else {}
-    )
+    if slots["operation"].endswith("__") or (slots["operation"] == "[]" and not isinstance(site.node, ast.Subscript)):
+        slots["operation"] = Step(site.node.iter, site.scope).brief if isinstance(site.node, ast.For) else site.brief
     slots |= dict(zip(("name", "kind", "other", "second"), (part for pair in known for part in pair), strict=False))
     misused = misused_object(mismatch)
     if known and misused and misused.source.is_users:
@@ -114,7 +113,7 @@ def _suppliers(mismatch: CallMismatch, site: Step, culprits: list[Operand]) -> I
 
 def _arguments_row(mismatch: CallMismatch) -> Evidence | None:
     given = {found.name: _described(mismatch, found) for found in arguments_of(mismatch)[:6] if not found.layout}
-    sums = (found.start for found in arguments_of(mismatch) if found.start and isinstance(found.start.node, ast.BinOp))
+    sums = [found.start for found in arguments_of(mismatch) if found.start and isinstance(found.start.node, ast.BinOp)]
     terms = (
         Step(node, step.scope)
         for step in sums
@@ -124,6 +123,13 @@ def _arguments_row(mismatch: CallMismatch) -> Evidence | None:
     given |= {term.brief: kind_in_words(term.value) for term in terms if type(term.value) is int}
     news = ((name, kind) for name, kind in given.items() if kind.strip("`") not in ("", name))
     told = [say("`{name}` is {measure}.", name=name, measure=kind) for name, kind in news]
+    told += [
+        say("So `{first}` is less than `{second}`.", first=sides[0].brief, second=sides[1].brief)
+        for step in sums
+        if isinstance(step.node, ast.BinOp) and isinstance(step.node.op, ast.Sub)
+        if type(step.value) is int and step.value < 0
+        for sides in [(Step(step.node.left, step.scope), Step(step.node.right, step.scope))]
+    ]
     return Evidence(say("Given"), sentences(*told)) if told else None
 
 

@@ -7,7 +7,7 @@ import builtins
 import importlib.machinery
 import itertools
 import os
-from collections import Counter
+from collections import Counter, deque
 from typing import Any, TypeVar
 
 from dltriage.causes.repairs.leads import Sightings
@@ -26,6 +26,7 @@ from dltriage.rerun.protection.wrapping import wrap
 T = TypeVar("T")
 MOST_LOOKS = 8  # at one expression. A tensor is looked at each time, as the last batch may be the odd one.
 MOST_MEASURES = 2000
+MOST_RECENT = 60
 _NAME = "__dltriage_saw__"
 
 
@@ -36,6 +37,8 @@ class SightingReplay(PlainReplay):
         assert job.sights is not None
         self._leads, self._moments = job.sights, itertools.count()
         self._columns = {link.spot: link.column for link in job.sights.chain}
+        self._names: dict[int, str] = {}  # of the spots that are variables
+        self._latest: deque[Spot] = deque(maxlen=MOST_RECENT)
         self._site: tuple[Source, ast.AST] | None = None
         self._operands: dict[Spot, Any] = {}  # of the failing expression, with their last values
         self.interpreter.rewrite = lambda tree, at: self._rewritten(tree, job.history.executions[at].source)
@@ -50,6 +53,7 @@ class SightingReplay(PlainReplay):
     def _judge(self, action: Action, error: BaseException) -> Result:
         result = super()._judge(action, error)
         self.progress.stop_counting()
+        self._found.latest = list(self._latest)
         if self._site and action is self.job.actions[-1]:
             source, node = self._site
             values = [self._operands[spot_of(source, part)] for part in operands_of(node)]
@@ -61,7 +65,7 @@ class SightingReplay(PlainReplay):
         if site and self._site is None and site.unit == unit_of(source) and (node := source.node_at(site.span)):
             self._site = source, node
             self._operands = {spot_of(source, part): UNKNOWN for part in operands_of(node)}
-        return ast.fix_missing_locations(_Wrapper(source, self._spots).visit(tree))  # type: ignore[no-any-return]
+        return ast.fix_missing_locations(_Wrapper(source, self._spots, self._names).visit(tree))  # type: ignore[no-any-return]
 
     def _module_code(self, original: Any, loader: Any, name: str) -> Any:
         source = file_source(path) if is_user_file(path := os.path.abspath(loader.path)) else None
@@ -73,11 +77,14 @@ class SightingReplay(PlainReplay):
     def _saw(self, number: int, value: T, is_callee: bool = False) -> T:
         self._counts[number] += 1
         spot, count = self._spots[number], self._counts[number]
+        self._latest.appendleft(spot)
         if spot in self._operands:
             self._operands[spot] = value
         try:
             if count <= MOST_LOOKS or is_tensor(value):
                 self._found.summaries[spot] = summary_of(value, self._is_computed)
+            if count == 1 and number in self._names and is_tensor(value):
+                self._found.first_shapes.setdefault(self._names[number], self._found.summaries[spot].shape)
             if is_callee and count == 1:
                 self._found.parameters[spot] = parameters_of(value)
             if count <= MOST_MEASURES and (spot in self._columns or self._leads.is_about_nan):
@@ -98,8 +105,8 @@ class SightingReplay(PlainReplay):
 
 
 class _Wrapper(ast.NodeTransformer):
-    def __init__(self, source: Source, spots: list[Spot]) -> None:
-        self._source, self._spots = source, spots
+    def __init__(self, source: Source, spots: list[Spot], names: dict[int, str]) -> None:
+        self._source, self._spots, self._names = source, spots, names
         self._callees: set[ast.AST] = set()
 
     def visit(self, node: ast.AST) -> Any:
@@ -121,6 +128,7 @@ class _Wrapper(ast.NodeTransformer):
         return self._look(node, node)
 
     def _look(self, at: ast.AST, value: Any) -> ast.Call:
+        self._names |= {len(self._spots): value.id} if isinstance(value, ast.Name) else {}
         self._spots.append(spot_of(self._source, at))
         given = [ast.Constant(len(self._spots) - 1), value, ast.Constant(at in self._callees)]
         return ast.copy_location(ast.Call(ast.Name(_NAME, ast.Load()), given, []), at)

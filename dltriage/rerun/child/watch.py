@@ -67,7 +67,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._device = CpuInPlaceOfGpu(job) if job.device == "cpu" else None
         self._on_gpu = job.gpus > 0
         self.scan = Scanner(job, self.marks, streams) if job.method != "full" else None
-        self._lineage = None if job.failure.is_device_assert or self.scan else Lineage(job.history)
+        self._lineage = (
+            None if job.failure.is_device_assert or self.scan or not job.is_diagnosed else Lineage(job.history)
+        )
         self._waits_for_gpu = job.device == "cuda" and job.failure.is_device_assert
         if self.scan:
             weights.leave_out(self.scan.placeholders, self.marks, streams)

@@ -105,6 +105,8 @@ def fitting_neighbour(case: Case, sides: Sides) -> Suspicion | None:
             values = _whole_numbers(data) if name != taken else None
             if values != list(range(limit.size)):
                 continue
+            if len(mismatch.tally.offenders) == 1 and case.site and _field(holder, name) in case.site.text:
+                continue  # both are in use, and one stray value is no sign that they are swapped
             is_unread = type(name) is str and not _is_mentioned(case, name)
             slots = {"field": _field(holder, name), "taken": _field(holder, taken), "limit": limit.name}
             slots["span"] = span_in_words(0, limit.size - 1)
