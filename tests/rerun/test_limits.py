@@ -152,3 +152,10 @@ def test_a_crash_of_the_rerun_is_reported(kernel, crash, status):
     assert report["reruns"][-1]["outcome"] == "not-possible"
     assert f"status {status}" in notes(report)
     assert_nothing_left(kernel)
+
+
+def test_after_an_ordinary_error_the_process_waits_only_until_another_cell_runs(kernel):
+    assert kernel.run("nn.Linear(6, 3)(torch.ones(2, 4))").error
+    assert (kernel.report()["suggested_rerun"], len(kernel.children())) == ("cpu", 1)
+    assert kernel.run("import os\nos.wait()").error == "ChildProcessError"
+    assert_nothing_left(kernel)

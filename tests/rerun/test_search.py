@@ -77,6 +77,46 @@ SLIPS = {
         ],
         "[0], batch_first=True)",
     ),
+    "a statement that is there twice": (
+        [
+            "net = nn.Linear(3, 3)\nhalved = lambda x: x[:, ::2]",
+            "x = halved(x)\nx = halved(x)\nF.cross_entropy(x @ net.weight, y).backward()",
+        ],
+        "x = halved(x)\nF.cross",
+    ),
+    "statements in the other order": (
+        [
+            "net = nn.Linear(6, 3)",
+            "def scores(x):\n    x = x.flatten(1)\n    x = x.permute(0, 2, 1)\n    return net(x)",
+            "F.cross_entropy(scores(x.view(12, 2, 3)), y).backward()",
+        ],
+        "x = x.permute(0, 2, 1)\n    x = x.flatten(1)",
+    ),
+    "an index too many": (["net = nn.Linear(6, 3)", "scores = net(x)[0]\nright = scores.argmax(1) == y"], "= net(x)\n"),
+    "a misspelt key": (
+        ["net, batch = nn.Linear(6, 3), {'inputs': x, 'y': y}", "net(batch['input'])"],
+        "batch['inputs']",
+    ),
+    "a fixed size for that of the last batch": (
+        [
+            "BATCH, net = 5, nn.Linear(6, 3)",
+            "for part in x.split(BATCH):\n    scores = net(part) @ net(part).T\n"
+            "    F.cross_entropy(scores, torch.arange(BATCH)).backward()",
+        ],
+        "torch.arange(scores.size(0))",
+    ),
+    "a method that only the library calls": (
+        [
+            "class Rows:\n    def __init__(self): self.names = list('abc')\n    def __len__(self):\n"
+            "        return self.names\n    def __getitem__(self, at): return x[at], self.names[at]",
+            "loader = DataLoader(Rows(), shuffle=True)",
+        ],
+        "return len(self.names)",
+    ),
+    "a setting that only the model reads": (
+        ["HEADS = 5", "net = nn.MultiheadAttention(12, HEADS)"],
+        "HEADS = 6",
+    ),
 }
 
 
@@ -97,7 +137,24 @@ def test_a_slip_is_repaired_at_its_line(kernel, slip):
     [finding, *_] = findings_after(kernel, *cells)
     assert repaired in patched_text(finding)
     assert (finding["patches"][0]["verdict"], finding["confidence"]) == ("mends", "likely")
-    assert finding["origins"][0]["source"] not in patched_text(finding).split("\n")
+    [edit] = finding["patches"][0]["edits"]
+    blamed = finding["origins"][0]
+    assert (blamed["cell"], edit["after"].split("\n")[blamed["line"] - 1]) != (edit["cell"], blamed["source"])
+    assert blamed["cell"] == edit["cell"]
+
+
+def test_the_card_says_what_it_measured_in_the_repaired_line(kernel):
+    [finding, *_] = findings_after(kernel, TWO_HEADS, STEP)
+    assert evidence(finding, "That line") == "`first` is float32 (12, 8). `second` is float32 (12, 5)."
+
+
+def test_lists_that_a_csv_holds_as_text_are_parsed_where_it_is_read(kernel):
+    (kernel.folder / "tags.csv").write_text('ids,note\n"[1, 2]",[a]\n"[0, 1]",[b]\n')
+    cells = ["import pandas as pd\ntable = pd.read_csv('tags.csv')", "ids = torch.tensor(table['ids'].tolist())"]
+    [finding, *_] = findings_after(kernel, *cells)
+    assert patched_text(finding).endswith(
+        """import ast\ntable = pd.read_csv('tags.csv', converters={"ids": ast.literal_eval})"""
+    )
 
 
 def test_a_layer_is_not_resized_to_fit_its_own_swapped_sizes(kernel):

@@ -37,7 +37,8 @@ class TensorOnCpu(CallRule):
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         mismatch.case.rerun_device = "cuda"
-        tensors = [operand for operand in (*mismatch.tensors, mismatch.weight) if operand and operand.shape]
+        tensors = [operand for operand in (*mismatch.tensors, mismatch.weight) if operand]
+        tensors = [operand for operand in tensors if operand.shape] or tensors  # a scalar fails only in place
         on_gpu = next((operand for operand in tensors if operand.device == "cuda"), None)
         stray = next((operand for operand in tensors if operand.device == "cpu"), None)
         if on_gpu is None and "cuda" not in mismatch.message:

@@ -61,17 +61,18 @@ def _add_making(case: Case, sides: Sides, findings: list[Finding]) -> None:
     count = _count_of_samples(case, sides)
     if not isinstance(sides.mismatch, Loading):
         rows.append(_made_by(case, sides.name, makers, sides.steps))
+    others: list[Maker] = []  # of the other side, which gets its line too
     if sides.other and not is_settled:
-        steps = sides.other.ancestry
-        rows.append(_made_by(case, sides.other.name, makers_of(case.tracer, steps, sides.topic, 3), steps))
+        others = makers_of(case.tracer, steps := sides.other.ancestry, sides.topic, 3)
+        rows.append(_made_by(case, sides.other.name, others, steps))
     rows.append(_sized_by(case, sides.limit) if sides.limit and not is_settled else None)
     rows.append(_counted(case, count) if count else None)
     if sides.limit and sides.limit.scores.first and not is_settled:
         steps = [*sides.limit.scores, *case.tracer.inputs_of(sides.limit.scores)]
-        shaping = makers_of(case.tracer, steps, "shape", 3)
-        rows.append(_made_by(case, sides.limit.name, shaping, steps))
-        makers = [*makers[:1], *shaping]
-    lines = origins_of([*(suspicion.steps[:1] if suspicion else ()), count, *(maker.step for maker in makers[:2])])
+        others = makers_of(case.tracer, steps, "shape", 3)
+        rows.append(_made_by(case, sides.limit.name, others, steps))
+    making = (maker.step for maker in (*others[:1], *makers[:2]))
+    lines = origins_of([*(suspicion.steps[:1] if suspicion else ()), count, *making])
     for finding in findings:
         if suspicion and not any(other.headline == suspicion.headline for other in (findings[0], finding)):
             finding.evidence.append(Evidence(say("Suspect"), suspicion.text))

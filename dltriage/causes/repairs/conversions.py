@@ -28,6 +28,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     for form in _steps_of_its_siblings(suspect) if suspect.seen.shape else ():
         yield suspect.wrapped(form, 1.0 + scene.cost_of_topic("shape", "dtype")).supported()
     fitting = scene.sightings.fitting.get(suspect.seen.outline)
+    is_further_back = bool(scene.sightings.fitting) and suspect.seen.kind not in scene.classes_named
     for topic, form, cost in forms_for(suspect.seen):
         if not _can_be_written(suspect, form) or (topic == "scalar" != scene.leads.topic):
             continue
@@ -36,7 +37,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             cost += scene.cost_of_topic(topic) * (0.6 if is_choice else 0.2) - FITS
         else:
             cost += scene.cost_of_topic(topic)
-            cost += DOES_NOT_FIT if fitting is not None else FURTHER_BACK * bool(scene.sightings.fitting)
+            cost += DOES_NOT_FIT if fitting is not None else FURTHER_BACK * is_further_back
         cost += WASTES_OUTPUTS * (is_choice and _merges_a_layers_outputs(suspect, form))
         repair = suspect.wrapped(form, cost + place - 0.7 * is_usual)
         is_of_data = is_choice and not is_usual and not suspect.seen.is_computed and topic != "scalar"

@@ -106,5 +106,5 @@ def _of_kind(seen: Summary) -> Forms:
         yield "int({})", 1.6
     if seen.kind == "layer":
         yield "{}.parameters()", 1.3
-    if seen.shape and seen.kind != "layer":
+    if (seen.shape and seen.kind != "layer") or (seen.attributes and seen.kind[:1].isupper()):  # or of the user's class
         yield "len({})", 1.5

@@ -10,6 +10,7 @@ from dltriage.causes.repairs.suspects import Suspect
 from dltriage.history import syntax
 from dltriage.judge.repair import Repair
 from dltriage.messages import say
+from dltriage.wording.excerpts import around_the_difference
 
 _ALONG_AN_AXIS = frozenset(
     "all amax amin any argmax argmin cat concat concatenate cumsum flatten log_softmax logsumexp max mean min norm "
@@ -27,6 +28,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         return
     is_literal = syntax.number(suspect.node) is not None
     if is_literal and _is_an_axis(suspect):
+        cost += 1.2 * _has_one_axis(suspect)  # more often an axis was lost before
         for axis in (axis for axis in _AXES if axis != value):
             repair = _within_its_call(suspect, str(axis), cost + 0.8 + 0.2 * (abs(axis - value) != 1))
             repair.only_points = _is_computed_with(suspect) and not suspect.shapes_a_model
@@ -67,6 +69,13 @@ def _is_an_axis(suspect: Suspect) -> bool:
     return isinstance(holder, ast.Subscript) or syntax.callee_name(holder) in _ALONG_AN_AXIS
 
 
+def _has_one_axis(suspect: Suspect) -> bool:
+    call = suspect.source.enclosing(suspect.node, ast.Call)
+    given = (getattr(call.func, "value", call.func), *call.args[:1]) if isinstance(call, ast.Call) else ()
+    is_reduced = syntax.callee_name(call) not in ("cat", "permute", "stack", "unsqueeze")
+    return is_reduced and [len(seen.shape) for seen in map(suspect.of, given) if seen.is_array][:1] == [1]
+
+
 def _is_computed_with(suspect: Suspect) -> bool:
     """Whether it picks a size that goes into arithmetic, which any other size would get through too."""
     size = suspect.holder
@@ -86,14 +95,12 @@ def _within_its_call(suspect: Suspect, text: str, cost: float) -> Repair:
     if call := suspect.source.enclosing(suspect.node, (ast.Call, ast.Subscript, ast.stmt)):
         (start, end), change = suspect.source.offsets(call), repair.changes[0]
         whole = suspect.source.text[start : change.start] + change.text + suspect.source.text[change.end : end]
+        old, new = around_the_difference(suspect.source.segment(call), whole)
         if isinstance(call, ast.FunctionDef) and suspect.node in call.args.defaults:
             name = call.args.args[call.args.defaults.index(suspect.node) - len(call.args.defaults)].arg
-            slots = {"old": f"{name}={suspect.text}", "new": f"{name}={text}"}
-            repair.title = say("Write `{new}` in the place of `{old}`", **slots)
-            repair.claim = say("`{old}` stands where `{new}` belongs", **slots)
-        elif isinstance(call, ast.expr):
-            outer = Suspect(suspect.scene, suspect.source, call, 0).becoming(whole, 0)
-            repair.title, repair.claim = outer.title, outer.claim
+            old, new = f"{name}={suspect.text}", f"{name}={text}"
+        repair.title = say("Write `{new}` in the place of `{old}`", old=old, new=new)
+        repair.claim = say("`{old}` stands where `{new}` belongs", old=old, new=new)
     return repair
 
 
@@ -111,15 +118,33 @@ def _solved(suspect: Suspect, scopes: Scopes, value: int, is_literal: bool) -> I
                 yield text, doubt + cost + (1.1 if value == old else 2.2)
             elif value == old and not is_literal and number in (factor, new - old):
                 yield f"{suspect.operand} {'*' if number == factor else '+'} {text}", doubt + cost + 1.8
-        if is_literal and wanted:
-            yield str(wanted), doubt + (1.3 if value == old else 1.6 if old in around else 2.0)
-        elif value == old or isinstance(suspect.node, ast.BinOp):
-            is_shape = suspect.scene.leads.topic == "shape"
-            terms = {f"* {factor}": is_shape and factor, f"// {old // new}": is_shape and old % new == 0}
-            terms |= {"+ 1": new == old + 1, "- 1": new == old - 1}
-            for term in (term for term, fits in terms.items() if fits):
-                is_product = isinstance(getattr(suspect.node, "op", None), ast.Mult)
-                yield f"{suspect.text if is_product else suspect.operand} {term}", doubt + 1.4
+        if is_literal:
+            if wanted:
+                yield str(wanted), doubt + (1.3 if value == old else 1.6 if old in around else 2.0)
+            if value != old and value + new - old > 0:
+                yield str(value + new - old), doubt + (1.6 if old in around else 2.2)
+        elif not _is_a_settings_only_use(suspect, scopes):
+            is_whole = value == old or isinstance(suspect.node, ast.BinOp)
+            is_product = isinstance(getattr(suspect.node, "op", None), ast.Mult)
+            for term in _terms(suspect, value, old, new):
+                yield f"{suspect.text if is_product else suspect.operand} {term}", doubt + (1.4 if is_whole else 2.0)
+
+
+def _is_a_settings_only_use(suspect: Suspect, scopes: Scopes) -> bool:
+    """It is then changed where it is set."""
+    variable = scopes.at(suspect).get(suspect.text)
+    is_written_out = any(syntax.number(node) for node in suspect.scene.makers_of(suspect.source, suspect.node))
+    return variable is not None and scopes.reads[suspect.text] == 1 and (is_written_out or not variable.is_local)
+
+
+def _terms(suspect: Suspect, value: int, old: int, new: int) -> Iterator[str]:
+    """What turns `old` into `new`, where this value is that size, or a term or a factor of it."""
+    is_shape = suspect.scene.leads.topic == "shape"
+    for step in dict.fromkeys((new - old, value * new / old - value) if is_shape else (new - old,)):
+        if abs(step) in (1, 1 + is_shape) and (is_shape or value == old or isinstance(suspect.node, ast.BinOp)):
+            yield f"{'+' if step > 0 else '-'} {abs(step):.0f}"
+    if is_shape and (old % value == 0 or isinstance(suspect.node, ast.BinOp)):
+        yield from [f"* {new // old}"] * (new % old == 0) + [f"// {old // new}"] * (old % new == 0)
 
 
 def _quantities(suspect: Suspect, scopes: Scopes) -> dict[str, tuple[int, float]]:

@@ -35,8 +35,7 @@ class Scopes:
     @functools.cached_property
     def reads(self) -> Counter[str]:
         """Of each name, attribute and key, anywhere."""
-        nodes = (node for _, node in self._scene.nodes if isinstance(getattr(node, "ctx", None), ast.Load))
-        return Counter(syntax.string(getattr(node, "slice", None)) or syntax.last_name(node) for node in nodes)
+        return Counter({name: len(uses) for name, uses in self._scene.uses.items()})
 
     @functools.cached_property
     def unused_functions(self) -> list[ast.FunctionDef]:

@@ -1,4 +1,4 @@
-"""Something is there once too often: a step, an index, a pair of brackets, a keyword or a whole statement."""
+"""Something is there once too often: a step, an index, a pair of brackets or a whole statement."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from dltriage.causes.repairs.scope import Scopes
 from dltriage.causes.repairs.suspects import Suspect
-from dltriage.edits.changes import operand, remove_item, remove_lines
+from dltriage.edits.changes import operand, remove_lines
 from dltriage.history import syntax
 from dltriage.judge.repair import Repair
 from dltriage.messages import say, shorten
@@ -24,7 +24,6 @@ _WRAPPERS = frozenset("array asarray float len list str tuple".split())
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     yield from _without_a_repeat(suspect)
-    yield from _without_a_keyword(suspect)
     targets = [suspect.source.segment(target) for target in getattr(suspect.holder, "targets", ())]
     for inner, step, cost in _insides(suspect) if suspect.is_read else ():
         if suspect.source.segment(inner) not in targets or cost < 1.0:  # else the whole statement would be gone
@@ -63,19 +62,3 @@ def _without_a_repeat(suspect: Suspect) -> Iterator[Repair]:
             0.3,
             f"without {code}",
         ).supported()
-
-
-def _without_a_keyword(suspect: Suspect) -> Iterator[Repair]:
-    """Only a switch: any other value was meant to go somewhere."""
-    call, message = suspect.node, suspect.scene.leads.message
-    for keyword in call.keywords if isinstance(call, ast.Call) and "unexpected keyword" in message else ():
-        if f"'{keyword.arg}'" in message and type(getattr(keyword.value, "value", None)) is bool:
-            assert isinstance(call, ast.Call)
-            slots = {"code": syntax.callee_name(call), "keyword": keyword.arg}
-            yield suspect.repair(
-                [remove_item(suspect.source, keyword, [*call.args, *call.keywords])],
-                say("Leave `{keyword}` out", **slots),
-                say("`{code}` has no parameter `{keyword}`", **slots),
-                1.9,
-                f"without {keyword.arg}",
-            )

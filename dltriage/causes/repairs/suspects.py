@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import starmap
 
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.edits.changes import Change, operand, replace, replace_with_operation
@@ -55,6 +56,24 @@ class Scene:
     def _imports(self) -> set[tuple[Source | None, str]]:
         aliases = ((source, node) for source, node in self.nodes if isinstance(node, ast.alias))
         return {(None if at.is_main else at, node.asname or node.name.partition(".")[0]) for at, node in aliases}
+
+    @functools.cached_property
+    def uses(self) -> defaultdict[str, list[tuple[Source, ast.AST]]]:
+        """Where each name, attribute and key is read."""
+        found = defaultdict(list)
+        for source, node in self.nodes:
+            name = syntax.string(getattr(node, "slice", None)) or syntax.last_name(node)
+            if name and isinstance(getattr(node, "ctx", None), ast.Load):
+                found[name].append((source, node))
+        return found
+
+    def is_in_a_model(self, source: Source, node: ast.AST) -> bool:
+        for outer in source.ancestors(node):
+            has_forward = any(getattr(member, "name", "") == "forward" for member in ast.iter_child_nodes(outer))
+            is_layer = self.seen(source, outer).kind == "layer" or _makes_a_layer(outer)
+            if has_forward or is_layer or syntax.callee_name(outer) in DECIDING["shape"]:
+                return True
+        return False
 
     def imported(self, source: Source) -> set[str]:
         return {name for where, name in self._imports if where is (None if source.is_main else source)}
@@ -104,7 +123,7 @@ class Scene:
         return is_setting and not self._names_read.isdisjoint(syntax.names_in(targets[0]))
 
     @functools.cached_property
-    def _classes_named(self) -> set[str]:
+    def classes_named(self) -> set[str]:
         found = re.findall(r"(?:'|of type |not |got )(\w+)", self.leads.message) if self.leads.topic == "type" else ()
         return set(found) - {"int", "tensor"}  # nearly every line has those
 
@@ -120,7 +139,7 @@ class Scene:
         """Whether it gave a value like an operand of the failing call, or of a size or a class that the error names."""
         seen = self.seen(source, node)
         is_operand = bool(seen.shape) and seen.outline in self.sightings.fitting
-        is_of_the_class = seen.kind in self._classes_named
+        is_of_the_class = seen.kind in self.classes_named
         return is_operand or is_of_the_class or any(seen.number == size > 1 for size, _ in self.leads.clashes)
 
     def suspects(self) -> Iterator[Suspect]:
@@ -143,6 +162,20 @@ class Scene:
                         continue
                     is_beside = spot_of(source, node) not in self.leads.steps
                     yield Suspect(self, source, node, cost + BESIDE_THE_TRAIL * is_beside, max(ran, default=0))
+
+
+def _makes_a_layer(node: ast.AST) -> bool:
+    """Also where it raised, and so gave none."""
+    return isinstance(node, ast.Call) and syntax.last_name(getattr(node.func, "value", None)) == "nn"
+
+
+def _name_given(holder: ast.AST | None, value: ast.expr) -> str:
+    match holder:
+        case ast.Assign([target]) | ast.AnnAssign(target):
+            return syntax.last_name(target)
+        case ast.Dict(keys, values) if value in values:
+            return syntax.string(keys[values.index(value)]) or ""
+    return ""
 
 
 def _own_expressions(statement: ast.stmt) -> Iterator[ast.expr]:
@@ -190,12 +223,10 @@ class Suspect:
 
     @property
     def shapes_a_model(self) -> bool:
-        """Whether it sizes a layer or arranges a tensor, as against choosing or making data."""
-        for outer in self.source.ancestors(self.node):
-            has_forward = any(getattr(member, "name", "") == "forward" for member in ast.iter_child_nodes(outer))
-            if has_forward or self.of(outer).kind == "layer" or syntax.callee_name(outer) in DECIDING["shape"]:
-                return True
-        return False
+        """Whether it sizes a layer or arranges a tensor, as against choosing or making data. A setting's uses count."""
+        uses = self.scene.uses[_name_given(self.holder, self.node)] if isinstance(self.node, ast.Constant) else []
+        scene = self.scene
+        return scene.is_in_a_model(self.source, self.node) or (bool(uses) and all(starmap(scene.is_in_a_model, uses)))
 
     @property
     def is_called(self) -> bool:

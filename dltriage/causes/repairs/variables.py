@@ -38,10 +38,14 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         if other == name or is_fixed or (text in neighbours and suspect.seen.kind != "int"):
             continue
         cost = _unlikeness(suspect, variable.seen) + 2.0 * (scopes.reads[name] <= 1)  # it would itself be left unused
-        likeness = likeness_of(name, other)
+        likeness = likeness_of(name, other) * (name.isupper() == other.isupper())  # a constant is like no variable
         if variable.is_unused:
             claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
-            cost += 0.4 - likeness / 2 if variable.is_local else 2.8 - likeness * 1.5
+            cost += (
+                0.4 - likeness / 2
+                if variable.is_local
+                else 2.8 - max(likeness * 1.5, isinstance(suspect.node, ast.Subscript))
+            )
             repair = suspect.becoming(text, cost, claim=claim)
             repair.is_guess, repair.only_points = not variable.is_local, not (variable.is_local or likeness > 0.5)
             repair.supported(variable.is_local and scopes.reads[name] > 1)

@@ -73,8 +73,9 @@ def _headline(mismatch: CallMismatch, site: Step, culprits: list[Operand], is_of
         return say("`{name}` is {kind}, which does not allow `{code}`", **slots)
     if is_of_signature and (len(known) != 1 or "combination" not in mismatch.message):
         return say("The arguments of `{code}` do not fit what it accepts", **slots)
-    if known and all(kind == f"`{name}`" for name, kind in known):
-        return say("`{operation}` does not take {names}", names=listing(kind for _, kind in known), **slots)
+    if any(kind == f"`{name}`" for name, kind in known) and all(kind.startswith("`") for _, kind in known):
+        names = (kind if kind == f"`{name}`" else f"`{name}` = {kind.strip('`')}" for name, kind in known)
+        return say("`{operation}` does not take {names}", names=listing(names), **slots)
     if len(known) > 1:
         return say("`{operation}` does not take `{name}`, {kind}, together with `{other}`, {second}", **slots)
     if known:
