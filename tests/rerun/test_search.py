@@ -93,6 +93,7 @@ SLIPS = {
         "x = x.permute(0, 2, 1)\n    x = x.flatten(1)",
     ),
     "an index too many": (["net = nn.Linear(6, 3)", "scores = net(x)[0]\nright = scores.argmax(1) == y"], "= net(x)\n"),
+    "a misspelt method": (["net = nn.Linear(6, 3)", "total = net(x).sum().items()"], "sum().item()"),
     "a misspelt key": (
         ["net, batch = nn.Linear(6, 3), {'inputs': x, 'y': y}", "net(batch['input'])"],
         "batch['inputs']",

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from dltriage.causes.repairs.forms import CHOOSING, forms_for
 from dltriage.causes.repairs.scope import Scopes
+from dltriage.causes.repairs.surplus import MOVING_AN_AXIS
 from dltriage.causes.repairs.suspects import Suspect
 from dltriage.history import syntax
 from dltriage.judge.repair import Repair
@@ -17,6 +18,7 @@ from dltriage.probes.summary import Summary
 # Of a step that the failing call was tried with, on its own operands, and of one for another value.
 FITS, DOES_NOT_FIT, FURTHER_BACK = 0.3, 2.0, 1.0
 WASTES_OUTPUTS = 4.0
+UNDOES = 0.9  # the step before it, which had better go
 
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
@@ -25,6 +27,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     scene, node, holder = suspect.scene, suspect.node, suspect.holder
     # A variable is mended where it is made, unless it has other uses.
     place = 0.25 * isinstance(node, ast.Name) + 0.2 * isinstance(holder, (ast.Attribute, ast.Subscript))
+    may_undo = syntax.last_name(getattr(node, "func", node)) in MOVING_AN_AXIS or _takes_one_row(suspect)
     for form in _steps_of_its_siblings(suspect) if suspect.seen.shape else ():
         yield suspect.wrapped(form, 1.0 + scene.cost_of_topic("shape", "dtype")).supported()
     fitting = scene.sightings.fitting.get(suspect.seen.outline)
@@ -38,12 +41,18 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         else:
             cost += scene.cost_of_topic(topic)
             cost += DOES_NOT_FIT if fitting is not None else FURTHER_BACK * is_further_back
+        cost += UNDOES * (may_undo and topic == "shape")
         cost += WASTES_OUTPUTS * (is_choice and _merges_a_layers_outputs(suspect, form))
         repair = suspect.wrapped(form, cost + place - 0.7 * is_usual)
         is_of_data = is_choice and not is_usual and not suspect.seen.is_computed and topic != "scalar"
         repair.is_guess = is_of_data
         if not is_of_data or not suspect.seen.is_array or _keeps_the_meaning(suspect.seen, form):
             yield repair.supported(is_usual or (topic == "values" and bool(fitting)))
+
+
+def _takes_one_row(suspect: Suspect) -> bool:
+    node = suspect.node
+    return isinstance(node, ast.Subscript) and syntax.number(node.slice) is not None and suspect.of(node.value).is_array
 
 
 def _keeps_the_meaning(data: Summary, form: str) -> bool:

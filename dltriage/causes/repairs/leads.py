@@ -61,6 +61,7 @@ class Sightings:
     parameters: dict[Spot, dict[str, str | None]] = field(default_factory=dict)  # of what is called
     spreads: dict[Spot, Spread] = field(default_factory=dict)  # of the first odd value, or else the first
     first_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of each variable's first tensor
+    nearest: dict[str, list[str]] = field(default_factory=dict)  # to an attribute that is missing
     latest: list[Spot] = field(default_factory=list)  # those that were evaluated last, the last first
     modules: dict[str, Source] = field(default_factory=dict)  # the user's own
     # By the outline of each operand of the failing call: the forms with which that call works.

@@ -87,11 +87,8 @@ def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, flo
             yield from ((other, cost) for other in family if other != node.attr)
     if found := re.fullmatch(r"(\w+?)([123])d", node.attr):
         yield from ((f"{found[1]}{rank}d", 0.9) for rank in "12" if rank != found[2])
-    if not suspect.seen.kind:  # it may be the very attribute that is missing
-        owner = suspect.of(node.value)
-        yield from (
-            (name, 0.6) for name in difflib.get_close_matches(node.attr, owner.attributes, 2) if name != node.attr
-        )
+    for name in suspect.scene.sightings.nearest.get(node.attr, ()) if not suspect.seen.kind else ():
+        yield name, 3.0 * (1.0 - likeness_of(node.attr, name))
 
 
 def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:

@@ -14,11 +14,12 @@ from dltriage.messages import say, shorten
 from dltriage.origin.makers import DECIDING
 
 _METHODS = {
-    "shape": DECIDING["shape"] | {"argmax", "mean", "sum"},
+    "shape": DECIDING["shape"] | {"T", "argmax", "mean", "sum"},
     "dtype": DECIDING["dtype"] | {"argmax"},
     "type": {"item", "numpy", "tolist"},
     "other": {"detach"},
 }
+MOVING_AN_AXIS = ("T", "squeeze", "t", "unsqueeze")
 _WRAPPERS = frozenset("array asarray float len list str tuple".split())
 
 
@@ -41,12 +42,15 @@ def _insides(suspect: Suspect) -> Iterator[tuple[ast.expr, str, float]]:
     match suspect.node:
         case ast.Call(function, [ast.Call(again) as inner], []) if ast.dump(function) == ast.dump(again):
             yield inner, f"{source.segment(function)}(…)", 0.8
-        case ast.Call(ast.Attribute(inner, name)) if suspect.of(inner).is_array:
-            yield from ((inner, behind(inner), 1.9 + cost_of(topic)) for topic in _METHODS if name in _METHODS[topic])
+        case ast.Call(ast.Attribute(inner, name)) if name in suspect.scene.sightings.nearest:
+            yield from ((inner, behind(inner), 1.9) for names in _METHODS.values() if name in names)
+        case ast.Call(ast.Attribute(inner, name)) | ast.Attribute(inner, "T" as name) if suspect.of(inner).is_array:
+            own = 1.5 if name in MOVING_AN_AXIS else 1.9
+            yield from ((inner, behind(inner), own + cost_of(topic)) for topic in _METHODS if name in _METHODS[topic])
         case ast.Call(function, [inner], []) if syntax.last_name(function) in _WRAPPERS and suspect.of(inner).is_array:
             yield inner, f"{source.segment(function)}(…)", 1.9 + cost_of("type")
         case ast.Subscript(inner, index) if suspect.of(inner).is_array and not syntax.names_in(index):
-            yield inner, behind(inner), 1.9 + cost_of("shape")
+            yield inner, behind(inner), 1.5 + cost_of("shape")
         case ast.List([inner]) if suspect.of(inner).shape:
             yield inner, "[…]", 1.9 + cost_of("shape", "type")
 

@@ -5,6 +5,7 @@ its own check or the signature, what came, and which lines supplied that. A reru
 """
 
 import ast
+import re
 from collections.abc import Iterator
 
 from dltriage.causes.call_rule import CallRule
@@ -70,6 +71,8 @@ def _headline(mismatch: CallMismatch, site: Step, culprits: list[Operand], is_of
     slots |= dict(zip(("name", "kind", "other", "second"), (part for pair in known for part in pair), strict=False))
     misused = misused_object(mismatch)
     if known and misused and misused.source.is_users:
+        if lacking := re.search(r"has no attribute '(\w+)'", mismatch.message):
+            return say("`{name}` is {kind}, which has no `{attribute}`", attribute=lacking[1], **slots)
         return say("`{name}` is {kind}, which does not allow `{code}`", **slots)
     if is_of_signature and (len(known) != 1 or "combination" not in mismatch.message):
         return say("The arguments of `{code}` do not fit what it accepts", **slots)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import difflib
 import importlib.machinery
 import itertools
 import os
@@ -54,6 +55,8 @@ class SightingReplay(PlainReplay):
         result = super()._judge(action, error)
         self.progress.stop_counting()
         self._found.latest = list(self._latest)
+        if isinstance(error, AttributeError) and error.name:
+            self._found.nearest[error.name] = difflib.get_close_matches(error.name, dir(error.obj), 3)
         if self._site and action is self.job.actions[-1]:
             source, node = self._site
             values = [self._operands[spot_of(source, part)] for part in operands_of(node)]
