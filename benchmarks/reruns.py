@@ -56,6 +56,29 @@ try:
 except IndexError:
     print(*seconds)
 """
+ENCODER = """
+from transformers import AutoModel
+encoder, head = AutoModel.from_pretrained({name!r}).to(device), torch.nn.Linear(768, 2).to(device)
+optimizer = torch.optim.AdamW([*encoder.parameters(), *head.parameters()])
+"""
+WITH_A_SLIP = """
+for ids, labels in loader:
+    states = encoder(ids.to(device)).last_hidden_state
+    torch.nn.functional.cross_entropy(head(states), labels.to(device)).backward()
+    optimizer.step()
+    optimizer.zero_grad()
+"""
+TIMED_SIEVE = """
+from dltriage.rerun.search import Search
+_sieved = []
+def _timed(search, waiting):
+    search._last_sieve = search._runs.deadline = time.monotonic() + 600
+    for count in (1, 10):
+        start = time.monotonic()
+        search._sieved(waiting[:count])
+        _sieved.append(time.monotonic() - start)
+Search._try = _timed
+"""
 ROBERTA, DISTILBERT = "FacebookAI/roberta-base", "distilbert/distilbert-base-uncased"
 SMALL = "model = torch.nn.Linear(4, 2).cuda()\ndef step(ids, labels):\n"
 SMALL += "    torch.nn.functional.cross_entropy(model(ids.float()), labels).item()"
@@ -94,14 +117,14 @@ def seconds_to_cause(kernel, says, try_patch=False):
 
 
 @contextlib.contextmanager
-def peak_memory(kernel):
-    """Of all the kernel's child processes together, in GB: their resident sizes, with shared pages counted in each."""
+def peak_memory(kernel, size_of=lambda child: child.memory_info().rss):
+    """Of all the kernel's child processes together, in GB. By default, shared pages are counted in each."""
     peak, done = [0.0], threading.Event()
 
     def watch():
         while not done.wait(0.02):
             with contextlib.suppress(psutil.Error):
-                peak[0] = max(peak[0], sum(child.memory_info().rss for child in kernel.children()) / 1e9)
+                peak[0] = max(peak[0], sum(map(size_of, kernel.children())) / 1e9)
 
     threading.Thread(target=watch).start()
     try:
@@ -192,6 +215,19 @@ def large_model(run):
             row(what, f"{peak[0]:.2f} GB", f"{weights:.2f} GB of weights", ratio, "under 1.5 GB")
 
 
+def search(run):
+    """The head is given every token, and not the first. The search's own first candidates are timed."""
+    data = DATA.format(steps=4, batch=8, length=run.size(64, quick=8)).replace("+ 4 *", "+ 0 *")
+    with Kernel(environment=AS_A_USER, arguments=SHORT_TRACEBACKS, real_reruns=True) as kernel:
+        kernel.cells("%load_ext dltriage", KERNEL, IMPORTS, data, ENCODER.format(name=DISTILBERT), TIMED_SIEVE)
+        assert kernel.run(WITH_A_SLIP).error
+        with peak_memory(kernel, lambda child: child.memory_full_info().pss) as peak:
+            kernel.run("%dltriage rerun cpu", timeout=900)
+        one, ten = kernel.value("_sieved")
+    row("Ten candidates with distilbert", duration(ten), f"{duration(one)} for one", f"{ten / one:.1f}", "at most 3")
+    row("Peak memory of that search, with shared pages counted once", f"{peak[0]:.2f} GB", "", "", "under 1.5 GB")
+
+
 def growth(run):
     chain = "all_labels = all_labels + offset.cpu()\noffset = offset * 1"
     few_steps, few_cells = run.size(2000, quick=20), run.size(100, quick=2)
@@ -231,7 +267,7 @@ def guard(run):
         row("That step's synchronisations", syncs["on"], f"{syncs['off']} without it", "", "at most 3 more")
 
 
-PARTS = {part.__name__: part for part in (scanned_step, late_label, click, trials, large_model, growth, guard)}
+PARTS = {part.__name__: part for part in (scanned_step, late_label, click, trials, search, large_model, growth, guard)}
 
 
 def section(run, *parts):

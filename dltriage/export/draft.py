@@ -128,7 +128,12 @@ class Draft:
     def _stand_in_cell(self, found: StandIn) -> str:
         if found.model:
             return changed_code(found.model.without(self.blanks, self.all_code).cell, self.cleaned)
-        return self.cleaned(found.cell)
+        if not found.keys:
+            return self.cleaned(found.cell)
+        known = set(re.findall(r"\w+", f"{self.all_code} {[file.rows for file in self.data]}"))
+        private = [key for key in found.keys if not known.issuperset(re.findall(r"\w+", key))]
+        blanks = {key: f"entry_{at}" for at, key in enumerate(private)}
+        return changed_code(found.cell, lambda string: blanks.get(string) or self.cleaned(string))
 
     def _shown(self, string: str) -> str:
         return self.blanks.get(string) or self.cleaned(string)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from dltriage.messages import UserError, say
 
 _SETTINGS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".py")
 PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_OF_A_LAYER = re.compile(r"(^|[._])(weight|bias)(_\w+)?$")
 _TOKENIZER_FILES = ("vocab.txt", "merges.txt", "chat_template.jinja")
 
 
@@ -26,6 +28,7 @@ class StandIn:
     told: str  # what the user reads about it
     model: SavedModel | None = None
     settings: str | None = None  # the text of a copied file whose strings may be replaced
+    keys: tuple[str, ...] = ()  # of tensors that are no layer's weights, so that they may be the names of samples
 
     def renamed(self, name: str) -> StandIn:
         return replace(self, name=name, cell=self.cell.replace(repr(self.name), repr(name)))
@@ -90,16 +93,18 @@ def _zeros(tensor: Tensor) -> str:
 
 
 def _checkpoint(path: str, name: str) -> StandIn:
-    lines = ["import torch", "", "saved = {}"]
+    lines, keys = ["import torch", "", "saved = {}"], list[str]()
     for place, tensors in read_checkpoint(path).parts.items():
         if not all(isinstance(key, str) for key in place) or "optim" in "".join(map(str, place)):
             continue
         if not place and list(tensors) == [""]:
             lines[-1] = f"saved = {_zeros(tensors[''])}"
             break
+        keys += () if any(map(_OF_A_LAYER.search, tensors)) else (*map(str, place), *tensors)
         entries = "".join(f"    {key!r}: {_zeros(tensor)},\n" for key, tensor in tensors.items())
         lines.append("saved" + "".join(f".setdefault({key!r}, {{}})" for key in place) + f".update({{\n{entries}}})")
     cell = "\n".join([*lines, f"torch.save(saved, {name!r})"])
-    return StandIn(
-        name, cell, say("`{name}` is rebuilt with its names and shapes, and zeros for its values.", name=name)
-    )
+    told = say("`{name}` is rebuilt with its names and shapes, and zeros for its values.", name=name)
+    if keys:
+        told = say("`{name}` is rebuilt with zeros, and only the names that stand in the code or the rows.", name=name)
+    return StandIn(name, cell, told, keys=tuple(dict.fromkeys(keys)))

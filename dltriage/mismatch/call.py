@@ -214,7 +214,9 @@ class CallMismatch:
             assert scope is not None
             if type(value) in (tuple, list) and value and is_tensor(value[0]) and self.topic != "type":
                 for part, item in enumerate(value[:4]):
-                    yield Operand(self.case, node.arg, item, Step(node, scope, (part,)), f"{node.arg}[{part}]")
+                    found = Operand(self.case, node.arg, item, Step(node, scope, (part,)))
+                    found.label = _item_name(found.trail.first, part) or f"{node.arg}[{part}]"
+                    yield found
             elif is_tensor(value) or (at < 2 and type(value) not in (int, float, bool, type(None))):
                 yield Operand(self.case, parameter, value, Step(node, scope), behind or "")
 
@@ -229,6 +231,15 @@ class CallMismatch:
             is_setting = type(value) in (int, float, bool, slice, type(None), type(...)) or class_name(value) == "Size"
             if not is_setting and not isinstance(node, (ast.Constant, ast.Slice)):
                 yield Operand(self.case, "", value, step)
+
+
+def _item_name(whole: Step | None, at: int) -> str:
+    """In the user's words, where they passed the list or tuple."""
+    if whole is None or whole.path != (at,) or not isinstance(whole.node, ast.expr):
+        return ""
+    items = getattr(whole.node, "elts", [])
+    is_written_out = at < len(items) and not any(isinstance(item, ast.Starred) for item in items)
+    return Step(items[at], whole.scope).brief if is_written_out else f"{whole.brief}[{at}]"
 
 
 def _written_operands(step: Step, seen: tuple[str, Any, Any] | None) -> Iterator[tuple[ast.expr, Any]]:

@@ -74,6 +74,9 @@ def _received(mismatch: CallMismatch, count: int) -> tuple[list[Any], dict[str, 
     positional, keywords = (list(observer.call[1]), observer.call[2]) if observer and observer.call else ([], {})
     if after and after[0].package != "dltriage":
         positional, keywords = _arguments_in(after[0])
+        scope = mismatch.tracer.scope_of(after[0])
+        is_wrapper = not after[0].code.co_argcount and len(positional) == count + 1  # its `*args` hold `self` too
+        del positional[: bool(is_wrapper or (scope and scope.tensor_called_on and "self" not in after[0].locals))]
     elif len(positional) == count + 1:  # a method's tensor
         del positional[0]
     return [*positional, *[UNKNOWN] * count][:count], keywords

@@ -81,6 +81,8 @@ def _sources_of_self(tracer: BaseTracer, step: Step) -> Iterator[Step]:
     scope = step.scope
     if scope.receiver:
         yield step.to(scope.receiver.node, (*scope.receiver.path, *step.path), scope.receiver.scope)
+    elif (found := scope.tensor_called_on) and (outer := tracer.scope_of(found[0])):
+        yield step.to(found[1], step.path, outer)
     elif not step.source.is_users:
         return
     elif scope.owner is not UNKNOWN and (held := tracer.holder(scope.owner, step.path, step)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import functools
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -78,7 +79,24 @@ class Scope:
         is_in_class = isinstance(self.function, ast.FunctionDef) and isinstance(
             self.source.parent(self.function), ast.ClassDef
         )
-        return parameters[0] in ("self", "cls") or (is_in_class and not getattr(self.function, "decorator_list", None))
+        return (
+            parameters[0] in ("self", "cls")
+            or self.tensor_called_on is not None
+            or (is_in_class and not getattr(self.function, "decorator_list", None))
+        )
+
+    @functools.cached_property
+    def tensor_called_on(self) -> tuple[Frame, ast.expr] | None:
+        """Paddle's and OneFlow's tensors have plain functions for methods."""
+        caller = self.frame.caller if self.frame and self.frame.package in ("oneflow", "paddle") else None
+        while caller and not caller.is_users and caller.code.co_flags & inspect.CO_VARARGS:
+            caller = caller.caller
+        match caller.node if caller and caller.is_users else None:
+            case ast.Call(ast.Attribute(owner, name)) if caller and name == getattr(self.function, "name", ""):
+                root = caller.locals.get(syntax.root_name(owner), caller.globals.get(syntax.root_name(owner)))
+                is_path = not any(isinstance(part, ast.Call) for part in ast.walk(owner))
+                return None if is_path and is_a(root, "builtins.module") else (caller, owner)
+        return None
 
     def _argument(self, name: str) -> Any:
         assert self.function is not None

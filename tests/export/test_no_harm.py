@@ -310,3 +310,16 @@ def test_the_names_of_a_datasets_classes_are_made_up():
     file = DataFile("rows", "dataset", [{"who": [1]}], 1, {"features": features})
     names = Inventor("").in_column(file, "who", keeps_codes="all").details["features"]["who"]["feature"]["names"]
     assert (len(set(names)), set(names) & {"Aisha Rahman", "Okafor"}) == (2, set())
+
+
+@pytest.mark.extended
+@pytest.mark.parametrize(("inputs", "option", "most"), [("table.patient", "", 16), ("cache", "--made-up-data", 0)])
+def test_a_file_of_tensors_keeps_only_the_names_of_the_embedded_samples(kernel, inputs, option, most):
+    names = [f"Quarrow_{year}" for year in range(1900, 2000)]
+    (kernel.folder / "train.csv").write_text("\n".join(["patient", *names]))
+    kernel.cells(f"""exec("torch.save({{name: torch.ones(4) for name in {names}}}, 'features.pt')")""")
+    kernel.cells("import pandas as pd", "cache, table = torch.load('features.pt'), pd.read_csv('train.csv')")
+    kernel.run(f"nn.Linear(5, 2)(torch.stack([cache[name] for name in {inputs}]))")
+    told, notebook = export(kernel, option)
+    assert "Checked" in told
+    assert sum(name in nbformat.writes(notebook) for name in names) <= most

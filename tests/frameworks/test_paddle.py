@@ -92,3 +92,28 @@ def test_a_script(tmp_path):
     done = dltriage("run", tmp_path / "train.py", "--fix", "--json", env=None)
     assert json.loads(done.stdout)["findings"][0]["patches"][0]["verified"]
     assert f"{labels} - 1" in (tmp_path / "train.py").read_text()
+
+
+FLOORS = {
+    "nn.Linear(4)": ("(in_features, out_features", "is a `Linear`"),
+    "x.reshape([5, -1])": ("`reshape` does not take `x`, which is float32 (8, 4)", "(InvalidArgument)"),
+    "paddle.concat([x, x[:3, :2]])": ("`x`, float32 (8, 4), together with `x[:3, :2]`, float32 (3, 2)", "`x[0]`"),
+    "nn.MultiHeadAttention(10, 3)": ("requires `self.head_dim * num_heads == self.embed_dim`", "is a `"),
+}
+
+
+def test_the_floor_card_speaks_of_the_operands_as_they_were_passed(kernel):
+    kernel.cells("x = paddle.randn([8, 4])")
+    for cell, (said, not_said) in FLOORS.items():
+        card = " ".join(kernel.run(cell).cards[0]["text/plain"].split())
+        assert (said in card, not_said in card) == (True, False), card
+
+
+def test_an_optimizers_state_after_the_model_was_built_again(kernel):
+    build = "net = nn.Linear(4, 2)\noptimizer = paddle.optimizer.Adam(parameters=net.parameters())"
+    step = "net(paddle.ones([3, 4])).sum().backward()\noptimizer.step()"
+    kernel.cells(build, step, "saved = optimizer.state_dict()", build, "optimizer.set_state_dict(saved)")
+    assert kernel.run(step).error
+    finding = kernel.report()["findings"][0]
+    assert "has `linear_0.w_0_moment1_0`, and the model now has `linear_1.w_0_moment1_0`" in finding["headline"]
+    assert finding["origins"][0]["source"] == "optimizer.set_state_dict(saved)"

@@ -3,24 +3,50 @@
 The card aligns the two. It offers no patch: `strict=False` is right only if the missing layers are meant to be new.
 """
 
+import functools
+import re
+
 from dltriage.causes.call_rule import CallRule
 from dltriage.checkpoints.align import layers_of
 from dltriage.judge.hypothesis import CONTRACT, RESTATES
 from dltriage.messages import listing, say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.loading import LOADING, loading_in
-from dltriage.probes.containers import is_dict
+from dltriage.origin import relatives
+from dltriage.probes.containers import is_dict, named_entries
+from dltriage.probes.objects import attribute
 from dltriage.report import Finding
 from dltriage.wording.shapes import key_table
 
 BY_AUTOMATIC_NAME = "Skip loading by automatic name"
 
+_OF_AN_OPTIMIZER = r"Optimizer set error, (\S+) should in state dict"
+
 
 class OtherKeys(CallRule):
     name = "checkpoint-keys"
-    wording = f"{LOADING}|{BY_AUTOMATIC_NAME}"
+    wording = f"{LOADING}|{BY_AUTOMATIC_NAME}|{_OF_AN_OPTIMIZER}"
+
+    def _renumbered(self, mismatch: CallMismatch, name: str) -> Finding | None:
+        saved = named_entries(attribute(mismatch.failure.frames[-1].locals.get("self"), "_accumulators_holder"))
+        unnumbered = functools.partial(re.sub, r"_\d+\.", ".")
+        if (other := next((key for key in saved if unnumbered(key) == unnumbered(name)), None)) is None:
+            return None
+        return self.finding(
+            mismatch,
+            say("The saved optimizer state has `{other}`, and the model now has `{name}`", other=other, name=name),
+            say(
+                "Paddle's automatic names count up for the life of the process, so building the model again shifts "
+                "them."
+            ),
+            say("Call `paddle.utils.unique_name.switch()` before you rebuild the model."),
+            origins=relatives.calls_named(mismatch.tracer, "set_state_dict")[-1:],
+            grounds=CONTRACT,
+        )
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
+        if lacking := re.search(_OF_AN_OPTIMIZER, mismatch.message):
+            return self._renumbered(mismatch, lacking[1])
         loading = loading_in(mismatch)
         if loading is None or not is_dict(loading.content):
             return None

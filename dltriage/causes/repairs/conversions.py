@@ -27,7 +27,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     scene, node, holder = suspect.scene, suspect.node, suspect.holder
     # A variable is mended where it is made, unless it has other uses.
     place = 0.25 * isinstance(node, ast.Name) + 0.2 * isinstance(holder, (ast.Attribute, ast.Subscript))
-    may_undo = syntax.last_name(getattr(node, "func", node)) in MOVING_AN_AXIS or _takes_one_row(suspect)
+    may_undo = _has_moved_an_axis(suspect)
     for form in _steps_of_its_siblings(suspect) if suspect.seen.shape else ():
         yield suspect.wrapped(form, 1.0 + scene.cost_of_topic("shape", "dtype")).supported()
     fitting = scene.sightings.fitting.get(suspect.seen.outline)
@@ -50,9 +50,13 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             yield repair.supported(is_usual or (topic == "values" and bool(fitting)))
 
 
-def _takes_one_row(suspect: Suspect) -> bool:
-    node = suspect.node
-    return isinstance(node, ast.Subscript) and syntax.number(node.slice) is not None and suspect.of(node.value).is_array
+def _has_moved_an_axis(suspect: Suspect) -> bool:
+    """With its last step, also where a variable holds the result."""
+    makers = suspect.scene.makers_of(suspect.source, suspect.node)
+    last = next((node for node in makers if not isinstance(node, ast.Name)), None)
+    if isinstance(last, ast.Subscript):
+        return syntax.number(last.slice) is not None and suspect.of(last.value).is_array
+    return syntax.last_name(getattr(last, "func", last)) in MOVING_AN_AXIS
 
 
 def _keeps_the_meaning(data: Summary, form: str) -> bool:

@@ -88,9 +88,10 @@ def _headline(mismatch: CallMismatch, site: Step, culprits: list[Operand], is_of
 
 
 def _message(mismatch: CallMismatch) -> str:
-    """That of a KeyError is only the key."""
+    """That of a KeyError is only the key. Paddle's has its kind, and a place in its C++ source."""
     error = mismatch.failure.error
-    return error.message if " " in error.message else f"{error.type}: {error.message}"
+    message = re.sub(r"^\(\w+\) | \(at \S+:\d+\)", "", error.message)
+    return message if " " in message else f"{error.type}: {message}".removesuffix(": ")
 
 
 def _first_clause(mismatch: CallMismatch) -> str:
