@@ -10,6 +10,7 @@ from dltriage.causes.rule import CAUSE, Rule
 from dltriage.judge.hypothesis import Grounds, hypothesis
 from dltriage.mismatch.call import CallMismatch, Topic, call_mismatch_in
 from dltriage.mismatch.case import Case, origins_of
+from dltriage.mismatch.range import range_mismatch_in
 from dltriage.origin.steps import Step
 from dltriage.report import Evidence, Finding, Patch, Side
 
@@ -20,6 +21,7 @@ class CallRule(Rule):
     group = CAUSE
     topic: ClassVar[Topic | None] = None
     wording: ClassVar[str] = ""  # a regex, as torch 2.13 and transformers 5 word the error
+    takes_any_error: ClassVar[bool] = False
     needs_operands: ClassVar[bool] = True  # those of a replica are gone
 
     def check(self, case: Case) -> Finding | None:
@@ -29,7 +31,8 @@ class CallRule(Rule):
         if failure.replica and self.needs_operands:
             return None
         if failure.operation and failure.operation.operator.is_range_error(failure.message):
-            return None  # that is about values
+            if not self.takes_any_error or range_mismatch_in(case):
+                return None  # that is about values
         mismatch = call_mismatch_in(case)
         if self.topic and (mismatch.topic != self.topic or not isinstance(failure.exception, _TENSOR_ERRORS)):
             return None

@@ -91,6 +91,7 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
     """`mending` starts with the best. `survivors` got past the failure, and were not found to hide it."""
     if not mending:
         return [*(pointing_at(first, [found.origin for found in survivors]) for first in findings[:1]), *findings[1:]]
+    mending = sorted(mending, key=lambda repair: not repair.has_support)
     best, leader = mending[0], next(iter(findings), Finding("", "possible", ""))
     rivals = [other for other in survivors if not other.is_like(best) and other.cost < best.cost + MARGIN]
     rows = leader.evidence
@@ -111,7 +112,8 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
         side="upstream",
         ruled_out=leader.ruled_out,
     )
-    if findings and best.is_guess and (rivals or best.cost > DEAREST_RIVAL):
+    is_a_toss = len(mending) > 1 and not best.has_support
+    if findings and (is_a_toss or (best.is_guess and (rivals or best.cost > DEAREST_RIVAL))):
         question = leader.question or say("Is that what you meant?")
         first = replace(pointing_at(leader, places), question=question)
         return [first, replace(found, confidence="possible", evidence=[]), *findings[1:2] * bool(findings[-1].patches)]

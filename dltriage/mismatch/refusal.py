@@ -9,6 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from dltriage.capture.failure import Failure
+from dltriage.history import syntax
+from dltriage.history.frames import Frame
+from dltriage.history.source import span_of
 from dltriage.mismatch.call import CallMismatch, Operand
 from dltriage.origin.steps import Step
 from dltriage.probes.containers import parts_of
@@ -20,6 +23,8 @@ _LIBRARIES = FRAMEWORKS + tuple(
     "accelerate datasets diffusers fastai ignite lightning peft pytorch_lightning sentence_transformers timm "
     "torch_geometric torchaudio torchmetrics torchvision transformers trl".split()
 )
+_DATA_LIBRARIES = ("PIL", "cv2", "numpy", "pandas", "scipy", "sklearn")
+MOST_PARTS, MOST_STEPS = 8, 40
 _ARRAYS = ("numpy.ndarray", "pandas.DataFrame", "pandas.Series")
 
 
@@ -50,14 +55,35 @@ def is_refusal(mismatch: CallMismatch) -> bool:
         return True
     if mismatch.tensors or (speaks_of_tensors(mismatch) and not mismatch.is_complete):
         return True
-    return bool(arrays_given(mismatch)) or _calls_the_framework(mismatch)
+    return bool(arrays_given(mismatch)) or _calls_the_framework(mismatch) or _is_beside_a_model(mismatch, below)
+
+
+def _is_beside_a_model(mismatch: CallMismatch, below: list[Frame]) -> bool:
+    """Whether it failed on what a tensor gave, or on data that its cell is about to make a tensor of."""
+    site, frames = mismatch.site, mismatch.failure.user_frames
+    assert site is not None
+    parts = (Step(node, site.scope) for node in ast.walk(site.node) if isinstance(node, (ast.Attribute, ast.Name)))
+    given = [step for step in itertools.islice(parts, MOST_PARTS) if not is_a(step.value, "builtins.module")]
+    if any(_is_of_a_model(step.value, 0) for step in itertools.islice(mismatch.tracer.trace(*given), MOST_STEPS)):
+        return True
+    is_on_data = any(frame.package in _DATA_LIBRARIES for frame in below)
+    if not (is_on_data or any(is_a(step.value, *_ARRAYS) for step in given)) or not frames[0].source:
+        return False
+    cell, line = frames[0].source.tree.body, frames[0].span[0] if frames[0].span else 0
+    names = {name for statement in cell if span_of(statement)[2] >= line for name in syntax.names_in(statement)}
+    return any(_is_of_a_framework(mismatch.failure.namespace.get(name)) for name in names)
+
+
+def _is_of_a_framework(value: Any) -> bool:
+    home = own_attributes(value).get("__name__" if is_a(value, "builtins.module") else "__module__")
+    return is_module(value) or (type(home) is str and home.partition(".")[0] in FRAMEWORKS)
 
 
 def _may_be_of_an_operand(failure: Failure) -> bool:
     kind = type(failure.exception)
-    is_of_the_machine = (
-        issubclass(kind, (ImportError, MemoryError, OSError)) or "out of memory" in failure.error.message
-    )
+    is_a_bad_picture = failure.frames[-1].package == "PIL" and getattr(failure.exception, "errno", 0) is None
+    is_of_the_machine = issubclass(kind, (ImportError, MemoryError, OSError)) and not is_a_bad_picture
+    is_of_the_machine |= "out of memory" in failure.error.message
     return (
         issubclass(kind, Exception)
         and not is_of_the_machine

@@ -21,6 +21,7 @@ class Spread:
     high: float = math.nan
     offenders: set[int] = field(default_factory=set)
     missing: dict[str, tuple[int, list[Any]]] = field(default_factory=dict)  # by column: how many, and the first rows
+    is_infinite: bool = False  # what is "missing" is not NaN
     is_tensor: bool = False
     moment: int = 0
 
@@ -28,7 +29,7 @@ class Spread:
         self.low, self.high = min(self.low, later.low), max(self.high, later.high)
         self.offenders |= later.offenders
         if later.missing and not self.missing:
-            self.missing, self.moment = later.missing, later.moment
+            self.missing, self.is_infinite, self.moment = later.missing, later.is_infinite, later.moment
 
 
 def spread_of(value: Any, column: str | None, offenders: list[int]) -> Spread | None:
@@ -37,7 +38,10 @@ def spread_of(value: Any, column: str | None, offenders: list[int]) -> Spread | 
         return None
     found = Spread(is_tensor=is_tensor(value))
     if is_a(value, "pandas.DataFrame", "pandas.Series"):
-        gaps = (value.to_frame(value.name or "") if value.ndim == 1 else value).isna()
+        table = value.to_frame(value.name or "") if value.ndim == 1 else value
+        infinite = table.isin([math.inf, -math.inf])
+        gaps = infinite if (is_infinite := bool(infinite.any(axis=None))) else table.isna()
+        found.is_infinite = is_infinite
         for at in numpy.flatnonzero(gaps.any().to_numpy()):
             rows = gaps.index[gaps.iloc[:, at]]
             found.missing[str(gaps.columns[at])] = len(rows), rows[:MOST_ROWS].tolist()

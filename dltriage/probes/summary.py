@@ -9,14 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from dltriage.messages import say
 from dltriage.probes.containers import is_dict, named_entries, parts_of
-from dltriage.probes.objects import attribute, class_name, column_names, is_a, length, own_attributes
+from dltriage.probes.objects import attribute, class_name, column_names, is_a, is_trusted, length, own_attributes
 from dltriage.probes.tally import shape_of
 from dltriage.probes.tensors import is_module, layout_of
 
 MOST_PARTS = 32
 LONGEST_TUPLE = 8
-LIST_AS_TEXT = "list as text"  # in the place of a column's dtype
+NUMBERS_AS_OBJECTS = "object (bool and float)"
 _KINDS = {
     "table": ("pandas.DataFrame",),
     "column": ("pandas.Series",),
@@ -52,6 +53,8 @@ class Summary:
         """Empty where it has no size."""
         if self.number is not None:
             return str(self.number)
+        if self.kind == "tensor" and not self.shape:
+            return say("a tensor of one {dtype}", dtype=self.dtype)
         return f"{self.dtype or self.kind} {self.shape}" if self.shape and self.kind != "layer" else ""
 
     @property
@@ -70,10 +73,8 @@ def summary_of(value: Any, is_computed: Callable[[Any], bool], depth: int = 2) -
     found = Summary("layer" if is_module(value) else next(kinds, class_name(value)))
     if found.kind in ("array", "column", "table"):
         found.shape, found.dtype = shape_of(value) or (), str(attribute(value, "dtype") or "")
-        names = column_names(value)[:MOST_PARTS]
-        firsts = value.iloc[0, : len(names)].tolist() if names and found.shape[0] else [None] * len(names)
-        for name, first in zip(names, firsts, strict=True):
-            found.parts[name] = Summary("column", found.shape[:1], LIST_AS_TEXT * is_list_as_text(first))
+        found.parts = dict.fromkeys(column_names(value)[:MOST_PARTS], Summary("column", found.shape[:1]))
+        found.dtype = NUMBERS_AS_OBJECTS if holds_mixed_numbers(value) else found.dtype
     elif found.kind == "int":
         found.number = int(value) if type(value) is int or is_a(value, "numpy.integer") else None
     elif found.kind not in ("bool", "float", "function", "module", "str", "NoneType"):
@@ -86,8 +87,11 @@ def summary_of(value: Any, is_computed: Callable[[Any], bool], depth: int = 2) -
     return found
 
 
-def is_list_as_text(value: Any) -> bool:
-    return type(value) is str and value[:1] + value[-1:] in ("[]", "()")
+def holds_mixed_numbers(value: Any) -> bool:
+    """As the array of a table with columns of `bool` and of `float` does."""
+    if not is_a(value, "numpy.ndarray") or not is_trusted(value) or value.dtype != object:
+        return False
+    return value.size > 0 and all(type(item) in (bool, float, int) and item == item for item in value.flat[:1000])
 
 
 def _parts(value: Any) -> dict[Any, Any]:

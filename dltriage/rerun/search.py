@@ -7,7 +7,7 @@ import contextlib
 import os
 import time
 
-from dltriage.causes.repairs.catalogue import repairs_for
+from dltriage.causes.repairs.catalogue import repairs_for, scene_of
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.causes.repairs.went_wrong import Turn, where_it_went_wrong
 from dltriage.edits.changes import make_patch
@@ -49,9 +49,8 @@ class Search:
             undoings = leads.undoings[: MOST_ON_THE_GPU if is_on_gpu else None] * self._bar.may_undo
             next((repair for repair in undoings if self._mends(repair)), None)
             if not is_on_gpu and not self.mending and (sightings := self._sight(leads)):
-                cells = [run.source for run in self._runner.history.executions]
-                self.turn = where_it_went_wrong(leads, sightings, [*sightings.modules.values(), *cells])
-                self._try(list(filter(self._bar.admits, repairs_for(leads, sightings, self._runner.history))))
+                self.turn = where_it_went_wrong(scene := scene_of(leads, sightings, self._runner.history))
+                self._try(list(filter(self._bar.admits, repairs_for(scene))))
 
     def _sight(self, leads: Leads) -> Sightings | None:
         """How long that takes sets the time for the rest."""

@@ -17,7 +17,8 @@ from dltriage.probes.objects import (
     length,
     own_attributes,
 )
-from dltriage.probes.summary import is_list_as_text
+from dltriage.probes.summary import holds_mixed_numbers
+from dltriage.probes.tables import is_list_as_text
 from dltriage.probes.tally import as_array, shape_of
 from dltriage.probes.tensors import layout_of
 from dltriage.wording.phrases import span_in_words
@@ -58,7 +59,9 @@ def kind_in_words(value: Any) -> str:
     inner = own_attributes(value).get("data") if is_a(value, "collections.UserDict") else value
     details = "" if type(value) is str else value_in_words(inner, False)
     details = say("text that looks like a list") if is_list_as_text(value) else details
-    if keys := list(named_entries(inner)) * (len(named_entries(inner)) <= MOST_NAMES):
+    if is_a(value, "PIL.Image"):
+        details = str(own_attributes(value).get("_mode", ""))
+    elif keys := list(named_entries(inner)) * (len(named_entries(inner)) <= MOST_NAMES):
         details = _names(keys)
     elif type(value) is tuple and 0 < len(value) <= 4:
         details = ", ".join(shape_in_words(found) if (found := shape_of(part)) else class_name(part) for part in value)
@@ -74,6 +77,8 @@ def _names(names: list[Any]) -> str:
 def _array(value: Any, shape: tuple[int, ...], with_values: bool) -> str:
     dtype = layout.dtype if (layout := layout_of(value)) else str(attribute(value, "dtype"))
     parts = [f"{dtype} {shape_in_words(shape)}"]
+    if holds_mixed_numbers(value):
+        parts.append(say("a mix of {kinds}", kinds=listing(sorted({class_name(item) for item in value.flat[:1000]}))))
     if is_a(value, "numpy.ndarray") and is_trusted(value) and min(value.strides) < 0:
         parts.append(say("a view with the strides {strides}", strides=shape_in_words(value.strides)))
     if with_values and math.prod(shape) <= MOST_MEASURED:

@@ -97,7 +97,8 @@ class RaggedSamples(CallRule):
         }
         extents = {row: extent.shape for row, extent in fields[ragged.path].items()}
         cause = cut_off_windows(samples, ragged.trail, extents)
-        cause = cause or _channels(ragged) or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
+        cause = cause or _channels(ragged) or _other_axes(ragged)
+        cause = cause or _not_truncated(ragged) or _picture_sizes(ragged) or _not_padded(ragged)
         finding = self.finding(
             mismatch,
             cause.headline,
@@ -129,6 +130,18 @@ def _channels(ragged: Ragged) -> Cause | None:
         say("They have another number of channels, and nothing converts them to RGB, so the batch cannot be stacked."),
         opened,
         changes.make_patch(say("Convert every picture to RGB"), mend, say("the model is meant for three channels")),
+    )
+
+
+def _other_axes(ragged: Ragged) -> Cause | None:
+    if len(set(map(len, ragged.counts))) == 1:
+        return None
+    return Cause(
+        say("Some samples have another number of axes than the rest"),
+        say("No padding mends that. A reader gives an axis more for several channels, as for stereo beside mono."),
+        ragged.trail.ends[:2],
+        None,
+        is_measured=False,
     )
 
 

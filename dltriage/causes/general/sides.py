@@ -165,7 +165,8 @@ def _of_operands(mismatch: CallMismatch) -> Sides | None:
     topic = mismatch.topic
     operands, culprits = users_tensors(mismatch), culprits_in(mismatch)
     operands = operands if operands and all(operand.layout for operand in culprits) else culprits
-    operands = operands or [found for found in arguments_of(mismatch) if len(list(found.trail)) > 1][-1:]
+    passed = arguments_of(mismatch) or [found for found in mismatch.operands if found.start][:1]
+    operands = operands or [found for found in passed if len(list(found.trail)) > 1][-1:]
     if not operands:
         return None
     value, *rest = operands

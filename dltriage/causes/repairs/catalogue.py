@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, surplus, variables
+from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, surplus, tables, variables
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.causes.repairs.scope import Scopes
 from dltriage.causes.repairs.suspects import Scene
 from dltriage.history.log import History
 from dltriage.judge.repair import DEAREST, Repair
 
-KINDS = (order, variables, keywords, conversions, surplus, lookalikes, numbers)
+KINDS = (tables, order, variables, keywords, conversions, surplus, lookalikes, numbers)
 
 
-def repairs_for(leads: Leads, sightings: Sightings, history: History) -> list[Repair]:
+def scene_of(leads: Leads, sightings: Sightings, history: History) -> Scene:
     newest = {run.source.cell_id or run.source.text: run.source for run in history.executions}
     ran = {spot.unit for spot in (*sightings.summaries, *leads.statements)}
     cells = {
@@ -20,7 +20,10 @@ def repairs_for(leads: Leads, sightings: Sightings, history: History) -> list[Re
         for run in history.executions
         if run.source.text in ran or newest[run.source.cell_id or run.source.text] is run.source
     }
-    scene = Scene(leads, sightings, list(cells.values()))
+    return Scene(leads, sightings, list(cells.values()))
+
+
+def repairs_for(scene: Scene) -> list[Repair]:
     scopes = Scopes(scene)
     found = (repair for suspect in scene.suspects() for kind in KINDS for repair in kind.repairs(suspect, scopes))
     distinct: dict[object, Repair] = {}

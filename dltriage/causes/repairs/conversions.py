@@ -35,8 +35,15 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     for topic, form, cost in forms_for(suspect.seen):
         if not _can_be_written(suspect, form) or (topic == "scalar" != scene.leads.topic):
             continue
+        is_key = suspect.seen.kind in ("int", "str")  # almost any line has those, so it has to fit the failing one
+        if (is_key and form not in (fitting or ())) or (topic == "shape" and suspect.has_worked):
+            continue
+        topic = "shape" if "convert(" in form else topic
+        is_shift = _shifts_as_needed(suspect, form)
         is_choice, is_usual = CHOOSING.match(form) is not None, _is_done_elsewhere(suspect, form)
-        if fitting and form in fitting:
+        if is_shift:
+            cost = 1.0
+        elif fitting and form in fitting:
             cost += scene.cost_of_topic(topic) * (0.6 if is_choice else 0.2) - FITS
         else:
             cost += scene.cost_of_topic(topic)
@@ -44,10 +51,20 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         cost += UNDOES * (may_undo and topic == "shape")
         cost += WASTES_OUTPUTS * (is_choice and _merges_a_layers_outputs(suspect, form))
         repair = suspect.wrapped(form, cost + place - 0.7 * is_usual)
-        is_of_data = is_choice and not is_usual and not suspect.seen.is_computed and topic != "scalar"
+        is_known = is_usual or is_shift or form.endswith("[:, 1]")
+        is_of_data = is_choice and not is_known and not suspect.seen.is_computed and topic != "scalar"
         repair.is_guess = is_of_data
         if not is_of_data or not suspect.seen.is_array or _keeps_the_meaning(suspect.seen, form):
-            yield repair.supported(is_usual or (topic == "values" and bool(fitting)))
+            yield repair.supported(is_usual or is_key or (topic == "values" and bool(fitting)))
+
+
+def _shifts_as_needed(suspect: Suspect, form: str) -> bool:
+    """Whether it takes off the one step that the error has too many, at the other end than the other side does."""
+    if not form.endswith(("[:, 1:]", "[:, :-1]")):
+        return False
+    steps, scene = suspect.seen.shape[1], suspect.scene
+    other_end = ":-1" if form.endswith("1:]") else " 1:"
+    return other_end in scene.on_the_trail and any(old * (steps - 1) == new * steps for old, new in scene.leads.clashes)
 
 
 def _has_moved_an_axis(suspect: Suspect) -> bool:
@@ -103,6 +120,10 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
         return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args
     if "bool" in form:  # it merges all but one value
         return "bool" in suspect.scene.leads.message.lower() and "convert" not in suspect.scene.leads.message
+    if form.endswith("[:, 1]"):
+        return "softmax" in suspect.scene.on_the_trail
+    if "> 0.5" in form:
+        return "sigmoid" in suspect.scene.on_the_trail.lower() and "continuous" in suspect.scene.leads.message
     if form.startswith("len("):  # it leaves nothing of the values
         return re.search(r"\bint(s|eger)?\b", suspect.scene.leads.message) is not None
     module = form.partition(".")[0]

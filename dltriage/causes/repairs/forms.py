@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from dltriage.probes.summary import Summary
+from dltriage.probes.summary import NUMBERS_AS_OBJECTS, Summary
 
 MOST_FIELDS = 8
 MOST_LAYERS = 4  # a longer first axis is not that of a recurrent state, but the batch
 # They choose among a value's parts, or merge them, so that something of it is lost.
 CHOOSING = re.compile(r"\{\}(\[[^N]*\]$|\.(argmax|mean|sum)\()|len\(")
-_NUMBERS = re.compile("b?float|bool|u?int")  # text can be cast too, and then means nothing
+_NUMBERS = re.compile(
+    f"b?float|bool|u?int|{re.escape(NUMBERS_AS_OBJECTS)}"
+)  # text can be cast too, and then means nothing
 Forms = Iterator[tuple[str, float]]  # each with `{}` in the place of the value, and its cost
 
 
@@ -37,8 +39,12 @@ def _of_shape(seen: Summary) -> Forms:
         yield "{}.sum(1)" if rank == 2 else "{}.sum(-1)", 1.9
         yield "{}.mean(1)", 2.0 if seen.is_float else 4.0
         yield from (("{}[:, :-1]", 2.2), ("{}[:, 1:]", 2.3), ("{}[:, 0]", 2.3))
+    if rank == 1:
+        yield from (("{}.reshape(-1, 1, 1)", 1.5), ("{}.reshape(-1, 1, 1, 1)", 1.4))
     if rank == 2:
         yield "{}.T", 1.5
+    if rank == 2 and shape[1] == 2 and seen.is_float:
+        yield "{}[:, 1]", 1.0  # the probability of the second of two classes
     if rank == 2 and not seen.is_float:
         yield "{}[:, None, None, :]", 1.3  # a mask of keys, for the scores of several heads
     if rank > 2:
@@ -47,7 +53,7 @@ def _of_shape(seen: Summary) -> Forms:
         yield from (("{}[:, -1]", 1.7), *[("{}[-1]", 1.6)] * (shape[0] <= MOST_LAYERS))
     orders = {3: ("0, 2, 1", "1, 0, 2", "2, 0, 1"), 4: ("0, 3, 1, 2", "0, 2, 3, 1", "0, 2, 1, 3", "0, 1, 3, 2")}
     for order in orders.get(rank, ()):
-        yield f"{{}}.{'permute' if is_tensor else 'transpose'}({order})", 1.4
+        yield f"{{}}.{'permute' if is_tensor else 'transpose'}({order})", 1.4 + 0.5 * (order == "0, 1, 3, 2")
     if rank == 4 and seen.is_float:
         yield "{}.mean((2, 3))", 1.7
         yield "{}.flatten(2)", 1.5
@@ -65,10 +71,14 @@ def _to_one_number(seen: Summary) -> Forms:
 def _of_dtype(seen: Summary) -> Forms:
     wanted = {"float32": ("float", 1.2), "int64": ("long", 1.2 + seen.is_computed * 3), "bool": ("bool", 1.8)}
     for dtype, (method, cost) in wanted.items() if seen.is_array and _NUMBERS.match(seen.dtype) else ():
-        if dtype != seen.dtype:
+        if dtype != seen.dtype and (seen.dtype != NUMBERS_AS_OBJECTS or dtype == "float32"):
             yield (f"{{}}.{method}()", cost) if seen.kind == "tensor" else (f'{{}}.astype("{dtype}")', cost + 0.2)
     if seen.is_array and seen.is_float and len(seen.shape) == 2:
         yield "{}.argmax(1)", 1.6
+    if seen.is_array and seen.is_float:
+        yield "({} > 0.5)", 1.0
+    if seen.dtype.startswith("complex"):
+        yield "{}.abs()" if seen.kind == "tensor" else "abs({})", 1.0
 
 
 def _of_values(seen: Summary) -> Forms:
@@ -102,6 +112,12 @@ def _of_kind(seen: Summary) -> Forms:
         yield "{}.values", 1.1
     if seen.kind == "tensor":
         yield from (("{}.numpy()", 1.6), ("{}.tolist()", 2.0)) if seen.shape else [("{}.item()", 1.2)]
+    if seen.kind == "picture":
+        yield '{}.convert("RGB")', 1.0
+    if seen.kind == "str":
+        yield from (("{}.strip()", 1.0), ("{}.lower()", 1.1), ("{}.strip().lower()", 1.5), ("int({})", 1.2))
+    if seen.kind == "int":
+        yield "str({})", 1.2
     if seen.kind == "float":
         yield "int({})", 1.6
     if seen.kind == "layer":

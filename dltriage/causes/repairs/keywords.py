@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import ast
 import difflib
-import json
 import re
 from collections.abc import Iterator
 
 from dltriage.causes.repairs.scope import Scopes, likeness_of
-from dltriage.causes.repairs.suspects import Suspect
-from dltriage.edits.changes import Change, insert_before, set_keywords
+from dltriage.causes.repairs.suspects import OFF_TOPIC, Suspect
+from dltriage.edits.changes import Change, set_keywords
 from dltriage.history import syntax
 from dltriage.history.spots import spot_of
 from dltriage.judge.repair import Repair
-from dltriage.messages import listing, say
-from dltriage.probes.summary import LIST_AS_TEXT
+from dltriage.messages import say
 
 Keywords = Iterator[tuple[str, str, float]]  # the name, the code of its value, and the cost
 ELSEWHERE = 1.0  # the cost of what the user gives to another call
@@ -27,6 +25,7 @@ _USUAL = {
     "batch_first": "True",
     "bidirectional": "True",
     "enforce_sorted": "False",
+    "ndmin": "2",
     "return_tensors": '"pt"',
     "stride": "2",
     "truncation": "True",
@@ -41,7 +40,6 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     name = syntax.callee_name(call)
     parameters = suspect.scene.sightings.parameters.get(spot_of(suspect.source, call.func), {})
     yield from _misspelt(suspect, call, list(parameters))
-    yield from _parsing(suspect, call, scopes)
     parameters = dict(_NATIVE) if name in ("GRU", "LSTM", "RNN") else dict(list(parameters.items())[len(call.args) :])
     parameters |= dict.fromkeys(re.findall(r"missing 1 required .*'(\w+)'", suspect.scene.leads.message))
     parameters = {key: default for key, default in parameters.items() if not syntax.keyword(call, key)}
@@ -49,13 +47,16 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     for keyword, text, cost in (*own, *_usual(suspect, call, parameters)):
         slots = {"code": name, "keyword": keyword, "value": text}
         if not syntax.keyword(call, keyword) and text != parameters.get(keyword):
-            yield suspect.repair(
+            is_supported = (keyword, text, cost) in own and cost <= ELSEWHERE
+            repair = suspect.repair(
                 set_keywords(suspect.source, call, **{keyword: text}),
                 say("Give `{code}` `{keyword}={value}`", **slots),
                 say("`{code}` lacks `{keyword}={value}`", **slots),
                 cost,
                 f"{keyword}={text}",
-            ).supported((keyword, text, cost) in own and cost <= ELSEWHERE)
+            )
+            repair.is_guess = text in scopes.at(suspect) and not is_supported and parameters.get(keyword) is not None
+            yield repair.supported(is_supported)
 
 
 def _misspelt(suspect: Suspect, call: ast.Call, parameters: list[str]) -> Iterator[Repair]:
@@ -70,24 +71,6 @@ def _misspelt(suspect: Suspect, call: ast.Call, parameters: list[str]) -> Iterat
                     0.5,
                     other,
                 ).supported()
-
-
-def _parsing(suspect: Suspect, call: ast.Call, scopes: Scopes) -> Iterator[Repair]:
-    """A file of text keeps a list as the text of one."""
-    columns = [key for key, part in suspect.seen.parts.items() if part.dtype == LIST_AS_TEXT and scopes.reads[str(key)]]
-    if columns and syntax.callee_name(call) in ("read_csv", "read_table") and not syntax.keyword(call, "converters"):
-        converters = ", ".join(f"{json.dumps(key, ensure_ascii=False)}: ast.literal_eval" for key in columns)
-        mend = set_keywords(suspect.source, call, converters=f"{{{converters}}}")
-        if "ast" not in suspect.scene.imported(suspect.source):
-            mend.append(insert_before(suspect.source, call, "import ast"))
-        slots = {"columns": listing(f"`{key}`" for key in columns), "code": syntax.callee_name(call)}
-        yield suspect.repair(
-            mend,
-            say("Parse {columns} with `ast.literal_eval`", **slots),
-            say("`{code}` gives {columns} as text that only looks like a list", **slots),
-            -suspect.cost / 2,
-            "converters",
-        ).supported()
 
 
 def _given_elsewhere(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) -> Keywords:
@@ -125,12 +108,16 @@ def _usual(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) 
     is_numpy = receiver.kind in ("array", "table") or syntax.root_name(call.func) in ("np", "numpy")
     axis, shape = "axis" if is_numpy else "dim", scene.cost_of_topic("shape", "type")
     has_axis = bool(syntax.argument(call, None, "dim", "axis")) or len(given) > (name in ("chunk", "split"))
+    shape += OFF_TOPIC * (suspect.has_worked and name != "squeeze")
     if name in _REDUCING | _JOINING and not has_axis:
         yield from ((axis, text, shape + cost) for text, cost in (("1", 1.0), ("-1", 1.1), ("0", 1.4)))
     if name in _REDUCING and has_axis:
         yield "keepdims" if is_numpy else "keepdim", "True", shape + 0.9
     if name == "flatten" and not has_axis and not is_numpy:
         yield "start_dim", "1", shape + 0.9
+    if name == "map" and receiver.kind.startswith("Dataset") and "expected length" in scene.leads.message:
+        rows = suspect.source.segment(getattr(call.func, "value", call)) + '["train"]' * (receiver.kind != "Dataset")
+        yield "remove_columns", f"{rows}.column_names", 1.0
     if name in _MAKING:
         for dtype in ("np.float32", "np.int64") if is_numpy else ("torch.float32", "torch.long"):
             yield "dtype", dtype, scene.cost_of_topic("dtype") + 1.0

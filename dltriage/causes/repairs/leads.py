@@ -16,12 +16,14 @@ from dltriage.judge.repair import IT_WORKED, Repair
 from dltriage.messages import say
 from dltriage.mismatch.call import call_mismatch_in
 from dltriage.mismatch.case import Case
+from dltriage.mismatch.culprits import users_tensors
 from dltriage.mismatch.limit import constructor_of
 from dltriage.mismatch.range import RangeMismatch, range_mismatch_in
 from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step
 from dltriage.probes.spread import Spread
 from dltriage.probes.summary import Summary
+from dltriage.probes.tables import Misreading, RepeatedKeys
 from dltriage.probes.tensors import is_module
 
 LONGEST_CHAIN = 200
@@ -62,6 +64,9 @@ class Sightings:
     spreads: dict[Spot, Spread] = field(default_factory=dict)  # of the first odd value, or else the first
     first_shapes: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of each variable's first tensor
     nearest: dict[str, list[str]] = field(default_factory=dict)  # to an attribute that is missing
+    misreadings: dict[Spot, list[Misreading]] = field(default_factory=dict)  # of each call that reads a table
+    repeated: dict[Spot, RepeatedKeys] = field(default_factory=dict)  # of each merge
+    worked: set[Spot] = field(default_factory=set)  # they ran for a turn of the failing call that went well, and again
     latest: list[Spot] = field(default_factory=list)  # those that were evaluated last, the last first
     modules: dict[str, Source] = field(default_factory=dict)  # the user's own
     # By the outline of each operand of the failing call: the forms with which that call works.
@@ -86,7 +91,7 @@ def leads_in(case: Case) -> Leads:
     if layer is not None and (made := constructor_of(case, layer)):
         leads.maker = spot_of(made.source, made.node)
     leads.has_telltale = case.has_telltale
-    leads.is_about_nan = re.search(r"(?i)\bnan\b", leads.message) is not None
+    leads.is_about_nan = re.search(r"(?i)\bnan\b|\binf(inity)?\b", case.failure.message[:2000]) is not None
     if mismatch := range_mismatch_in(case):
         leads.chain, leads.offenders = _chain(list(mismatch.trail)[:LONGEST_CHAIN]), mismatch.tally.offenders
         leads.is_about_nan = mismatch.tally.nans > 0
@@ -150,6 +155,9 @@ def _clashes(case: Case) -> list[tuple[int, int]]:
         pairs = [(sizes[0], math.prod(lists[0]))]
     else:
         pairs = [pair for two in itertools.pairwise(lists[:3]) for pair in itertools.zip_longest(*two, fillvalue=1)]
+    if not pairs and sides and sides.other:
+        shapes = [operand.shape for operand in users_tensors(call_mismatch_in(case))[:2]]
+        pairs = [(first[0], second[0]) for first, second in itertools.pairwise(shapes) if first and second]
     return [pair for a, b in dict.fromkeys(pairs) if a and b and a != b for pair in ((a, b), (b, a))]
 
 

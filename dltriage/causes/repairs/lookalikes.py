@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from dltriage.causes.repairs.scope import Scopes, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
-from dltriage.edits.changes import Change
+from dltriage.edits.changes import Change, operand
 from dltriage.history import syntax
 from dltriage.judge.repair import Repair
 from dltriage.messages import say
@@ -48,6 +48,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair.title = say("Write `{new}` in the place of `{old}`", **slots)
             repair.only_points = not _is_a_librarys_switch(suspect)
             yield repair
+    yield from _with_more_room(suspect)
     if word := syntax.string(node):
         for other, cost in _other_words(suspect, word):
             repair = suspect.becoming(suspect.text.replace(word, other), cost)
@@ -55,6 +56,18 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             yield repair.supported(not repair.is_guess)
     if isinstance(node, ast.BinOp) and type(node.op) in _OPERATORS:
         yield from _other_operators(suspect, node)
+
+
+def _with_more_room(suspect: Suspect) -> Iterator[Repair]:
+    """A narrow integer that has wrapped round, and Python's `randint`, which also draws its upper end."""
+    node, leads = suspect.node, suspect.scene.leads
+    word = syntax.string(node) or getattr(node, "attr", "")
+    if word in ("int8", "int16") and min(leads.offenders, default=0) < -1:
+        yield suspect.becoming(suspect.text.replace(word, "int64"), 0.5).supported()
+    if suspect.text == "random.randint" and isinstance(call := suspect.holder, ast.Call) and len(call.args) == 2:
+        if leads.offenders == [suspect.of(call.args[1]).number]:
+            claim = say("`random.randint` includes its upper end, {value}", value=leads.offenders[0])
+            yield suspect.becoming("random.randrange", 0.3, claim=claim).supported()
 
 
 def _other_words(suspect: Suspect, word: str) -> Iterator[tuple[str, float]]:
@@ -96,6 +109,10 @@ def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:
     sides = suspect.of(node.left), suspect.of(node.right)
     are_sizes, are_matrices = all(side.kind == "int" for side in sides), all(len(side.shape) > 1 for side in sides)
     at = source.text.find(sign, source.offsets(node.left)[1], source.offsets(node.right)[0])
+    if sign == "@" and are_matrices and sides[0].shape == sides[1].shape:
+        product = f"({operand(source, node.left)} * {operand(source, node.right)}).sum(-1)"
+        claim = say("`@` is a product of matrices, where a dot product for each row is needed")
+        yield suspect.becoming(product, 1.2, claim=claim)
     for other, cost in others.items() if at >= 0 and not syntax.string(node.left) else ():
         is_about_it = other != "//" or "float" in suspect.scene.leads.message
         if is_about_it and (are_matrices if "@" in (sign, other) else are_sizes):

@@ -19,6 +19,8 @@ from dltriage.probes.summary import Summary
 # Their order changes nothing, or leaves nothing to loop over.
 _IN_ANY_ORDER = frozenset("max min print range swapaxes transpose".split())
 
+_SIDES = {"resize": ["w_width", "h_height"], "interpolate": ["h_height", "w_width"]}  # PIL and OpenCV differ from torch
+
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     yield from _of_statements(suspect)
@@ -36,6 +38,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             is_named = any(side.number == size for side in seen for size, _ in suspect.scene.leads.clashes)
             is_the_clash = suspect.scene.clash_between(*seen)
             cost += -1.0 if is_the_clash else 0.0 if is_named else 0.7
+        is_of_ids = suspect.scene.leads.topic == "values" and all(side.dtype == "int64" and side.shape for side in seen)
+        is_of_ids &= len(suspect.scene.leads.offenders) > 1  # one stray value fits almost any other table
         slots = {"first": shorten(texts[0], 30), "second": shorten(texts[1], 30)}
         repair = suspect.repair(
             [replace(source, first, texts[1]), replace(source, second, texts[0])],
@@ -45,9 +49,11 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             "swap " + " ".join(sorted(texts)),
         )
         repair.moment = sys.maxsize  # a swap gains nothing by being further back, where it changes other uses too
-        is_of_numbers = all(isinstance(part, ast.Constant) for part in (first, second))
+        values = _ordered_parts(getattr(suspect.holder, "value", first)) if not suspect.is_read else parts
+        is_of_numbers = bool(values) and all(isinstance(part, ast.Constant) for part in values[at : at + 2])
+        is_of_numbers &= suspect.is_read or suspect.scene.leads.topic == "values"
         repair.only_points = (is_of_numbers and not suspect.shapes_a_model) or _shelves_a_value(suspect, scopes, at)
-        yield repair.supported(agreement > 0 or is_the_clash)
+        yield repair.supported(agreement > 0 or is_the_clash or is_of_ids)
 
 
 def _of_statements(suspect: Suspect) -> Iterator[Repair]:
@@ -107,6 +113,8 @@ def _agreement(suspect: Suspect, parts: list[ast.expr], at: int) -> int:
     orders = [[syntax.last_name(part) for part in _ordered_parts(other)] for other in _like(suspect)]
     if isinstance(node, ast.Call):
         orders.append(list(scene.sightings.parameters.get(spot_of(suspect.source, node.func), ())))
+    call = suspect.source.enclosing(node, ast.Call) if isinstance(node, (ast.List, ast.Tuple)) else None
+    orders = [_SIDES[name]] if (name := syntax.callee_name(call)) in _SIDES else orders
     votes = 0
     for order in orders if all(own) else ():
         first, second = ([place for place, name in enumerate(order) if words <= _words(name)] for words in own)

@@ -6,6 +6,7 @@ import ast
 import bisect
 import difflib
 import functools
+import itertools
 from collections import Counter
 from dataclasses import dataclass, replace
 
@@ -23,6 +24,8 @@ class Variable:
     is_unused: bool  # the value that it has here
     is_local: bool  # a later cell may yet use a global one
     age: int  # how many names have been bound since
+    is_read_once: bool = False
+    made_by: frozenset[str] = frozenset()  # the names in the statement that binds it
 
 
 class Scopes:
@@ -74,9 +77,20 @@ class Scopes:
         later = [pair for pair in later if not is_assignment or pair[0].statement_of(pair[1]) is not statement]
         first = [node for cell, node in later if cell.statement_of(node) is later[0][0].statement_of(later[0][1])]
         seen = [self._given(source, binding), *(self._scene.seen(*pair) for pair in (names[0], *later[:4]))]
-        is_unused = not any(map(_is_read, first)) if is_local or first else not self.reads[name]
         known = next((summary for summary in seen if summary.kind), Summary(""))
-        return Variable(known, is_unused and (is_local or self.reads[name] <= len(later)), is_local, 0)
+        is_local |= isinstance(statement, ast.For)  # no later cell would want that
+        in_functions = (
+            0 if is_local else sum(cell.function_of(node) is not None for cell, node in self._scene.uses[name])
+        )
+        reads = 0
+        for _, pairs in itertools.groupby(later, lambda pair: pair[0].statement_of(pair[1])):
+            uses = [_is_read(node) for _, node in pairs]
+            reads += sum(uses)
+            if not all(uses):
+                break
+        made_by = frozenset(map(syntax.last_name, ast.walk(getattr(statement, "value", None) or binding)))
+        is_unused = not any(map(_is_read, first)) and not in_functions
+        return Variable(known, is_unused, is_local, 0, reads + in_functions == 1, made_by)
 
     def _given(self, source: Source, target: ast.AST) -> Summary:
         holder = source.parent(target)

@@ -75,6 +75,14 @@ class Scene:
                 return True
         return False
 
+    @functools.cached_property
+    def on_the_trail(self) -> str:
+        """The code of the statements that lead to the failure."""
+        statements = (pair for pair in self.nodes if isinstance(pair[1], ast.stmt))
+        return "\n".join(
+            source.segment(node) for source, node in statements if spot_of(source, node) in self.leads.statements
+        )
+
     def imported(self, source: Source) -> set[str]:
         return {name for where, name in self._imports if where is (None if source.is_main else source)}
 
@@ -216,6 +224,11 @@ class Suspect:
             return None
         block = getattr(self.source.parent(self.holder), "body", [])
         return block[block.index(self.holder) - 1] if self.holder in block[1:] else None
+
+    @property
+    def has_worked(self) -> bool:
+        """Then it has the axes that it needs: with others, the turns that went well would compute something else."""
+        return spot_of(self.source, self.node) in self.scene.sightings.worked
 
     @property
     def is_read(self) -> bool:

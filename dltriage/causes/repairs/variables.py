@@ -33,11 +33,12 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     is_operand = isinstance(suspect.holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
     beside = ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ()
     neighbours = [suspect.source.segment(node) for node in beside if isinstance(node, ast.expr)]
+    is_its_only_use = scopes.reads[name] <= 1 or (name in choices and choices[name][1].is_read_once)
     for other, (text, variable) in choices.items():
         is_fixed = variable.seen.kind in _FIXED[1:] and not (variable.is_unused and variable.is_local)
         if other == name or is_fixed or (text in neighbours and suspect.seen.kind != "int"):
             continue
-        cost = _unlikeness(suspect, variable.seen) + 2.0 * (scopes.reads[name] <= 1)  # it would itself be left unused
+        cost = _unlikeness(suspect, variable.seen) + 2.0 * is_its_only_use
         likeness = likeness_of(name, other) * (name.isupper() == other.isupper())  # a constant is like no variable
         if variable.is_unused:
             claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
@@ -47,7 +48,10 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
                 else 2.8 - max(likeness * 1.5, isinstance(suspect.node, ast.Subscript))
             )
             repair = suspect.becoming(text, cost, claim=claim)
-            repair.is_guess, repair.only_points = not variable.is_local, not (variable.is_local or likeness > 0.5)
+            is_meant = variable.is_local or (
+                likeness > 0.5 and suspect.scene.clash_between(suspect.seen, variable.seen)
+            )
+            repair.is_guess, repair.only_points = not is_meant, not (variable.is_local or likeness > 0.5)
             repair.supported(variable.is_local and scopes.reads[name] > 1)
         else:
             repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass
 
-from dltriage.causes.repairs.leads import Leads, Link, Sightings
+from dltriage.causes.repairs.leads import Leads, Link
+from dltriage.causes.repairs.suspects import Scene
 from dltriage.history.source import Source
-from dltriage.history.spots import Spot, unit_of
+from dltriage.history.spots import Spot, spot_of, unit_of
 from dltriage.messages import say, sentences, shorten
 from dltriage.probes.spread import Spread
 from dltriage.report import Evidence, Origin
@@ -22,8 +24,37 @@ class Turn:
     origin: Origin
 
 
-def where_it_went_wrong(leads: Leads, sightings: Sightings, sources: list[Source]) -> Turn | None:
-    spreads = sightings.spreads
+def where_it_went_wrong(scene: Scene) -> Turn | None:
+    return _of_values(scene.leads, scene.sightings.spreads, scene.sources) or _of_rows(scene) or _of_text(scene)
+
+
+def _of_rows(scene: Scene) -> Turn | None:
+    """The step that turned one of two lengths that clash into the other."""
+    for source, node in scene.nodes:
+        if (after := scene.seen(source, node)).kind in ("column", "table") and isinstance(
+            node, (ast.Call, ast.Subscript)
+        ):
+            parts = (getattr(getattr(node, "func", node), "value", node), *getattr(node, "args", ())[:1])
+            given = (seen for part in parts if (seen := scene.seen(source, part)).kind in ("column", "table"))
+            if (before := next(given, after)).shape and (before.shape[0], after.shape[0]) in scene.leads.clashes:
+                told = say(
+                    "It is given {before} rows, and gives {after}.", before=before.shape[0], after=after.shape[0]
+                )
+                repeated = scene.sightings.repeated.get(spot := spot_of(source, node))
+                return _turn(spot, scene.sources, sentences(told, repeated.words if repeated else ""))
+    return None
+
+
+def _of_text(scene: Scene) -> Turn | None:
+    """Where numbers were needed."""
+    if re.search(r"object|\bstr(ing)?\b", scene.leads.message):
+        for spot, found in scene.sightings.misreadings.items():
+            if texts := [item for item in found if "index_col" not in item.keywords]:
+                return _turn(spot, scene.sources, say("{summary}.", summary=texts[0].words))
+    return None
+
+
+def _of_values(leads: Leads, spreads: dict[Spot, Spread], sources: list[Source]) -> Turn | None:
     link, given = _first_with_offenders(leads, spreads)
     is_of_gaps = leads.is_about_nan or any(spreads[inner.spot].missing for inner in given)
     if is_of_gaps and (gap := _first_gap(spreads, given or leads.chain * (not leads.is_about_nan))):
@@ -61,6 +92,7 @@ def _first_gap(spreads: dict[Spot, Spread], among: list[Link]) -> tuple[Spot, st
     """The column whose missing values get as far as the failing value, or as a tensor, and where it first has them."""
     gaps = sorted((spot for spot in spreads if spreads[spot].missing), key=lambda spot: spreads[spot].moment)
     ends = [link.spot for link in among if link.spot in gaps] or [spot for spot in gaps if spreads[spot].is_tensor]
+    ends = ends or gaps[-1:] * (not among)  # a scaler or a metric has refused it before there was a tensor
     if not ends:
         return None
     tables = [spot for spot in gaps[: gaps.index(ends[0]) + 1] if "" not in spreads[spot].missing]
@@ -71,6 +103,8 @@ def _first_gap(spreads: dict[Spot, Spread], among: list[Link]) -> tuple[Spot, st
 
 def _gaps_in_words(spread: Spread, column: str) -> str:
     count, rows = spread.missing[column]
+    if spread.is_infinite:
+        return say("It is the first to give infinite values, in {count} places.", count=count)
     if not column:
         return say("It is the first to give NaN, in {count} places.", count=count)
     where = rows_in_words([*rows, *[None] * (count - len(rows))])  # only the first few are written out

@@ -5,8 +5,10 @@ its own check or the signature, what came, and which lines supplied that. A reru
 """
 
 import ast
+import os
 import re
 from collections.abc import Iterator
+from pathlib import PosixPath, WindowsPath
 
 from dltriage.causes.call_rule import CallRule
 from dltriage.judge.hypothesis import RESTATES
@@ -27,6 +29,7 @@ from dltriage.wording.rows import rows_of_data
 
 class FailedOperation(CallRule):
     name = "tensor-operation"
+    takes_any_error = True
 
     def explain(self, mismatch: CallMismatch) -> Finding | None:
         site = mismatch.site
@@ -56,6 +59,7 @@ class FailedOperation(CallRule):
                 *_array_rows(mismatch),
                 Evidence(say("Gone"), say("{names} was a temporary value.", names=gone[0])) if gone else None,
                 Evidence(say("When"), say("While reading {row}.", row=rows_of_data(row))) if row is not None else None,
+                _call_row(mismatch) if row is None else None,
                 *(shapes.layers_row(mismatch, operand) for operand in mismatch.tensors[:1]),
             ],
             grounds=RESTATES,
@@ -110,6 +114,8 @@ def _suppliers(mismatch: CallMismatch, site: Step, culprits: list[Operand]) -> I
     written = (found.start for found in culprits if found.start and found.start.source is site.source)
     yield next((step for step in written if site.node in site.source.ancestors(step.node)), site)
     yield constructor_of(mismatch.case, mismatch.layer) if mismatch.layer is not None else None
+    if site.receiver and own_check(mismatch) and not culprits:
+        yield next((step for step in mismatch.tracer.trace(site.receiver) if step.write), None)
     for found in culprits:
         makers = (maker.step for maker in makers_of(mismatch.tracer, found.ancestry, mismatch.topic))
         steps = (*makers, *(step for step in found.trail if step.write), *found.trail)
@@ -117,7 +123,8 @@ def _suppliers(mismatch: CallMismatch, site: Step, culprits: list[Operand]) -> I
 
 
 def _arguments_row(mismatch: CallMismatch) -> Evidence | None:
-    given = {found.name: _described(mismatch, found) for found in arguments_of(mismatch)[:6] if not found.layout}
+    passed = (arguments_of(mismatch) or [found for found in mismatch.operands if found.start and found.given])[:6]
+    given = {found.name: _described(mismatch, found) for found in passed if not found.layout}
     sums = [found.start for found in arguments_of(mismatch) if found.start and isinstance(found.start.node, ast.BinOp)]
     terms = (
         Step(node, step.scope)
@@ -136,6 +143,18 @@ def _arguments_row(mismatch: CallMismatch) -> Evidence | None:
         for sides in [(Step(step.node.left, step.scope), Step(step.node.right, step.scope))]
     ]
     return Evidence(say("Given"), sentences(*told)) if told else None
+
+
+def _call_row(mismatch: CallMismatch) -> Evidence | None:
+    """Which file or number the user's function was working on."""
+    frame = mismatch.failure.user_frames[-1]
+    values = ((name, frame.locals.get(name)) for name in frame.code.co_varnames[: frame.code.co_argcount][:1])
+    for name, value in values if frame.name != "__init__" else ():
+        is_a_file = type(value) is str and re.fullmatch(r"[^\s:=@]{1,200}\.\w{2,5}", value) and os.path.isfile(value)
+        if type(value) in (int, PosixPath, WindowsPath) or is_a_file:
+            slots = {"function": frame.name, "name": name, "value": value}
+            return Evidence(say("When"), say("In `{function}`, with `{name}` = `{value}`.", **slots))
+    return None
 
 
 def _check_row(mismatch: CallMismatch, check: OwnCheck) -> Evidence:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import contextlib
 import difflib
 import importlib.machinery
 import itertools
@@ -12,17 +13,19 @@ from collections import Counter, deque
 from typing import Any, TypeVar
 
 from dltriage.causes.repairs.leads import Sightings
+from dltriage.history import syntax
 from dltriage.history.source import Source, file_source, is_user_file
 from dltriage.history.spots import Spot, spot_of, unit_of
-from dltriage.probes.objects import UNKNOWN
+from dltriage.probes.objects import UNKNOWN, is_a
 from dltriage.probes.spread import spread_of
 from dltriage.probes.summary import parameters_of, summary_of
+from dltriage.probes.tables import RepeatedKeys, misreadings_in, repeated_keys
 from dltriage.probes.tensors import is_tensor
 from dltriage.rerun.child.fitting import forms_that_fit, operands_of
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import PlainReplay
 from dltriage.rerun.job import Action, Job, Result
-from dltriage.rerun.protection.wrapping import wrap
+from dltriage.rerun.protection.wrapping import wrap, wrap_when_imported
 
 T = TypeVar("T")
 MOST_LOOKS = 8  # at one expression. A tensor is looked at each time, as the last batch may be the odd one.
@@ -38,13 +41,17 @@ class SightingReplay(PlainReplay):
         assert job.sights is not None
         self._leads, self._moments = job.sights, itertools.count()
         self._columns = {link.spot: link.column for link in job.sights.chain}
-        self._names: dict[int, str] = {}  # of the spots that are variables
+        self._names: dict[int, str] = {}  # of the spots that are variables or calls
         self._latest: deque[Spot] = deque(maxlen=MOST_RECENT)
         self._site: tuple[Source, ast.AST] | None = None
         self._operands: dict[Spot, Any] = {}  # of the failing expression, with their last values
         self.interpreter.rewrite = lambda tree, at: self._rewritten(tree, job.history.executions[at].source)
         setattr(builtins, _NAME, self._saw)
         wrap(importlib.machinery.SourceFileLoader, "get_code", self._module_code)
+        self._repeated: RepeatedKeys | None = None  # of the merge that has just run
+        self._seen_when_it_worked = 0
+        for name in ("merge", "DataFrame.merge"):
+            wrap_when_imported("pandas", name, self._merge)
 
     def run(self) -> Result:
         result = super().run()
@@ -55,6 +62,8 @@ class SightingReplay(PlainReplay):
         result = super()._judge(action, error)
         self.progress.stop_counting()
         self._found.latest = list(self._latest)
+        early = set(itertools.islice(self._found.summaries, self._seen_when_it_worked))
+        self._found.worked = early.intersection(self._spots[at] for at, count in self._counts.items() if count > 1)
         if isinstance(error, AttributeError) and error.name:
             self._found.nearest[error.name] = difflib.get_close_matches(error.name, dir(error.obj), 3)
         if self._site and action is self.job.actions[-1]:
@@ -86,8 +95,10 @@ class SightingReplay(PlainReplay):
         try:
             if count <= MOST_LOOKS or is_tensor(value):
                 self._found.summaries[spot] = summary_of(value, self._is_computed)
-            if count == 1 and number in self._names and is_tensor(value):
-                self._found.first_shapes.setdefault(self._names[number], self._found.summaries[spot].shape)
+            if count == 1 and number in self._names:
+                self._note_first(spot, self._names[number], value)
+            if spot == self._leads.site:
+                self._seen_when_it_worked = len(self._found.summaries)
             if is_callee and count == 1:
                 self._found.parameters[spot] = parameters_of(value)
             if count <= MOST_MEASURES and (spot in self._columns or self._leads.is_about_nan):
@@ -96,6 +107,23 @@ class SightingReplay(PlainReplay):
             if os.environ.get("DLTRIAGE_DEBUG"):
                 raise
         return value
+
+    def _note_first(self, spot: Spot, name: str, value: Any) -> None:
+        if spot.kind == "Name" and is_tensor(value):
+            self._found.first_shapes.setdefault(name, self._found.summaries[spot].shape)
+        elif name in ("read_csv", "read_table") and is_a(value, "pandas.DataFrame"):
+            code = "\n".join(execution.source.text for execution in self.job.history.executions)
+            named = {name for name in value.columns if str(name) in code}
+            self._found.misreadings[spot] = list(misreadings_in(value, named))
+        elif name == "merge" and spot.kind == "Call" and self._repeated:
+            self._found.repeated[spot], self._repeated = self._repeated, None
+
+    def _merge(self, original: Any, /, left: Any, right: Any, *args: Any, **kwargs: Any) -> Any:
+        self._repeated = None
+        with contextlib.suppress(Exception):  # such as a merge on the index
+            keys = kwargs.get("on") or kwargs.get("right_on") or next(iter(args[1:]), None)
+            self._repeated = None if kwargs.get("right_index") else repeated_keys(left, right, keys)
+        return original(left, right, *args, **kwargs)
 
     def _is_computed(self, tensor: Any) -> bool:
         return self.job.failure.framework == "torch" and self.watch.is_made_up(tensor)
@@ -131,7 +159,9 @@ class _Wrapper(ast.NodeTransformer):
         return self._look(node, node)
 
     def _look(self, at: ast.AST, value: Any) -> ast.Call:
-        self._names |= {len(self._spots): value.id} if isinstance(value, ast.Name) else {}
+        self._names |= (
+            {len(self._spots): name} if (name := syntax.callee_name(value) or getattr(value, "id", "")) else {}
+        )
         self._spots.append(spot_of(self._source, at))
         given = [ast.Constant(len(self._spots) - 1), value, ast.Constant(at in self._callees)]
         return ast.copy_location(ast.Call(ast.Name(_NAME, ast.Load()), given, []), at)
