@@ -102,7 +102,32 @@ def _is_counterpart(mismatch: RangeMismatch, step: Step, counterpart: Step) -> b
     if counterpart.text == step.text or any(counterpart.node is other.node for other in mismatch.trail):
         return False
     holders = [syntax.callee_name(item.source.parent(item.node)) for item in (step, counterpart)]
-    return holders[0] == holders[1] and not isinstance(getattr(counterpart.node, "ctx", None), ast.Store)
+    if holders[0] != holders[1] or isinstance(getattr(counterpart.node, "ctx", None), ast.Store):
+        return False
+    statement = counterpart.source.statement_of(counterpart.node)
+    kept = [Step(node, counterpart.scope) for node in getattr(statement, "targets", ()) if isinstance(node, ast.Name)]
+    values = [data_at(Step(counterpart.node, counterpart.scope, step.path))]
+    values += [found.scope.variables.get(found.text, UNKNOWN) for found in kept]
+    tallies = [tally for value in values if value is not UNKNOWN and (tally := tally_of(value, mismatch.bounds))]
+    is_numbered_otherwise = any(
+        not tally.bad and (tally.low < mismatch.values[0] or tally.high > mismatch.values[-1]) for tally in tallies
+    )
+    return not is_numbered_otherwise and not _is_allowed_for(mismatch, counterpart, kept)
+
+
+def _is_allowed_for(mismatch: RangeMismatch, labels: Step, variables: list[Step]) -> bool:
+    """Whether the user's code already shifts these labels, or what they are compared with."""
+
+    def shifts(node: ast.AST) -> bool:
+        return (
+            isinstance(node, ast.BinOp) and isinstance(node.op, (ast.Add, ast.Sub)) and bool(syntax.number(node.right))
+        )
+
+    uses = (use for found in variables for use in relatives.expressions(mismatch.tracer, found.text))
+    names = {found.text for found in variables}
+    compared = (use.node for use in uses if isinstance(use.node, ast.Compare) and names & syntax.names_in(use.node))
+    is_compared_so = any(shifts(part) for node in compared for part in ast.iter_child_nodes(node))
+    return is_compared_so or any(map(shifts, labels.source.ancestors(labels.node)))
 
 
 def _apply(step: Step, kind: Kind, formula: Formula) -> Change | None:

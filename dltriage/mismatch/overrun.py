@@ -8,6 +8,7 @@ from dltriage.libraries import huggingface
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.limit import Limit, padding_row, table_limit
 from dltriage.mismatch.range import RangeMismatch
+from dltriage.origin.naming import running_models
 from dltriage.origin.steps import Trail
 from dltriage.probes.objects import attribute, is_a
 from dltriage.probes.tally import shape_of
@@ -87,7 +88,12 @@ def _offset(limit: Limit) -> int:
 
 
 def _counts_up(mismatch: RangeMismatch) -> bool:
-    values = mismatch.tally.values
+    """As positions do. A count of all the rows of another table gives ids of that."""
+    values, models = mismatch.tally.values, running_models(mismatch.tracer)
+    tables = (attribute(layer, "num_embeddings") for model in models[:1] for _, layer in submodules(model))
+    counts = (given for call in mismatch.trail.calls("arange") for given in call.arguments)
+    if values[-1] + 1 in tables and any(given.text in given.scope.globals for given in counts):
+        return False
     return (
         values == list(range(values[0], values[-1] + 1))
         and values[0] <= 1

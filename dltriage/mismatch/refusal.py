@@ -64,7 +64,8 @@ def _is_beside_a_model(mismatch: CallMismatch, below: list[Frame]) -> bool:
     assert site is not None
     parts = (Step(node, site.scope) for node in ast.walk(site.node) if isinstance(node, (ast.Attribute, ast.Name)))
     given = [step for step in itertools.islice(parts, MOST_PARTS) if not is_a(step.value, "builtins.module")]
-    if any(_is_of_a_model(step.value, 0) for step in itertools.islice(mismatch.tracer.trace(*given), MOST_STEPS)):
+    trails = (itertools.islice(mismatch.tracer.trace(step), MOST_STEPS) for step in given)
+    if any(_is_of_a_model(step.value, 0) or is_module(step.callee) for trail in trails for step in trail):
         return True
     is_on_data = any(frame.package in _DATA_LIBRARIES for frame in below)
     if not (is_on_data or any(is_a(step.value, *_ARRAYS) for step in given)) or not frames[0].source:
@@ -151,7 +152,7 @@ def _calls_the_framework(mismatch: CallMismatch) -> bool:
 def speaks_of_tensors(mismatch: CallMismatch) -> bool:
     error = mismatch.failure.error
     is_torchs = error.type in ("RuntimeError", "NotImplementedError")
-    return "'Tensor'" in error.message or (
+    return re.search("'Tensor'|type Tensor", error.message) is not None or (
         is_torchs and any(word in error.message.lower() for word in ("tensor", "shape", "dim", "dtype"))
     )
 

@@ -17,7 +17,7 @@ _TEXTS = _CODE | frozenset(
 )
 # The scanner takes longer than all the rest of a card, and most cards have nothing for it to look at.
 _HINT = re.compile(
-    r"(?i)pass|pwd?\b|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
+    r"(?i)pass|pwd|pw\b|mysql|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
     r"ftp|smtp|imap|zip |rar |7z|\bsk\b|(?=[a-z]*\d)[a-z\d]{16}"
 )
 

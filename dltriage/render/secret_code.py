@@ -36,6 +36,7 @@ LONGEST_FRAGMENT = 5000
 def secrets_in_code(texts: Iterable[str], doubts: bool) -> set[str]:
     """Cells, files or single lines of them. They are read together, as one may use a name that another binds."""
     texts = list(dict.fromkeys(texts))
+    texts += [line for text in texts for line in _commented_out(text)]
     reader = _Reader([node for text in texts for tree in _trees(text) for node in ast.walk(tree)], doubts)
     found = {secret for text in texts for secret in _beside_the_tree(text, doubts)}
     for name, node in reader.named_values():
@@ -67,6 +68,10 @@ def names_of_values(tree: ast.AST) -> dict[ast.AST, str]:
 def without_comments(code: str) -> str:
     """Whatever lines of Python it is given. A comment may say anything, and no failure needs it."""
     return _TOKEN.sub(lambda token: "" if token[0][0] == "#" else token[0], code)
+
+
+def _commented_out(text: str) -> list[str]:
+    return [token[0].lstrip("# ") for token in _TOKEN.finditer(text) if re.match(r"#.*[(=].*[\"']", token[0])]
 
 
 def _escaped(text: str) -> Iterator[tuple[str, str]]:

@@ -109,6 +109,9 @@ def known_forms(text: str) -> Iterator[str]:
     yield from (key for key in _KEYS.findall(text) if not re.fullmatch(r"sk-[a-z]+(-[a-z]+)+", key))
     for place in _PLACES:
         yield from (value for value in place.findall(text) if not re.fullmatch(r"\$\w+|\$?\{.*\}|%s", value))
+    addresses = re.findall(r"://[^\s\"'`]{24,2000}", text)  # a webhook's key is a part of its path
+    parts = (part for address in addresses for part in re.findall(r"[\w-]{24,}", address.partition("?")[0]))
+    yield from (part for part in parts if looks_random(part, 12) and not re.fullmatch(r"[0-9a-f-]+", part))
     # The scanner's patterns are made for lines of code, and take quadratic time on long ones.
     parts = (line[at : at + 600] for line in text.split("\n") for at in range(0, len(line), 300))
     for part in dict.fromkeys(part for part in parts if re.search(r"[\w+/=-]{10}", part)):

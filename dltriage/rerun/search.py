@@ -6,6 +6,7 @@ import ast
 import contextlib
 import os
 import time
+from dataclasses import replace
 
 from dltriage.causes.repairs.catalogue import repairs_for, scene_of
 from dltriage.causes.repairs.leads import Leads, Sightings
@@ -50,6 +51,8 @@ class Search:
             next((repair for repair in undoings if self._mends(repair)), None)
             if not is_on_gpu and not self.mending and (sightings := self._sight(leads)):
                 self.turn = where_it_went_wrong(scene := scene_of(leads, sightings, self._runner.history))
+                if self.turn and self.turn.is_in_the_data:
+                    self._bar = replace(self._bar, needs_support=True)
                 self._try(list(filter(self._bar.admits, repairs_for(scene))))
 
     def _sight(self, leads: Leads) -> Sightings | None:

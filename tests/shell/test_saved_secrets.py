@@ -49,6 +49,10 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
     [
         f"connect = lambda: ftplib.FTP('host', 'ann', '{SECRET}')",
         f"query = \"CREATE SECRET (TYPE http, BEARER_TOKEN '{SECRET}')\"",
+        f"hook = 'https://chat.example.org/api/webhooks/1122334455/Qw3rTy9UiOp1{SECRET}AsDf5GhJk7'",
+        f"# login(token='{SECRET}')",
+        f"PWD_DB = '{SECRET}'",
+        f"!true mysql -uroot -p{SECRET} labels",
         f"!true unzip -P {SECRET} data.zip",
         f"settings = 'user: ann\\npass: {SECRET}'",
     ],

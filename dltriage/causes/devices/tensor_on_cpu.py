@@ -23,7 +23,7 @@ from dltriage.origin.steps import Step
 from dltriage.probes.containers import parts_of
 from dltriage.probes.objects import UNKNOWN, ancestry, is_a
 from dltriage.probes.tensors import is_module, is_tensor, layout_of, submodules
-from dltriage.report import Finding
+from dltriage.report import Finding, Patch
 from dltriage.wording import shapes
 from dltriage.wording.phrases import place_in_words
 
@@ -43,13 +43,20 @@ class TensorOnCpu(CallRule):
         stray = next((operand for operand in tensors if operand.device == "cpu"), None)
         if on_gpu is None and "cuda" not in mismatch.message:
             return None  # another device, such as `meta`
+        table = stray if stray and on_gpu and not _attribute_write(stray) and not _discarded(stray) else None
         if "lengths" in mismatch.message or (
             stray and on_gpu and "indices should be" in mismatch.message and not _attribute_write(stray)
         ):
             stray = on_gpu = mismatch.operand("lengths") or on_gpu
             is_lengths = stray is not None and (len(stray.shape) == 1 or "lengths" not in mismatch.message)
-            table = next((operand for operand in tensors if operand.device == "cpu"), None)
-            cause = (table and _discarded(table)) or (_needed_on_cpu(stray) if stray and is_lengths else None)
+            on_cpu = next((operand for operand in tensors if operand.device == "cpu"), None)
+            if table and "lengths" not in mismatch.message:
+                mismatch.case.lack("other tensors")  # what is picked from it may be needed on the GPU next
+            cause = (on_cpu and _discarded(on_cpu)) or (
+                _needed_on_cpu(stray, table if "lengths" not in mismatch.message else None)
+                if stray and is_lengths
+                else None
+            )
         else:
             gone = [operand for operand in mismatch.operands if operand.value is UNKNOWN]
             stray = stray or (gone[0] if len(gone) == 1 and on_gpu else None)
@@ -75,20 +82,32 @@ class TensorOnCpu(CallRule):
             cause.explanation,
             say("Keep all operands on one device: move them with `.to(device)`, or make them with `device=`."),
             origins=cause.origins,
-            patches=[cause.patch],
+            patches=[cause.patch, _table_moved(table) if table and "indices should be" in mismatch.message else None],
             evidence=[shapes.operands_row(*((operand, []) for operand in dict.fromkeys((stray, on_gpu))))],
             side="value",
             grounds=CONTRACT | MEASURED,
         )
 
 
-def _needed_on_cpu(operand: Operand) -> Cause:
+def _needed_on_cpu(operand: Operand, table: Operand | None) -> Cause:
     mend = [builders.appended(operand.given, ".cpu()")] if operand.given else []
+    headline = say("`{name}` is on the GPU (cuda), but is needed on the CPU here", name=operand.name)
+    if table:
+        slots = {"name": operand.name, "table": table.name}
+        headline = say("`{name}` is on the GPU (cuda), and `{table}`, which it indexes, on the CPU", **slots)
     return Cause(
-        say("`{name}` is on the GPU (cuda), but is needed on the CPU here", name=operand.name),
+        headline,
         say("The lengths of packed sequences, and an index into a CPU tensor, have to be on the CPU. Use `.cpu()`."),
-        [operand.given],
+        [operand.given, *([step for step in table.trail if step.write][:1] if table else ())],
         changes.make_patch(say("Copy it to the CPU"), mend),
+    )
+
+
+def _table_moved(table: Operand) -> Patch | None:
+    made = [step for step in table.trail.calls(*_FACTORIES, *_HOST_ONLY) if syntax.root_name(step.node) == "torch"]
+    mend = [change for step in made[:1] for change in _on_gpu(step)]
+    return changes.make_patch(
+        say("Make it on the same device"), mend, say("the code that reads it later can take a GPU tensor")
     )
 
 
@@ -110,7 +129,11 @@ def _what_it_moves(step: Step) -> Step | None:
         looped = Step(node.generators[0].iter, step.scope)
         return (looped.receiver if looped.callee_name == "items" else looped) if moves else None
     owner = step.receiver if step.callee_name in ("cuda", "to") else None
-    return None if owner is None or owner.callee_name else owner
+    while owner is not None and owner.callee_name:  # `F.normalize(x).to(device)`
+        owner = (
+            owner.receiver if owner.receiver and is_tensor(owner.receiver.value) else next(iter(owner.arguments), None)
+        )
+    return owner if owner and isinstance(owner.node, (ast.Attribute, ast.Name, ast.Subscript)) else None
 
 
 def _discarded(stray: Operand) -> Cause | None:
@@ -257,10 +280,11 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
     """The data is moved where the user's loop hands it to the model or the loss."""
     outside = [step for step in stray.trail if isinstance(step.node, ast.expr) and not _is_in_a_model(step)]
     handed = [step for step in outside if _is_handed_to_a_running_function(step, stray)]
-    given = handed[-1] if handed else outside[0] if outside else stray.given
+    given = next(filter(_moved_neighbour, outside), None) or next(iter(handed[-1:] or outside), stray.given)
     if given is None:
         return None
-    strays = {step.node: step for step in (given, *_other_strays(given))}.values()
+    others = [] if _moved_neighbour(given) else _other_strays(given)
+    strays = {step.node: step for step in (given, *others)}.values()
     mend = [change for step in strays if (change := _moved(step))]
     if not mend or mismatch.layer is not None or given.scope.function:
         mismatch.case.lack("other tensors")  # the labels may be next
@@ -274,6 +298,17 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
         say("Nothing moves this input to the device. Call `.to(device)` on it, as on the rest of the batch."),
         [*weights, given, *[step for step in given.upstream() if step.write][:2]],
         changes.make_patch(say("Move the inputs to the GPU"), mend),
+    )
+
+
+def _moved_neighbour(step: Step) -> ast.Call | None:
+    """`x.to(device)`, where this is the `y` of `x.to(device), y`."""
+    holder = step.source.parent(step.node)
+    beside = getattr(holder, "elts", None) or getattr(holder, "args", None) or []
+    is_one_of_them = not step.path and isinstance(holder, (ast.Call, ast.Tuple)) and step.node in beside
+    moves = (node for node in beside if syntax.callee_name(node) == "to" and node.args) if is_one_of_them else ()
+    return next(
+        (node for node in moves if node is not step.node and "device" in ast.unparse(node.args[0]).lower()), None
     )
 
 
@@ -305,7 +340,8 @@ def _other_strays(given: Step) -> list[Step]:
             found += [
                 Step(node, call.scope) for node in (*call.node.args, *(item.value for item in call.node.keywords))
             ]
-    return [step for step in found if is_on(step.value, "cpu") and not _may_be_lengths(step)]
+    unmoved = (step for step in found if step.callee_name not in ("cuda", "to"))
+    return [step for step in unmoved if is_on(step.value, "cpu") and not _may_be_lengths(step)]
 
 
 def _may_be_lengths(given: Step) -> bool:
@@ -318,7 +354,9 @@ def _may_be_lengths(given: Step) -> bool:
 
 
 def _moved(step: Step) -> Change | None:
-    device = device_text(step)
+    device = step.source.segment(moved.args[0]) if (moved := _moved_neighbour(step)) else device_text(step)
+    if isinstance(step.node, ast.DictComp):
+        return builders.appended(Step(step.node.value, step.scope), f".to({device})")
     if not step.path or is_tensor(step.value) or is_a(step.value, "transformers.BatchEncoding"):
         return builders.appended(step, f".to({device})")
     if isinstance(step.path[0], str) and isinstance(step.node, ast.Name):

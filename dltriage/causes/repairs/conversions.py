@@ -117,7 +117,13 @@ def _steps_of_its_siblings(suspect: Suspect) -> Iterator[str]:
 
 def _can_be_written(suspect: Suspect, form: str) -> bool:
     if form.startswith("*"):
-        return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args
+        is_of_sizes = all(part.kind == "int" for part in suspect.seen.parts.values())  # they fill any parameters
+        is_wanted = not is_of_sizes or "missing" in suspect.scene.leads.message
+        return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args and is_wanted
+    if any(
+        suspect.source.segment(node) == form.replace("{}", suspect.text) for node in getattr(suspect.holder, "args", ())
+    ):
+        return False  # its neighbour is just that
     if "bool" in form:  # it merges all but one value
         return "bool" in suspect.scene.leads.message.lower() and "convert" not in suspect.scene.leads.message
     if form.endswith("[:, 1]"):
@@ -125,7 +131,7 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
     if "> 0.5" in form:
         return "sigmoid" in suspect.scene.on_the_trail.lower() and "continuous" in suspect.scene.leads.message
     if form.startswith("len("):  # it leaves nothing of the values
-        return re.search(r"\bint(s|eger)?\b", suspect.scene.leads.message) is not None
+        return re.search(r"\bint(s|eger)?\b|invalid combination", suspect.scene.leads.message) is not None
     module = form.partition(".")[0]
     return module not in ("np", "torch") or module in suspect.scene.imported(suspect.source)
 

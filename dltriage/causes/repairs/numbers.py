@@ -17,6 +17,7 @@ _ALONG_AN_AXIS = frozenset(
     "permute prod size softmax squeeze stack std sum swapaxes transpose unsqueeze var".split()
 )
 _TAKING_SIZES = frozenset("arange expand eye full ones rand randint randn repeat reshape view zeros".split())
+_OF_STEPS = ("batch_size", "manual_seed", "num_workers", "random_state", "seed")
 _AXES = (1, -1, 0, 2)
 SMALL = 8
 PUTS_TO_USE = 1.0  # below this cost, the size is one that the user had and did not use
@@ -86,7 +87,7 @@ def _counts_steps(suspect: Suspect) -> bool:
     """Fewer steps, or another seed or batch size, may only pass the fault by."""
     holder = suspect.holder
     named = holder.arg if isinstance(holder, ast.keyword) else syntax.callee_name(holder)
-    return named in ("batch_size", "manual_seed", "num_workers", "random_state", "seed")
+    return named in _OF_STEPS
 
 
 def _within_its_call(suspect: Suspect, text: str, cost: float) -> Repair:
@@ -159,6 +160,11 @@ def _quantities(suspect: Suspect, scopes: Scopes) -> dict[str, tuple[int, float]
         fields = {f"{name}.{key}": (key, part) for key, part in seen.attributes.items()}
         fields |= {f'{name}["{key}"]': (key, part) for key, part in seen.parts.items() if type(key) is str}
         for text, (key, part) in fields.items():
-            if part.number is not None and part.number > 1 and (seen.kind != "layer" or name == "self"):
-                found[text] = part.number, 0.1 if scopes.reads[key] else -0.3
+            if (
+                part.number is not None
+                and part.number > 1
+                and (seen.kind != "layer" or name == "self")
+                and key not in _OF_STEPS
+            ):
+                found[text] = part.number, 0.1 if scopes.reads[key] or key not in suspect.scene.words else -0.3
     return found

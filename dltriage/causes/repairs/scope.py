@@ -25,7 +25,6 @@ class Variable:
     is_local: bool  # a later cell may yet use a global one
     age: int  # how many names have been bound since
     is_read_once: bool = False
-    made_by: frozenset[str] = frozenset()  # the names in the statement that binds it
 
 
 class Scopes:
@@ -88,9 +87,9 @@ class Scopes:
             reads += sum(uses)
             if not all(uses):
                 break
-        made_by = frozenset(map(syntax.last_name, ast.walk(getattr(statement, "value", None) or binding)))
-        is_unused = not any(map(_is_read, first)) and not in_functions
-        return Variable(known, is_unused, is_local, 0, reads + in_functions == 1, made_by)
+        is_a_counter = isinstance(statement, ast.For) and known.kind == "int"
+        is_unused = not any(map(_is_read, first)) and not in_functions and not is_a_counter
+        return Variable(known, is_unused, is_local, 0, reads + in_functions == 1)
 
     def _given(self, source: Source, target: ast.AST) -> Summary:
         holder = source.parent(target)

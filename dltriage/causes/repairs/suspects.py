@@ -63,7 +63,8 @@ class Scene:
         found = defaultdict(list)
         for source, node in self.nodes:
             name = syntax.string(getattr(node, "slice", None)) or syntax.last_name(node)
-            if name and isinstance(getattr(node, "ctx", None), ast.Load):
+            is_librarys = isinstance(node, ast.Attribute) and syntax.root_name(node) in ("F", "nn", "np", "torch")
+            if name and isinstance(getattr(node, "ctx", None), ast.Load) and not is_librarys:
                 found[name].append((source, node))
         return found
 
@@ -82,6 +83,13 @@ class Scene:
         return "\n".join(
             source.segment(node) for source, node in statements if spot_of(source, node) in self.leads.statements
         )
+
+    @functools.cached_property
+    def words(self) -> set[str]:
+        """The strings, and the names that the user's code gives a value, as against those of a library's own."""
+        named = (node for _, node in self.nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+        given = (syntax.string(node) or getattr(node, "arg", None) for _, node in self.nodes)
+        return {*map(syntax.last_name, named), *filter(None, given)}
 
     def imported(self, source: Source) -> set[str]:
         return {name for where, name in self._imports if where is (None if source.is_main else source)}

@@ -1,4 +1,4 @@
-"""A table was misread, or lost or gained rows or columns that another table of the user's shows it should have."""
+"""A table was misread, gained rows in a merge, or lacks columns that another table of the user's has."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ MEASURED = 0.3  # the cost of what the data itself speaks for, however far from 
 
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
-    if suspect.seen.kind in ("column", "table") and suspect.is_read:
-        for kind in (_read_otherwise, _without_copies, _with_the_same_columns, _with_the_same_rows):
+    if suspect.seen.kind == "table" and suspect.is_read:
+        for kind in (_read_otherwise, _without_copies, _with_the_same_columns):
             for repair in kind(suspect, scopes):
                 repair.cost = MEASURED + suspect.cost / 2
                 yield repair.supported()
@@ -60,20 +60,4 @@ def _with_the_same_columns(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]
             repair = suspect.wrapped(f"{{}}.reindex(columns={name}.columns, fill_value=0)", 0)
             lacking = listing((f"`{column}`" for column in other.parts if column not in own.parts), 4)
             repair.claim = say("`get_dummies` here makes no {columns}, which `{name}` has", columns=lacking, name=name)
-            yield repair
-
-
-def _with_the_same_rows(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
-    """A table that has lost rows tells which, for as long as it keeps its index."""
-    scene = suspect.scene
-    is_renumbered = scopes.reads["reset_index"] or any("ignore_index" in source.text for source in scene.sources)
-    if suspect.seen.kind != "column" or is_renumbered or not isinstance(suspect.node, ast.Subscript):
-        return
-    for name, variable in scopes.at(suspect).items():
-        sizes = (*suspect.seen.shape[:1], *variable.seen.shape[:1])
-        is_cut_from_it = "dropna" in variable.made_by and syntax.root_name(suspect.node) in variable.made_by
-        if variable.seen.kind == "table" and sizes in scene.leads.clashes and is_cut_from_it:
-            repair = suspect.wrapped(f"{{}}.loc[{name}.index]", 0)
-            slots = {"name": name, "code": suspect.text}
-            repair.claim = say("`dropna` takes rows out of `{name}`, and `{code}` still has them", **slots)
             yield repair

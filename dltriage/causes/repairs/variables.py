@@ -48,10 +48,9 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
                 else 2.8 - max(likeness * 1.5, isinstance(suspect.node, ast.Subscript))
             )
             repair = suspect.becoming(text, cost, claim=claim)
-            is_meant = variable.is_local or (
-                likeness > 0.5 and suspect.scene.clash_between(suspect.seen, variable.seen)
-            )
-            repair.is_guess, repair.only_points = not is_meant, not (variable.is_local or likeness > 0.5)
+            is_kin = not set(name.lower().split("_")).isdisjoint(other.lower().split("_")) or likeness > 0.5
+            is_meant = variable.is_local or (is_kin and suspect.scene.clash_between(suspect.seen, variable.seen))
+            repair.is_guess, repair.only_points = not is_meant, not (variable.is_local or is_kin)
             repair.supported(variable.is_local and scopes.reads[name] > 1)
         else:
             repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)
@@ -76,8 +75,12 @@ def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str
         parts = {str(key): (f"{code}[{written.replace(name, str(key))}]", part) for key, part in owner.parts.items()}
     else:
         return "", {}
+    is_dict = owner.kind == "dict"
     return name, {
-        key: (text, Variable(part, not scopes.reads[key], code == "self", 0))
+        key: (
+            text,
+            Variable(part, not scopes.reads[key], code == "self" or (is_dict and key in suspect.scene.words), 0),
+        )
         for key, (text, part) in parts.items()
         if name in parts and key != "training"
     }
@@ -103,6 +106,11 @@ def _through_what_nothing_calls(suspect: Suspect, scopes: Scopes) -> Iterator[Re
         is_for_it = kind == "tensor" if member.kind == "layer" else member.kind in ("function", "Compose")
         if is_for_it and not scopes.reads[name] and kind != "layer":
             yield suspect.wrapped(f"self.{name}({{}})", 0.7 + 0.3 * isinstance(suspect.holder, ast.Assign)).supported()
+    for name, variable in scopes.at(suspect).items() if kind == "tensor" and suspect.seen.is_float else ():
+        uses = suspect.scene.uses[name]
+        is_called = any(getattr(source.parent(use), "func", None) is use for source, use in uses)
+        if variable.seen.kind == "layer" and name != "self" and not is_called and not suspect.seen.is_computed:
+            yield suspect.wrapped(f"{name}({{}})", 1.4)
     around = list(suspect.source.ancestors(suspect.node))
     for function in scopes.unused_functions if kind not in ("int", "layer") else ():  # a later cell may yet call it
         if len(function.args.args) - len(function.args.defaults) == 1 and function not in around:

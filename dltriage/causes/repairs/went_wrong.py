@@ -22,10 +22,15 @@ _ONLY_NAMING = ("Attribute", "Name", "arg")
 class Turn:
     row: Evidence
     origin: Origin
+    is_in_the_data: bool = False  # an edit that nothing speaks for would then only fit the code to it
 
 
 def where_it_went_wrong(scene: Scene) -> Turn | None:
-    return _of_values(scene.leads, scene.sightings.spreads, scene.sources) or _of_rows(scene) or _of_text(scene)
+    if turn := _of_values(scene.leads, scene.sightings.spreads, scene.sources):
+        return turn
+    if turn := _of_rows(scene) or _of_text(scene):
+        turn.is_in_the_data = re.search("dropna|merge|read_", turn.origin.source) is not None
+    return turn
 
 
 def _of_rows(scene: Scene) -> Turn | None:
@@ -46,11 +51,13 @@ def _of_rows(scene: Scene) -> Turn | None:
 
 
 def _of_text(scene: Scene) -> Turn | None:
-    """Where numbers were needed."""
-    if re.search(r"object|\bstr(ing)?\b", scene.leads.message):
-        for spot, found in scene.sightings.misreadings.items():
-            if texts := [item for item in found if "index_col" not in item.keywords]:
-                return _turn(spot, scene.sources, say("{summary}.", summary=texts[0].words))
+    """A file that gave text where numbers were needed, or only one column."""
+    is_about_text = re.search(r"object|\bstr(ing)?\b", scene.leads.message)
+    for spot, found in scene.sightings.misreadings.items():
+        if texts := [
+            item for item in found if "sep" in item.keywords or (is_about_text and "index_col" not in item.keywords)
+        ]:
+            return _turn(spot, scene.sources, say("{summary}.", summary=texts[0].words))
     return None
 
 

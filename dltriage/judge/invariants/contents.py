@@ -96,7 +96,7 @@ def _cut_too_short(runs: Comparison, failed: Call) -> Iterator[Objection]:
         pair for pair in runs.inputs() if pair[0].is_discrete and pair[1].is_whole and pair[1].flat.max(initial=0) > 1
     ]
     was, now = next((pair for pair in given if pair[1].flat.size < pair[0].flat.size), (None, None))
-    is_cut = was is None or now is None or (was.flat[:3] == now.flat[:3]).all()
+    is_cut = not runs.change.only_rewires if was is None or now is None else (was.flat[:3] == now.flat[:3]).all()
     if now and is_cut and sum(value in runs.after.unknown_tokens for value in now.flat.tolist()) > now.flat.size / 2:
         yield Objection(say("It cuts sequences that are long because most of their tokens are unknown."))
     if is_cut and 0 < reached < ROOM_USED * failed.limit and runs.has_finished(failed.site.statement):

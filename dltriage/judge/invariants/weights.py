@@ -22,6 +22,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
             yield Objection(say("It loads the layers without their saved part `{name}`.", name=load.unused[0]))
     for pairs in runs.pairs.values():
         old, new = pairs[0]
+        if runs.change.only_rewires and not runs.change.touches(new.site.line):
+            continue  # the edited code no longer reads anything of the training, so that was left out
         if old.site.kind == "model" and old.taught[0] and new.taught[1] > old.taught[1] and not new.learns:
             yield Objection(say("It builds layers anew after their training, so their predictions are random."))
 

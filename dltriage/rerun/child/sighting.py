@@ -147,6 +147,7 @@ class _Wrapper(ast.NodeTransformer):
             node.value = node.value and self.visit(node.value)
             return node
         self._callees |= {node.func} if isinstance(node, ast.Call) else set()
+        name = syntax.callee_name(node) or getattr(node, "id", "")
         self.generic_visit(node)
         if isinstance(node, (ast.For, ast.FunctionDef)):
             self._look_at_what_it_binds(node)
@@ -156,12 +157,10 @@ class _Wrapper(ast.NodeTransformer):
             return node
         if any(isinstance(part, ast.Slice) for part in parts):
             return node
-        return self._look(node, node)
+        return self._look(node, node, name)
 
-    def _look(self, at: ast.AST, value: Any) -> ast.Call:
-        self._names |= (
-            {len(self._spots): name} if (name := syntax.callee_name(value) or getattr(value, "id", "")) else {}
-        )
+    def _look(self, at: ast.AST, value: Any, name: str) -> ast.Call:
+        self._names |= {len(self._spots): name} if name else {}
         self._spots.append(spot_of(self._source, at))
         given = [ast.Constant(len(self._spots) - 1), value, ast.Constant(at in self._callees)]
         return ast.copy_location(ast.Call(ast.Name(_NAME, ast.Load()), given, []), at)
@@ -175,5 +174,5 @@ class _Wrapper(ast.NodeTransformer):
         else:
             bound = [(part, part.arg) for part in (*node.args.args, *node.args.kwonlyargs)]
         after_docstring = int(isinstance(node, ast.FunctionDef) and ast.get_docstring(node) is not None)
-        looks = [ast.Expr(self._look(at, ast.Name(name, ast.Load()))) for at, name in bound]
+        looks = [ast.Expr(self._look(at, ast.Name(name, ast.Load()), name)) for at, name in bound]
         node.body[after_docstring:after_docstring] = looks

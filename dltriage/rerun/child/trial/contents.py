@@ -69,7 +69,7 @@ class Copier:
     def _of_tensor(self, tensor: Any) -> Values:
         shape, is_computed = tuple(map(int, tensor.shape)), getattr(tensor, "grad_fn", None) is not None
         is_weight = is_a(tensor, "torch.Parameter") and getattr(tensor, "requires_grad", False)
-        if self.is_invented(tensor):
+        if self.is_invented(tensor) or "complex" in str(tensor.dtype):
             return Values(shape, None, is_computed, is_weight)
         flat = tensor.detach().reshape([-1])[:: _stride(shape)].cpu()
         array = numpy.array((flat.float() if "bfloat" in str(flat.dtype) else flat).numpy())

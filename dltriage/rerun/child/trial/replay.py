@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from traceback import walk_tb
 
 from dltriage.judge.recording import Place
 from dltriage.messages import shorten
@@ -14,6 +15,7 @@ from dltriage.rerun.child.replay import Replay
 from dltriage.rerun.child.trial.recorder import Recorder
 from dltriage.rerun.job import Action, Job, Result
 from dltriage.rerun.protection import refusals
+from dltriage.rerun.protection.wrapping import is_user_frame
 
 
 class TrialReplay(Replay):
@@ -83,7 +85,8 @@ class TrialReplay(Replay):
             is_torchs and watch.call is not None and operator_named(watch.call[0]).is_range_error(found.message)
         )
         # Code that follows a loop that was cut short, or checks what the training reached, may fail for that alone.
-        is_ours = refusal or isinstance(error, (AssertionError, EOFError)) or (was_cut and not is_about_range)
+        is_users_check = isinstance(error, AssertionError) and is_user_frame([*walk_tb(error.__traceback__)][-1][0])
+        is_ours = refusal or is_users_check or isinstance(error, EOFError) or (was_cut and not is_about_range)
         if has_passed and is_ours:
             return Result("passed", got_past=True)
         result = Result("different-error", None, found, self._place(action), got_past=has_passed)
