@@ -109,8 +109,10 @@ def _is_counterpart(mismatch: RangeMismatch, step: Step, counterpart: Step) -> b
     values = [data_at(Step(counterpart.node, counterpart.scope, step.path))]
     values += [found.scope.variables.get(found.text, UNKNOWN) for found in kept]
     tallies = [tally for value in values if value is not UNKNOWN and (tally := tally_of(value, mismatch.bounds))]
+    known = mismatch.values  # where they lie close together, one between them may only not have been seen yet
+    alike = range(known[0], known[-1] + 1) if known[-1] - known[0] <= mismatch.limit.size else known
     is_numbered_otherwise = any(
-        not tally.bad and (tally.low < mismatch.values[0] or tally.high > mismatch.values[-1]) for tally in tallies
+        not tally.bad and any(value not in alike for value in tally.values) for tally in tallies
     )
     return not is_numbered_otherwise and not _is_allowed_for(mismatch, counterpart, kept)
 

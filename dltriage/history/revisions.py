@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import difflib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dltriage.history import syntax
 from dltriage.history.flow import Flow
@@ -15,6 +15,7 @@ from dltriage.history.source import Source, span_of
 
 MOST_EARLIER_RUNS = 200
 ALIKE = 0.7  # of two texts of one cell, in a host that gives cells no ids
+LINES_ALIKE, MOST_PAIRS = 0.6, 2500
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,24 @@ def _is_same_cell(first: Execution, second: Execution) -> bool:
 def _differences(old: Source, new: Source, worked: Source) -> Iterator[Revision]:
     matcher = difflib.SequenceMatcher(None, old.lines, new.lines, autojunk=False)
     for kind, start, end, new_start, new_end in matcher.get_opcodes():
-        found = Revision(new, range(new_start, new_end), tuple(old.lines[start:end]), worked)
-        if kind != "equal" and ast.dump(found.undone.tree) != ast.dump(new.tree):
-            yield found
+        if kind != "equal":
+            whole = Revision(new, range(new_start, new_end), tuple(old.lines[start:end]), worked)
+            parts = list(_line_by_line(whole)) if len(whole.old) * len(whole.lines) <= MOST_PAIRS else [whole]
+            parts = parts if all(part.undone.tree.body for part in parts) else [whole]
+            yield from (part for part in parts if ast.dump(part.undone.tree) != ast.dump(new.tree))
+
+
+def _line_by_line(whole: Revision) -> Iterator[Revision]:
+    """Neighbouring lines are often edited for unrelated reasons."""
+    old, new, first = whole.old, whole.new, whole.lines.start
+    done = used = 0
+    for at, line in enumerate(old):
+        likeness = {other: difflib.SequenceMatcher(None, line, new[other]).ratio() for other in range(used, len(new))}
+        if likeness and likeness[best := max(likeness, key=likeness.__getitem__)] >= LINES_ALIKE:
+            yield replace(whole, lines=range(first + used, first + best), old=old[done:at])
+            yield replace(whole, lines=range(first + best, first + best + 1), old=(line,))
+            done, used = at + 1, best + 1
+    yield replace(whole, lines=range(first + used, first + len(new)), old=old[done:])
 
 
 def _needed_lines(history: History, is_whole_cell: bool) -> dict[Source, set[int]]:

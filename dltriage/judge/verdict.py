@@ -11,6 +11,7 @@ from dltriage.judge.invariants import (
     capacity,
     contents,
     distinct,
+    files,
     gradients,
     masks,
     samples,
@@ -21,7 +22,7 @@ from dltriage.judge.invariants import (
 from dltriage.messages import say
 from dltriage.report import Verdict
 
-INVARIANTS = (distinct, masks, samples, contents, weights, capacity, axes, gradients, targets, uses)
+INVARIANTS = (distinct, masks, samples, contents, weights, capacity, axes, gradients, targets, uses, files)
 
 
 @dataclass(frozen=True)

@@ -244,6 +244,15 @@ def test_the_edit_that_broke_a_cell_is_named_and_can_be_undone(kernel):
     assert (patched_text(finding), finding["patches"][0]["verdict"]) == (before, "mends")
 
 
+def test_only_the_line_at_fault_is_undone(kernel):
+    settings = "RUN = {}\nACT = nn.{}()\nRATE = {}{}\nnet = nn.Sequential(nn.Linear(6, 8), ACT, nn.Linear(8, 3))"
+    later = "\ndef evaluate():\n    return RUN"
+    run_then_edit(kernel, settings.format(1, "ReLU", 0.1, ""), settings.format(2, "GLU", 0.01, later))
+    patches = [patch for finding in kernel.rerun()["findings"] for patch in finding["patches"]]
+    undone = [patch["edits"][0]["after"] for patch in patches if patch["title"].startswith("Undo")]
+    assert undone == [settings.format(2, "ReLU", 0.01, later)]
+
+
 def test_an_edit_of_a_size_is_completed_before_it_is_undone(kernel):
     layers = "net = nn.Sequential(\n    nn.Linear(6, {}),\n    nn.Linear({}, 3),\n)"
     run_then_edit(kernel, layers.format(8, 8), layers.format(16, 8))

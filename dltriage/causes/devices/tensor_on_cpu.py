@@ -304,8 +304,8 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
 def _moved_neighbour(step: Step) -> ast.Call | None:
     """`x.to(device)`, where this is the `y` of `x.to(device), y`."""
     holder = step.source.parent(step.node)
-    beside = getattr(holder, "elts", None) or getattr(holder, "args", None) or []
-    is_one_of_them = not step.path and isinstance(holder, (ast.Call, ast.Tuple)) and step.node in beside
+    beside = holder.args if isinstance(holder, ast.Call) else getattr(holder, "elts", [])
+    is_one_of_them = not step.path and step.node in beside
     moves = (node for node in beside if syntax.callee_name(node) == "to" and node.args) if is_one_of_them else ()
     return next(
         (node for node in moves if node is not step.node and "device" in ast.unparse(node.args[0]).lower()), None

@@ -107,7 +107,8 @@ def _steps_of_its_siblings(suspect: Suspect) -> Iterator[str]:
     )
     indexed = (node for node in ast.walk(source.statement_of(suspect.node)) if isinstance(node, ast.Subscript))
     is_indexed = isinstance(holder, ast.Subscript) or isinstance(suspect.node, ast.Subscript)
-    for other in (*methods, *(() if is_indexed else indexed)):
+    is_a_list = suspect.seen.kind in ("dict", "list", "tuple")
+    for other in (*methods, *(() if is_indexed or is_a_list else indexed)):
         inner = getattr(getattr(other, "func", other), "value", None)
         if inner and other is not suspect.node and suspect.of(inner).shape[:1] == suspect.seen.shape[:1]:
             step = source.text[source.offsets(inner)[1] : source.offsets(other)[1]].lstrip(")")
@@ -120,9 +121,8 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
         is_of_sizes = all(part.kind == "int" for part in suspect.seen.parts.values())  # they fill any parameters
         is_wanted = not is_of_sizes or "missing" in suspect.scene.leads.message
         return isinstance(suspect.holder, ast.Call) and suspect.node in suspect.holder.args and is_wanted
-    if any(
-        suspect.source.segment(node) == form.replace("{}", suspect.text) for node in getattr(suspect.holder, "args", ())
-    ):
+    beside = suspect.holder.args if isinstance(suspect.holder, ast.Call) else []
+    if form.replace("{}", suspect.text) in map(suspect.source.segment, beside):
         return False  # its neighbour is just that
     if "bool" in form:  # it merges all but one value
         return "bool" in suspect.scene.leads.message.lower() and "convert" not in suspect.scene.leads.message

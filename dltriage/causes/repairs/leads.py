@@ -163,7 +163,11 @@ def _clashes(case: Case) -> list[tuple[int, int]]:
 
 def _undoings(case: Case) -> list[Repair]:
     edits = edits_behind(case)
-    groups = [*([edit] for edit in edits[:MOST_UNDONE]), *[edits] * (len(edits) > 1)]
+    groups = [
+        *([edit] for edit in edits[:MOST_UNDONE]),
+        *map(list, itertools.combinations(edits[:3], 2)),
+        *[edits] * (len(edits) > 2),
+    ]
     return [
         Repair(found[1], found[0], say("This cell worked until an edit"), origin_of(group[0]), IT_WORKED, "undo", True)
         for group in groups

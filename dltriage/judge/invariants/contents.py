@@ -65,6 +65,8 @@ def _cropped(
     slots, is_in_model = {"code": code, "old": old, "new": new}, failed is not None and failed.in_model
     if old - new == 1 and axis > 0:
         return  # a shift by one step, or a picture's alpha channel
+    if axis == 0 and _is_a_known_index(runs, code):
+        return
     if given.is_computed:
         if axis == 0 or len(given.shape) == 2 or new <= old / 2:  # a feature map may lose its border
             yield Objection(say("`{code}` throws away all but {new} of {old} computed values.", **slots))
@@ -86,6 +88,12 @@ def _cropped(
         and (new <= old * ROOM_USED or (axis == 0 and not runs.before.passes))
     ):
         yield Objection(say("`{code}` cuts {old} to {new}. Is it that end which you can do without?", **slots), True)
+
+
+def _is_a_known_index(runs: Comparison, code: str) -> bool:
+    """`y[val]`, where the code had `x[val]`."""
+    found = re.search(r"\[[A-Za-z_]\w*\]$", code)
+    return found is not None and any(found[0] in source.text for source in runs.change.before.values())
 
 
 def _cut_too_short(runs: Comparison, failed: Call) -> Iterator[Objection]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable
 from traceback import walk_tb
 
@@ -64,7 +65,8 @@ class TrialReplay(Replay):
                 was_cut |= self.watch.loaders.was_cut or self.interpreter.was_cut
                 if result := self._ending(action, error, refused.latest(), was_cut and self.progress.has_passed):
                     return result
-                if was_brief:  # it may need all of the training that was cut short, with or without the edit
+                # It may need all of the training that was cut short, with or without the edit.
+                if was_brief and not self._is_edited(action):
                     self.stumbles[:] = [found for found in self.stumbles if found[0] is not action]
             else:
                 if self.watch.loaders.was_cut or self.interpreter.was_cut:
@@ -72,6 +74,11 @@ class TrialReplay(Replay):
                 else:
                     self._recorder.recording.finished.add(place)
         return self.stumbles[0][1] if self.stumbles else Result("passed", got_past=True)
+
+    def _is_edited(self, action: Action) -> bool:
+        before = self.job.trial.before.get(action.position) if self.job.trial else None
+        statement = self.job.history.executions[action.position].source.tree.body[action.index]
+        return before is not None and ast.dump(statement) not in map(ast.dump, before.tree.body)
 
     def _ending(self, action: Action, error: BaseException, refusal: str | None, was_cut: bool) -> Result | None:
         """None where the replay goes on, as the real run did."""
