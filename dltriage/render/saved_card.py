@@ -20,6 +20,7 @@ _HINT = re.compile(
     r"(?i)pass|pwd|pw\b|mysql|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
     r"ftp|smtp|imap|zip |rar |7z|\bsk\b|(?=[a-z]*\d)[a-z\d]{16}"
 )
+_LONG_WORD = re.compile(r"""["']([A-Za-z0-9]{20,200})["']""")  # a key, whatever it is given to
 
 
 def without_secrets(report: Report) -> Report:
@@ -30,8 +31,10 @@ def without_secrets(report: Report) -> Report:
     if not any(_HINT.search(text) for texts in found.values() for text in texts):
         return report
     from dltriage.render.privacy import masked, secrets_for
+    from dltriage.render.secret_forms import looks_random
 
     secrets = secrets_for(found[True], found[False], doubts=False)
+    secrets |= {word for text in found[True] for word in _LONG_WORD.findall(text) if looks_random(word)}
     cleaned = _changed(data, "", lambda _, text: masked(text, secrets))
     for whole, stored in zip(_edits_in(data), _edits_in(cleaned), strict=True):
         if whole.get("after") and _taken_out(whole, stored, "after") != _taken_out(whole, stored, "before"):

@@ -53,6 +53,7 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
         f"# login(token='{SECRET}')",
         f"PWD_DB = '{SECRET}'",
         f"!true mysql -uroot -p{SECRET} labels",
+        f"track = lambda: Experiment('Vb7Nq2Lx9Kp4{SECRET}')",
         f"!true unzip -P {SECRET} data.zip",
         f"settings = 'user: ann\\npass: {SECRET}'",
     ],

@@ -306,7 +306,8 @@ def _moved_neighbour(step: Step) -> ast.Call | None:
     holder = step.source.parent(step.node)
     beside = holder.args if isinstance(holder, ast.Call) else getattr(holder, "elts", [])
     is_one_of_them = not step.path and step.node in beside
-    moves = (node for node in beside if syntax.callee_name(node) == "to" and node.args) if is_one_of_them else ()
+    calls = (node for node in beside if isinstance(node, ast.Call) and is_one_of_them)
+    moves = (call for call in calls if syntax.callee_name(call) == "to" and call.args)
     return next(
         (node for node in moves if node is not step.node and "device" in ast.unparse(node.args[0]).lower()), None
     )
