@@ -1,5 +1,6 @@
 """A patch that renumbers labels does so for the other splits too, and only where their values call for it."""
 
+import numpy as np
 import pytest
 
 pytestmark = pytest.mark.kernel
@@ -36,8 +37,10 @@ def test_a_shift_above_a_line_that_saves_the_data_back_is_not_verified(kernel):
 
 
 def test_masks_that_are_0_and_1_already_are_not_divided(kernel):
-    masks = "train, val = np.array([[[0, 255]]] * 4), np.array([[[0, 1]]] * 4)"
+    for name, foreground in (("a.npy", 255), ("b.npy", 1)):
+        np.save(kernel.folder / name, np.eye(8, dtype="uint8")[None].repeat(4, 0) * foreground)
+    masks = "train = np.load('a.npy')\nval = np.load('b.npy')"
     kernel.cells(masks, "y_val = torch.from_numpy(val).long()", "y = torch.from_numpy(train).long()")
-    assert kernel.run("F.cross_entropy(nn.Conv2d(1, 2, 1)(torch.ones(4, 1, 1, 2)), y)").error
+    assert kernel.run("F.cross_entropy(nn.Conv2d(1, 2, 1)(torch.ones(4, 1, 8, 8)), y)").error
     [edit] = kernel.rerun()["findings"][0]["patches"][0]["edits"]
     assert edit["after"] == "y = (torch.from_numpy(train) // 255).long()"

@@ -104,7 +104,7 @@ SLIPS = {
             "for part in x.split(BATCH):\n    scores = net(part) @ net(part).T\n"
             "    F.cross_entropy(scores, torch.arange(BATCH)).backward()",
         ],
-        "torch.arange(scores.size(0))",
+        "torch.arange(part.size(0))",
     ),
     "a method that only the library calls": (
         [
@@ -113,10 +113,6 @@ SLIPS = {
             "loader = DataLoader(Rows(), shuffle=True)",
         ],
         "return len(self.names)",
-    ),
-    "a setting that only the model reads": (
-        ["HEADS = 5", "net = nn.MultiheadAttention(12, HEADS)"],
-        "HEADS = 6",
     ),
 }
 
@@ -165,6 +161,12 @@ def test_a_layer_is_not_resized_to_fit_its_own_swapped_sizes(kernel):
 
 def patches_in(findings):
     return [patch["title"] for finding in findings for patch in finding["patches"]]
+
+
+def test_two_edits_that_nothing_speaks_for_are_only_choices(kernel):
+    first, second = findings_after(kernel, "HEADS = 4", "net = nn.MultiheadAttention(10, HEADS)")
+    assert (first["patches"], second["confidence"]) == ([], "possible")
+    assert "Write `HEADS = 5` in the place of `HEADS = 4`" in patches_in([second])
 
 
 def test_data_is_not_thrown_away_to_make_it_fit(kernel):

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = pytest.mark.kernel
+pytestmark = [pytest.mark.kernel, pytest.mark.extended]
 # The cells, what the first finding has to say, and one of its first three lines.
 FAULTS = {
     "a class token in a reshape": (

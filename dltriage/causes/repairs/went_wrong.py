@@ -104,8 +104,12 @@ def _first_gap(spreads: dict[Spot, Spread], among: list[Link]) -> tuple[Spot, st
         return None
     tables = [spot for spot in gaps[: gaps.index(ends[0]) + 1] if "" not in spreads[spot].missing]
     column = next(iter(spreads[tables[-1]].missing)) if tables else ""
-    made = (spot for spot in gaps if column in spreads[spot].missing and spot.kind not in _ONLY_NAMING)
-    return next(((spot, column) for spot in made), None)
+    steps = [spot for spot in gaps if spot.kind not in _ONLY_NAMING]
+    made = [(spot, column) for spot in steps if column in spreads[spot].missing]
+    if tables and not (made and made[0][0].kind == "Call"):  # it was computed under the name of another column
+        rows = spreads[tables[-1]].missing[column]
+        made = [(spot, name) for spot in steps for name, gap in spreads[spot].missing.items() if gap == rows] or made
+    return next(iter(made), None)
 
 
 def _gaps_in_words(spread: Spread, column: str) -> str:
