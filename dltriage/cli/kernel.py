@@ -6,6 +6,7 @@ import contextlib
 import os
 import queue
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from typing import Any, TextIO
@@ -38,17 +39,17 @@ def started_kernel(folder: str, output: TextIO) -> Iterator[Kernel]:
             manager.start_kernel(
                 cwd=folder, stdout=nothing, stderr=nothing, extra_arguments=["--HistoryManager.hist_file=:memory:"]
             )
-        client = manager.client()
+        client, kernel = manager.client(), None
         try:
             client.start_channels()
             try:
                 client.wait_for_ready(timeout=START_SECONDS)
             except RuntimeError:
                 raise UserError(say("The kernel did not start. `python -m ipykernel` shows why.")) from None
-            yield Kernel(manager, client, private, output)
+            yield (kernel := Kernel(manager, client, private, output))
         finally:
             client.stop_channels()
-            manager.shutdown_kernel(now=sys.exc_info()[0] is not None)
+            manager.shutdown_kernel(now=kernel is None or kernel.is_busy)
 
 
 class Kernel:
@@ -56,13 +57,37 @@ class Kernel:
         self._manager, self._client, self._output = manager, client, output
         self.private_folder, self.connection_file = private_folder, str(manager.connection_file)
         self.report: Report | None = None  # of the latest card
+        self.is_busy = False
 
     @property
     def exit_status(self) -> int | None:
         return None if self._manager.is_alive() else int(self._manager.provisioner.process.returncode)
 
     def execute(self, source: str, cell_id: str | None = None, silent: bool = False) -> Error | None:
-        """The error that the cell raised or showed, if any."""
+        """The error that the cell raised or showed, if any.
+
+        The first Ctrl+C goes to the cell, which may want to save its work, and ends the run after it.
+        """
+        interrupts: list[int] = []
+
+        def pass_on(number: int, _: object) -> None:
+            if interrupts:
+                raise KeyboardInterrupt
+            interrupts.append(number)
+            self._manager.interrupt_kernel()
+
+        before, self.is_busy = signal.getsignal(signal.SIGINT), True
+        signal.signal(signal.SIGINT, before if before is signal.SIG_IGN else pass_on)
+        try:
+            error = self._execute(source, cell_id, silent)
+        finally:
+            signal.signal(signal.SIGINT, before)
+        self.is_busy = False
+        if interrupts:
+            raise KeyboardInterrupt
+        return error
+
+    def _execute(self, source: str, cell_id: str | None, silent: bool) -> Error | None:
         content = {
             "code": source,
             "silent": silent,

@@ -86,6 +86,10 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         names = _too_much(draft, wish)
         draft = replace(draft.without_files(set(names)), missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
+        if not outcome.is_same_error:  # then nothing shows that it needs the strings that have stayed
+            kept = [string for string in doubtful_strings(draft, "") if string not in draft.blanks]
+            untried |= {string: f"removed_{len(draft.blanks) + at}" for at, string in enumerate(kept, 1)}
+            draft = replace(draft, blanks=draft.blanks | untried)
     if not outcome.is_same_error:  # a model's labels may have been needed only by rows that are gone
         draft = replace(draft, stand_ins=[_without_words(found, draft) for found in draft.stand_ins])
     copied = [found for found in draft.stand_ins if found.settings is not None and not found.name.endswith(".py")]

@@ -69,7 +69,8 @@ def bar_after(findings: list[Finding], is_of_values: bool, has_telltale: bool) -
         return Bar(DEAREST, is_of_values)
     leader, is_confirmed = findings[0], findings[0].confidence == "confirmed"
     if any(patch.verdict == "mends" for patch in leader.patches):
-        is_open = leader.side == "requirement" or not is_confirmed  # to resize gets past a slip upstream too
+        # To resize gets past a slip upstream too.
+        is_open = leader.side == "requirement" or not (is_confirmed or is_of_values)
         return Bar(DEAREST_RIVAL, True, may_undo=False) if is_open else None
     is_weighed = any(finding.side == "requirement" and finding.patches for finding in findings)
     return Bar(DEAREST, is_of_values or has_telltale or is_confirmed, not is_weighed)

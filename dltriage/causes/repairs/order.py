@@ -40,6 +40,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             cost += -1.0 if is_the_clash else 0.0 if is_named else 0.7
         is_of_ids = suspect.scene.leads.topic == "values" and all(side.dtype == "int64" and side.shape for side in seen)
         is_of_ids &= len(suspect.scene.leads.offenders) > 1  # one stray value fits almost any other table
+        is_of_ids &= "mask" not in "".join(texts).lower()  # and any ids pass for a mask
         slots = {"first": shorten(texts[0], 30), "second": shorten(texts[1], 30)}
         repair = suspect.repair(
             [replace(source, first, texts[1]), replace(source, second, texts[0])],
