@@ -87,8 +87,8 @@ def export(runner: Runner, report: Report, wish: Wish, limits: Limits, progress:
         draft = replace(draft.without_files(set(names)), missing=[*draft.missing, *names])
         outcome = trials.run(draft, say("Checking the notebook in an empty folder"))
         if not outcome.is_same_error:  # then nothing shows that it needs the strings that have stayed
-            kept = [string for string in doubtful_strings(draft, "") if string not in draft.blanks]
-            untried |= {string: f"removed_{len(draft.blanks) + at}" for at, string in enumerate(kept, 1)}
+            every = blanks_for(list(dict.fromkeys([*draft.blanks, *doubtful_strings(draft, "")])))
+            untried |= {string: blank for string, blank in every.items() if string not in draft.blanks}
             draft = replace(draft, blanks=draft.blanks | untried)
     if not outcome.is_same_error:  # a model's labels may have been needed only by rows that are gone
         draft = replace(draft, stand_ins=[_without_words(found, draft) for found in draft.stand_ins])

@@ -1,10 +1,14 @@
+import functools
 import json
+import signal
+import subprocess
+import sys
 import textwrap
 
 import nbformat
 import pytest
 
-from tests.support.command import dltriage, write_notebook
+from tests.support.command import dltriage, user_environment, write_notebook
 from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, cause
 
 
@@ -133,3 +137,19 @@ def test_the_guard_and_full_flags(broken):
     guarded = json.loads(dltriage("run", "--guard", "--json", broken).stdout)
     assert (guarded["error"]["type"], guarded["restart_needed"]) == ("IndexError", False)
     assert json.loads(dltriage("run", "--full", "--json", broken).stdout)["reruns"][0]["scanned"] is False
+
+
+def test_ctrl_c_lets_the_cell_save_its_work_and_runs_no_further(tmp_path):
+    training = (
+        "import time\nlog = open('log', 'w')\nlog.write('1')\ntry:\n    print('up', flush=True)\n    time.sleep(600)"
+    )
+    saving = "except KeyboardInterrupt:\n    time.sleep(1)\n    open('saved', 'w').close()\n    log.close()"
+    write_notebook(tmp_path / "a.ipynb", f"{training}\n{saving}", "open('later', 'w').close()")
+    heeding = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    command = [sys.executable, "-m", "dltriage", "run", tmp_path / "a.ipynb"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=user_environment(), preexec_fn=heeding) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ipynb", "log", "saved"]
+    assert (tmp_path / "log").read_text() == "1"

@@ -9,6 +9,7 @@ import zipfile
 import nbformat
 import pytest
 import yaml
+from PIL import Image
 
 from dltriage.export.code import Piece
 from dltriage.export.commands import imported_names, senders_in, without_commands, without_servers
@@ -323,3 +324,23 @@ def test_a_file_of_tensors_keeps_only_the_names_of_the_embedded_samples(kernel, 
     told, notebook = export(kernel, option)
     assert "Checked" in told
     assert sum(name in nbformat.writes(notebook) for name in names) <= most
+
+
+@pytest.mark.extended
+def test_no_string_stays_where_made_up_data_loses_the_error(kernel):
+    paths = [f"scans/Vonn_{at % 3}/MRN{85123 + at}.png" for at in range(12)]
+    for path in paths:
+        (kernel.folder / path).parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (2, 2)).save(kernel.folder / path)
+    rows = (f"{path},Vonn_{at % 3},{at % 3 + 1}\n" for at, path in enumerate(paths))
+    (kernel.folder / "index.csv").write_text("path,patient,grade\n" + "".join(rows))
+    (kernel.folder / "conf.yaml").write_text("csv: index.csv\n")
+    kernel.cells(
+        "import pandas as pd, yaml\nfrom PIL import Image",
+        "table = pd.read_csv(yaml.safe_load(open('conf.yaml'))['csv'])",
+        "table = table[~table.patient.isin(['Hildegard Meier'])]",
+        "x = torch.tensor(np.stack([np.array(Image.open(path)) for path in table.path])).float().flatten(1)",
+    )
+    kernel.run("F.cross_entropy(nn.Linear(12, 3)(x), torch.tensor(table.grade.values))")
+    told, notebook = export(kernel, "--made-up-data")
+    assert ("did not reproduce" in told, "Hildegard" in nbformat.writes(notebook)) == (True, False)

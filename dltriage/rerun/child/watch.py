@@ -248,6 +248,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
                 if threading.get_ident() == self._thread:
                     raise self._halt from error
             raise
+        if name in ("as_tensor", "asarray") and on_gpu and self._device and not tensors:
+            result = result.clone()  # on the GPU it would share no memory with the array
         if threading.get_ident() == self._thread:
             self._progress.call(name)
         else:
