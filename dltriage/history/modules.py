@@ -7,6 +7,7 @@ import sys
 import time
 import tokenize
 import types
+from pathlib import Path
 from typing import Any
 
 from dltriage.history.source import is_user_file
@@ -54,6 +55,12 @@ class ModuleTexts:
 def user_modules() -> list[str]:
     """The files of those that are imported."""
     return [path for name in list(sys.modules) if (path := _user_file(name))]
+
+
+def homes_of_user_modules() -> dict[str, str]:
+    """The folder that each top-level one was imported from."""
+    files = {name: Path(path) for name in list(sys.modules) if "." not in name and (path := _user_file(name))}
+    return {name: str(file.parents[file.stem == "__init__"]) for name, file in files.items()}
 
 
 def _user_file(name: str) -> str | None:

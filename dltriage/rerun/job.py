@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.history.log import History
+from dltriage.history.modules import homes_of_user_modules
 from dltriage.history.source import Source
 from dltriage.judge.comparison import Blame, Objection
 from dltriage.judge.recording import Place, Unit
@@ -128,6 +129,7 @@ class Job:
     method: Method = "full"
     kept: KeptBatch | None = None
     files: dict[str, str] = field(default_factory=dict)  # patched files of the user's
+    homes: dict[str, str] = field(default_factory=homes_of_user_modules)
     models: dict[str, dict[str, tuple[int, ...]]] = field(default_factory=dict)  # the shapes of the kernel's weights
     contents: dict[str, dict[str, tuple[int, int]]] = field(default_factory=dict)  # of its other rebuilt objects
     must_pass: Milestone | None = None

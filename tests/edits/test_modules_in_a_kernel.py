@@ -117,3 +117,17 @@ def test_a_cells_file_may_be_gone_but_not_edited(tmp_path):
         write_edits(edits, str(tmp_path))
     file.unlink()
     assert write_edits(edits, str(tmp_path)) == []
+
+
+@pytest.mark.kernel
+def test_a_rerun_imports_a_module_from_the_folder_that_the_kernel_did(bare_kernel):
+    (bare_kernel.folder / "v2").mkdir()
+    for name in ("net.py", "v2/net.py"):
+        (bare_kernel.folder / name).write_text("import torch\ndef labels():\n    return torch.tensor([1, 2, 3] * 4)\n")
+    bare_kernel.cells("%load_ext dltriage\nimport torch, net", "%cd v2")
+    bare_kernel.run("torch.nn.functional.cross_entropy(torch.ones(12, 3), net.labels())")
+    patch = bare_kernel.rerun()["findings"][0]["patches"][0]
+    assert ([edit["path"] for edit in patch["edits"]], patch["verdict"]) == (
+        [str(bare_kernel.folder / "net.py")],
+        "mends",
+    )

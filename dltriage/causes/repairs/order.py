@@ -49,6 +49,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             cost,
             "swap " + " ".join(sorted(texts)),
         )
+        if (callee := _callee_of_sides(suspect)) in _SIDES:
+            repair.claim = say("`{first}` and `{second}` are in the wrong order for `{code}`", code=callee, **slots)
         repair.moment = sys.maxsize  # a swap gains nothing by being further back, where it changes other uses too
         values = _ordered_parts(getattr(suspect.holder, "value", first)) if not suspect.is_read else parts
         is_of_numbers = bool(values) and all(isinstance(part, ast.Constant) for part in values[at : at + 2])
@@ -114,13 +116,17 @@ def _agreement(suspect: Suspect, parts: list[ast.expr], at: int) -> int:
     orders = [[syntax.last_name(part) for part in _ordered_parts(other)] for other in _like(suspect)]
     if isinstance(node, ast.Call):
         orders.append(list(scene.sightings.parameters.get(spot_of(suspect.source, node.func), ())))
-    call = suspect.source.enclosing(node, ast.Call) if isinstance(node, (ast.List, ast.Tuple)) else None
-    orders = [_SIDES[name]] if (name := syntax.callee_name(call)) in _SIDES else orders
+    orders = [_SIDES[name]] if (name := _callee_of_sides(suspect)) in _SIDES else orders
     votes = 0
     for order in orders if all(own) else ():
         first, second = ([place for place, name in enumerate(order) if words <= _words(name)] for words in own)
         votes += (first[0] > second[0]) - (first[0] < second[0]) if first and second else 0
     return (votes > 0) - (votes < 0)
+
+
+def _callee_of_sides(suspect: Suspect) -> str:
+    is_a_pair = isinstance(suspect.node, (ast.List, ast.Tuple))
+    return syntax.callee_name(suspect.source.enclosing(suspect.node, ast.Call)) if is_a_pair else ""
 
 
 def _words(name: str) -> set[str]:

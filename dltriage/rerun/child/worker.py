@@ -10,6 +10,8 @@ import re
 import socket
 import sys
 from collections.abc import Callable
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 
 from dltriage.history.source import is_user_file
 from dltriage.messages import say, set_language
@@ -23,6 +25,16 @@ from dltriage.rerun.protection import supervisor
 from dltriage.rerun.protection.cached_data import CachedData
 from dltriage.rerun.protection.overlay import overlay
 from dltriage.rerun.protection.setup import protect
+
+
+class _FromTheSameFolder(MetaPathFinder):
+    """The kernel may since have moved to another that has a module of the same name."""
+
+    def __init__(self, homes: dict[str, str]) -> None:
+        self._homes = homes
+
+    def find_spec(self, name: str, path: object, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, [self._homes[name]]) if name in self._homes else None
 
 
 def work(
@@ -41,6 +53,8 @@ def work(
         given = job.environment.get("PYTHONPATH", "").split(os.pathsep)
         libraries = (at for at in job.path if at and (at in given or not is_user_file(os.path.join(at, "any.py"))))
         job.folder, sys.path[:] = empty, [empty, *libraries]
+    else:
+        sys.meta_path.insert(0, _FromTheSameFolder(job.homes))
     os.chdir(job.folder)
     with contextlib.suppress(ImportError):  # only now: the threads of Paddle and OneFlow do not survive a fork
         importlib.import_module(framework := job.failure.framework)
