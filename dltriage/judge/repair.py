@@ -123,6 +123,16 @@ def after_search(findings: list[Finding], mending: list[Repair], survivors: list
     return [found, *others]
 
 
+def with_a_question(findings: list[Finding], doubted: Repair | None) -> list[Finding]:
+    """A repair whose trial could not tell is a second choice, where the card has nothing better."""
+    if doubted is None or doubted.patch is None or len(findings) != 1 or findings[0].patches:
+        return findings
+    found = Finding(
+        "repair-found", "possible", doubted.claim, origins=[doubted.origin], patches=[doubted.patch], side="upstream"
+    )
+    return [replace(findings[0], question=doubted.patch.verification), found]
+
+
 def _measured_row(repair: Repair) -> list[Evidence]:
     known = [(shorten(code, 44), seen.brief) for code, seen in repair.measured.items() if seen.brief]
     told = [say("`{name}` is {measure}.", name=code, measure=measure) for code, measure in known[:MOST_LINES]]

@@ -37,6 +37,7 @@ class Search:
     def __init__(self, trials: Trials, blame: Blame, bar: Bar) -> None:
         self.mending: list[Repair] = []  # the best first, and then one that trains otherwise
         self.survivors: list[Repair] = []
+        self.doubted: Repair | None = None  # the first that something speaks for, and whose trial raised a question
         self.turn: Turn | None = None
         self._trials, self._runs, self._blame, self._bar = trials, trials.runs, blame, bar
         runner = self._runner = trials.runs.runner
@@ -112,6 +113,9 @@ class Search:
             record_verdict(patch, judgement)
             repair.patch = patch
             self.mending.append(repair)
+        elif judgement.is_doubt and repair.has_support and self.doubted is None:
+            record_verdict(patch, judgement)
+            repair.patch, self.doubted = patch, repair
         return judgement.verdict == "mends"
 
 

@@ -169,6 +169,15 @@ def test_two_edits_that_nothing_speaks_for_are_only_choices(kernel):
     assert "Write `HEADS = 5` in the place of `HEADS = 4`" in patches_in([second])
 
 
+def test_a_merge_that_repeats_rows_is_named_and_its_remedy_is_a_question(kernel):
+    tables = "sales = pd.DataFrame({'store': [1, 2, 3] * 4})\nstores = pd.DataFrame({'store': [1, 2, 3, 3], 'size': 5})"
+    cells = [f"import pandas as pd\n{tables}", "joined = sales.merge(stores)"]
+    first, second = findings_after(kernel, *cells, "TensorDataset(torch.tensor(joined.values), y)")
+    assert "given 12 rows, and gives 16. The right table has `store` = 3 more" in evidence(first, "Went wrong")
+    assert (first["patches"], first["question"][-1], second["patches"][0]["verdict"]) == ([], "?", "unsure")
+    assert patched_text(second) == "joined = sales.merge(stores.drop_duplicates())"
+
+
 def test_data_is_not_thrown_away_to_make_it_fit(kernel):
     masks = "scores, keep = torch.randn(3, 5, 5), torch.rand(4, 5) > 0.5"
     assert patches_in(findings_after(kernel, masks, "hidden = scores.masked_fill(keep, 0)")) == []
