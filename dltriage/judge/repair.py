@@ -130,7 +130,7 @@ def with_a_question(findings: list[Finding], doubted: Repair | None) -> list[Fin
     found = Finding(
         "repair-found", "possible", doubted.claim, origins=[doubted.origin], patches=[doubted.patch], side="upstream"
     )
-    return [replace(findings[0], question=doubted.patch.verification), found]
+    return [replace(findings[0], question=doubted.patch.verification or ""), found]
 
 
 def _measured_row(repair: Repair) -> list[Evidence]:

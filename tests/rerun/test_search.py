@@ -270,6 +270,11 @@ def test_an_edit_of_a_size_is_completed_before_it_is_undone(kernel):
     assert patched_text(kernel.rerun()["findings"][0]) == layers.format(16, 16)
 
 
+def test_a_shell_line_that_the_edit_took_out_does_not_either(kernel):
+    first = run_then_edit(kernel, "!true -a QuillsonTurtle\nnet = nn.Linear(6, 3)", "net = nn.Linear(6, 3).double()")
+    assert "Quillson" not in str([first, kernel.run("%dltriage markdown").text])
+
+
 def test_a_string_that_the_edit_took_out_does_not_come_back_on_the_card(kernel):
     before = "net, login = nn.Linear(6, 3), 'Quillson/Turtle'"
     first = run_then_edit(kernel, before, "net, login = nn.Linear(6, 3).double(), None")

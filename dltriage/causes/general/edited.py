@@ -107,6 +107,10 @@ def _undo(edit: Revision) -> Change:
 def _may_be_quoted(case: Case, edit: Revision) -> bool:
     """A card is saved with the notebook, and must not bring back a secret that the edit took out."""
     cells = {run.source.cell_id: run.source.text for run in case.failure.history.executions}
+    if any(re.match(r"\s*(\w+ *= *)?[!%]", line) for line in edit.old) or re.match(
+        r"\s*%%(bash|sh|script|writefile (?!.*\.py\b))", edit.source.text
+    ):
+        return False  # a shell's words need no quotes
     found = ((line, "".join(groups)) for line in edit.old for groups in _LITERAL.findall(line))
     words = (word for line, word in found if _ABOUT_A_LOGIN.search(line) or not _PLAIN_WORD.fullmatch(word))
     return all(any(word in text for text in cells.values()) for word in words)

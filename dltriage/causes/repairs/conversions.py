@@ -126,6 +126,8 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
         return False  # its neighbour is just that
     if "bool" in form:  # it merges all but one value
         return "bool" in suspect.scene.leads.message.lower() and "convert" not in suspect.scene.leads.message
+    if "(-1, 1, 1" in form:  # one number for each sample, to compute with
+        return suspect.scene.leads.site is not None and suspect.scene.leads.site.kind == "BinOp"
     if form.endswith("[:, 1]"):
         return "softmax" in suspect.scene.on_the_trail
     if "> 0.5" in form:

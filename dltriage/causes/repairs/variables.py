@@ -75,11 +75,12 @@ def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str
         parts = {str(key): (f"{code}[{written.replace(name, str(key))}]", part) for key, part in owner.parts.items()}
     else:
         return "", {}
-    is_dict = owner.kind == "dict"
+    is_dict, uses = owner.kind == "dict", suspect.scene.uses
+    read = {key for key in parts if any(isinstance(use, ast.Subscript) or not is_dict for _, use in uses[key])}
     return name, {
         key: (
             text,
-            Variable(part, not scopes.reads[key], code == "self" or (is_dict and key in suspect.scene.words), 0),
+            Variable(part, key not in read, code == "self" or (is_dict and key in suspect.scene.words), 0),
         )
         for key, (text, part) in parts.items()
         if name in parts and key != "training"
