@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import contextlib
 import os
-import sys
 import time
 from dataclasses import replace
 
@@ -17,8 +16,8 @@ from dltriage.history.flow import Statement
 from dltriage.judge.comparison import Blame
 from dltriage.judge.repair import MARGIN, Bar, Repair, in_order_of_merit
 from dltriage.messages import UserError, say
-from dltriage.probes import host_memory
 from dltriage.rerun.job import Sieve
+from dltriage.rerun.runner import QUICK_BYTES
 from dltriage.rerun.switches import with_switches
 from dltriage.rerun.trials import Trials
 from dltriage.rerun.verdicts import record_verdict
@@ -94,8 +93,7 @@ class Search:
         edits, held = with_switches({number: repair.changes for number, repair in enumerate(batch)})
         edited = self._runs.edited(edits)
         plan = self._runs.plan(edited, is_whole=False)
-        room = min(host_memory.spare_bytes() // 2, self._runs.limits.most_bytes or sys.maxsize)
-        at_once = max(1, room // max(plan.needs_bytes, plan.weight_bytes, 1))  # each may take a whole step
+        at_once = 1 if plan.weight_bytes > QUICK_BYTES else len(batch)
         plan.job.method = self._runs.methods(plan)[0]
         plan.job.sieve = Sieve(held, self._last_sieve - time.monotonic(), at_once, self._tried, self._count)
         result = self._runs.run(plan, edited.planner)
