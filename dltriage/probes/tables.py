@@ -10,7 +10,7 @@ from typing import Any
 
 from dltriage.messages import listing, say, shorten
 
-MOST_COLUMNS, MOST_ROWS, MOST_SHOWN = 200, 200_000, 4
+MOST_COLUMNS, MOST_TEXTS, MOST_ROWS, MOST_SHOWN = 200, 20, 200_000, 4
 _THOUSANDS = r"-?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?"
 
 
@@ -46,7 +46,7 @@ def misreadings_in(table: Any, named: set[str]) -> Iterator[Misreading]:
         names = listing(f"`{name}`" for name in lists)
         words = say("A CSV file gives {columns} as text that only looks like a list", columns=names)
         yield Misreading(words, {"converters": f"{{{parsers}}}"})
-    yield from filter(None, map(_of_a_column, texts))
+    yield from filter(None, map(_of_a_column, texts[:MOST_TEXTS]))
 
 
 def _of_a_column(texts: Any) -> Misreading | None:

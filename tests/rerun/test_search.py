@@ -299,6 +299,8 @@ def test_any_error_from_within_a_library_gets_a_card(kernel, cell):
     "cells",
     [
         ["names = np.array(['cat', 'dog'] * 6, dtype=object)", "labels = torch.tensor(names)"],
+        ["scores = {'loss': x, 'fold1': x}", "total = scores['val_loss'].sum()"],
+        ["scores = {'loss': x, 'fold1': x}", "total = scores['fold2'].sum()"],
         ["names = ['cat', 'dog'] * 6", "labels = torch.tensor(names)"],
         ["a, b, other = torch.ones(4, 2), torch.ones(5, 3), torch.ones(4, 1)", "joined = torch.cat([a, b], 1)"],
     ],

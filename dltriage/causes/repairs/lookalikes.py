@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import difflib
 import re
 from collections.abc import Iterator
 
@@ -76,8 +75,8 @@ def _other_words(suspect: Suspect, word: str) -> Iterator[tuple[str, float]]:
     if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", message):
         keys = suspect.of(holder.value).parts if isinstance(holder, ast.Subscript) else {}
         known = {key for key in (*keys, *re.findall(r"['\"](\w+)['\"]", message)) if type(key) is str}
-        for other in difflib.get_close_matches(word, sorted(known - {word}), 2) if word not in keys else ():
-            yield other, 1.2 - likeness_of(word, other)
+        near = [other for other in sorted(known) if word not in keys and _is_misspelt(word, other)]
+        yield from ((other, 1.2 - likeness_of(word, other)) for other in near)
     if word in _OPTIONS and (isinstance(holder, ast.keyword) or syntax.callee_name(holder) == "convert"):
         yield _OPTIONS[word], 1.2 + suspect.scene.cost_of_topic("shape", "scalar", "type") + 0.8 * (word == "RGB")
 
@@ -101,7 +100,14 @@ def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, flo
     if found := re.fullmatch(r"(\w+?)([123])d", node.attr):
         yield from ((f"{found[1]}{rank}d", 0.9) for rank in "12" if rank != found[2])
     for name in suspect.scene.sightings.nearest.get(node.attr, ()) if not suspect.seen.kind else ():
-        yield name, 3.0 * (1.0 - likeness_of(node.attr, name))
+        if _is_misspelt(node.attr, name):
+            yield name, 3.0 * (1.0 - likeness_of(node.attr, name))
+
+
+def _is_misspelt(word: str, meant: str) -> bool:
+    """`val_loss` for `loss`, or `fc2` for `fc1`, is another thing that is missing."""
+    has_same_digits = re.findall(r"\d+", word) == re.findall(r"\d+", meant)
+    return word != meant and has_same_digits and likeness_of(word, meant) >= 0.8
 
 
 def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:
