@@ -10,6 +10,7 @@ from dltriage.export.data import encodable_json
 from dltriage.export.draft import Draft
 from dltriage.export.modules import KEPT_AS_FOUND, is_from_an_index, packages_for
 from dltriage.messages import listing, say
+from dltriage.probes.imports import uninterrupted
 from dltriage.render.markdown import patch_blocks, prose, render_markdown, without_secrets
 from dltriage.render.privacy import scrubbed, secrets_for
 from dltriage.report import Error, Finding, Report
@@ -41,8 +42,9 @@ def notebook_text(
     draft: Draft, name: str, original: Report, own: Report | None, told: list[str], uses_gpu: bool
 ) -> str:
     """`own` is the report on this notebook's own run, which holds no values but those that are embedded."""
-    import nbformat
-    from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+    with uninterrupted():
+        import nbformat
+        from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
     known = draft.secrets | secrets_for([], told, doubts=False)
     # The original still quotes the strings that were left out.

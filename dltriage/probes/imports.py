@@ -1,13 +1,16 @@
-"""Act on a module once it has been imported, without importing it."""
+"""Act on a module once it has been imported, without importing it; and import without being interrupted."""
 
 from __future__ import annotations
 
+import contextlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import signal
 import sys
+import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -74,3 +77,19 @@ def cancel_when_imported(name: str, hook: Callable[[Any], None]) -> None:
             hooks.remove(hook)
     if _hooks in sys.meta_path and not any(_hooks.waiting.values()):
         sys.meta_path.remove(_hooks)
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """An interrupt waits for the block's end. Within an import it would leave a package broken, for the user too."""
+    if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
+        yield
+        return
+    caught: list[int] = []
+    before = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+        if caught:
+            signal.raise_signal(signal.SIGINT)

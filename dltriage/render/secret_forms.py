@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from dltriage.probes.imports import uninterrupted
+
 # What the scanner lacks, or knows only at one length.
 _KEYS = re.compile(
     r"(?<![A-Za-z0-9])(?:hf_[A-Za-z0-9]{16,}|sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}|gh[pousr]_\w{20,}|"
@@ -139,9 +141,10 @@ def suspects_in_text(text: str) -> Iterator[str]:
 @functools.cache
 def _scanners_patterns() -> list[Any]:
     """Only the patterns of detect-secrets: its scan would ask each provider whether a key is live."""
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+    with uninterrupted():
+        from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
-    plugins: Any = get_mapping_from_secret_type_to_class()
+        plugins: Any = get_mapping_from_secret_type_to_class()
     others = ("BasicAuthDetector", "IPPublicDetector", "PrivateKeyDetector")  # they match no key, or only its label
     kinds = (kind for kind in plugins.values() if kind.__name__ not in others)
     return [pattern for kind in kinds for pattern in getattr(kind, "denylist", ())]

@@ -11,6 +11,7 @@ from typing import Any
 
 from IPython.display import display
 
+from dltriage.probes.imports import uninterrupted
 from dltriage.report import Report
 from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for, primary_action, split_action
 from dltriage.shell.stopping import LINGER_SECONDS
@@ -34,7 +35,8 @@ class Buttons:
         return self._line is not None
 
     def offer(self, report: Report) -> None:
-        import ipywidgets
+        with uninterrupted():
+            import ipywidgets
 
         labels = {name: label for name, label in labels_for(report).items() if split_action(name)[0] in self._actions}
         is_new = not self.is_shown

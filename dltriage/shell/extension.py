@@ -10,6 +10,7 @@ from dltriage.messages import UserError, harmless, say, set_language
 from dltriage.probes.budget import leaving_no_cycles
 from dltriage.probes.errors import traceback_of
 from dltriage.probes.frameworks import is_any_in_use
+from dltriage.probes.imports import uninterrupted
 from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.shell.cards import Cards
 from dltriage.shell.commands import CommandListener
@@ -170,7 +171,8 @@ class Extension:
         if last and last[0].seconds > SLOW_IMPORT_SECONDS and "import " in last[0].source.text:
             self._is_ready = True
             for name in ("dltriage.workflow", "dltriage.shell.view", *["ipywidgets"] * self.settings.widgets):
-                importlib.import_module(name)
+                with uninterrupted():
+                    importlib.import_module(name)
             importlib.import_module("dltriage.causes.catalogue").all_rules()
 
     def _is_echo(self, error: BaseException | None) -> bool:

@@ -118,3 +118,23 @@ def test_reloading_gives_one_card_for_each_error(kernel):
 def test_another_bit_generator_brings_no_warning(kernel):
     kernel.cells("np.random.set_bit_generator(np.random.PCG64(1))")
     assert kernel.run("print(np.random.rand() < 1)").text == "True\n"
+
+
+INTERRUPTING = """
+import os, sys, time
+class Interrupting:
+    def find_spec(self, name, *_):
+        if name == "detect_secrets.util":
+            sys.meta_path.remove(self)
+            os.kill(os.getpid(), 2)
+            time.sleep(0.05)
+sys.meta_path.insert(0, interrupting := Interrupting())"""
+
+
+@pytest.mark.kernel
+def test_an_interrupt_during_one_of_our_imports_breaks_nothing(kernel):
+    assert kernel.run("nn.Linear(2, 3)(torch.ones(4, 5))").cards
+    kernel.cells(INTERRUPTING)
+    kernel.run("%dltriage markdown")
+    assert not kernel.value("interrupting in sys.meta_path")
+    assert "Linear" in str(kernel.run("%dltriage markdown").messages)
