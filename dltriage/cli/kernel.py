@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any, TextIO
 
+from dltriage.cli.signal_relay import passing_signals_to
 from dltriage.cli.streams import tell
 from dltriage.messages import UserError, say
 from dltriage.render.terminal import wants_colour
@@ -46,7 +47,9 @@ def started_kernel(folder: str, output: TextIO) -> Iterator[Kernel]:
                 client.wait_for_ready(timeout=START_SECONDS)
             except RuntimeError:
                 raise UserError(say("The kernel did not start. `python -m ipykernel` shows why.")) from None
-            yield (kernel := Kernel(manager, client, private, output))
+            kernel = Kernel(manager, client, private, output)
+            with passing_signals_to(kernel.process, is_kernel=True):
+                yield kernel
         finally:
             client.stop_channels()
             manager.shutdown_kernel(now=kernel is None or kernel.is_busy)
@@ -57,11 +60,11 @@ class Kernel:
         self._manager, self._client, self._output = manager, client, output
         self.private_folder, self.connection_file = private_folder, str(manager.connection_file)
         self.report: Report | None = None  # of the latest card
-        self.is_busy = False
+        self.process, self.is_busy = manager.provisioner.process, False
 
     @property
     def exit_status(self) -> int | None:
-        return None if self._manager.is_alive() else int(self._manager.provisioner.process.returncode)
+        return None if self._manager.is_alive() else int(self.process.returncode)
 
     def execute(self, source: str, cell_id: str | None = None, silent: bool = False) -> Error | None:
         """The error that the cell raised or showed, if any.

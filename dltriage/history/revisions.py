@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from dltriage.history import syntax
 from dltriage.history.flow import Flow
 from dltriage.history.log import Execution, History, first_position
+from dltriage.history.magics import parse_python
 from dltriage.history.slicing import slice_for
 from dltriage.history.source import Source, span_of
 
@@ -76,6 +77,7 @@ def _differences(old: Source, new: Source, worked: Source) -> Iterator[Revision]
             whole = Revision(new, range(new_start, new_end), tuple(old.lines[start:end]), worked)
             parts = list(_line_by_line(whole)) if len(whole.old) * len(whole.lines) <= MOST_PAIRS else [whole]
             parts = parts if all(part.undone.tree.body for part in parts) else [whole]
+            parts = [setting for part in parts for setting in _setting_by_setting(part)]
             yield from (part for part in parts if ast.dump(part.undone.tree) != ast.dump(new.tree))
 
 
@@ -90,6 +92,46 @@ def _line_by_line(whole: Revision) -> Iterator[Revision]:
             yield replace(whole, lines=range(first + best, first + best + 1), old=(line,))
             done, used = at + 1, best + 1
     yield replace(whole, lines=range(first + used, first + len(new)), old=old[done:])
+
+
+def _setting_by_setting(whole: Revision) -> list[Revision]:
+    """So are the settings that share a line."""
+    if not len(whole.old) == len(whole.lines) == 1:
+        return [whole]
+    old, new = (_settings_in(line) for line in (whole.old[0], whole.new[0]))
+    line = whole.new[0]
+    undone = [
+        line[: new[name][0]] + whole.old[0][old[name][0] : old[name][1]] + line[new[name][1] :] if name in old else None
+        for name in new
+    ]
+    parts = [replace(whole, old=(text,)) for text in undone if text and text != line]
+    is_several = len(parts) + len(new.keys() - old.keys()) > 1
+    return parts if is_several and parts else [whole]
+
+
+def _settings_in(line: str) -> dict[str, tuple[int, int]]:
+    """Where the value of each named one stands."""
+    margin, found = len(line) - len(line.lstrip()), {}
+    for form in ("{}", "_({})", "{{{}}}"):  # it may be from the middle of a call or a dictionary
+        if tree := parse_python(form.format(line.lstrip())):
+            shift, raw = form.format("§").index("§"), line.lstrip().encode()
+            for name, value in _named_values(tree):
+                if not any(_named_values(value)):
+                    start, end = (at - shift for at in span_of(value)[1::2])
+                    found[name] = (margin + len(raw[:start].decode()), margin + len(raw[:end].decode()))
+            break
+    return found
+
+
+def _named_values(tree: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    for node in ast.walk(tree):
+        if isinstance(node, ast.keyword) and node.arg:
+            yield node.arg, node.value
+        elif isinstance(node, ast.Dict):
+            yield from ((ast.dump(key), value) for key, value in zip(node.keys, node.values, strict=True) if key)
+        elif isinstance(node, ast.Assign):
+            names, values = (getattr(part, "elts", [part]) for part in (node.targets[0], node.value))
+            yield from zip(map(ast.dump, names), values, strict=True) if len(names) == len(values) else ()
 
 
 def _needed_lines(history: History, is_whole_cell: bool) -> dict[Source, set[int]]:

@@ -166,7 +166,17 @@ def _start_keeper(folder: str, owners: list[str], descriptors: dict[str, int | N
     if any(number and number > 1000 for number in descriptors.values()):
         raise OSError("too many files are open")
     # Through a shell that ends at once, so that it is no child for the user's code or the host to wait for or kill.
-    command = ["/bin/sh", "-c", _DETACHED, "sh", sys.executable, "-I", "-S", "-c", _BOOT, json.dumps(start)]
+    command = [
+        "/bin/sh",
+        "-c",
+        _DETACHED,
+        "sh",
+        sys.executable,
+        "-IS" + "B" * sys.dont_write_bytecode,
+        "-c",
+        _BOOT,
+        json.dumps(start),
+    ]
     subprocess.run(
         command,
         cwd="/",

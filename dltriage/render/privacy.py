@@ -63,7 +63,7 @@ def secrets_for(code: Iterable[str], prose: Iterable[str], doubts: bool = True) 
     """
     code, prose = list(code), list(dict.fromkeys(prose))
     quoted = (part for text in prose for part in (text, *re.findall(r"`([^`\n]+)`", text)))
-    found = secrets_in_code([*_code_of_this_process(), *code, *quoted], doubts)
+    found = secrets_in_code([*code_of_this_process(), *code, *quoted], doubts)
     found.update(secret for text in prose for secret in secrets_in_text(text, doubts))
     found.update(secret for text in (*code, *prose) if doubts for secret in suspects_in_text(text))
     # In the environment, `token` and `key` have no other meaning.
@@ -79,7 +79,7 @@ def _is_long_word(value: str) -> bool:
     return len(value) >= 8 and not os.path.isabs(value)
 
 
-def _code_of_this_process() -> list[str]:
+def code_of_this_process() -> list[str]:
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     texts: list[str] = list(shell.history_manager.input_hist_raw) if shell else []
     words = set(re.findall(r"\w+", "\n".join(texts)))

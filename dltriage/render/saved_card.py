@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -40,6 +41,22 @@ def without_secrets(report: Report) -> Report:
         if whole.get("after") and _taken_out(whole, stored, "after") != _taken_out(whole, stored, "before"):
             stored["after"] = whole["after"]  # the user's own edit of a secret, which their cell does not hold yet
     return report if cleaned == data else Report.from_dict(cleaned)
+
+
+def data_to_save(report: Report) -> dict[str, Any]:
+    """Nobody sees the lines that a patch leaves alone, so a doubt is enough there. Apply takes them from the cell."""
+    from dltriage.render.privacy import code_of_this_process, masked
+    from dltriage.render.secret_doubts import doubtful_in
+
+    data = report.to_dict()
+    for edit in (edit for edit in _edits_in(data) if not edit["path"]):
+        if doubtful := doubtful_in(edit["before"], code_of_this_process()):
+            old, new = edit["before"].split("\n"), edit["after"].split("\n")
+            for start, new_start, count in difflib.SequenceMatcher(None, old, new, False).get_matching_blocks():
+                kept = [masked(line, {*doubtful, MARK}) for line in old[start : start + count]]
+                old[start : start + count] = new[new_start : new_start + count] = kept
+            edit["before"], edit["after"] = "\n".join(old), "\n".join(new)
+    return data
 
 
 def texts_to_copy(patch: Patch) -> Iterator[tuple[Edit, bool, str]]:

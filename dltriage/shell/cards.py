@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib
+import re
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -51,7 +52,8 @@ class Cards:
     def make_way_for(self, cell: str) -> None:
         """A rerun's process waits only while the kernel has nothing else to do, or its GPU is dead."""
         if "dltriage" not in cell:
-            self.failures.end_processes(but=self.failures.fatal)
+            waits_for_children = re.search(r"\bwait(3|4|id|pid)?\(", cell)
+            self.failures.end_processes(but=None if waits_for_children else self.failures.fatal)
 
     def end_cell(self) -> None:
         self._turns.is_cell_running = False

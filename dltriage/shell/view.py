@@ -13,7 +13,7 @@ from IPython.display import display
 from dltriage.messages import say
 from dltriage.render import html, text
 from dltriage.render.card import printable
-from dltriage.render.saved_card import without_secrets
+from dltriage.render.saved_card import data_to_save, without_secrets
 from dltriage.report import MIME_TYPE, Patch, Report
 from dltriage.shell.buttons import Actions, Buttons
 from dltriage.shell.controls import controls_for
@@ -40,7 +40,7 @@ class View:
         data = {
             "text/plain": text.render_text(report) if self._in_kernel else text.render_for_terminal(report, True),
             "text/html": html.render_html(report) + self._below,
-            MIME_TYPE: report.to_dict(),
+            MIME_TYPE: data_to_save(report),
         }
         return {"data": data, "metadata": {MIME_TYPE: controls_for(report, self._id, self.card_id is not None)}}
 

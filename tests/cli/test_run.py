@@ -1,5 +1,6 @@
 import functools
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -153,3 +154,16 @@ def test_ctrl_c_lets_the_cell_save_its_work_and_runs_no_further(tmp_path):
         assert process.wait(60) == 130
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ipynb", "log", "saved"]
     assert (tmp_path / "log").read_text() == "1"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_schedulers_signal_lets_the_cell_save_its_work(tmp_path, send):
+    handler = "def save(*_):\n    open('saved', 'a').write('1')\n    time.sleep(1)\n    raise SystemExit"
+    training = "signal.signal(signal.SIGTERM, save)\nprint('up', flush=True)\ntime.sleep(600)"
+    write_notebook(tmp_path / "a.ipynb", f"import signal, time\n{handler}\n{training}", "open('later', 'w').close()")
+    command = [sys.executable, "-m", "dltriage", "run", tmp_path / "a.ipynb"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env=user_environment(), start_new_session=True) as process:
+        process.stdout.readline()
+        send(process.pid, signal.SIGTERM)
+        assert process.wait(60) == 1
+    assert ((tmp_path / "saved").read_text(), (tmp_path / "later").exists()) == ("1", False)

@@ -264,6 +264,22 @@ def test_only_the_line_at_fault_is_undone(kernel):
     assert undone == [settings.format(2, "ReLU", 0.01, later)]
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "cfg = dict(run={}, act=nn.{}(), rate={})",
+        "cfg = {{'é': {}, 'act': nn.{}(), 'rate': {}}}",
+        "run, act, rate = {}, nn.{}(), {}; cfg = dict(act=act)",
+    ],
+)
+def test_only_the_setting_at_fault_is_undone(kernel, line):
+    settings = f"{line}\nnet = nn.Sequential(nn.Linear(6, 8), cfg['act'], nn.Linear(8, 3))"
+    run_then_edit(kernel, settings.format(1, "ReLU", 0.1), settings.format(2, "GLU", 0.01))
+    patches = [patch for finding in kernel.rerun()["findings"] for patch in finding["patches"]]
+    undone = [patch["edits"][0]["after"] for patch in patches if patch["title"].startswith("Undo")]
+    assert undone == [settings.format(2, "ReLU", 0.01)]
+
+
 def test_an_edit_of_a_size_is_completed_before_it_is_undone(kernel):
     layers = "net = nn.Sequential(\n    nn.Linear(6, {}),\n    nn.Linear({}, 3),\n)"
     run_then_edit(kernel, layers.format(8, 8), layers.format(16, 8))
@@ -278,7 +294,7 @@ def test_a_shell_line_that_the_edit_took_out_does_not_either(kernel):
 def test_a_string_that_the_edit_took_out_does_not_come_back_on_the_card(kernel):
     before = "net, login = nn.Linear(6, 3), 'Quillson/Turtle'"
     first = run_then_edit(kernel, before, "net, login = nn.Linear(6, 3).double(), None")
-    assert "was changed" in evidence(first["findings"][0], "Edited")
+    assert "was changed" in str(first["findings"][0]["evidence"])
     assert "Quillson" not in str([first, kernel.rerun()])
 
 

@@ -85,3 +85,8 @@ def test_a_workers_assert_leaves_the_kernels_gpu_alive(kernel):
     assert not kernel.report()["restart_needed"]
     assert kernel.run("trial()").cards
     assert kernel.report()["restart_needed"]
+
+
+def test_a_cell_that_waits_for_its_children_does_not_wait_for_ours(kernel):
+    fail(kernel, DATA, MODEL, FAILING)
+    assert kernel.run("import os\nos.wait()").error == "ChildProcessError"

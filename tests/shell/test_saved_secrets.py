@@ -55,11 +55,23 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
         f"!true mysql -uroot -p{SECRET} labels",
         f"track = lambda: Experiment('Vb7Nq2Lx9Kp4{SECRET}')",
         f"!true unzip -P {SECRET} data.zip",
+        f"def notify():\n    import yagmail\n    yagmail.SMTP('al@example.org', 'abcd {SECRET}')",
+        f"word = '{SECRET}'\ndef store():\n    from minio import Minio\n    return Minio(host, name, word)",
+        f"def tell(word):\n    import pager\n    pager.send(word)\nlater = lambda: tell('{SECRET}')",
+        f"!true tunnel {SECRET}",
+        f"# login alice / {SECRET}",
         f"settings = 'user: ann\\npass: {SECRET}'",
     ],
 )
 def test_a_password_without_a_telling_variable_is_left_out(kernel, line):
     saved_card(kernel, f"{line}\nlabels = torch.tensor([1, 2, 3] * 4)")
+
+
+def test_an_ordinary_cell_is_stored_as_it_is(kernel):
+    cell = (
+        "# The stars of each user\nnames = np.array(['one star', 'five stars'])\nlabels = torch.tensor([1, 2, 3] * 4)"
+    )
+    assert saved_card(kernel, cell)["findings"][0]["patches"][0]["edits"][0]["before"] == cell
 
 
 def test_apply_shows_only_the_changed_lines_of_a_cell_with_a_secret(kernel):

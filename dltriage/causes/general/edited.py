@@ -98,6 +98,11 @@ def undo(case: Case, edits: list[Revision]) -> tuple[str, list[Change]] | None:
 def _undo(edit: Revision) -> Change:
     text = edit.source.text
     start, end = (sum(len(line) + 1 for line in edit.source.lines[:at]) for at in (edit.lines.start, edit.lines.stop))
+    if len(edit.old) == len(edit.lines) == 1:  # no more than differs, as another edit may share the line
+        old, new = edit.old[0], edit.new[0]
+        head = _shared_start(old, new)
+        tail = _shared_start(old[head:][::-1], new[head:][::-1])
+        return Change(edit.source, start + head, start + len(new) - tail, old[head : len(old) - tail])
     if end <= len(text):
         return Change(edit.source, start, end, "".join(f"{line}\n" for line in edit.old))
     # The last line has no end of its own.
@@ -132,8 +137,13 @@ def _in_words(case: Case, edit: Revision) -> str:
 
 def _differing(old: str, new: str, width: int = 70) -> tuple[str, str]:
     """Long lines from shortly before where they part."""
-    shared = next((at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), None)
-    start = max(0, (min(len(old), len(new)) if shared is None else shared) - width // 2)
+    start = max(0, _shared_start(old, new) - width // 2)
     start = start if max(len(old), len(new)) > width else 0
     first, second = (shorten("…" * bool(start) + text[start:], width) for text in (old, new))
     return first, second
+
+
+def _shared_start(old: str, new: str) -> int:
+    return next(
+        (at for at, pair in enumerate(zip(old, new, strict=False)) if pair[0] != pair[1]), min(len(old), len(new))
+    )
