@@ -72,6 +72,7 @@ def _judge(failure: Failure, case: Case) -> Report:
     has_more_to_tell = any(is_hasty or choice.needs_trial or choice.proposal.lacks_evidence for choice in choices)
     may_be_repaired = bool(ours) and ours[0].confidence != "confirmed" and not ours[0].patches
     may_be_repaired &= not (case.has_telltale and ours[0].side == "upstream")  # a fresh process loses what went stale
+    may_be_repaired |= bool(ours and not ours[0].patches and any("read_csv" in at.source for at in ours[0].origins))
     may_be_repaired |= bool(ours and not ours[0].patches and case.memo.get("edits"))  # by undoing one
     if (has_more_to_tell or may_be_repaired) and failure.observer is None and failure.history.executions:
         report.suggested_rerun = case.rerun_device

@@ -16,7 +16,7 @@ from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
 from dltriage.judge.ranking import after_rerun, after_trials
-from dltriage.judge.repair import after_search, bar_after, pointing_at, with_a_question
+from dltriage.judge.repair import after_search, bar_after, with_a_question, with_the_turn
 from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
@@ -258,8 +258,7 @@ class Investigation:
             findings = after_search(findings, search.mending, search.survivors)
             findings = findings if search.mending else with_a_question(findings, search.doubted)
             if findings and search.turn and findings[0].confidence != "confirmed":
-                findings[0] = pointing_at(findings[0], [search.turn.origin])
-                findings[0].evidence = [search.turn.row, *findings[0].evidence]
+                findings[0] = with_the_turn(findings[0], search.turn)
             self.report.findings = findings
             if search.mending or search.doubted:
                 _place_patches(self.report.findings, self.history)

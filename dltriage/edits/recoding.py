@@ -18,7 +18,7 @@ from dltriage.origin.alterations import filters_rows, is_unaltered, picked_colum
 from dltriage.origin.paths import first_field, last_field
 from dltriage.origin.steps import Step
 from dltriage.probes.objects import UNKNOWN, is_a
-from dltriage.probes.tally import tally_of
+from dltriage.probes.tally import as_array, shape_of, tally_of
 from dltriage.probes.tensors import is_tensor
 from dltriage.report import Patch
 
@@ -28,7 +28,7 @@ Formula = Callable[[str, Kind], str | None]
 
 _KIND_BY_CALL: dict[str, Kind] = {
     **dict.fromkeys("FloatTensor LongTensor as_tensor from_numpy long tensor to_tensor".split(), "tensor"),
-    **dict.fromkeys(("array", "asarray", "to_numpy"), "array"),
+    **dict.fromkeys(("array", "asarray", "genfromtxt", "loadtxt", "to_numpy"), "array"),
     "int": "number",
 }
 MOST_CODES_WRITTEN_OUT = 24
@@ -164,13 +164,30 @@ def _candidates(mismatch: RangeMismatch) -> list[tuple[Step, Kind]]:
             or _is_partial(step)
         ):
             continue
-        if (kind := _kind(step)) and _holds_the_offenders(mismatch, step):
+        is_all_ids = _is_all_ids(mismatch, step)
+        if (kind := _kind(step, is_all_ids)) and (is_all_ids or _holds_the_offenders(mismatch, step)):
             found.append((step, kind))
     found.sort(key=lambda pair: (pair[1] in ("list", "dataset"), -len(list(pair[0].route()))))
     # `frame["y"].values` is one unit: recode after the conversion, not inside it.
     found = [pair for pair in found if not any(pair[0].parent is other and kind == "array" for other, kind in found)]
     found += [(step, "number") for step in mismatch.trail if _is_field_of_a_sample(step) and is_unaltered(step)][:1]
     return [*found, (given, "tensor")] if (given := mismatch.trail.given) else found
+
+
+def _is_all_ids(mismatch: RangeMismatch, step: Step) -> bool:
+    """Both ends of a graph's edges, which are numbered alike."""
+    for known in step.route() if mismatch.family == "index" and step.path else ():
+        if len(shape := shape_of(known.value) or ()) == 2 and 2 in shape:
+            ends = as_array(known.value)
+            tallies = (
+                [tally_of(end, mismatch.bounds) for end in (ends if shape[0] == 2 else ends.T)]
+                if ends is not None
+                else []
+            )
+            return bool(tallies) and all(
+                tally and tally.offenders == mismatch.offenders and tally.low > 0 for tally in tallies
+            )
+    return False
 
 
 def _is_field_of_a_sample(step: Step) -> bool:
@@ -191,7 +208,7 @@ def _reads_column(step: Step) -> bool:
     return is_a(step.scope.evaluate(step.node.value), "pandas.DataFrame", "numpy.NpzFile")
 
 
-def _kind(step: Step) -> Kind | None:
+def _kind(step: Step, is_all_ids: bool) -> Kind | None:
     node, value = step.node, step.value
     if first_field(step.path):
         return (
@@ -199,7 +216,7 @@ def _kind(step: Step) -> Kind | None:
             if is_a(value, "datasets.Dataset", "datasets.DatasetDict") and isinstance(node, ast.Call)
             else None
         )
-    if any(isinstance(part, int) for part in step.path):
+    if any(isinstance(part, int) for part in step.path) and not is_all_ids:
         return None
     if step.callee_name in _KIND_BY_CALL and not any(syntax.is_draw(inner.callee_name) for inner in step.children):
         return _KIND_BY_CALL[step.callee_name]

@@ -30,6 +30,7 @@ class Blame:
     wrong_value: str | None = None  # the headline of a cause that lies in the data, and not in the model
     is_confirmed: bool = False
     is_value_meant: bool = False
+    drops_no_data: bool = False
 
 
 @dataclass

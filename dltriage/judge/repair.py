@@ -10,6 +10,7 @@ from dltriage.probes.summary import Summary
 from dltriage.report import Evidence, Finding, Origin, Patch
 
 MOST_LINES = 4
+_WITHOUT_A_CAUSE = ("further-upstream", "tensor-operation", "unreadable-sample", "value-at-fault")
 # Costs. One more makes a repair about three times less likely.
 IT_WORKED = 0.0
 MARGIN = 0.35  # by which the answer has to beat a repair that trains otherwise
@@ -29,6 +30,7 @@ class Repair:
     has_support: bool = False  # the code itself speaks for it, as when it puts to use what nothing used
     makes_room: bool = False  # it changes a size, which gets past any value, so that a trial cannot tell
     is_guess: bool = False  # it chooses among the data, and nothing but its trial speaks for the choice
+    drops_no_data: bool = False  # the rows that it leaves out were seen to be exact copies, or headers
     only_points: bool = False  # it would change the data to fit, so its line is shown, and it is not offered
     measured: dict[str, Summary] = field(default_factory=dict)  # by their code: values in its line, before the edit
     moment: int = 0  # when its line first ran
@@ -41,6 +43,16 @@ class Repair:
 
     def is_like(self, other: Repair) -> bool:
         return self.action == other.action or bool(self.losses and self.losses == other.losses)
+
+
+@dataclass
+class Turn:
+    """The step at which a rerun saw the data go wrong."""
+
+    row: Evidence
+    origin: Origin
+    is_in_the_data: bool = False  # an edit that nothing speaks for would then only fit the code to it
+    headline: str = ""  # where it is the whole cause
 
 
 @dataclass(frozen=True)
@@ -131,6 +143,13 @@ def with_a_question(findings: list[Finding], doubted: Repair | None) -> list[Fin
         "repair-found", "possible", doubted.claim, origins=[doubted.origin], patches=[doubted.patch], side="upstream"
     )
     return [replace(findings[0], question=doubted.patch.verification or ""), found]
+
+
+def with_the_turn(finding: Finding, turn: Turn) -> Finding:
+    """What was seen in the data takes the lead from a card that only restates the error."""
+    if turn.headline and not finding.patches and finding.rule in _WITHOUT_A_CAUSE:
+        finding = replace(finding, headline=turn.headline, explanation="", origins=[turn.origin, *finding.origins])
+    return replace(pointing_at(finding, [turn.origin]), evidence=[turn.row, *finding.evidence])
 
 
 def _measured_row(repair: Repair) -> list[Evidence]:

@@ -65,14 +65,32 @@ def _is_beside_a_model(mismatch: CallMismatch, below: list[Frame]) -> bool:
     parts = (Step(node, site.scope) for node in ast.walk(site.node) if isinstance(node, (ast.Attribute, ast.Name)))
     given = [step for step in itertools.islice(parts, MOST_PARTS) if not is_a(step.value, "builtins.module")]
     trails = (itertools.islice(mismatch.tracer.trace(step), MOST_STEPS) for step in given)
-    if any(_is_of_a_model(step.value, 0) or is_module(step.callee) for trail in trails for step in trail):
+    if any(
+        _is_of_a_model(step.value, type(step.value) not in (dict, list)) or is_module(step.callee)
+        for trail in trails
+        for step in trail
+    ):
         return True
-    is_on_data = any(frame.package in _DATA_LIBRARIES for frame in below)
+    is_misused = mismatch.failure.error.type == "AttributeError" and frames[-1].name != "<module>"
+    if is_misused and any(map(is_tensor, list(frames[-1].locals.values()))):
+        return True
+    is_on_data = any(frame.package in _DATA_LIBRARIES for frame in below) or _is_reading_items(mismatch)
     if not (is_on_data or any(is_a(step.value, *_ARRAYS) for step in given)) or not frames[0].source:
         return False
     cell, line = frames[0].source.tree.body, frames[0].span[0] if frames[0].span else 0
     names = {name for statement in cell if span_of(statement)[2] >= line for name in syntax.names_in(statement)}
     return any(_is_of_a_framework(mismatch.failure.namespace.get(name)) for name in names)
+
+
+def _is_reading_items(mismatch: CallMismatch) -> bool:
+    """One of many could not be decoded, parsed or looked up."""
+    frames = mismatch.failure.user_frames
+    loops = (
+        frame.source.enclosing(frame.node, syntax.LOOPS + syntax.COMPREHENSIONS)
+        for frame in frames
+        if frame.source and frame.node
+    )
+    return isinstance(mismatch.failure.exception, (KeyError, ValueError)) and any(loops)
 
 
 def _is_of_a_framework(value: Any) -> bool:

@@ -273,7 +273,7 @@ class Step:
 
 def select(value: Any, path: Path) -> Any:
     for selector in path:
-        if value is UNKNOWN or selector is ...:
+        if value is UNKNOWN or selector is ... or type(value) is str:
             return UNKNOWN
         found = item(value, selector)
         if found is UNKNOWN and isinstance(selector, str):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dltriage.history.flow import Statement, held_by
-from dltriage.rerun.job import Milestone
+from dltriage.rerun.job import EVERY_STATEMENT, Milestone
 from dltriage.rerun.patched import PatchedHistory
 from dltriage.rerun.plan import Plan, Planner
 
@@ -30,7 +30,7 @@ def reached_by_patch(
 def briefly(planner: Planner, statements: list[Statement], allowed: frozenset[str]) -> Plan:
     """With every loop cut short. Any error ends up in the result."""
     plan = planner.plan(statements, allowed)
-    plan.job.must_pass = Milestone(action=(-1, -1))
+    plan.job.must_pass = Milestone(action=EVERY_STATEMENT)
     for action in plan.job.actions:
         action.brief = action.brief or action.is_suspect
     return plan

@@ -21,6 +21,7 @@ BOOT = (
     "import dltriage.rerun.child.server as server; server.main(start)"
 )
 SWITCH = "__dltriage_switch__"  # given the numbers of the edits of a statement, it returns the one to run, or -1
+EVERY_STATEMENT = (-1, -1)  # as the place of a milestone
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 # Where the worker tells how far it has got, and what it found.
 Ending = Literal["reproduced", "passed", "different-error", "not-possible"]

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 from dltriage.causes.repairs.catalogue import repairs_for, scene_of
 from dltriage.causes.repairs.leads import Leads, Sightings
-from dltriage.causes.repairs.went_wrong import Turn, where_it_went_wrong
+from dltriage.causes.repairs.went_wrong import where_it_went_wrong
 from dltriage.edits.changes import make_patch
 from dltriage.history.flow import Statement
 from dltriage.judge.comparison import Blame
-from dltriage.judge.repair import MARGIN, Bar, Repair, in_order_of_merit
+from dltriage.judge.repair import MARGIN, Bar, Repair, Turn, in_order_of_merit
 from dltriage.messages import UserError, say
 from dltriage.rerun.job import Sieve
 from dltriage.rerun.runner import QUICK_BYTES
@@ -42,7 +42,7 @@ class Search:
         self._trials, self._runs, self._blame, self._bar = trials, trials.runs, blame, bar
         runner = self._runner = trials.runs.runner
         self._can_fork = hasattr(os, "fork") and runner.device == "cpu" and runner.failure.framework == "torch"
-        self._last_sieve = 0.0
+        self._last_sieve, self._may_scan = 0.0, False
         self._tried = self._count = 0
 
     def run(self, leads: Leads) -> None:
@@ -65,6 +65,8 @@ class Search:
             self._runner.trained = [(root.position, root.index) for root in roots[:-1]]
         plan = runs.plan(edited, is_whole=False)
         plan.job.method, plan.job.sights = runs.methods(plan)[0], leads
+        is_large = plan.weight_bytes > QUICK_BYTES and plan.job.method == "full" and not runs.limits.full
+        self._may_scan = is_large and leads.topic in ("shape", "scalar", "type")
         result = runs.run(plan, edited.planner)
         runs.deadline = start + min(runs.limits.seconds, max(SEARCH_SECONDS, SEARCH_RUNS * (time.monotonic() - start)))
         self._last_sieve = runs.deadline - (runs.deadline - start) * KEPT_FOR_TRIALS
@@ -90,16 +92,27 @@ class Search:
                     self.survivors.remove(repair)
 
     def _sieved(self, batch: list[Repair]) -> list[Repair]:
+        """Of a large model a scan is asked first. Real losses are needed only to tell several survivors apart."""
+        passed = self._past_the_failure(batch, by_scan=True) if self._may_scan else None
+        self._may_scan = passed is not None
+        if passed is None or len(passed) > 1:
+            passed = self._past_the_failure(passed or batch, by_scan=False)
+        self._tried += len(batch)
+        return passed or []
+
+    def _past_the_failure(self, batch: list[Repair], by_scan: bool) -> list[Repair] | None:
+        """None where the run does not fail without an edit."""
         edits, held = with_switches({number: repair.changes for number, repair in enumerate(batch)})
         edited = self._runs.edited(edits)
         plan = self._runs.plan(edited, is_whole=False)
-        at_once = 1 if plan.weight_bytes > QUICK_BYTES else len(batch)
-        plan.job.method = self._runs.methods(plan)[0]
+        plan.job.method = "scan" if by_scan else self._runs.methods(plan)[0]
+        at_once = 1 if plan.weight_bytes > QUICK_BYTES and plan.job.method == "full" else len(batch)
         plan.job.sieve = Sieve(held, self._last_sieve - time.monotonic(), at_once, self._tried, self._count)
         result = self._runs.run(plan, edited.planner)
-        self._tried += len(batch)
+        if result.got_past or (by_scan and result.needs_values):
+            return None
         found = []
-        for number, repair in enumerate(batch) if not result.got_past else ():  # else it got past with no edit at all
+        for number, repair in enumerate(batch):
             if (losses := result.answers.get(number)) is not None and "nan" not in losses:
                 repair.losses = losses
                 found.append(repair)
@@ -108,7 +121,7 @@ class Search:
     def _mends(self, repair: Repair) -> bool:
         if (patch := make_patch(repair.title, repair.changes, say("this is the edit that you meant"))) is None:
             return False
-        judgement = self._trials.screen(patch.edits, self._blame)
+        judgement = self._trials.screen(patch.edits, replace(self._blame, drops_no_data=repair.drops_no_data))
         if judgement.verdict == "mends":
             record_verdict(patch, judgement)
             repair.patch = patch

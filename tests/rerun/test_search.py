@@ -169,13 +169,26 @@ def test_two_edits_that_nothing_speaks_for_are_only_choices(kernel):
     assert "Write `HEADS = 5` in the place of `HEADS = 4`" in patches_in([second])
 
 
-def test_a_merge_that_repeats_rows_is_named_and_its_remedy_is_a_question(kernel):
+def test_a_merge_that_repeats_rows_is_named_and_exact_copies_are_dropped(kernel):
     tables = "sales = pd.DataFrame({'store': [1, 2, 3] * 4})\nstores = pd.DataFrame({'store': [1, 2, 3, 3], 'size': 5})"
     cells = [f"import pandas as pd\n{tables}", "joined = sales.merge(stores)"]
-    first, second = findings_after(kernel, *cells, "TensorDataset(torch.tensor(joined.values), y)")
-    assert "given 12 rows, and gives 16. The right table has `store` = 3 more" in evidence(first, "Went wrong")
-    assert (first["patches"], first["question"][-1], second["patches"][0]["verdict"]) == ([], "?", "unsure")
-    assert patched_text(second) == "joined = sales.merge(stores.drop_duplicates())"
+    [finding, *_] = findings_after(kernel, *cells, "TensorDataset(torch.tensor(joined.values), y)")
+    assert "given 12 rows, and gives 16. The right table has `store` = 3 more" in evidence(finding, "Went wrong")
+    assert patched_text(finding) == "joined = sales.merge(stores.drop_duplicates())"
+
+
+def test_rows_that_share_only_their_key_are_not_dropped(kernel):
+    sales = "import pandas as pd\nsales = pd.DataFrame({'store': [1, 2, 3] * 4})"
+    cells = [sales, "stores = pd.DataFrame({'store': [1, 2, 3, 3], 'size': range(4)})", "joined = sales.merge(stores)"]
+    assert patches_in(findings_after(kernel, *cells, "TensorDataset(torch.tensor(joined.values), y)")) == []
+
+
+@pytest.mark.extended
+def test_a_large_model_is_sieved_by_a_scan_and_its_repair_is_tried_in_full(kernel):
+    layers = "body, head = nn.Linear(6, 8000), nn.Sequential(nn.Linear(8000, 8000), nn.Linear(8000, 3))"
+    step = "def step(x):\n    hidden = body(x)\n    F.cross_entropy(head(x), y).backward()"
+    [finding, *_] = findings_after(kernel, layers, step, "step(x)")
+    assert "head(hidden)" in patched_text(finding)
 
 
 def test_data_is_not_thrown_away_to_make_it_fit(kernel):

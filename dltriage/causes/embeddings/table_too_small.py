@@ -7,7 +7,7 @@ the ids are meant, such as a vocabulary of that size, growing the table is only 
 """
 
 from dltriage.causes.intent.facts import accommodating
-from dltriage.causes.intent.ranges import room_for
+from dltriage.causes.intent.ranges import is_put_in_on_purpose, room_for
 from dltriage.causes.range_rule import RangeRule
 from dltriage.edits import changes
 from dltriage.edits.recoding import recoding_point
@@ -44,6 +44,7 @@ class TableTooSmall(RangeRule):
             text, whole = f"int({source}.max()) + 1" if has_max else f"max({source}) + 1", True
         is_counted = setter is not None and setter.number is None and len(ids) == limit.size  # a row for each id
         own = _own_size(mismatch)
+        whole = whole or is_put_in_on_purpose(mismatch, limit, needed)
         mend = resized(limit, needed, text)
         if own:
             times, rest = divmod(needed, limit.size)

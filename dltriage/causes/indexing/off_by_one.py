@@ -127,4 +127,8 @@ def _from_one(mismatch: RangeMismatch) -> tuple[Step, str, list[Change]] | None:
     if mismatch.values[0] < 1 or not (recoded := constant_offset(mismatch, 1) or recode(mismatch, shift(-1))):
         return None
     why = say("The indices start at 1 and never use 0, while a tensor is numbered from 0.")
-    return recoded.step, why, recoded.changes if mismatch.has_seen_all else []
+    return (
+        recoded.step,
+        why,
+        recoded.changes if mismatch.has_seen_all or len(mismatch.values) == mismatch.limit.size else [],
+    )

@@ -21,7 +21,7 @@ _NO_CLASS = ("", "?", "n/a", "na", "nan", "none", "null", "__pycache__", "__maco
 
 def room_for(mismatch: RangeMismatch, limit: Limit, needed: int, is_counted: bool = False) -> Intent:
     """`is_counted` says that the size is a count of this very data, made in the wrong way."""
-    if is_counted or _lacks_reserved_ids(mismatch, limit, needed):
+    if is_counted or _lacks_reserved_ids(mismatch, limit, needed) or is_put_in_on_purpose(mismatch, limit, needed):
         return intent_of(True, _junk_class(mismatch))
     if mismatch.tokenizer is not None and len(mismatch.tokenizer) == needed:
         return intent_of(True)
@@ -51,6 +51,13 @@ def _lacks_reserved_ids(mismatch: RangeMismatch, limit: Limit, needed: int) -> b
         return all(type(name) is str and name in vocabulary[1] for name in counted or ())
     is_computed = setter is not None and setter.number is None
     return needed == limit.size + 1 and (is_computed or mismatch.values[0] == 1)
+
+
+def is_put_in_on_purpose(mismatch: RangeMismatch, limit: Limit, needed: int) -> bool:
+    """The user's own code writes the one id after the last among the others, as for a mask or for "no class"."""
+    is_next = mismatch.family == "embedding" and mismatch.offenders == [limit.size] and needed == limit.size + 1
+    fills = mismatch.trail.calls("masked_fill", "masked_fill_", "where") if is_next else ()
+    return any(given.equals(limit.size) for step in fills for given in step.arguments)
 
 
 def _was_never_set(limit: Limit) -> bool:

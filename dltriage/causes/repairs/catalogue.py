@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
-from dltriage.causes.repairs import conversions, keywords, lookalikes, numbers, order, surplus, tables, variables
+from dltriage.causes.repairs import (
+    conversions,
+    keywords,
+    lookalikes,
+    numbers,
+    odd_ones,
+    order,
+    surplus,
+    tables,
+    variables,
+)
 from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.causes.repairs.scope import Scopes
 from dltriage.causes.repairs.suspects import Scene
 from dltriage.history.log import History
 from dltriage.judge.repair import DEAREST, Repair
 
-KINDS = (tables, order, variables, keywords, conversions, surplus, lookalikes, numbers)
+KINDS = (tables, odd_ones, order, variables, keywords, conversions, surplus, lookalikes, numbers)
 
 
 def scene_of(leads: Leads, sightings: Sightings, history: History) -> Scene:

@@ -41,8 +41,9 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         topic = "shape" if "convert(" in form else topic
         is_shift = _shifts_as_needed(suspect, form)
         is_choice, is_usual = CHOOSING.match(form) is not None, _is_done_elsewhere(suspect, form)
-        if is_shift:
-            cost = 1.0
+        is_spoken_for = form.startswith("nn.") or f"['{form[4:-2]}']" in scene.leads.message
+        if is_shift or is_spoken_for:
+            cost = 1.0 - is_spoken_for * (1.0 if form.startswith("nn.") or isinstance(node, ast.Name) else 0.0)
         elif fitting and form in fitting:
             cost += scene.cost_of_topic(topic) * (0.6 if is_choice else 0.2) - FITS
         else:
@@ -51,11 +52,11 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         cost += UNDOES * (may_undo and topic == "shape")
         cost += WASTES_OUTPUTS * (is_choice and _merges_a_layers_outputs(suspect, form))
         repair = suspect.wrapped(form, cost + place - 0.7 * is_usual)
-        is_known = is_usual or is_shift or form.endswith("[:, 1]")
+        is_known = is_usual or is_shift or is_spoken_for or form.endswith("[:, 1]")
         is_of_data = is_choice and not is_known and not suspect.seen.is_computed and topic != "scalar"
         repair.is_guess = is_of_data
         if not is_of_data or not suspect.seen.is_array or _keeps_the_meaning(suspect.seen, form):
-            yield repair.supported(is_usual or is_key or (topic == "values" and bool(fitting)))
+            yield repair.supported(is_usual or is_spoken_for or is_key or (topic == "values" and bool(fitting)))
 
 
 def _shifts_as_needed(suspect: Suspect, form: str) -> bool:
@@ -135,7 +136,7 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
     if form.startswith("len("):  # it leaves nothing of the values
         return re.search(r"\bint(s|eger)?\b|invalid combination", suspect.scene.leads.message) is not None
     module = form.partition(".")[0]
-    return module not in ("np", "torch") or module in suspect.scene.imported(suspect.source)
+    return module not in ("nn", "np", "torch") or module in suspect.scene.imported(suspect.source)
 
 
 def _is_done_elsewhere(suspect: Suspect, form: str) -> bool:

@@ -77,6 +77,8 @@ def _of_dtype(seen: Summary) -> Forms:
         yield "{}.argmax(1)", 1.6
     if seen.is_array and seen.is_float:
         yield "({} > 0.5)", 1.0
+    if seen.kind == "array" and seen.is_float and len(seen.shape) == 3 and seen.shape[2] in (3, 4):
+        yield '{}.astype("uint8")', 1.4  # a picture
     if seen.dtype.startswith("complex"):
         yield "{}.abs()" if seen.kind == "tensor" else "abs({})", 1.0
 
@@ -98,10 +100,12 @@ def _of_kind(seen: Summary) -> Forms:
         is_field = key in seen.attributes
         yield (
             f"{{}}.{key}" if is_field else f'{{}}["{key}"]' if type(key) is str else f"{{}}[{key}]",
-            (1.3 if key in (0, "logits", "loss") else 1.9),
+            (1.3 if key in (0, "indices", "logits", "loss", "train") else 1.9),
         )
     if seen.kind == "dict":
         yield from (("{}.items()", 1.6), ("{}.values()", 2.0))
+    if seen.kind in ("dict", "list") and first.kind == "layer":
+        yield f"nn.Module{seen.kind.title()}({{}})", 0.6
     if seen.kind == "list" and first.kind == "tensor":
         yield from (("torch.stack({})", 1.3), ("torch.cat({})", 1.4))
     if seen.kind == "array" or (seen.kind == "list" and first.kind in ("int", "float", "list")):

@@ -17,6 +17,7 @@ from dltriage.messages import say
 
 Keywords = Iterator[tuple[str, str, float]]  # the name, the code of its value, and the cost
 ELSEWHERE = 1.0  # the cost of what the user gives to another call
+MOST_RECENT = 3
 _REDUCING = frozenset("all amax amin any argmax argmin logsumexp max mean min norm prod std sum var".split())
 _JOINING = frozenset("cat chunk concat concatenate log_softmax softmax split squeeze stack".split())
 _MAKING = frozenset("arange array as_tensor asarray full ones tensor zeros".split())
@@ -96,6 +97,8 @@ def _in_scope(suspect: Suspect, scopes: Scopes, parameters: dict[str, str | None
             likeness = likeness_of(keyword, name)
             if likeness > 0.75 or (variable.is_unused and (likeness > 0.45 or default is None)):
                 yield keyword, name, 2.6 - likeness - variable.is_unused
+            elif default is None and variable.seen.kind in ("float", "tensor") and variable.age < MOST_RECENT:
+                yield keyword, name, 1.6 + variable.age / 2
         if keyword.endswith(("_fn", "_metrics", "collator")):
             for function in scopes.unused_functions:
                 yield keyword, function.name, 1.3 - likeness_of(keyword, function.name)

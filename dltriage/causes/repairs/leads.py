@@ -21,6 +21,7 @@ from dltriage.mismatch.limit import constructor_of
 from dltriage.mismatch.range import RangeMismatch, range_mismatch_in
 from dltriage.origin.paths import last_field
 from dltriage.origin.steps import Step
+from dltriage.probes.odd_ones import OddOnes
 from dltriage.probes.spread import Spread
 from dltriage.probes.summary import Summary
 from dltriage.probes.tables import Misreading, RepeatedKeys
@@ -55,6 +56,17 @@ class Leads:
     offenders: list[int] = field(default_factory=list)
     is_about_nan: bool = False
     has_telltale: bool = False  # for the cause that leads
+    whole_error: str = ""  # with its type and its later lines
+
+
+@dataclass
+class FailingTurn:
+    """The failing expression had worked before, on other data."""
+
+    count: int  # of its turns, with the one that failed
+    file: str  # the one that had been opened last
+    count_in_file: int
+    text: tuple[str, str] | None  # the code and the value of a text that it was given
 
 
 @dataclass
@@ -66,6 +78,8 @@ class Sightings:
     nearest: dict[str, list[str]] = field(default_factory=dict)  # to an attribute that is missing
     misreadings: dict[Spot, list[Misreading]] = field(default_factory=dict)  # of each call that reads a table
     repeated: dict[Spot, RepeatedKeys] = field(default_factory=dict)  # of each merge
+    odd_ones: dict[Spot, OddOnes] = field(default_factory=dict)  # in the order in which they first ran
+    failing_turn: FailingTurn | None = None
     worked: set[Spot] = field(default_factory=set)  # they ran for a turn of the failing call that went well, and again
     latest: list[Spot] = field(default_factory=list)  # those that were evaluated last, the last first
     modules: dict[str, Source] = field(default_factory=dict)  # the user's own
@@ -90,7 +104,10 @@ def leads_in(case: Case) -> Leads:
     layer = call_mismatch_in(case).layer
     if layer is not None and (made := constructor_of(case, layer)):
         leads.maker = spot_of(made.source, made.node)
-    leads.has_telltale = case.has_telltale
+    leads.has_telltale, leads.whole_error = (
+        case.has_telltale,
+        f"{case.failure.error.type}: {case.failure.message[:2000]}",
+    )
     leads.is_about_nan = re.search(r"(?i)\bnan\b|\binf(inity)?\b", case.failure.message[:2000]) is not None
     if mismatch := range_mismatch_in(case):
         leads.chain, leads.offenders = _chain(list(mismatch.trail)[:LONGEST_CHAIN]), mismatch.tally.offenders

@@ -96,7 +96,10 @@ def _relatives(suspect: Suspect, node: ast.Attribute) -> Iterator[tuple[str, flo
                 + 0.8 * node.attr.endswith("Loss")
                 + suspect.scene.cost_of_topic(topic) / 3
             )
-            yield from ((other, cost) for other in family if other != node.attr)
+            is_torchs = syntax.root_name(node) == "torch"  # there it is only another name of `cat`
+            yield from (
+                (other, cost) for other in family if other != node.attr and not (is_torchs and other == "concatenate")
+            )
     if found := re.fullmatch(r"(\w+?)([123])d", node.attr):
         yield from ((f"{found[1]}{rank}d", 0.9) for rank in "12" if rank != found[2])
     for name in suspect.scene.sightings.nearest.get(node.attr, ()) if not suspect.seen.kind else ():

@@ -24,6 +24,7 @@ _SIDES = {"resize": ["w_width", "h_height"], "interpolate": ["h_height", "w_widt
 
 def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     yield from _of_statements(suspect)
+    yield from _the_other_way(suspect)
     source, parts = suspect.source, _ordered_parts(suspect.node)
     for at, (first, second) in enumerate(itertools.pairwise(parts)):
         texts = source.segment(first), source.segment(second)
@@ -57,6 +58,20 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         is_of_numbers &= suspect.is_read or suspect.scene.leads.topic == "values"
         repair.only_points = (is_of_numbers and not suspect.shapes_a_model) or _shelves_a_value(suspect, scopes, at)
         yield repair.supported(agreement > 0 or is_the_clash or is_of_ids)
+
+
+def _the_other_way(suspect: Suspect) -> Iterator[Repair]:
+    """A permutation is often mixed up with the one that undoes it."""
+    call = suspect.node
+    if isinstance(call, ast.Call) and syntax.callee_name(call) in ("permute", "transpose"):
+        axes = _ordered_parts(call.args[0]) if len(call.args) == 1 else call.args
+        order = [syntax.number(axis) for axis in axes]
+        if len(order) > 2 and set(order) == set(range(len(order))):
+            inverse = ", ".join(str(order.index(axis)) for axis in range(len(order)))
+            start, end = suspect.source.offsets(axes[0])[0], suspect.source.offsets(axes[-1])[1]
+            text, at = suspect.text, suspect.source.offsets(call)[0]
+            if (new := text[: start - at] + inverse + text[end - at :]) != text:
+                yield suspect.becoming(new, 0.6 + suspect.scene.cost_of_topic("shape")).supported()
 
 
 def _of_statements(suspect: Suspect) -> Iterator[Repair]:

@@ -64,7 +64,9 @@ class Scopes:
         for age, (name, at) in enumerate(sorted(latest.items(), key=lambda pair: -pair[1])):
             if (binding := names[at][1]) not in self._bindings:
                 self._bindings[binding] = self._variable(names[at:], function is not None)
-            found[name] = replace(self._bindings[binding], age=age)
+            found[name] = variable = replace(self._bindings[binding], age=age)
+            if function is None and variable.is_local:  # a loop's variable, which is stale once the loop is over
+                variable.is_local = names[at][0].statement_of(binding) in own.ancestors(place)
         return found
 
     def _variable(self, names: Names, is_local: bool) -> Variable:
@@ -87,7 +89,7 @@ class Scopes:
             reads += sum(uses)
             if not all(uses):
                 break
-        is_a_counter = isinstance(statement, ast.For) and known.kind == "int"
+        is_a_counter = isinstance(statement, ast.For) and known.kind in ("int", "")
         is_unused = not any(map(_is_read, first)) and not in_functions and not is_a_counter
         return Variable(known, is_unused, is_local, 0, reads + in_functions == 1)
 

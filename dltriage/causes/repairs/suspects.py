@@ -14,11 +14,12 @@ from dltriage.causes.repairs.leads import Leads, Sightings
 from dltriage.edits.changes import Change, operand, replace, replace_with_operation
 from dltriage.history import syntax
 from dltriage.history.source import Source, span_of
-from dltriage.history.spots import spot_of, unit_of
+from dltriage.history.spots import Spot, spot_of, unit_of
 from dltriage.judge.repair import Repair
 from dltriage.messages import say
 from dltriage.origin.makers import DECIDING
 from dltriage.origin.writes import writes_in
+from dltriage.probes.odd_ones import OddOnes
 from dltriage.probes.summary import Summary
 from dltriage.wording.excerpts import around_the_difference
 
@@ -90,6 +91,27 @@ class Scene:
         named = (node for _, node in self.nodes if isinstance(getattr(node, "ctx", None), ast.Store))
         given = (syntax.string(node) or getattr(node, "arg", None) for _, node in self.nodes)
         return {*map(syntax.last_name, named), *filter(None, given)}
+
+    @functools.cached_property
+    def odd_one_out(self) -> tuple[Spot, OddOnes] | None:
+        """The first step at which the samples differ from the rest that the error is about."""
+        found, message = self.sightings.odd_ones, self.leads.message
+        named = {*map(int, re.findall(r"\d+", message[:400]))}
+        is_about_sizes = self.leads.topic == "shape" or re.search("shape|size|length", message)
+
+        def is_meant(spot: Spot, odd: OddOnes) -> bool:
+            if (odd.is_a_short_batch and odd.turns != [1]) or (spot not in self.leads.steps and not odd.files):
+                return False
+            is_named = named & {*odd.odd.shape} - {*odd.usual.shape} or (not named and spot in self.leads.steps)
+            is_ragged = len(odd.odd.shape) != len(odd.usual.shape) and named & {*odd.odd.shape}
+            is_turned = sorted(odd.odd.shape) == sorted(odd.usual.shape) and named >= {*odd.odd.shape[1:]}
+            return bool(is_about_sizes and (is_named or is_ragged or is_turned)) or (
+                odd.is_latest and len(odd.turns) == 1
+            )
+
+        items = next((odd.items for spot, odd in found.items() if is_meant(spot, odd)), None)
+        steps = [pair for pair in found.items() if pair[1].items == items]
+        return next((pair for pair in steps if pair[0].kind == "Call"), next(iter(steps), None))
 
     def imported(self, source: Source) -> set[str]:
         return {name for where, name in self._imports if where is (None if source.is_main else source)}

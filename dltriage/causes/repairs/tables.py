@@ -27,12 +27,17 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
 def _read_otherwise(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     source, call = suspect.source, suspect.node
     for found in suspect.scene.sightings.misreadings.get(spot_of(source, call), ()):
-        if (
+        if found.step:
+            repair = suspect.wrapped("{}" + found.step, 0)
+            repair.title, repair.claim, repair.drops_no_data = say("Leave out the repeated header"), found.words, True
+            repair.action = repair.title
+            yield repair
+        elif (
             isinstance(call, ast.Call)
             and found.keywords
             and not any(syntax.keyword(call, name) for name in found.keywords)
         ):
-            [(keyword, value)] = found.keywords.items()
+            keyword, value = next(iter(found.keywords.items()))
             mend = set_keywords(source, call, **found.keywords)
             if value.endswith("literal_eval}") and "ast" not in suspect.scene.imported(source):
                 mend.append(insert_before(source, call, "import ast"))
@@ -49,7 +54,9 @@ def _without_copies(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     )
     if found and found.are_copies and isinstance(merge, ast.Call):
         if suspect.node in [node for node in merge.args if suspect.of(node).kind == "table"][-1:]:
-            yield suspect.wrapped("{}.drop_duplicates()", 0)
+            repair = suspect.wrapped("{}.drop_duplicates()", 0)
+            repair.claim, repair.drops_no_data = found.words.rstrip(".。"), True
+            yield repair
 
 
 def _with_the_same_columns(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:

@@ -9,6 +9,7 @@ from dltriage.causes.repairs.scope import Scopes, Variable, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
 from dltriage.edits.changes import replace
 from dltriage.history import syntax
+from dltriage.history.spots import unit_of
 from dltriage.judge.repair import Repair
 from dltriage.messages import say, shorten
 from dltriage.probes.summary import Summary
@@ -53,11 +54,25 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair.is_guess, repair.only_points = not is_meant, not (variable.is_local or is_kin)
             repair.supported(variable.is_local and scopes.reads[name] > 1)
         else:
-            repair = suspect.becoming(text, cost + 2.4 + min(1.0, variable.age / 10) - likeness)
-            repair.is_guess, repair.makes_room = True, suspect.seen.kind == "int"
+            is_twin = _is_its_twin(suspect, name, other, variable)
+            repair = suspect.becoming(text, cost + (1.0 if is_twin else 2.4 + min(1.0, variable.age / 10) - likeness))
+            repair.is_guess, repair.makes_room = not is_twin, suspect.seen.kind == "int"
             repair.only_points = (repair.makes_room and not suspect.shapes_a_model) or not variable.seen.kind
         repair.measured = {suspect.text: suspect.seen, text: variable.seen} | repair.measured
         yield repair
+
+
+def _is_its_twin(suspect: Suspect, name: str, other: str, variable: Variable) -> bool:
+    """Like `x_scaler` and `y_scaler`: one word apart, of one class, and the failing line has the one."""
+    words = [text.split("_") for text in (name, other)]
+    is_one_apart = len(words[0]) == len(words[1]) > 1 and sum(a != b for a, b in zip(*words, strict=True)) == 1
+    site = suspect.scene.leads.site
+    is_failing = (
+        site is not None
+        and site.span[0] <= suspect.node.lineno <= site.span[2]
+        and site.unit == unit_of(suspect.source)
+    )
+    return is_one_apart and is_failing and variable.seen.kind == suspect.seen.kind and suspect.seen.kind[:1].isupper()
 
 
 def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str, Variable]]]:
@@ -72,7 +87,10 @@ def _choices(suspect: Suspect, scopes: Scopes) -> tuple[str, dict[str, tuple[str
         name, parts = node.attr, {key: (f"{code}.{key}", part) for key, part in owner.attributes.items()}
     elif name := syntax.string(node.slice) or "":
         written = suspect.source.segment(node.slice)
-        parts = {str(key): (f"{code}[{written.replace(name, str(key))}]", part) for key, part in owner.parts.items()}
+        parts = {
+            str(key): (f"{code}[{written.replace(name, str(key))}]", part)
+            for key, part in (owner.parts or owner.attributes).items()
+        }
     else:
         return "", {}
     is_dict, uses = owner.kind == "dict", suspect.scene.uses

@@ -4,25 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import replace
 
 from dltriage.causes.repairs.leads import Leads, Link
+from dltriage.causes.repairs.odd_ones import headline_for
 from dltriage.causes.repairs.suspects import Scene
 from dltriage.history.source import Source
 from dltriage.history.spots import Spot, spot_of, unit_of
-from dltriage.messages import say, sentences, shorten
+from dltriage.judge.repair import Turn
+from dltriage.messages import listing, say, sentences, shorten
 from dltriage.probes.spread import Spread
-from dltriage.report import Evidence, Origin
+from dltriage.report import Evidence
 from dltriage.wording.phrases import rows_in_words, span_in_words
 
 _ONLY_NAMING = ("Attribute", "Name", "arg")
-
-
-@dataclass
-class Turn:
-    row: Evidence
-    origin: Origin
-    is_in_the_data: bool = False  # an edit that nothing speaks for would then only fit the code to it
 
 
 def where_it_went_wrong(scene: Scene) -> Turn | None:
@@ -30,7 +25,46 @@ def where_it_went_wrong(scene: Scene) -> Turn | None:
         return turn
     if turn := _of_rows(scene) or _of_text(scene):
         turn.is_in_the_data = re.search("dropna|merge|read_", turn.origin.source) is not None
+    return turn or _of_odd_ones(scene) or _of_the_failing_turn(scene)
+
+
+def _of_odd_ones(scene: Scene) -> Turn | None:
+    if scene.odd_one_out is None:
+        return None
+    spot, found = scene.odd_one_out
+    slots = {"odd": found.odd, "usual": found.usual, "count": found.usual_count}
+    if found.files:
+        files = listing((f"`{file}`" for file in found.files), 4)
+        told = say("It gives {odd} for {files}, and {usual} for {count} others.", files=files, **slots)
+    elif found.turns == [1]:
+        told = say("It gives {odd} for the first line or item, and {usual} for the {count} others.", **slots)
+    else:
+        turns = listing(found.turns, 4)
+        told = say(
+            "It gives {odd} for item {turns}, counted from 1, and {usual} for {count} others.", turns=turns, **slots
+        )
+    if len(found.odd.shape) == len(found.usual.shape) + 1 == 2 and 2 in found.odd.shape and found.files:
+        told = sentences(told, say("In a sound file, that is stereo beside mono."))
+    elif found.odd.detail != found.usual.detail and found.odd.detail.endswith(","):
+        told = sentences(told, say("In a sound file, the first number is the sample rate."))
+    if turn := _turn(spot, scene.sources, told):
+        turn.is_in_the_data, turn.headline = bool(found.files), headline_for(found) if found.files else ""
     return turn
+
+
+def _of_the_failing_turn(scene: Scene) -> Turn | None:
+    found, site = scene.sightings.failing_turn, scene.leads.site
+    if found is None or site is None or scene.leads.topic == "values":
+        return None
+    slots = {"count": found.count - 1, "number": found.count_in_file, "file": found.file}
+    if not found.file:
+        told = say("It works for {count} items, and fails on item {number}, counted from 1.", **slots)
+    elif found.count_in_file == 1:
+        told = say("It works {count} times, and fails for `{file}`.", **slots)
+    else:
+        told = say("It works {count} times, and fails on item {number} of `{file}`, counted from 1.", **slots)
+    given = found.text and say("`{name}` is then `{text}`.", name=found.text[0], text=found.text[1])
+    return _turn(site, scene.sources, sentences(told, given))
 
 
 def _of_rows(scene: Scene) -> Turn | None:
@@ -52,12 +86,10 @@ def _of_rows(scene: Scene) -> Turn | None:
 
 def _of_text(scene: Scene) -> Turn | None:
     """A file that gave text where numbers were needed, or only one column."""
-    is_about_text = re.search(r"object|\bstr(ing)?\b", scene.leads.message)
     for spot, found in scene.sightings.misreadings.items():
-        if texts := [
-            item for item in found if "sep" in item.keywords or (is_about_text and "index_col" not in item.keywords)
-        ]:
-            return _turn(spot, scene.sources, say("{summary}.", summary=texts[0].words))
+        if texts := [item for item in found if item.explains and re.search(item.explains, scene.leads.whole_error)]:
+            turn = _turn(spot, scene.sources, say("{summary}.", summary=texts[0].words))
+            return turn and replace(turn, headline=texts[0].words)
     return None
 
 
@@ -114,6 +146,13 @@ def _first_gap(spreads: dict[Spot, Spread], among: list[Link]) -> tuple[Spot, st
 
 def _gaps_in_words(spread: Spread, column: str) -> str:
     count, rows = spread.missing[column]
+    if spread.is_infinite and column:
+        slots = {"column": shorten(column, 40), "rows": rows_in_words([*rows, *[None] * (count - len(rows))])}
+        return say(
+            "It is the first to give infinite values in the column `{column}`: {rows}. Those come of dividing by zero, "
+            "or of the logarithm of zero.",
+            **slots,
+        )
     if spread.is_infinite:
         return say("It is the first to give infinite values, in {count} places.", count=count)
     if not column:

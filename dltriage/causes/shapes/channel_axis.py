@@ -8,7 +8,7 @@ embedding, have them last. Linear and recurrent layers read the last axis. The p
 from dltriage.causes.call_rule import CallRule
 from dltriage.edits import builders, changes
 from dltriage.edits.axes import changed_input
-from dltriage.judge.hypothesis import MEASURED, OTHER_SIDE, STEP, TELLTALE
+from dltriage.judge.hypothesis import FITS, MEASURED, OTHER_SIDE, STEP, TELLTALE
 from dltriage.messages import say
 from dltriage.mismatch.call import CallMismatch
 from dltriage.mismatch.limit import constructor_of
@@ -20,6 +20,7 @@ from dltriage.report import Finding
 from dltriage.wording import shapes
 
 _KEEP_NO_ORDER = frozenset("einsum flatten movedim permute rearrange reshape swapaxes transpose view".split())
+_MOVING = ("permute", "transpose")
 
 
 def _is_in_order(found: SizedLayer) -> bool:
@@ -67,6 +68,8 @@ class ChannelAxis(CallRule):
             "actual": given.shape[found.axis],
             "wanted": shapes.shape_in_words(given.shape[at] for at in order),
         }
+        moves = (step for step in given.ancestry if step.source.is_users and step.callee_name in _MOVING)
+        moved = next((step for step in moves if step.text.endswith(suffix)), None)  # the patch would only undo that
         if found.axis == 1:
             headline = say("The input has its {size} channels last, but `{layer}` reads them from axis 1", **slots)
         else:
@@ -76,17 +79,23 @@ class ChannelAxis(CallRule):
             headline,
             say("The layer takes the axis of size {actual} for them. It needs the shape {wanted}.", **slots),
             say("Swap the axes with `transpose` or `permute`. A `view` or `reshape` would scramble the values."),
-            origins=[given.given, given.packed, *[step for step in given.trail if step.write and step.callee_name][:2]],
+            origins=[
+                moved,
+                given.given,
+                given.packed,
+                *[step for step in given.trail if step.write and step.callee_name][:2],
+            ],
             patches=[
                 changes.make_patch(
                     say("Put the axes in the order {wanted}", **slots),
                     changed_input(found, suffix + ".contiguous()" * (last > 2)),  # a later `view` needs that
                     say("the axis of size {size} holds the channels", **slots),
                 )
-            ],
+            ]
+            * (moved is None),
             evidence=[shapes.operands_row((given, [1, -1])), shapes.layers_row(mismatch, given)],
             side="value",
-            grounds=TELLTALE | MEASURED,
+            grounds=FITS if moved else TELLTALE | MEASURED,
         )
 
     def _one_sample(self, mismatch: CallMismatch, found: SizedLayer, sample: Step) -> Finding:

@@ -1,8 +1,9 @@
 """The targets of `BCELoss` are not between 0 and 1.
 
 Two classes coded as -1 and 1, as 1 and 2, or as 0 and 255 are recoded to 0 and 1. 8-bit pictures are divided by 255,
-and data normalised to -1 to 1 is scaled back for the loss alone. Other targets, such as standardised data, need a
-different loss, which is a person's choice. `BCEWithLogitsLoss` would train on them in silence.
+percentages by 100, and data normalised to -1 to 1 is scaled back for the loss alone. Other targets, such as
+standardised data, need a different loss, which is a person's choice. `BCEWithLogitsLoss` would train on them in
+silence.
 """
 
 from dltriage.causes.range_rule import RangeRule
@@ -78,4 +79,9 @@ def _formula(mismatch: RangeMismatch) -> Formula | None:
         if high - low == 1:
             return shift(-low)
         return lambda text, _: f"{text} / {high}" if low == 0 else f"({shift(-low)(text, 'number')}) / {high - low}"
-    return (lambda text, _: f"{text} / 255") if values and data.low >= 0 and 100 < data.high <= 255 else None
+    top = 100 if data.high == 100 else 255  # percent, or bytes
+    return (
+        (lambda text, _: f"{text} / {top}")
+        if data.low >= 0 and (top == 100 or (values and 100 < data.high <= 255))
+        else None
+    )

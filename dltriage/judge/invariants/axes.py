@@ -26,6 +26,9 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         compared += [(values, now.operands[name]) for name, values in failed.operands.items() if name in now.operands]
         yield from _reordered(failed, now)
         sizes = [[math.prod(values.shape) for values in call.operands.values()] for call in (failed, now)]
+        were_many = len(sizes[0]) == 2 and min(sizes[0]) > 1 and failed.family is None and not failed.weights
+        if were_many and runs.error and "must match" in runs.error.message and min([*sizes[1], 1][:2]) == 1:
+            yield Objection(say("It makes one number of an operand, which then fits any shape."))
         if (
             failed.site.kind == "loss"
             and len(sizes[0]) == 2

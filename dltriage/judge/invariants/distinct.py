@@ -152,6 +152,8 @@ def _capped(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator[Obj
         return
     for given, made in seen:
         if are_paired(given, made) and given.flat.dtype.kind == made.flat.dtype.kind == "i":
+            if len(seen) == 1 and len({*given.flat.tolist()}) == len({*made.flat.tolist()}) == failed.limit:
+                continue  # all of the data at once, and a class of its own for each value
             low, top = made.flat.min(), made.flat.max()
             is_at_the_limit = top == failed.limit - 1 if failed.bounds else len(set(given.flat.tolist())) > 1
             is_shift = len(set((given.flat - made.flat).tolist())) == 1

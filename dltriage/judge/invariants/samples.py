@@ -25,13 +25,16 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     ]
     dropped += _filtered(*runs.at_failure) if runs.at_failure else ()
     dropped += _fewer_for_the_model(runs)
-    if dropped and _drops_only_what_is_marked(runs):
+    if runs.blame.drops_no_data:
+        dropped = []
+    elif dropped and _drops_only_what_is_marked(runs):
         dropped = [
             Objection(say("It leaves out the samples that are marked as having no label. Is that what you want?"), True)
         ]
     elif dropped and runs.change.only_cleans_a_table and not runs.is_about_range:
         dropped = [Objection(say("It leaves out rows that are empty or repeated. Can you do without them?"), True)]
-    yield from sorted(dropped or _skipped(runs), key=lambda found: found.is_doubt)[:1]
+    skipped = () if runs.blame.drops_no_data else _skipped(runs)
+    yield from sorted(dropped or skipped, key=lambda found: found.is_doubt)[:1]
     yield from _swallowed(runs)
     if _is_passed_by(runs):
         yield Objection(say("With it, the step that failed is never reached."))

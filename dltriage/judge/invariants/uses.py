@@ -20,7 +20,7 @@ _LOOKING = frozenset({"display", "len", "print", "size"})
 def objections(runs: Comparison) -> Iterator[Objection]:
     before, after, change = runs.before, runs.after, runs.change
     ran = {runs.new(call.site.statement) for call in after.calls if call.site.kind == "model"}
-    if {*map(runs.old, before.uses_gpu)} & ran - {*map(runs.new, after.uses_gpu)}:
+    if {*map(runs.old, before.uses_gpu)} & ran - {*map(runs.new, after.uses_gpu)} and not after.model_failed_in:
         yield Objection(say("It gives up the GPU."))
     kinds = {_of_any_rank(layer) for layer in after.layers}
     if gone := sorted(layer for layer in before.layers if _of_any_rank(layer) not in kinds):

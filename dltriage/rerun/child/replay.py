@@ -14,6 +14,7 @@ import re
 import sys
 import tokenize
 import types
+import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.contents import contents_of, first_difference
-from dltriage.rerun.job import KEPT_BATCH, Action, Job, Milestone, Result
+from dltriage.rerun.job import EVERY_STATEMENT, KEPT_BATCH, Action, Job, Milestone, Result
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import user_frame
 
@@ -90,6 +91,8 @@ class Replay:
         with open(data, "rb") as file:
             self.handed: dict[str, Any] = pickle.load(file)
         self.watch = _watch_for(job)(job, self.streams, progress)
+        if job.must_pass and job.must_pass.action == EVERY_STATEMENT:  # what worked must not come to broadcast either
+            warnings.filterwarnings("error", "Using a target size")
         self.stumbles: list[tuple[Action, Result]] = []
 
     def run(self) -> Result:

@@ -14,9 +14,10 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from dltriage.messages import say
+from dltriage.probes.tensors import is_tensor
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import PlainReplay
 from dltriage.rerun.job import SWITCH, Job, Result
@@ -35,7 +36,7 @@ class SieveReplay(PlainReplay):
         self._running: dict[int, tuple[int, int]] = {}  # by process: the candidate, and the pipe for its answer
         self._answers: dict[int, str | None] = {}
         self._losses: list[float] = []
-        self._pipe = -1
+        self._pipe, self._last = -1, cast(Any, None)
         self.watch.through, progress.on_passing = self._noting_losses, self._passed
         setattr(builtins, SWITCH, self._switch)
 
@@ -44,7 +45,7 @@ class SieveReplay(PlainReplay):
             result = super().run()
         finally:
             if self._chosen >= 0:
-                os._exit(0)
+                self._answer("") if self.watch.scan and self.watch.scan.gave_up else os._exit(0)  # a trial will tell
         self._collect(0)
         unreached = self._waiting if time.monotonic() < self._deadline else ()
         result.answers = dict.fromkeys(unreached) | self._answers
@@ -94,10 +95,14 @@ class SieveReplay(PlainReplay):
         if name.endswith(("backward", "_entropy", "_logits", "_loss")) and self._chosen >= 0 and not self.watch.scan:
             with contextlib.suppress(Exception):
                 self._losses.append(float((args[0] if name == "backward" else result).detach().mean()))
+        self._last = result if is_tensor(result) else self._last
         return result
 
     def _passed(self) -> None:
         if self._chosen >= 0:
+            if not self._losses and not self.watch.scan:  # edits that compute the same are one
+                with contextlib.suppress(Exception):
+                    self._losses += [self._last.numel(), float(self._last.detach().double().nan_to_num().norm())]
             self._answer(" ".join(f"{loss:.5g}" for loss in self._losses[-MOST_LOSSES:]))
 
     def _answer(self, digest: str) -> NoReturn:

@@ -9,14 +9,18 @@ import difflib
 import importlib.machinery
 import itertools
 import os
+import re
+import sys
 from collections import Counter, deque
 from typing import Any, TypeVar
 
-from dltriage.causes.repairs.leads import Sightings
+from dltriage.causes.repairs.leads import FailingTurn, Sightings
 from dltriage.history import syntax
 from dltriage.history.source import Source, file_source, is_user_file
 from dltriage.history.spots import Spot, spot_of, unit_of
+from dltriage.messages import shorten
 from dltriage.probes.objects import UNKNOWN, is_a
+from dltriage.probes.odd_ones import Look, form_of, odd_ones_in
 from dltriage.probes.spread import spread_of
 from dltriage.probes.summary import parameters_of, summary_of
 from dltriage.probes.tables import RepeatedKeys, misreadings_in, repeated_keys
@@ -31,6 +35,9 @@ T = TypeVar("T")
 MOST_LOOKS = 8  # at one expression. A tensor is looked at each time, as the last batch may be the odd one.
 MOST_MEASURES = 2000
 MOST_RECENT = 60
+LEAST_TURNS, MOST_TURNS, MOST_ROWS_AS_TEXT = 3, 1_000_000, 20_000
+_DATA_FILE = re.compile(r"(?!/(?:dev|proc|sys)/)[^\n]{1,300}\.(?!pyc?$)[a-zA-Z]\w{1,6}")
+_READ_OTHERWISE = {"chunksize", "converters", "iterator", "na_filter"}
 _NAME = "__dltriage_saw__"
 
 
@@ -50,6 +57,14 @@ class SightingReplay(PlainReplay):
         wrap(importlib.machinery.SourceFileLoader, "get_code", self._module_code)
         self._repeated: RepeatedKeys | None = None  # of the merge that has just run
         self._seen_when_it_worked = 0
+        self._looks: dict[Spot, list[Look]] = {}
+        self._file, self._turns = (
+            "",
+            list[str](),
+        )  # the file opened last, now and at each turn of the failing expression
+        self._as_written: Any = None  # the table that has just been read, with every cell as text
+        sys.addaudithook(self._note_file)
+        wrap_when_imported("pandas", "read_csv", self._read)
         for name in ("merge", "DataFrame.merge"):
             wrap_when_imported("pandas", name, self._merge)
 
@@ -64,6 +79,9 @@ class SightingReplay(PlainReplay):
         self._found.latest = list(self._latest)
         early = set(itertools.islice(self._found.summaries, self._seen_when_it_worked))
         self._found.worked = early.intersection(self._spots[at] for at, count in self._counts.items() if count > 1)
+        odd_ones = ((spot, odd_ones_in(looks)) for spot, looks in self._looks.items())
+        self._found.odd_ones = {spot: found for spot, found in odd_ones if found}
+        self._found.failing_turn = self._failing_turn()
         if isinstance(error, AttributeError) and error.name:
             self._found.nearest[error.name] = difflib.get_close_matches(error.name, dir(error.obj), 3)
         if self._site and action is self.job.actions[-1]:
@@ -71,6 +89,26 @@ class SightingReplay(PlainReplay):
             values = [self._operands[spot_of(source, part)] for part in operands_of(node)]
             self._found.fitting = forms_that_fit(node, values, self._is_computed)
         return result
+
+    def _failing_turn(self) -> FailingTurn | None:
+        files = [*self._turns, self._file]
+        if self._site is None or len(files) < LEAST_TURNS:
+            return None
+        source, node = self._site
+        given = {source.segment(part): self._operands[spot_of(source, part)] for part in operands_of(node)}
+        is_of_tensors = any(map(is_tensor, given.values()))
+        file = "" if is_of_tensors and len(set(files)) == 1 else self._file
+        texts = ((code, shorten(repr(value), 60)) for code, value in given.items() if type(value) is str and file)
+        in_file = len(list(itertools.takewhile(self._file.__eq__, reversed(files))))
+        return FailingTurn(len(files), file, in_file, next(texts, None))
+
+    def _note_file(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open" and isinstance(path := arguments[0], (str, os.PathLike)):
+            self._take_for_the_file(os.fspath(path))
+
+    def _take_for_the_file(self, path: object) -> None:
+        if isinstance(path, str) and _DATA_FILE.fullmatch(path) and is_user_file(f"{os.path.abspath(path)}.py"):
+            self._file = shorten(path.removeprefix(os.path.join(os.getcwd(), "")), 100)
 
     def _rewritten(self, tree: ast.Module, source: Source) -> ast.Module:
         site = self._leads.site
@@ -99,6 +137,15 @@ class SightingReplay(PlainReplay):
                 self._note_first(spot, self._names[number], value)
             if spot == self._leads.site:
                 self._seen_when_it_worked = len(self._found.summaries)
+                self._turns += [self._file] * (count <= MOST_TURNS)
+            if isinstance(value, str) and _DATA_FILE.fullmatch(value) and os.path.isfile(value):
+                self._take_for_the_file(value)  # native readers open it unseen
+            if (
+                count <= MOST_MEASURES
+                and (form := form_of(value))
+                and not (is_tensor(value) and self._is_computed(value))
+            ):
+                self._looks.setdefault(spot, []).append(Look(form, self._file))
             if is_callee and count == 1:
                 self._found.parameters[spot] = parameters_of(value)
             if count <= MOST_MEASURES and (spot in self._columns or self._leads.is_about_nan):
@@ -114,9 +161,16 @@ class SightingReplay(PlainReplay):
         elif name in ("read_csv", "read_table") and is_a(value, "pandas.DataFrame"):
             code = "\n".join(execution.source.text for execution in self.job.history.executions)
             named = {name for name in value.columns if str(name) in code}
-            self._found.misreadings[spot] = list(misreadings_in(value, named))
+            self._found.misreadings[spot] = list(misreadings_in(value, named, self._as_written))
         elif name == "merge" and spot.kind == "Call" and self._repeated:
             self._found.repeated[spot], self._repeated = self._repeated, None
+
+    def _read(self, original: Any, /, *args: Any, **kwargs: Any) -> Any:
+        self._as_written = None
+        if args and isinstance(args[0], (str, os.PathLike)) and not kwargs.keys() & _READ_OTHERWISE:
+            with contextlib.suppress(Exception):
+                self._as_written = original(*args, **kwargs, dtype=str, keep_default_na=False, nrows=MOST_ROWS_AS_TEXT)
+        return original(*args, **kwargs)
 
     def _merge(self, original: Any, /, left: Any, right: Any, *args: Any, **kwargs: Any) -> Any:
         self._repeated = None
