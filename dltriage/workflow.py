@@ -51,6 +51,8 @@ class Investigation:
         self._device = case.rerun_device
         self.history = History(list(failure.history.executions))  # a cell that runs later is no part of this failure
         _place_patches(self.report.findings, self.history)
+        self.namespace, self.edits_tried, self.was_stopped = failure.namespace, 0, False
+        self.frames = [(frame.source, frame.span[0]) for frame in failure.user_frames if frame.source and frame.span]
         self._runner: Runner | None = None
         self._found: Report | None = None  # by a rerun
         self._outdated: list[str] = []  # modules that the failure rests on, and whose files had changed before it
@@ -78,10 +80,10 @@ class Investigation:
             )
             self.report.notes = [*(other for other in self.report.notes if other != note), note]
 
-    def prepare(self, limits: Limits) -> None:
+    def prepare(self, limits: Limits, for_a_trial: bool = False) -> None:
         """Start importing, so that a rerun answers quickly if it is asked for."""
         has_room = self.report.restart_needed or host_memory.spare_bytes() > ROOM_TO_WAIT
-        if self._runner and self.report.suggested_rerun and has_room:
+        if self._runner and (self.report.suggested_rerun or for_a_trial) and has_room:
             self._runner.warm(limits.allowed)
 
     def close(self) -> None:
@@ -101,8 +103,9 @@ class Investigation:
                 self._try_all(offered, trials := self._trials(replace(limits, seconds=budget), progress))
                 is_refuted = any(patch.verdict == "fails" for _, patch in offered[:1])
                 self._search_for_a_repair(trials, is_refuted, limits, progress, show)
+            self.was_stopped = self.report.reruns[-1].outcome == "cancelled"
         except KeyboardInterrupt:
-            pass
+            self.was_stopped = True
         finally:
             self.close()
         show()
@@ -138,6 +141,19 @@ class Investigation:
             finding.patches = [patch, *(other for other in finding.patches if other.edits != edits)]
             record(patch, finding, judgement)
         return judgement
+
+    def trial_of(self, edits: list[Edit], limits: Limits, progress: Progress) -> tuple[Judgement, bool]:
+        """With whether the edit could be run at all. It leaves the card alone, and the process waiting."""
+        try:
+            reason = self._why_not_reproduced(limits, progress)
+        except UserError as obstacle:
+            reason = say("Not verified. {reason}", reason=obstacle)
+        if reason:
+            return Judgement("unsure", [reason]), False
+        return self._judged(self._trials(limits, progress), edits, self.report.findings)[0], True
+
+    def place_patches(self) -> None:
+        _place_patches(self.report.findings, self.history)
 
     def edit_of(self, cell: int, text: str) -> Edit:
         """The edit that gives `In [cell]` this text."""
@@ -259,7 +275,7 @@ class Investigation:
             findings = findings if search.mending else with_a_question(findings, search.doubted)
             if findings and search.turn and findings[0].confidence != "confirmed":
                 findings[0] = with_the_turn(findings[0], search.turn)
-            self.report.findings = findings
+            self.report.findings, self.edits_tried = findings, search.tried
             if search.mending or search.doubted:
                 _place_patches(self.report.findings, self.history)
 

@@ -35,10 +35,14 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--full", action="store_true", help=say("rerun with real arithmetic, and not by a fast scan"))
     run.add_argument("--guard", action="store_true", help=say("check indices before they reach the GPU"))
     run.add_argument("--json", action="store_true", help=say("print only the report on standard output"))
+    run.add_argument("--agent", action="store_true", help=say("print only a brief for a coding agent"))
     judge = commands.add_parser("judge", help=say("say whether an edit mends a failure, or only hides it"))
     judge.add_argument("broken", metavar="BROKEN", help=say("the notebook or the script that fails"))
     judge.add_argument("edited", metavar="EDITED", help=say("the same with the edit; a script's arguments go after --"))
     judge.add_argument("--json", action="store_true", help=say("print only JSON on standard output"))
+    judge.add_argument(
+        "--agent", action="store_true", help=say("print the verdict and the next step for a coding agent")
+    )
     judge.add_argument("--timeout", type=seconds, default=300.0, metavar="S", help=say("give up after S seconds"))
     explain = commands.add_parser("explain", help=say("explain a log, or the errors saved in a notebook"))
     explain.add_argument("file", metavar="FILE", help=say("- reads standard input"))
@@ -66,8 +70,9 @@ def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
         asked.file, asked.repro = asked.repro, ""
     if not asked.file:
         raise UserError(say("Name the notebook or the script to run."))
-    flags = (not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json)
+    flags = (not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json or asked.agent)
     request = RunRequest(asked.file, arguments, *flags, language(), asked.repro, asked.made_up_data, asked.overwrite)
+    request.for_agent = asked.agent
     if request.repro is not None:
         request.repro = os.path.abspath(request.wish.chosen_path())
     if asked.file.lower().endswith(".ipynb"):
@@ -95,6 +100,8 @@ def main(argv: list[str] | None = None) -> int:
     if unknown:
         hint = say("A script's own arguments go after `--`.") * (request.command in ("run", "judge"))
         parser.error(sentences(say("Not understood: {arguments}.", arguments=" ".join(unknown)), hint))
+    if getattr(request, "agent", False) and (request.json or getattr(request, "fix", False)):
+        parser.error(say("`--agent` cannot be given together with `--json` or `--fix`."))
     set_language(getattr(request, "language", "auto"))
     try:
         if request.command == "rules":
@@ -104,7 +111,7 @@ def main(argv: list[str] | None = None) -> int:
         if request.command == "judge":
             from dltriage.cli.judging import judge_files
 
-            return judge_files(request.broken, request.edited, arguments, request.timeout, request.json)
+            return judge_files(request.broken, request.edited, arguments, request.timeout, request.json, request.agent)
         if request.command == "explain":
             from dltriage.cli.explain import explain_file
 

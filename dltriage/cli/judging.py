@@ -14,11 +14,12 @@ from dltriage.cli.streams import print_result, show_progress
 from dltriage.history.source import Source
 from dltriage.judge.verdict import Judgement
 from dltriage.messages import UserError, say, sentences
+from dltriage.render.card import one_line
 from dltriage.render.terminal import terminal_width, wants_colour
 from dltriage.render.text import render_judgement
 
 
-def judge_files(broken: str, edited: str, arguments: list[str], seconds: float, as_json: bool) -> int:
+def judge_files(broken: str, edited: str, arguments: list[str], seconds: float, as_json: bool, for_agent: bool) -> int:
     is_notebook = _is_notebook(broken)
     if is_notebook != _is_notebook(edited):
         notebook, script = (broken, edited) if is_notebook else (edited, broken)
@@ -45,9 +46,24 @@ def judge_files(broken: str, edited: str, arguments: list[str], seconds: float, 
         judgement = _tried(before, after, os.path.dirname(place) if is_notebook else os.getcwd(), arguments, seconds)
     if as_json:
         print_result(json.dumps({"verdict": judgement.verdict, "reasons": judgement.reasons}))
+    elif for_agent:
+        print_result(_for_an_agent(judgement, broken))
     else:
         print_result(render_judgement(say("The edit"), judgement, terminal_width(), wants_colour(sys.stdout)))
     return int(judgement.verdict != "mends")
+
+
+def _for_an_agent(judgement: Judgement, broken: str) -> str:
+    step = {
+        "mends": say("Put the edit into {path}, and run it.", path=broken),
+        "hides": say("Do not use this edit. Find where the wrong value is made, mend it there, and judge again."),
+        "fails": say("Do not use this edit. Change it, and judge again."),
+        "unsure": say("Ask the user the question above before you use this edit.")
+        if judgement.is_doubt
+        else say("Remove the obstacle above if you can, and judge again. Do not call this edit verified."),
+    }[judgement.verdict]
+    lines = [f"verdict: {judgement.verdict}", *(f"reason: {one_line(reason)}" for reason in judgement.reasons)]
+    return "\n".join([*lines, f"next: {step}"])
 
 
 def _tried(before: list[Source], after: list[Source], folder: str, arguments: list[str], seconds: float) -> Judgement:

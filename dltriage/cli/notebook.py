@@ -9,13 +9,15 @@ from dataclasses import replace
 
 from dltriage.capture.logs.cells import SavedCell
 from dltriage.cli.kernel import Kernel, started_kernel
-from dltriage.cli.output import print_report
+from dltriage.cli.output import BRIEF, print_brief, print_report
 from dltriage.cli.request import RunRequest, cells_to_run
 from dltriage.journal import store
 from dltriage.journal.watched import is_supported
 from dltriage.messages import UserError, say
 from dltriage.render.card import device_in_words
 from dltriage.report import Error, Report
+
+_SAVE_THE_BRIEF = "__import__('dltriage.shell.magic').shell.magic.active().cards.save_brief({path!r}, {file!r})"
 
 
 def run_notebook(request: RunRequest) -> int:
@@ -32,7 +34,14 @@ def run_notebook(request: RunRequest) -> int:
         if error := _first_error(kernel, cells):
             _follow_up(kernel, request)
             report = _crash(kernel) or kernel.report or Report(error)
-    print_report(report, request.as_json)
+        if request.for_agent:
+            if kernel.report:
+                kernel.execute(
+                    _SAVE_THE_BRIEF.format(path=os.path.join(journal, BRIEF), file=request.file), silent=True
+                )
+            print_brief(report, request.file, journal)
+    if not request.for_agent:
+        print_report(report, request.as_json)
     return int(report is not None)
 
 

@@ -6,6 +6,7 @@ import copy
 import json
 import os
 import sys
+from pathlib import Path
 
 from dltriage.cli.streams import print_result, write_result
 from dltriage.edits.diffs import Diff, unified_diff
@@ -15,6 +16,8 @@ from dltriage.render.privacy import masked, secrets_for
 from dltriage.render.saved_card import without_secrets
 from dltriage.render.text import render_for_terminal
 from dltriage.report import MARK, Edit, Origin, Report
+
+BRIEF = "brief.md"
 
 
 def print_report(report: Report | None, as_json: bool) -> None:
@@ -27,6 +30,19 @@ def print_report(report: Report | None, as_json: bool) -> None:
             write_result(diff.content)
         else:
             print_result("\n" + card_text(report))
+
+
+def print_brief(report: Report | None, file: str, folder: str) -> None:
+    """The process that failed has left one in `folder`, unless it died or knew of no cause."""
+    from dltriage.assistant.brief import Facts, brief_on
+    from dltriage.assistant.hiding import Hidden
+
+    if (saved := Path(folder, BRIEF)).exists():
+        print_result(saved.read_text("utf-8").rstrip())
+    elif report:
+        print_result(brief_on(Facts(report), Hidden(), for_agent=file).text.rstrip())
+    else:
+        print_result(say("{path} has raised no error.", path=file))
 
 
 def card_text(report: Report) -> str:

@@ -23,11 +23,12 @@ class RunRequest:
     full: bool
     guard: bool
     fix: bool
-    as_json: bool
+    as_json: bool  # or for an agent: the program's own output goes to standard error
     language: str
     repro: str | None  # empty for the default name
     made_up_data: bool
     overwrite: bool
+    for_agent: bool = False
 
     @property
     def wish(self) -> Wish:

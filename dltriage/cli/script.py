@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dltriage.cli import ranks
 from dltriage.cli.fixing import fix
-from dltriage.cli.output import print_report
+from dltriage.cli.output import print_brief, print_report
 from dltriage.cli.request import RunRequest, script_text
 from dltriage.cli.signal_relay import passing_signals_to
 from dltriage.journal import store
@@ -39,7 +39,9 @@ def run_script(request: RunRequest) -> int:
             report = _wait_for_report(process, folder) or _crash(process, folder)
             is_shown = report is not None and ranks.present(report)
             if is_shown or ranks.own_rank() is None:
-                print_report(report, request.as_json)
+                print_brief(report, request.file, folder) if request.for_agent else print_report(
+                    report, request.as_json
+                )
             if request.fix and report:
                 fix(report, request.file, request.as_json)
             status = process.wait()

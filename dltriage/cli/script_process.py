@@ -54,7 +54,7 @@ def run(options: str, folder: str, preloaded: set[str]) -> None:
         error.with_traceback(error.__traceback__ and error.__traceback__.tb_next)
         if os.getpid() == pid:
             with harmless():
-                _save(_Failed(request, history, vars(main), journal).examine(error), folder)
+                _save(_Failed(request, history, vars(main), journal, folder).examine(error), folder)
         else:
             _print_traceback(error)
         sys.exit(1)
@@ -119,8 +119,11 @@ def _tell_of_skipped_weights(history: History, error: Exception) -> None:
 
 
 class _Failed:
-    def __init__(self, request: RunRequest, history: History, names: dict[str, Any], journal: Journal | None) -> None:
+    def __init__(
+        self, request: RunRequest, history: History, names: dict[str, Any], journal: Journal | None, folder: str
+    ) -> None:
         self._request, self._history, self._names, self._journal = request, history, names, journal
+        self._folder = folder
 
     def examine(self, error: Exception) -> Report:
         rank = ranks.own_rank()
@@ -161,4 +164,10 @@ class _Failed:
                 self._journal.output()
         elif found.report.suggested_rerun:
             found.report.notes.append(say("A rank does not rerun by itself. For that, run the script as one process."))
+        if self._request.for_agent:
+            from dltriage.assistant.consultation import Consultation
+            from dltriage.cli.output import BRIEF
+
+            brief = Consultation(found).brief(for_agent=self._request.file)
+            Path(self._folder, BRIEF).write_text(brief, "utf-8", "replace")
         return found.report

@@ -45,7 +45,7 @@ def _candidates(cells: list[Source]) -> list[Source]:
 
 def _texts(pasted: str, cells: list[Source]) -> Iterator[tuple[int, str]]:
     """Beside a block that names its cell, or a diff, the other blocks are part of the prose."""
-    blocks = [] if _is_code(pasted) else list(_fenced_blocks(pasted.split("\n")))  # a string can hold a fence
+    blocks = [] if _is_code(pasted) else list(fenced_blocks(pasted.split("\n")))  # a string can hold a fence
     blocks = [block for block in blocks or [pasted] if block.strip()]
     parts = [part for block in blocks if not is_diff(block) for part in _under_headers(block, cells)]
     diffs = [block for block in blocks if is_diff(block)]
@@ -60,7 +60,7 @@ def _texts(pasted: str, cells: list[Source]) -> Iterator[tuple[int, str]]:
         raise UserError(say("There is no edit here. Give a cell's whole new text, under a line such as `# In [3]`."))
 
 
-def _fenced_blocks(lines: list[str]) -> Iterator[str]:
+def fenced_blocks(lines: list[str]) -> Iterator[str]:
     at = 0
     while at < len(lines):
         if fence := _FENCE.fullmatch(lines[at]):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import contextlib
 import gc
 import math
@@ -98,3 +99,11 @@ def _can_be_left(frame: FrameType | None) -> bool:
             return False
         frame = frame.f_back
     return True
+
+
+def interrupt_main_thread() -> None:
+    """Also where it waits in a system call."""
+    if hasattr(signal, "pthread_kill"):
+        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+    else:
+        _thread.interrupt_main()

@@ -56,6 +56,10 @@ def render_for_copying(title: str, text: str) -> str:
     return _frame([_copyable(title, text)], _GREY)
 
 
+def render_folded_text(title: str, text: str) -> str:
+    return _frame([_folded(_prose(title), _copyable("", text))], _GREY)
+
+
 def _copyable(title: str, text: str) -> str:
     style = f"{_BLOCK};user-select:all;margin:4px 0 8px;padding:8px;border-radius:4px;background:rgba({_GREY},.1)"
     shown = escape(text).encode(errors="backslashreplace").decode()

@@ -24,7 +24,7 @@ _LIVE_WORD = re.compile(r"(?<![!-_a-~])((?=[!-_a-~]*?(?:[$\\@]|://|www\.|#\d))[!
 def render_markdown(report: Report) -> str:
     report = without_secrets(_without_output(report))
     lines = [*map(_uncommented, report.traceback), f"{report.error.type}: {report.error.message}"]
-    blocks = [_fenced("\n".join(map(card.clipped, lines)), "text")]
+    blocks = [fenced("\n".join(map(card.clipped, lines)), "text")]
     blocks += _findings(report)
     blocks += [prose(sentences(card.rerun_in_words(rerun), *rerun.notes)) for rerun in report.reruns[-1:]]
     blocks += map(prose, (*report.notes, card.restart_in_words(report)))
@@ -99,7 +99,7 @@ def _question(question: str) -> str:
 
 def _evidence(rows: list[Evidence]) -> Iterator[str]:
     yield "\n".join(f"- **{prose(row.label)}:** {prose(row.value)}" for row in rows)
-    yield from (_fenced("\n".join(drawn), "text") for row in rows if (drawn := drawn_lines(row)))
+    yield from (fenced("\n".join(drawn), "text") for row in rows if (drawn := drawn_lines(row)))
 
 
 def _finding(lead: str, finding: Finding, question: str) -> Iterator[str]:
@@ -107,7 +107,7 @@ def _finding(lead: str, finding: Finding, question: str) -> Iterator[str]:
     yield prose(finding.explanation)
     yield from _evidence(finding.evidence)
     for origin in finding.origins[: card.SHOWN_ORIGINS]:
-        yield f"{prose(card.line_of(origin))}:\n{_fenced(card.clipped(_uncommented(origin.source).strip()), 'python')}"
+        yield f"{prose(card.line_of(origin))}:\n{fenced(card.clipped(_uncommented(origin.source).strip()), 'python')}"
     yield _question(finding.question)
     yield prose(finding.advice)
     for patch in finding.patches:
@@ -119,7 +119,7 @@ def patch_blocks(patch: Patch, question: str = "") -> Iterator[str]:
     yield f"**{prose(say('Patch: {title}', title=patch.title))}** ({card.verdict_in_words(patch)})"
     for edit in patch.edits:
         lines = (f"{line.sign} {_uncommented(line.text)}" for line in card.diff_of(edit))
-        yield _fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
+        yield fenced("\n".join([f"@@ {card.place_of(edit)} @@", *lines]), "diff")
     yield prose(card.notes_on(patch, question))
 
 
@@ -136,6 +136,6 @@ def prose(text: str) -> str:
     return re.sub(r"^(?=[-+=])|^\d+(?=[.)](?: |$))", r"\g<0>\\", line)  # or it would start a list or be a rule
 
 
-def _fenced(text: str, language: str) -> str:
+def fenced(text: str, language: str) -> str:
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", text)), 0)
     return f"{fence}{language}\n{card.printable(text)}\n{fence}"

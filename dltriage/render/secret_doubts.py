@@ -14,7 +14,8 @@ _SIGNS_IN_NOWHERE = frozenset(
     "PIL accelerate albumentations argparse collections copy csv cv2 dataclasses datasets einops evaluate functools "
     "glob ignite io itertools json lightning math matplotlib numpy oneflow os paddle pandas pathlib peft pickle "
     "pytorch_lightning random re scipy seaborn shutil sklearn string tempfile time timm tokenizers torch torchaudio "
-    "torchmetrics torchvision tqdm transformers typing warnings".split()
+    "torchmetrics torchvision tqdm transformers typing warnings gzip h5py librosa logging networkx pyarrow soundfile "
+    "sys torch_geometric wave".split()
 )
 _COMMAND = re.compile(
     r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%(?:env|set_env|sx|system|sql) )\s*(?P<program>\S+?)[ =]+(?P<words>\S.*)"

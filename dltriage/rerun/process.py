@@ -17,6 +17,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from dataclasses import replace
 
 from dltriage.history.log import History
 from dltriage.messages import UserError, say, size_in_words
@@ -56,6 +57,7 @@ class RerunProcess:
 
     def __init__(self, history: History, allowed: frozenset[str], device: str, has_run: bool = True) -> None:
         self.allowed = allowed
+        self._inherited = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
         imports, self._scratch = warm_imports(history, has_run), Scratch()
         self._messages: queue.Queue[dict[str, object] | None] = queue.Queue()
         overrides = child_environment(self._scratch.temporary, allowed, device)
@@ -105,7 +107,9 @@ class RerunProcess:
             folder = tempfile.mkdtemp(prefix="job-", dir=self._scratch.path)
             handover.write(plan.handed, os.path.join(folder, "data.pickle"))
             with open(os.path.join(folder, "job.pickle"), "wb") as file:
-                pickle.dump(plan.job, file)
+                # What the process has inherited is not written down, as it may be a key.
+                news = plan.job.environment.items() - self._inherited.items()
+                pickle.dump(replace(plan.job, environment=dict(news)), file)
             assert self._process.stdin is not None
             self._process.stdin.write(os.path.basename(folder).encode() + b"\n")
             self._process.stdin.flush()

@@ -43,7 +43,7 @@ class Search:
         runner = self._runner = trials.runs.runner
         self._can_fork = hasattr(os, "fork") and runner.device == "cpu" and runner.failure.framework == "torch"
         self._last_sieve, self._may_scan = 0.0, False
-        self._tried = self._count = 0
+        self.tried = self._count = 0
 
     def run(self, leads: Leads) -> None:
         with contextlib.suppress(TimeoutError, UserError):
@@ -97,7 +97,7 @@ class Search:
         self._may_scan = passed is not None
         if passed is None or len(passed) > 1:
             passed = self._past_the_failure(passed or batch, by_scan=False)
-        self._tried += len(batch)
+        self.tried += len(batch)
         return passed or []
 
     def _past_the_failure(self, batch: list[Repair], by_scan: bool) -> list[Repair] | None:
@@ -107,7 +107,7 @@ class Search:
         plan = self._runs.plan(edited, is_whole=False)
         plan.job.method = "scan" if by_scan else self._runs.methods(plan)[0]
         at_once = 1 if plan.weight_bytes > QUICK_BYTES and plan.job.method == "full" else len(batch)
-        plan.job.sieve = Sieve(held, self._last_sieve - time.monotonic(), at_once, self._tried, self._count)
+        plan.job.sieve = Sieve(held, self._last_sieve - time.monotonic(), at_once, self.tried, self._count)
         result = self._runs.run(plan, edited.planner)
         if result.got_past or (by_scan and result.needs_values):
             return None

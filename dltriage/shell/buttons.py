@@ -11,9 +11,11 @@ from typing import Any
 
 from IPython.display import display
 
+from dltriage.messages import say
 from dltriage.probes.imports import uninterrupted
 from dltriage.report import Report
 from dltriage.shell.controls import WIDGETS_MIME_TYPE, labels_for, primary_action, split_action
+from dltriage.shell.settings import has_assistant
 from dltriage.shell.stopping import LINGER_SECONDS
 
 Actions = dict[str, Callable[..., None]]  # each is given the view, and the number of the patch if it is for one
@@ -22,8 +24,9 @@ Actions = dict[str, Callable[..., None]]  # each is given the view, and the numb
 class Buttons:
     """A separate output, as a bundle with a widget in it shows nothing once the notebook is reopened."""
 
-    def __init__(self, kernel: Any, view: object, actions: Actions) -> None:
-        self._kernel, self._view, self._actions = kernel, view, actions
+    def __init__(self, shell: Any, view: object, actions: Actions) -> None:
+        self._shell, self._kernel, self._view, self._actions = shell, shell.kernel, view, actions
+        self._box: Any = None  # for an assistant's reply
         self._served: dict[str, tuple[float, float]] = {}  # each button's last click and its end, by the page's clock
         self._buttons: dict[str, Any] = {}
         self._line: Any = None
@@ -38,7 +41,10 @@ class Buttons:
         with uninterrupted():
             import ipywidgets
 
-        labels = {name: label for name, label in labels_for(report).items() if split_action(name)[0] in self._actions}
+        labels = labels_for(report, has_assistant(self._shell)) | (
+            {"judge": say("Judge the reply")} if self._box else {}
+        )
+        labels = {name: label for name, label in labels.items() if split_action(name)[0] in self._actions}
         is_new = not self.is_shown
         if is_new:  # the layout and the style are shared, as each is a widget to send
             self._looks = {"layout": ipywidgets.Layout(width="auto"), "style": ipywidgets.ButtonStyle()}
@@ -50,6 +56,7 @@ class Buttons:
                 self._buttons[name].on_click(functools.partial(self._click, name))
             self._buttons[name].description, self._buttons[name].button_style = label, kind
         children = [*(self._buttons[name] for name in labels), self._line]
+        children[-2:-2] = [self._box] if self._box else []
         if not is_new:
             self._row.children = children
             return
@@ -58,6 +65,18 @@ class Buttons:
             self._handle.update(self._bundle(), raw=True)
         else:
             self._handle = display(self._bundle(), raw=True, display_id=True)
+
+    def open_box(self) -> None:
+        """It shows at the next `offer`."""
+        import ipywidgets
+
+        hint = say("The assistant's reply")
+        self._box = self._box or ipywidgets.Textarea(placeholder=hint, rows=4, layout={"width": "100%"})
+
+    def _take_reply(self) -> str:
+        """The box is emptied, as widgets can be saved with the notebook."""
+        reply, self._box.value = str(self._box.value), ""
+        return reply
 
     def offer_again(self, report: Report) -> None:
         """Under the running cell too. The widgets are new, as a page that was reloaded may not know the old ones."""
@@ -76,7 +95,7 @@ class Buttons:
         last, ended = self._served.get(name, (0.0, 0.0))
         if not (button.disabled or last <= clicked < ended):
             action, numbers = split_action(name)
-            self._actions[action](self._view, *numbers)
+            self._actions[action](self._view, *([self._take_reply()] if action == "judge" else numbers))
             self._served[name] = clicked, clicked + time.monotonic() - began - LINGER_SECONDS
 
     def tell(self, line: str, busy: bool) -> None:
@@ -94,7 +113,8 @@ class Buttons:
     def _close(self) -> None:
         """ipywidgets keeps every widget until it is closed."""
         if self.is_shown:
-            parts = (self._row, self._row.layout, self._line, getattr(self._line, "style", None))
+            parts: tuple[Any, ...] = (self._row, self._row.layout, self._line, getattr(self._line, "style", None))
+            parts += (self._box, self._box.layout, self._box.style) if self._box else ()
             for widget in filter(None, (*parts, *self._buttons.values(), *self._looks.values())):
                 widget.close()
-        self._buttons, self._line, self._row = {}, None, None
+        self._buttons, self._line, self._row, self._box = {}, None, None, None

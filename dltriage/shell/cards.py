@@ -8,6 +8,7 @@ import importlib
 import re
 import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dltriage.history.source import Source
@@ -18,6 +19,7 @@ from dltriage.shell.failures import Failures, Held
 from dltriage.shell.turns import Turns
 
 if TYPE_CHECKING:
+    from dltriage.assistant.consultation import Consultation
     from dltriage.export.exporting import Wish
     from dltriage.history.log import History
     from dltriage.report import Patch, Report
@@ -92,7 +94,7 @@ class Cards:
             view.retire()
 
     def reopen(self, settings: DLTriage) -> None:
-        """After `%reload_ext`, which has closed them."""
+        """After `%reload_ext`, which has closed them, or a setting that changes their buttons."""
         self._settings = settings
         for view in self._views:
             view.refresh()
@@ -117,12 +119,17 @@ class Cards:
 
     @property
     def actions(self) -> Actions:
+        from dltriage.shell.view import View
+
         return {
             "rerun": self.rerun,
             "verify": self.verify,
             "apply": self._show_patched_cells,
+            "ask": self.ask,
+            "brief": lambda view: view.show_brief(self.brief(view)),
+            "judge": self.judge_reply,
             "repro": self.export,
-            "markdown": lambda view: view.show_markdown(),
+            "markdown": View.show_markdown,
         }
 
     def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
@@ -143,10 +150,15 @@ class Cards:
             return number_after_trial(investigation, number, self._limits(), view.progress)
 
     def judge(self, pasted: str, seconds: float | None) -> None:
+        from dltriage.assistant.reply import is_a_reply
         from dltriage.edits.pasted import new_texts_in
         from dltriage.render.text import render_judgement
 
+        if is_a_reply(pasted):
+            self.judge_reply(self.new_view(), pasted, seconds)
+            return
         found = self._held().investigation
+        pasted = self._consultation(None).restored(pasted)
         edits = [found.edit_of(cell, text) for cell, text in new_texts_in(pasted, found.history).items()]
         title = say("Your edit of {cells}", cells=listing(Source("", cell=edit.cell).name for edit in edits))
         view = self.new_view()
@@ -155,6 +167,66 @@ class Cards:
         print(render_judgement(title, judgement))
         if judgement.verdict == "mends":
             view.show()
+
+    def judge_reply(self, view: View, reply: str, seconds: float | None = None) -> None:
+        with self._working(view):
+            attempt = self._consultation(view).take(reply, self._limits(seconds), view.progress)
+        view.show()
+        view.tell(f"{attempt.outcome}  [{attempt.judgement.verdict}]" if attempt.edits else attempt.outcome)
+
+    def brief(self, view: View, reruns: bool = True) -> str:
+        """It is worth most after the rerun, which is therefore made first."""
+        with self._working(view) as investigation:
+            report = investigation.report
+            if reruns and report.suggested_rerun and not report.reruns:
+                investigation.rerun(None, self._limits(), view.progress, view.refresh)
+                if investigation.was_stopped:
+                    raise UserError(say("Stopped, and nothing was sent."))
+        return self._consultation(view).brief(self._settings.brief_tokens)
+
+    def save_brief(self, path: str, notebook: str) -> None:
+        """For `dltriage run --agent`. The cells are numbered from the top, as that has run them."""
+        if self._explained is None:
+            Path(path).write_text(self._consultation(None).brief(for_agent=notebook), "utf-8", "replace")
+
+    def print_brief(self, reruns: bool = True) -> None:
+        from dltriage.assistant.asking import assistant_from
+
+        title = say("Copy this for an assistant, and paste its reply under `%%dltriage judge`.")
+        if assistant := assistant_from(self._settings.assistant):
+            title = say("`%dltriage ask` sends this to {place}. Nothing has been sent.", place=assistant.place)
+        print(f"dltriage: {title}\n\n{self.brief(self.new_view(), reruns)}", end="")
+
+    def ask(self, view: View) -> None:
+        from dltriage.assistant.asking import assistant_from
+
+        if (assistant := assistant_from(self._settings.assistant)) is None:
+            raise UserError(say("No assistant is set. See `DLTriage.assistant` in the manual."))
+
+        def answer(prompt: str, number: int) -> str:
+            view.progress(say("Asking {place}, round {number}", place=assistant.place, number=number))
+            with view.interruptible():
+                return assistant.ask(prompt)
+
+        self.brief(view)
+        consultation = self._consultation(view)
+        try:
+            with self._working(view):
+                outcome = consultation.ask(answer, self._settings.brief_tokens, self._limits(), view.progress)
+        except KeyboardInterrupt:
+            outcome = say("Stopped.")
+        except UserError as problem:
+            outcome = str(problem)
+        view.show_sent(say("The last prompt for {place}", place=assistant.place), "".join(consultation.sent[-1:]))
+        view.tell(outcome)
+
+    def _consultation(self, view: View | None) -> Consultation:
+        from dltriage.assistant.consultation import Consultation
+
+        held = self._held(view)
+        if held.consultation is None or held.consultation.found is not held.investigation:
+            held.consultation = Consultation(held.investigation)
+        return held.consultation
 
     def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
         from dltriage.export.exporting import Wish
@@ -255,7 +327,7 @@ class Cards:
         clicks = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
         return dict(clicks) if self._settings.widgets else {}
 
-    def _clicked(self, action: Callable[..., None], view: View, *numbers: int) -> None:
+    def _clicked(self, action: Callable[..., None], view: View, *numbers: int | str) -> None:
         if not self._turns.is_ours:
             view.wait()
             self._turns.later(lambda: self._clicked(action, view, *numbers))
@@ -266,7 +338,7 @@ class Cards:
                 action(view, *numbers)
             except UserError as error:
                 view.tell(str(error))
-        if action in (self.rerun, self.verify, self.export, self._show_patched_cells):
+        if getattr(action, "__name__", "") != "show_markdown":
             stopping.linger()
 
 

@@ -14,7 +14,7 @@ from dltriage.shell.applying import not_applied_yet
 WIDGETS_MIME_TYPE = "application/vnd.dltriage.buttons+json"
 
 
-def labels_for(report: Report) -> dict[str, str]:
+def labels_for(report: Report, has_assistant: bool) -> dict[str, str]:
     """Those that apply to this report, by the name of their action. That of a patch ends in its number."""
     patches, is_warning = report._patches, report.error.type.endswith("Warning")
     is_numbered = len(patches) > 1
@@ -30,6 +30,8 @@ def labels_for(report: Report) -> dict[str, str]:
             for number, patch in enumerate(patches, 1)
             if verdict_of(patch) in (None, "unsure") and not is_warning
         },
+        "ask": say("Ask your assistant") * (has_assistant and not is_warning),
+        "brief": say("Copy for an assistant") * (not is_warning),
         "repro": say("Export notebook") * (not is_warning),
         "markdown": say("Copy as Markdown"),
     }
@@ -49,10 +51,10 @@ def primary_action(report: Report) -> str | None:
     )
 
 
-def controls_for(report: Report, identity: str, has_failure: bool) -> dict[str, Any]:
+def controls_for(report: Report, identity: str, has_failure: bool, has_assistant: bool) -> dict[str, Any]:
     """A card's metadata. `has_failure` is false for a log or a crash, with which the kernel can do nothing more."""
-    labels = labels_for(report) if has_failure else {}
-    in_kernel = (name for name in labels if split_action(name)[0] in ("rerun", "verify", "repro"))
+    labels = labels_for(report, has_assistant) if has_failure else {}
+    in_kernel = (name for name in labels if split_action(name)[0] in ("rerun", "verify", "ask", "brief", "repro"))
     actions = [{"name": name, "label": labels[name]} for name in in_kernel]
     has_files = has_failure and any(origin.path for finding in report.findings for origin in finding.origins)
     where = {"folder": starting_folder()} if has_files else {}  # so that a copy of the project opens its own files
@@ -83,6 +85,9 @@ def _words() -> dict[str, str]:
         "copied": say(
             "Copied. The secrets and user names that dltriage recognised were removed. Read it before you post it."
         ),
+        "brief_copied": say("Copied. Give it to an assistant, and paste the reply here."),
+        "reply": say("The assistant's reply"),
+        "judge": say("Judge the reply"),
         "applied": say("Patched {places}. Run that again, and the cells after it.", **places),
         "applied_restart": say("Patched {places}. It takes effect after a restart.", **places),
         "receipt": say("dltriage patched {places}.", **places),

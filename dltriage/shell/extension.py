@@ -48,6 +48,7 @@ class Extension:
         self.settings.observe(lambda change: self.set_guard(change["new"]), "guard")
         self.settings.observe(lambda change: set_language(change["new"]), "language")
         set_language(self.settings.language)
+        self.settings.observe(lambda _: self.cards.reopen(self.settings), "assistant")
         self.settings.observe(self._set_journal, ["journal", "journal_folder"])
         error = _last_shown()
         with harmless():

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from dltriage.assistant.consultation import Consultation
     from dltriage.history.log import History
     from dltriage.report import Patch
     from dltriage.workflow import Investigation
@@ -21,6 +22,7 @@ class Held:
     investigation: Investigation
     position: int | None  # of its cell in the history
     left_to_user: list[Patch] = field(default_factory=list)  # Apply has said that no trial decided on these
+    consultation: Consultation | None = None
 
 
 class Failures:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from typing import Any
 
@@ -64,11 +65,11 @@ def _answer(shell: Any, request: dict[str, Any]) -> dict[str, Any]:
             if wish == "try":
                 return _before_applying(cards, view, request["number"])
             action, numbers = split_action(wish)
-            cards.actions[action](view, *numbers)
+            cards.actions[action](view, *([request["reply"]] if action == "judge" else numbers))
         finally:
             _send(progress="")
             stopping.linger()
-        return {"message": view.message}
+        return {"message": view.message, "brief": view.brief}
     else:
         raise UserError(say("The kernel no longer holds this error."))
     return {}
@@ -90,7 +91,7 @@ class _Replying(View):
 
     def __init__(self, shell: Any, report: Report, card_id: str, ticket: str) -> None:
         super().__init__(shell, report, card_id)
-        self._ticket, self.message = ticket, ""
+        self._ticket, self.message, self.brief = ticket, "", ""
 
     def show(self) -> None:
         _send(card=self.bundle())
@@ -98,6 +99,13 @@ class _Replying(View):
     def _show_progress(self, line: str) -> None:
         stopping.check(self._ticket)
         _send(progress=line)
+
+    def show_brief(self, brief: str) -> None:
+        self.brief = brief
+        self.show_sent(say("The brief"), brief)
+
+    def interruptible(self) -> contextlib.AbstractContextManager[object]:
+        return stopping.interruptible(self._ticket)
 
     def tell(self, message: str) -> None:
         self.message = message

@@ -24,6 +24,7 @@ class _Parser(argparse.ArgumentParser):
             say(
                 "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
                 "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage repro [FILE.ipynb]`, `%dltriage markdown`, "
+                "`%dltriage brief`, `%dltriage ask`, "
                 "`%dltriage crash`, `%dltriage guard on|off`, `%%dltriage judge` or `%%dltriage explain`.",
                 problem=message,
             )
@@ -47,6 +48,8 @@ def _parser() -> _Parser:
     commands.add_parser("explain", add_help=False)
     commands.add_parser("crash", add_help=False)
     commands.add_parser("markdown", add_help=False)
+    commands.add_parser("ask", add_help=False)
+    commands.add_parser("brief", add_help=False).add_argument("--no-rerun", action="store_true")
     repro = commands.add_parser("repro", add_help=False)
     repro.add_argument("path", nargs="?")
     repro.add_argument("--made-up-data", action="store_true")
@@ -78,6 +81,8 @@ def load(shell: Any) -> None:
         %dltriage verify [N]                try patch N in a fresh process
         %dltriage apply [N]                 get the cells with patch N applied, after trying it
         %%dltriage judge [--timeout S]      try the edit that is pasted into the cell
+        %dltriage brief [--no-rerun]        show the text from which an assistant can solve it
+        %dltriage ask                       send that to `DLTriage.assistant`, and try its edit
         %dltriage repro [FILE.ipynb]        write a notebook that reproduces the error on another machine
                         [--made-up-data] [--overwrite] [--timeout S]
         %dltriage markdown                  print the card as a bug report
@@ -118,6 +123,10 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         cards.show_explained(explain_text(cell))
     elif request.command == "rerun":
         cards.rerun(cards.new_view(), request.timeout, request.device, request.full)
+    elif request.command == "ask" and extension.settings.assistant is not None:
+        cards.ask(cards.new_view())
+    elif request.command in ("ask", "brief"):
+        cards.print_brief(not getattr(request, "no_rerun", False))
     elif request.command == "verify":
         cards.verify(cards.new_view(), request.number)
     elif request.command == "apply":

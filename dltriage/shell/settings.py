@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
-from traitlets import Bool, Enum, Float, List, Unicode
+import typing
+
+from traitlets import Any, Bool, Enum, Float, Int, List, Unicode
 from traitlets.config import Configurable
 
 from dltriage.messages import LANGUAGES
 
 
 class DLTriage(Configurable):
+    assistant = Any(
+        None, help="For `%dltriage ask`: a function from a prompt to a reply, or a dict with `base_url` and `model`."
+    ).tag(config=True)
+    brief_tokens = Int(4000, min=1000, help="About how long a brief for an assistant may be.").tag(config=True)
     auto_rerun = Bool(False, help="Run the suggested rerun at once, without a click.").tag(config=True)
     guard = Bool(False, help="Check indices before they reach the GPU, so that it survives a bad one.").tag(config=True)
     language = Enum(LANGUAGES, "auto", help='"en", "zh" for Simplified Chinese, or "auto" for the locale\'s.').tag(
@@ -23,3 +29,7 @@ class DLTriage(Configurable):
         help='What a rerun may really do: "network", "subprocesses", "native".',
     ).tag(config=True)
     widgets = Bool(True, help="Show buttons under the card. Every button also has a magic.").tag(config=True)
+
+
+def has_assistant(shell: typing.Any) -> bool:
+    return any(isinstance(found, DLTriage) and found.assistant is not None for found in shell.configurables)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shutil
 import sys
 import time
@@ -17,17 +18,18 @@ from dltriage.render.saved_card import data_to_save, without_secrets
 from dltriage.report import MIME_TYPE, Patch, Report
 from dltriage.shell.buttons import Actions, Buttons
 from dltriage.shell.controls import controls_for
+from dltriage.shell.settings import has_assistant
 
 
 class View:
     def __init__(self, shell: Any, report: Report, card_id: str | None = None, actions: Actions | None = None) -> None:
         """`card_id` names the failure that the kernel holds, if it does. Without `actions` there are no widgets."""
-        self._report, self._in_kernel = report, hasattr(shell, "kernel")
+        self._shell, self._report, self._in_kernel = shell, report, hasattr(shell, "kernel")
         self.card_id, self._id = card_id, card_id or uuid.uuid4().hex
         self._handle: Any = None
         self._shown: dict[str, Any] | None = None
         self._status: Any = None
-        self._buttons = Buttons(shell.kernel, self, actions) if actions and self._in_kernel else None
+        self._buttons = Buttons(shell, self, actions) if actions and self._in_kernel else None
         self._busy_since: float | None = None
         self._below = ""  # HTML for the user to copy
 
@@ -42,7 +44,8 @@ class View:
             "text/html": html.render_html(report) + self._below,
             MIME_TYPE: data_to_save(report),
         }
-        return {"data": data, "metadata": {MIME_TYPE: controls_for(report, self._id, self.card_id is not None)}}
+        controls = controls_for(report, self._id, self.card_id is not None, has_assistant(self._shell))
+        return {"data": data, "metadata": {MIME_TYPE: controls}}
 
     def show(self) -> None:
         """Show the card, or bring it up to date. A terminal cannot, and prints it when the work is done."""
@@ -77,6 +80,22 @@ class View:
     def show_markdown(self) -> None:
         self._below = html.render_for_copying(say("Click it to select all, and copy it."), self._report.to_markdown())
         self.show()
+
+    def show_brief(self, brief: str) -> None:
+        self._below = html.render_for_copying(
+            say("Copy this for an assistant, and paste its reply into the box."), brief
+        )
+        if self._buttons:
+            self._buttons.open_box()
+        self.show()
+
+    def show_sent(self, title: str, prompt: str) -> None:
+        self._below = html.render_folded_text(title, prompt)
+        self.show()
+
+    def interruptible(self) -> contextlib.AbstractContextManager[object]:
+        """For a wait that shows no progress."""
+        return contextlib.nullcontext()
 
     def wait(self) -> None:
         self._show_progress(say("Waiting for the kernel…"))

@@ -82,11 +82,11 @@ def _array(value: Any, shape: tuple[int, ...], with_values: bool) -> str:
     if is_a(value, "numpy.ndarray") and is_trusted(value) and min(value.strides) < 0:
         parts.append(say("a view with the strides {strides}", strides=shape_in_words(value.strides)))
     if with_values and math.prod(shape) <= MOST_MEASURED:
-        parts.append(_span(value) or _some_text(value))
+        parts.append(span_of_values(value) or _some_text(value))
     return ", ".join(filter(None, parts))
 
 
-def _span(value: Any) -> str:
+def span_of_values(value: Any) -> str:
     import numpy
 
     if (array := as_array(value)) is None or not array.size or array.dtype.kind == "b":
@@ -128,7 +128,7 @@ def _sequence(value: Any, with_values: bool) -> str:
     if all(shapes):
         known = sorted(filter(None, shapes))
         return ", ".join((count, " … ".join(map(shape_in_words, dict.fromkeys((known[0], known[-1]))))))
-    return ", ".join(filter(None, (count, _span(items))))
+    return ", ".join(filter(None, (count, span_of_values(items))))
 
 
 def _table(table: Any, names: list[Any], with_values: bool) -> str:

@@ -16,6 +16,8 @@ interface State {
   /** The request that is waiting or running. */
   job?: Job;
   isAsking: boolean;
+  /** What is in the box for an assistant's reply, once that is shown. */
+  reply?: string;
   isRecovering: boolean;
   /** The index of the patch that the question is about. */
   chosen: number;
@@ -103,20 +105,20 @@ export class Card {
   }
 
   async act(name: string): Promise<void> {
-    const reply = await this.request(async () => ({ do: name, card: this.controls.id }));
-    if (reply) {
-      this.tell(reply.message ?? '');
+    const pasted = name === 'judge' ? { reply: this.state.reply ?? '' } : {};
+    const reply = await this.request(async () => ({ do: name, card: this.controls.id, ...pasted }));
+    if (reply?.brief) {
+      await copy(reply.brief);
+      this.tell(this.say('brief_copied'), { reply: this.state.reply ?? '' });
+    } else if (reply) {
+      this.tell(reply.message ?? '', name === 'judge' ? { reply: '' } : {});
     }
   }
 
   async copyMarkdown(): Promise<void> {
     const markdown = (await this.request(async () => ({ do: 'markdown', report: this.report })))?.markdown;
     if (markdown) {
-      try {
-        await navigator.clipboard.writeText(markdown);
-      } catch {
-        Clipboard.copyToSystem(markdown); // a page served without TLS has no other way
-      }
+      await copy(markdown);
       this.tell(this.say('copied'));
     }
   }
@@ -305,6 +307,14 @@ export class Card {
     } catch (error) {
       return end(error instanceof NoPackage ? this.say('no_package') : String(error));
     }
+  }
+}
+
+async function copy(text: string): Promise<void> {
+  try {
+    await navigator.clipboard.writeText(text);
+  } catch {
+    Clipboard.copyToSystem(text); // a page served without TLS has no other way
   }
 }
 

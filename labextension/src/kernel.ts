@@ -14,6 +14,7 @@ export interface Reply {
   number?: number;
   doubt?: string;
   markdown?: string;
+  brief?: string;
   live?: string[];
   in_place?: boolean[];
   outdated?: string[];

@@ -24,6 +24,7 @@ interface Button {
 export class CardRenderer extends Widget implements IRenderMime.IRenderer {
   private readonly body = this.part('dltriage-body');
   private readonly status = this.part('dltriage-status');
+  private readonly box = this.node.appendChild(document.createElement('textarea'));
   private readonly row = this.part('dltriage-buttons');
   private model: IRenderMime.IMimeModel | undefined;
   private card: Card | undefined;
@@ -36,6 +37,8 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
     super();
     this.addClass('dltriage-output');
     this.status.setAttribute('role', 'status');
+    Object.assign(this.box, { className: 'dltriage-reply', rows: 4, hidden: true });
+    this.box.oninput = () => this.card && (this.card.state.reply = this.box.value);
     // Or the notebook would take Enter and Space for its own commands.
     this.node.dataset.lmSuppressShortcuts = 'true';
     changed.connect(this.showControls, this);
@@ -112,6 +115,11 @@ export class CardRenderer extends Widget implements IRenderMime.IRenderer {
     this.toggleClass('dltriage-receipt', card.isReceipt);
     this.status.textContent = card.state.status || (isGone ? card.say('ended') : '');
     this.body.hidden = card.isReceipt && (Boolean(card.state.status) || card.applied < 0);
+    this.box.hidden = card.state.reply === undefined || isGone;
+    this.box.placeholder = this.box.ariaLabel = card.say('reply');
+    if (this.box.value !== (card.state.reply ?? '')) {
+      this.box.value = card.state.reply ?? '';
+    }
     const outline = JSON.stringify([isGone, buttons]);
     if (outline === this.row.dataset.outline) {
       return;
@@ -169,7 +177,9 @@ function buttonsOf(card: Card): Button[] {
     return isApplied ? [button('revert', () => card.revert()), button('keep', () => dismiss(card))] : applying;
   }
   const recover = { ...button('recover', () => card.askToRecover(), isDead), ...(isApplied && { label: card.say('restart') }) };
+  const judge = { ...button('judge', () => card.act('judge')), needsItsKernel: true };
   return [
+    ...(card.state.reply === undefined ? [] : [judge]),
     ...rerun,
     ...(isApplied ? [button('revert', () => card.revert())] : applying),
     ...(card.canRecover && (isDead || card.patches[Math.max(card.applied, 0)]!.some(edit => edit.path)) ? [recover] : []),

@@ -24,6 +24,8 @@ const STYLE = `
 
 .dltriage-receipt .dltriage-body, .dltriage-status { font-size: var(--jp-ui-font-size1); line-height: 1.5; overflow-wrap: anywhere; }
 .dltriage-status:not(:empty) { margin: 6px 0; }
+.dltriage-reply { box-sizing: border-box; width: 100%; padding: 6px; border: 1px solid var(--jp-border-color1); border-radius: 4px; }
+.dltriage-reply { background: var(--jp-layout-color0); color: inherit; font-family: var(--jp-code-font-family); resize: vertical; }
 .dltriage-link { color: var(--jp-content-link-color); text-decoration: underline; cursor: pointer; opacity: 1 !important; }
 .dltriage-patched .jp-InputArea-editor { border-left: 4px double var(--jp-success-color1); }
 `;

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import math
 import signal
 import threading
@@ -12,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from dltriage.messages import say
+from dltriage.probes.budget import interrupt_main_thread
 from dltriage.rerun.job import Milestone
 
 # A patched run goes on, in case a second fault lies behind: at its own pace, then with its loops cut short, and then
@@ -29,20 +29,12 @@ def _have_enough(*_: object) -> None:
     raise Enough
 
 
-def _interrupt() -> None:
-    """For code that waits, or computes without torch."""
-    if hasattr(signal, "pthread_kill"):
-        signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
-    else:
-        _thread.interrupt_main()
-
-
 class Progress:
     def __init__(self, send: Callable[..., None], scans: bool) -> None:
         self._send, self._scans = send, scans
         self._goal: Milestone | None = None
         self._passed_at: float | None = None
-        self._alarm = threading.Timer(WAITING_SECONDS, _interrupt)
+        self._alarm = threading.Timer(WAITING_SECONDS, interrupt_main_thread)
         self._has_ended_a_pass = self.is_silent = False
         self.on_passing: Callable[[], None] = lambda: None
         self.start_statement("", None)
