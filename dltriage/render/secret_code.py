@@ -142,6 +142,9 @@ class _Reader:
         for target, value in (pair for node in nodes for pair in _assignments(node)):
             if isinstance(target, ast.Name):
                 self._bound[target.id].append(value)
+        self._fields: dict[str, list[ast.AST]] = defaultdict(list)  # of classes, objects and dictionaries
+        for name, value in self.named_values():
+            self._fields[name].append(value)
 
     def named_values(self) -> Iterator[tuple[str, ast.AST]]:
         for node in self.nodes:
@@ -180,7 +183,10 @@ class _Reader:
         return {word for word in set(map(text_in, suspects)) - others if _MAY_BE_A_PASSWORD.fullmatch(word)}
 
     def _arguments(self, call: ast.Call) -> Iterator[tuple[str, ast.AST]]:
-        callee = syntax.callee_name(call)
+        callee, starred = syntax.callee_name(call), getattr(next(iter(call.args), None), "value", None)
+        if len(call.args) == 1 and isinstance(call.args[0], ast.Starred):
+            spread = getattr(next(iter(self._bound.get(syntax.last_name(starred), [])[-1:]), None), "elts", [])
+            call = ast.Call(call.func, spread, call.keywords)
         if _SIGNS_IN.search(callee):
             yield from (("password", value) for value in call.args[len(call.args) > 1 :])
             yield from (("password", word.value) for word in call.keywords if may_be_secret_name(word.arg or ""))
@@ -204,8 +210,13 @@ class _Reader:
             yield from filter(None, [digits if len(digits) > 4 or is_telling_number(digits) else text_in(node)])
         elif isinstance(node, ast.Name) and node.id not in seen and len(seen) < 3:
             parts, seen = self._bound.get(node.id, [])[-5:], seen | {node.id}
+        elif isinstance(node, (ast.Attribute, ast.Subscript)) and (field := _name_of(node)):
+            is_new = f".{field}" not in seen and len(seen) < 3
+            parts, seen = self._fields.get(field, [])[-5:] * is_new, seen | {f".{field}"}
         elif isinstance(node, ast.Call) and syntax.callee_name(node) in _LOOKS_UP:
             parts = [*node.args[1:], *(word.value for word in node.keywords if word.arg == "default")]
+            fields = self._fields.get(text_in(node.args[0]), []) if node.args else []
+            parts += [value for value in fields[-5:] if isinstance(value, ast.Constant)]
         elif isinstance(node, ast.Call) and _PASSES_ON.fullmatch(callee := syntax.callee_name(node)):
             is_path = callee == "join" and len(node.args) > 1
             is_codec = callee in ("encode", "decode")

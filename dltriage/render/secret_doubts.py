@@ -7,6 +7,7 @@ import functools
 import re
 from collections.abc import Iterable
 
+from dltriage.history import syntax
 from dltriage.history.magics import parse_cell, parse_python
 
 # Libraries that compute, draw or read files. Their few ways to sign in have telling names.
@@ -45,6 +46,8 @@ def doubtful_in(cell: str, others: Iterable[str]) -> set[str]:
     given: list[ast.AST] = [part for call in calls for part in (*call.args, *(word.value for word in call.keywords))]
     names = {name for part in given for name in _names_in(part, looks_into_calls=False)}
     given += [node.value for node in nodes if isinstance(node, ast.Assign) and _targets_of(node) & names]
+    fields = {_field_of(node) for part in given for node in _parts(part)} - {""}
+    given += [value for node in nodes if fields for name, value in _fields_in(node) if name in fields]
     found.update(text for part in given for text in _strings_in(part) if not _FILE.fullmatch(text))
     return {text.strip() for text in found if len(text.strip()) >= SHORTEST and "\n" not in text}
 
@@ -76,6 +79,19 @@ def _made_with(imported: set[str], nodes: list[ast.AST]) -> set[str]:
         elif isinstance(node, ast.withitem) and node.optional_vars and _names_in(node.context_expr) & found:
             found |= _names_in(node.optional_vars)
     return found
+
+
+def _field_of(node: ast.AST) -> str:
+    return (syntax.string(node.slice) or "") if isinstance(node, ast.Subscript) else getattr(node, "attr", "")
+
+
+def _fields_in(node: ast.AST) -> list[tuple[str, ast.AST]]:
+    if isinstance(node, ast.keyword):
+        return [(node.arg or "", node.value)]
+    if isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        return [(_field_of(target) or syntax.last_name(target), node.value)]
+    return []
 
 
 def _targets_of(node: ast.Assign) -> set[str]:

@@ -67,6 +67,20 @@ def test_a_password_without_a_telling_variable_is_left_out(kernel, line):
     saved_card(kernel, f"{line}\nlabels = torch.tensor([1, 2, 3] * 4)")
 
 
+@pytest.mark.parametrize(
+    ("settings", "use"),
+    [
+        ("class CFG: tracker = '{}'", "fetch(api_token=CFG.tracker)"),
+        ("cfg = dict(tracker='{}')", "fetch(api_token=cfg['tracker'])"),
+        ("cfg = dict(tracker='{}')", "fetch(api_token=cfg.get('tracker'))"),
+        ("DB = ('host', 'ann', '{}')", "connect = fetch\nconnect(*DB)"),
+    ],
+)
+def test_a_secret_is_followed_through_a_settings_object(kernel, settings, use):
+    cell = f"{settings.format(SECRET)}\nlabels = torch.tensor([1, 2, 3] * 4)"
+    saved_card(kernel, FETCH, cell.replace("\nlabels", "; labels") if "class" not in cell else cell, use)
+
+
 def test_an_ordinary_cell_is_stored_as_it_is(kernel):
     cell = (
         "# The stars of each user\nnames = np.array(['one star', 'five stars'])\nlabels = torch.tensor([1, 2, 3] * 4)"
