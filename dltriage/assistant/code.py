@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from dltriage.assistant.hiding import Span, private_spans
 from dltriage.history.flow import Flow
 from dltriage.history.log import History, first_position
-from dltriage.history.modules import user_modules
+from dltriage.history.modules import user_file_of
 from dltriage.history.slicing import slice_for
 from dltriage.history.source import Source, file_source, span_of
 from dltriage.report import Report
@@ -62,12 +62,24 @@ def excerpts_for(report: Report, history: History, frames: Collection[tuple[Sour
     for known, line in (*frames, *lines):
         if known:
             excerpts.setdefault(known.text, Excerpt(runs.get(known.text, known))).blamed.add(line)
-    imported = "".join(excerpts)
-    for module in filter(None, map(file_source, user_modules())):
-        if f"{module.name.removesuffix('.py')}" in imported:
-            excerpts.setdefault(module.text, Excerpt(module))
+    waiting = [excerpt.source for excerpt in excerpts.values()]
+    for source in waiting:
+        for module in _modules_of(source):
+            if module.text not in excerpts:
+                excerpts[module.text] = Excerpt(module)
+                waiting.append(module)
     order = {run.source.text: at for at, run in enumerate(history.executions)}
     return sorted(excerpts.values(), key=lambda excerpt: order.get(excerpt.source.text, -1))
+
+
+def _modules_of(source: Source) -> Iterator[Source]:
+    """The user's own that it imports."""
+    for node in ast.walk(source.tree):
+        if isinstance(node, (ast.Import, ast.ImportFrom)) and not getattr(node, "level", 0):
+            package = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for name in (package.removesuffix("."), *(package + item.name for item in node.names)):
+                if (path := user_file_of(name)) and (module := file_source(path)):
+                    yield module
 
 
 def fitted(excerpts: list[Excerpt], secrets: Collection[str], most_bytes: int) -> list[Excerpt]:

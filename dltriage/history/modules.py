@@ -40,7 +40,7 @@ class ModuleTexts:
             name = self._waiting.pop()
             if name not in sys.modules:
                 self._seen.discard(name)
-            elif (path := _user_file(name)) and (text := text_of(path)) is not None:
+            elif (path := user_file_of(name)) and (text := text_of(path)) is not None:
                 self._texts[name] = path, _globals_of(name).get("__spec__"), text
 
     def in_use(self) -> dict[str, str]:
@@ -54,16 +54,16 @@ class ModuleTexts:
 
 def user_modules() -> list[str]:
     """The files of those that are imported."""
-    return [path for name in list(sys.modules) if (path := _user_file(name))]
+    return [path for name in list(sys.modules) if (path := user_file_of(name))]
 
 
 def homes_of_user_modules() -> dict[str, str]:
     """The folder that each top-level one was imported from."""
-    files = {name: Path(path) for name in list(sys.modules) if "." not in name and (path := _user_file(name))}
+    files = {name: Path(path) for name in list(sys.modules) if "." not in name and (path := user_file_of(name))}
     return {name: str(file.parents[file.stem == "__init__"]) for name, file in files.items()}
 
 
-def _user_file(name: str) -> str | None:
+def user_file_of(name: str) -> str | None:
     path = _globals_of(name).get("__file__")
     if name == "__main__" or type(path) is not str or _INSTALLED in path:  # a framework brings thousands
         return None

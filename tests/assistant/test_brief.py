@@ -57,3 +57,10 @@ def test_it_says_what_was_tried_and_why_it_fell(kernel):
     kernel.run(STEP)
     kernel.run("%%dltriage judge\n" + reply(f"{LABELS}.clamp(max=2)"))
     assert "would only hide the error. It " in kernel.run("%dltriage brief --no-rerun").text
+
+
+def test_it_has_only_the_modules_that_the_code_imports(kernel):
+    (kernel.folder / "stars.py").write_text(f"{LABELS}\n")
+    (kernel.folder / "head.py").write_text("private = 1\n")
+    brief = brief_after(kernel, "import head as unrelated", "from stars import labels", STEP)
+    assert re.findall("# File .*", brief) == ["# File stars.py"]
