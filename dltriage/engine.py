@@ -53,7 +53,7 @@ def find_leads(case: Case, report: Report) -> Leads | None:
 def _judge(failure: Failure, case: Case) -> Report:
     report = Report(failure.error, restart_needed=failure.is_device_assert)
     proposals = _proposals(case, report)
-    if _guarded("edits", lambda: has_resized_the_value(case), case, report):
+    if not failure.symptom and _guarded("edits", lambda: has_resized_the_value(case), case, report):
         for intent in filter(None, (getattr(found.finding, "intent", None) for found in proposals)):
             intent.has_sign = True
     choices = ranking.choose(proposals, will_be_tried=failure.observer is not None)
@@ -61,7 +61,7 @@ def _judge(failure: Failure, case: Case) -> Report:
     case.rerun_device = choices[0].proposal.rerun_device if choices else "cpu"
     case.has_telltale = bool(choices) and TELLTALE in choices[0].proposal.grounds
     ours = [choice.finding for choice in choices if isinstance(choice.proposal.finding, Hypothesis)]
-    if ours:
+    if ours and not failure.symptom:
         _guarded("account", lambda: add_account(case, ours), case, report)
     is_hasty = time.monotonic() > case.deadline
     if is_hasty:
@@ -82,7 +82,7 @@ def _judge(failure: Failure, case: Case) -> Report:
 def _proposals(case: Case, report: Report) -> list[Proposal]:
     """Each rule starts afresh, so that nothing that one notes reaches another, or the card if it loses."""
     proposals = []
-    for rule in rules_for(case.failure.framework):
+    for rule in rules_for(case.failure.framework, is_of_a_check=case.failure.symptom is not None):
         if time.monotonic() > case.deadline + OVERTIME_SECONDS:
             break
         case.lacks, case.rerun_device = set(), "cpu"

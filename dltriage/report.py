@@ -10,6 +10,7 @@ from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 FORMAT_VERSION = 2
+CHECK = "TrainingCheck"  # the type of error where training was checked, and had raised none
 MARK = "<removed>"  # in the place of a secret
 MIME_TYPE = "application/vnd.dltriage.report+json"
 

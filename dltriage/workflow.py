@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from dltriage.capture.failure import Failure, capture
+from dltriage.capture.symptom import Symptom, TrainingCheck
 from dltriage.capture.unrun_cells import unrun_writers
 from dltriage.edits.places import starting_folder
 from dltriage.edits.writefile import with_writing_cells
 from dltriage.engine import diagnose
 from dltriage.history.log import History
 from dltriage.history.source import is_user_file
+from dltriage.history.training import latest_training
 from dltriage.judge.ranking import after_rerun, after_trials
 from dltriage.judge.repair import after_search, bar_after, with_a_question, with_the_turn
 from dltriage.judge.verdict import Judgement
 from dltriage.libraries.pytorch import cuda_in_use
 from dltriage.messages import UserError, listing, say
 from dltriage.mismatch.case import Case
+from dltriage.mismatch.complaint import is_a_complaint, speaks_of_nan
 from dltriage.probes import host_memory
-from dltriage.report import Edit, Finding, Patch, Report
+from dltriage.report import CHECK, Edit, Error, Finding, Patch, Report, Rerun
+from dltriage.rerun.checking import runners_for
 from dltriage.rerun.edited import EditedRuns
 from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.job import FailureSummary
@@ -55,6 +60,9 @@ class Investigation:
         self.frames = [(frame.source, frame.span[0]) for frame in failure.user_frames if frame.source and frame.span]
         self._runner: Runner | None = None
         self._found: Report | None = None  # by a rerun
+        self._live = failure.history, fingerprints
+        self._needs_a_check = position is not None and (failure.symptom is not None or is_a_complaint(failure))
+        self._has_met_nan = self._needs_a_check and speaks_of_nan(failure)
         self._outdated: list[str] = []  # modules that the failure rests on, and whose files had changed before it
         if position is None:
             self.report.suggested_rerun = None
@@ -166,6 +174,8 @@ class Investigation:
         from dltriage.export.exporting import export
 
         wish.chosen_path()
+        if self._runner and self._runner.failure.check:
+            raise UserError(say("An export reproduces an error, and this card is of a check of the training."))
         runner = self._runner or self._require_runner()
         try:
             if runner.milestone is None and self._device:
@@ -206,8 +216,28 @@ class Investigation:
             raise UserError(say("This is no error of a cell that dltriage knows, so it cannot be run again."))
         return self._runner
 
+    def _check_or_reproduce(self, limits: Limits, progress: Progress) -> tuple[Rerun, Report | None]:
+        """An error that only says that training went wrong is looked into by a check of that training."""
+        own, (history, fingerprints) = self._require_runner(), self._live
+        training = latest_training(self.history) if self._needs_a_check else None
+        if training is None:
+            return own.reproduce(limits, progress)
+        for runner in runners_for(training, history, self.namespace, fingerprints, self._has_met_nan):
+            self._require_runner().hand_to(runner)
+            self._runner = runner
+            rerun, found = runner.reproduce(limits, progress)
+            if rerun.outcome != "passed":
+                break
+        if self.report.error.type == CHECK:
+            self.report.error = Error(CHECK, _outcome_of_a_check(rerun, found, runner.failure))
+        elif found is None:
+            runner.hand_to(own)
+            self._runner = own
+            return own.reproduce(limits, progress) if rerun.outcome != "cancelled" else (rerun, None)
+        return rerun, found
+
     def _reproduce(self, limits: Limits, progress: Progress) -> bool:
-        rerun, found = self._require_runner().reproduce(limits, progress)
+        rerun, found = self._check_or_reproduce(limits, progress)
         self._found = found
         self.report.reruns.append(rerun)
         if found or (rerun.outcome in ("passed", "different-error") and rerun.device == self.report.suggested_rerun):
@@ -229,9 +259,9 @@ class Investigation:
         runner = self._require_runner()
         if runner.milestone is None:
             runner.move_to(self._device or "cpu")
-            rerun, self._found = runner.reproduce(limits, progress)
+            rerun, self._found = self._check_or_reproduce(limits, progress)
             self.report.reruns.append(rerun)
-        return why_not_tried(self.report.reruns[-1]) if runner.milestone is None else None
+        return why_not_tried(self.report.reruns[-1]) if self._require_runner().milestone is None else None
 
     def _try_all(self, offered: list[tuple[Finding, Patch]], trials: Trials) -> None:
         questioned: list[Patch] = []
@@ -273,7 +303,7 @@ class Investigation:
         finally:
             findings = after_search(findings, search.mending, search.survivors)
             findings = findings if search.mending else with_a_question(findings, search.doubted)
-            if findings and search.turn and findings[0].confidence != "confirmed":
+            if findings and search.turn and (findings[0].confidence != "confirmed" or self._needs_a_check):
                 findings[0] = with_the_turn(findings[0], search.turn)
             self.report.findings, self.edits_tried = findings, search.tried
             if search.mending or search.doubted:
@@ -297,6 +327,16 @@ class Investigation:
         except UserError as obstacle:
             reason = say("Not verified. {reason}", reason=obstacle)
         return Judgement("unsure", [reason]), None
+
+
+def _outcome_of_a_check(rerun: Rerun, found: Report | None, summary: FailureSummary) -> str:
+    if found and found.findings:
+        return found.findings[0].headline
+    if rerun.outcome != "passed":
+        return say("The check of the training could not be completed")
+    if summary.check and summary.check.has_met_nan:
+        return say("Your training met a NaN, and the check did not: it may come later, or only on the GPU")
+    return say("The check found nothing wrong with the training")
 
 
 def _checking(progress: Progress) -> Progress:
@@ -339,6 +379,18 @@ def _summary_of(failure: Failure, position: int) -> FailureSummary:
         in_loader,
         failure.framework,
     )
+
+
+def investigate_training(history: History, namespace: Mapping[str, Any], fingerprints: FingerprintLog) -> Investigation:
+    """Its `rerun` is the check."""
+    training = latest_training(history)
+    if training is None or "torch" not in sys.modules:
+        raise UserError(say("There is no training to check: nothing that has run here trains a PyTorch model."))
+    past = History(history.executions[: training.position + 1])
+    found = Investigation(capture(TrainingCheck(Symptom("")), history, namespace), fingerprints, training.position)
+    found.history, found.report.error = past, Error(CHECK, say("The check of the training could not be completed"))
+    found.report.suggested_rerun = "cpu"
+    return found
 
 
 def investigate_warning(

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from dltriage.capture.device_assert import Assertion, find_device_assert, first_assertion
-from dltriage.capture.operation import Operation, find_operation, find_own_check
+from dltriage.capture.operation import Operation, find_loss, find_operation, find_own_check
 from dltriage.capture.replica import Replica, replica_in
+from dltriage.capture.symptom import Symptom, TrainingCheck
 from dltriage.history.frames import Frame, frames_of
 from dltriage.history.log import History
 from dltriage.history.source import Source
@@ -127,12 +128,18 @@ class Failure:
     @functools.cached_property
     def operation(self) -> Operation | None:
         """After an assert there is none: the frames show an innocent call, and its tensors cannot be read."""
+        if self.symptom:
+            return find_loss(self.frames, self.symptom.facts["loss"]) if self.symptom.kind == "nan-loss" else None
         kinds = (RuntimeError, IndexError, *[ValueError] * (self.framework == "paddle"))
         if self.is_device_assert or self.replica:
             return None
         if not issubclass(type(self.exception), kinds):
             return find_own_check(self.frames[-1]) if self.frames else None
         return find_operation(self.frames, self.observer.call if self.observer else None, self.refusal)
+
+    @property
+    def symptom(self) -> Symptom | None:
+        return self.exception.symptom if type(self.exception) is TrainingCheck else None
 
     @functools.cached_property
     def refusal(self) -> Refusal | None:

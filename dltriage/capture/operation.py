@@ -11,7 +11,17 @@ from dltriage.history.frames import Frame
 from dltriage.history.syntax import argument, callee_name
 from dltriage.probes.evaluate import evaluate
 from dltriage.probes.objects import UNKNOWN, class_name
-from dltriage.probes.operators import OPERATORS, Operator, Refusal, operator_named, own_check, paddle_operator
+from dltriage.probes.operators import (
+    OPERATORS,
+    Check,
+    Operator,
+    OwnCheck,
+    Refusal,
+    operator_named,
+    own_check,
+    paddle_operator,
+)
+from dltriage.probes.tally import FINITE
 from dltriage.probes.tensors import is_tensor
 
 _PADDLE_FUNCTIONS = ("paddle.nn.functional", "paddle.tensor")
@@ -59,6 +69,14 @@ def find_operation(
         return None
     receiver = arguments.get("input", UNKNOWN)
     return Operation(operator, arguments, frame) if receiver is UNKNOWN or is_tensor(receiver) else None
+
+
+def find_loss(frames: list[Frame], loss: Any) -> Operation:
+    """The call that was given a loss which is not finite."""
+    operator = OwnCheck(
+        "backward", "probability", ("input",), lambda given: iter([Check("input", given["input"], FINITE)])
+    )
+    return Operation(operator, {"input": loss}, _skip_dispatch(frames[-1]))
 
 
 def find_own_check(frame: Frame) -> Operation | None:

@@ -12,7 +12,7 @@ import dltriage.causes
 from dltriage.causes.rule import Rule
 
 log = logging.getLogger("dltriage")
-_ONLY_FOR_TORCH = ("autograd", "cuda", "devices", "recurrent", "transformers", "values")
+_ONLY_FOR_TORCH = ("autograd", "cuda", "devices", "recurrent", "training", "transformers", "values")
 
 
 @functools.cache
@@ -24,8 +24,10 @@ def built_in_rules() -> list[type[Rule]]:
     return found
 
 
-def rules_for(framework: str) -> list[type[Rule]]:
+def rules_for(framework: str, is_of_a_check: bool = False) -> list[type[Rule]]:
     """The other topics rest on PyTorch's own behaviour. Rules from other packages decide for themselves."""
+    if is_of_a_check:
+        return [rule for rule in built_in_rules() if rule.__module__.startswith("dltriage.causes.training.")]
     torchs = tuple(f"dltriage.causes.{topic}." for topic in _ONLY_FOR_TORCH)
     return [rule for rule in all_rules() if framework == "torch" or not rule.__module__.startswith(torchs)]
 

@@ -29,6 +29,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument(
         "--repro", nargs="?", const="", metavar="OUT.ipynb", help=say("write a notebook that reproduces it")
     )
+    run.add_argument("--check", action="store_true", help=say("if nothing is raised, check its training"))
     run.add_argument("--made-up-data", action="store_true", help=say("embed made-up rows in it, and not your own"))
     run.add_argument("--overwrite", action="store_true", help=say("let it replace an existing file"))
     run.add_argument("--no-rerun", action="store_true", help=say("show the first card, without the suggested rerun"))
@@ -72,7 +73,7 @@ def _run(asked: argparse.Namespace, arguments: list[str]) -> int:
         raise UserError(say("Name the notebook or the script to run."))
     flags = (not asked.no_rerun, asked.full, asked.guard, asked.fix, asked.json or asked.agent)
     request = RunRequest(asked.file, arguments, *flags, language(), asked.repro, asked.made_up_data, asked.overwrite)
-    request.for_agent = asked.agent
+    request.for_agent, request.check = asked.agent, asked.check
     if request.repro is not None:
         request.repro = os.path.abspath(request.wish.chosen_path())
     if asked.file.lower().endswith(".ipynb"):

@@ -34,6 +34,10 @@ def run_notebook(request: RunRequest) -> int:
         if error := _first_error(kernel, cells):
             _follow_up(kernel, request)
             report = _crash(kernel) or kernel.report or Report(error)
+        elif request.check:
+            kernel.report = None
+            kernel.execute("%dltriage check")
+            report = kernel.report
         if request.for_agent:
             if kernel.report:
                 kernel.execute(
@@ -42,7 +46,7 @@ def run_notebook(request: RunRequest) -> int:
             print_brief(report, request.file, journal)
     if not request.for_agent:
         print_report(report, request.as_json)
-    return int(report is not None)
+    return int(report is not None and bool(error or report.findings))
 
 
 def _first_error(kernel: Kernel, cells: list[SavedCell]) -> Error | None:

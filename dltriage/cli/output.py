@@ -15,7 +15,7 @@ from dltriage.render.card import one_line, printable
 from dltriage.render.privacy import masked, secrets_for
 from dltriage.render.saved_card import without_secrets
 from dltriage.render.text import render_for_terminal
-from dltriage.report import MARK, Edit, Origin, Report
+from dltriage.report import CHECK, MARK, Edit, Origin, Report
 
 BRIEF = "brief.md"
 
@@ -24,7 +24,7 @@ def print_report(report: Report | None, as_json: bool) -> None:
     """A pipe or a file gets the diff byte for byte. A terminal gets it to read."""
     if as_json:
         print_result(json.dumps(report and without_secrets(report).to_dict(), indent=2))
-    elif report and report.findings:
+    elif report and (report.findings or report.error.type == CHECK):
         if not sys.stdout.isatty() and (diff := first_diff(report)):
             print_result(f"\n{_card(report, diff)}\n")
             write_result(diff.content)

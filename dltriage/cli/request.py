@@ -29,6 +29,7 @@ class RunRequest:
     made_up_data: bool
     overwrite: bool
     for_agent: bool = False
+    check: bool = False
 
     @property
     def wish(self) -> Wish:

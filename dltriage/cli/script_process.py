@@ -10,9 +10,10 @@ import os
 import signal
 import sys
 import types
+from dataclasses import replace
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dltriage.cli import ranks
 from dltriage.cli.request import RunRequest, script_text
@@ -22,12 +23,16 @@ from dltriage.history.log import Execution, History
 from dltriage.history.source import Source
 from dltriage.journal.entry import Cell
 from dltriage.journal.watched import Journal, is_supported
-from dltriage.messages import harmless, say, set_language
+from dltriage.messages import UserError, harmless, say, set_language
 from dltriage.probes.imports import when_imported
 from dltriage.probes.randomness import STREAM_MODULES, read_state
 from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.report import Report
 from dltriage.rerun.leftovers import end_with_parent
+
+if TYPE_CHECKING:
+    from dltriage.rerun.fingerprint_log import FingerprintLog
+    from dltriage.workflow import Investigation
 
 
 def run(options: str, folder: str, preloaded: set[str]) -> None:
@@ -63,7 +68,46 @@ def run(options: str, folder: str, preloaded: set[str]) -> None:
             with harmless():
                 if report := _from_output(journal):
                     _save(report, folder)
-        raise
+        if leaving.code or not request.check:
+            raise
+    if request.check and os.getpid() == pid and ranks.own_rank() is None:
+        with harmless():
+            _check(request, history, vars(main), folder)
+
+
+def _check(request: RunRequest, history: History, names: dict[str, Any], folder: str) -> None:
+    from dltriage.cli.script_follow_up import follow_up
+    from dltriage.workflow import investigate_training
+
+    _flush()
+    try:
+        found = investigate_training(history, names, _note_the_end(history, names))
+    except UserError as nothing:
+        print(f"dltriage: {nothing}", file=sys.stderr)
+        return
+    follow_up(found, replace(request, rerun=True))
+    _save_brief(found, request, folder)
+    _save(found.report, folder)
+    sys.exit(bool(found.report.findings))
+
+
+def _note_the_end(history: History, names: dict[str, Any]) -> FingerprintLog:
+    from dltriage.rerun.fingerprint_log import FingerprintLog, names_in_cell
+
+    execution, fingerprints = history.executions[0], FingerprintLog()
+    execution.streams_used = frozenset(
+        stream for stream, state in execution.random_states.items() if read_state(stream) != state
+    )
+    fingerprints.note(names_in_cell(execution.source.text), names, 1, first_seen=1)
+    return fingerprints
+
+
+def _save_brief(found: Investigation, request: RunRequest, folder: str) -> None:
+    if request.for_agent:
+        from dltriage.assistant.consultation import Consultation
+        from dltriage.cli.output import BRIEF
+
+        Path(folder, BRIEF).write_text(Consultation(found).brief(for_agent=request.file), "utf-8", "replace")
 
 
 def _from_output(journal: Journal) -> Report | None:
@@ -142,16 +186,12 @@ class _Failed:
         from dltriage.capture.failure import capture
         from dltriage.cli.script_follow_up import follow_up
         from dltriage.probes.frameworks import is_any_in_use
-        from dltriage.rerun.fingerprint_log import FingerprintLog, names_in_cell
         from dltriage.workflow import Investigation
 
-        execution, fingerprints = self._history.executions[0], FingerprintLog()
+        execution = self._history.executions[0]
         outermost = frames_of(error.__traceback__, self._history)[:1]
         execution.stopped_at = outermost[0].span[:2] if outermost and outermost[0].span else (0, 0)
-        execution.streams_used = frozenset(
-            stream for stream, state in execution.random_states.items() if read_state(stream) != state
-        )
-        fingerprints.note(names_in_cell(execution.source.text), self._names, 1, first_seen=1)
+        fingerprints = _note_the_end(self._history, self._names)
         failure = capture(error, self._history, self._names, self._journal.output() if self._journal else "")
         if not is_any_in_use():
             return Report(failure.error)
@@ -164,10 +204,5 @@ class _Failed:
                 self._journal.output()
         elif found.report.suggested_rerun:
             found.report.notes.append(say("A rank does not rerun by itself. For that, run the script as one process."))
-        if self._request.for_agent:
-            from dltriage.assistant.consultation import Consultation
-            from dltriage.cli.output import BRIEF
-
-            brief = Consultation(found).brief(for_agent=self._request.file)
-            Path(self._folder, BRIEF).write_text(brief, "utf-8", "replace")
+        _save_brief(found, self._request, self._folder)
         return found.report

@@ -12,7 +12,7 @@ from dltriage.history.magics import timed_column
 from dltriage.history.source import Source, StandIn, span_of
 from dltriage.report import Edit, Patch
 
-_ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List, ast.ListComp, ast.Dict)
+ATOMS = (ast.Name, ast.Attribute, ast.Subscript, ast.Call, ast.Constant, ast.List, ast.ListComp, ast.Dict)
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ def replace(source: Source, node: ast.AST, text: str) -> Change:
 def operand(source: Source, node: ast.AST) -> str:
     """The text of `node`, in brackets if a method or an operator next to it would bind to a part of it."""
     text = source.segment(node)
-    return text if isinstance(node, _ATOMS) else f"({text})"
+    return text if isinstance(node, ATOMS) else f"({text})"
 
 
 def replace_with_operation(source: Source, node: ast.AST, text: str) -> Change:

@@ -9,7 +9,20 @@ from dataclasses import dataclass, replace
 from dltriage.messages import say, sentences
 from dltriage.probes.pytorch import guarded
 from dltriage.render.terminal import columns, cut
-from dltriage.report import Confidence, Edit, Evidence, Finding, Histogram, Origin, Patch, Report, Rerun, Table, Verdict
+from dltriage.report import (
+    CHECK,
+    Confidence,
+    Edit,
+    Evidence,
+    Finding,
+    Histogram,
+    Origin,
+    Patch,
+    Report,
+    Rerun,
+    Table,
+    Verdict,
+)
 
 SHOWN_ORIGINS = 3
 LONGEST_PROSE, LONGEST_NAME = 3000, 1100
@@ -221,6 +234,8 @@ def notes_on(patch: Patch, question: str = "") -> str:
 
 
 def no_finding_in_words(report: Report) -> str:
+    if report.error.type == CHECK:
+        return report.error.message
     if not report.error.type:
         return say("No failure was found in this log.")
     return say("No known cause fits {type}: {message}", type=report.error.type, message=report.error.message)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -21,6 +22,7 @@ _HINT = re.compile(
     r"(?i)pass|pwd|pw\b|mysql|secret|cred|auth|log_?in|sign_?in|connect|client|cookie|token(?!i|s)|key\b|\bpin|://|密|"
     r"ftp|smtp|imap|zip |rar |7z|\bsk\b|(?=[a-z]*\d)[a-z\d]{16}"
 )
+_STRING = re.compile(r"""["'][^"'\s]{4,}["']""")
 _LONG_WORD = re.compile(r"""["']([A-Za-z0-9]{20,200})["']""")  # a key, whatever it is given to
 
 
@@ -29,7 +31,7 @@ def without_secrets(report: Report) -> Report:
     data = report.to_dict()
     found: dict[bool, list[str]] = {True: [], False: []}
     _changed(data, "", lambda key, text: found[key in _CODE].append(text) or text)  # type: ignore[func-returns-value]
-    if not any(_HINT.search(text) for texts in found.values() for text in texts):
+    if not any(_HINT.search(text) for texts in (*found.values(), _cells_that_use(found[True])) for text in texts):
         return report
     from dltriage.render.privacy import masked, secrets_for
     from dltriage.render.secret_forms import looks_random
@@ -41,6 +43,13 @@ def without_secrets(report: Report) -> Report:
         if whole.get("after") and _taken_out(whole, stored, "after") != _taken_out(whole, stored, "before"):
             stored["after"] = whole["after"]  # the user's own edit of a secret, which their cell does not hold yet
     return report if cleaned == data else Report.from_dict(cleaned)
+
+
+def _cells_that_use(code: list[str]) -> list[str]:
+    """A string may get its telling name only in another cell."""
+    has_a_string = "IPython" in sys.modules and any(_STRING.search(text) for text in code)
+    shell = sys.modules["IPython"].get_ipython() if has_a_string else None
+    return list(shell.history_manager.input_hist_raw) if shell else []
 
 
 def data_to_save(report: Report) -> dict[str, Any]:

@@ -23,10 +23,20 @@ BOOT = (
 SWITCH = "__dltriage_switch__"  # given the numbers of the edits of a statement, it returns the one to run, or -1
 EVERY_STATEMENT = (-1, -1)  # as the place of a milestone
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
+KEPT_WEIGHTS = "the kept weights"  # the kernel's, by the name of their model
 # Where the worker tells how far it has got, and what it found.
 Ending = Literal["reproduced", "passed", "different-error", "not-possible"]
 # "kept" scans only the batch that the kernel still holds. "scan-only" goes on where a scan would ask for real values.
 Method = Literal["kept", "scan", "scan-only", "full"]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Of training that has raised nothing. Its failure is the first invariant that breaks."""
+
+    index: int  # of the first statement that trains, in its cell
+    follows_training: bool  # other statements have trained before it
+    has_met_nan: bool  # in the real run
 
 
 @dataclass(frozen=True)
@@ -41,6 +51,7 @@ class FailureSummary:
     came_from_worker: bool
     in_loader: bool = False
     framework: str = "torch"
+    check: Check | None = None
 
     @property
     def can_be_scanned(self) -> bool:
@@ -54,7 +65,10 @@ class FailureSummary:
     @property
     def may_be_nan(self) -> bool:
         if not self.is_device_assert:
-            return re.search("between 0 and 1|p_in >=|probability|multinomial", self.error.message) is not None
+            return (
+                self.check is not None
+                or re.search("between 0 and 1|p_in >=|probability|multinomial", self.error.message) is not None
+            )
         return not self.families or bool({"probability", "sampling"} & set(self.families))
 
 
@@ -162,6 +176,7 @@ class Result:
     sightings: Sightings | None = None
     answers: dict[int, str | None] = field(default_factory=dict)  # of a sieve: the first losses of each that got past
     got_past: bool = False
+    checked: list[str] = field(default_factory=list)  # what a check that found nothing has to say
     is_about_range: bool = False
     recording: bytes | None = None  # of a baseline
     objections: list[Objection] = field(default_factory=list)

@@ -22,7 +22,7 @@ from dltriage.rerun.contents import contents_of
 from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.handover import Handover
 from dltriage.rerun.intact import Intactness
-from dltriage.rerun.job import Action, FailureSummary, Job
+from dltriage.rerun.job import KEPT_WEIGHTS, Action, FailureSummary, Job
 
 MOST_EARLIER_CELLS = 5
 QUICK_CELL_SECONDS = 1.0
@@ -53,11 +53,17 @@ class Planner:
         self.handover = Handover(namespace, finite_only=summary.may_be_nan)
         self._intactness = Intactness(self.flow, namespace, fingerprints, len(history.executions))
         self.dirty: set[Value] = set()
+        if summary.check and (cell := self._cell(summary.position)):  # it has to see the rows being reordered
+            needed = self.from_source_alone(cell[summary.check.index :])
+            self.dirty = downstream_of(self.flow, set(filter(_may_reorder_quickly, needed)))
 
     def suspects(self) -> Iterator[list[Statement]]:
         """Where to look for the fault: the failing cell, then the cells before it, as GPU errors arrive late."""
         if not (failing := self._cell(self.failure.position)):
             raise UserError(say("The failing cell has no Python statement that could be run again."))
+        if self.failure.check:
+            yield failing[self.failure.check.index :]
+            return
         *earlier, last = failing
         on_gpu = (
             [statement for statement in earlier if self._may_launch(statement)] if self.failure.is_device_assert else []
@@ -77,7 +83,12 @@ class Planner:
         last = self._cell(self.failure.position)[-1]
         training = sorted(self._slice([last]).skipped_training, key=lambda statement: statement.order)
         runs = {statement.execution for statement in training}
-        if training and all(run.observed for run in runs) and sum(run.seconds for run in runs) < SHORT_TRAINING_SECONDS:
+        if (
+            training
+            and not self.failure.check
+            and all(run.observed for run in runs)
+            and sum(run.seconds for run in runs) < SHORT_TRAINING_SECONDS
+        ):
             yield [*training, last]
 
     def mark_changed(self, changed: set[Statement], files: Mapping[str, str], unbound: set[str]) -> None:
@@ -87,7 +98,7 @@ class Planner:
         if files:
             importers = (value for statement in self.flow.statements for value in statement.changes)
             changed = changed | {value.changers[0] for value in importers if _is_user_module(value.imported_from or "")}
-        self.dirty = downstream_of(self.flow, changed)
+        self.dirty |= downstream_of(self.flow, changed)
 
     def stop_at(self, failing: Statement) -> None:
         """What the kernel holds under the names that it, or the rest of its cell, would have bound is not theirs."""
@@ -103,7 +114,7 @@ class Planner:
         if more := self._needed_for_same_draws(chosen) + (self._rewritten_files(roots[-1]) if rewrites_files else []):
             chosen = self._slice([*roots, *more])
         statements = sorted(chosen.statements, key=lambda statement: statement.order)
-        handed = [value.name for value in chosen.handed]
+        handed = [value.name for value in chosen.handed] + [KEPT_WEIGHTS] * (KEPT_WEIGHTS in self.namespace)
         spare = (
             name
             for name, value in reversed(self.flow.current.items())
@@ -268,6 +279,11 @@ class Planner:
                 )
             )
         return notes
+
+
+def _may_reorder_quickly(statement: Statement) -> bool:
+    orders = any(syntax.is_draw(name) or "sort" in name for name in statement.calls)
+    return orders and not statement.trains and statement.execution.seconds < QUICK_CELL_SECONDS
 
 
 def _may_draw(statement: Statement) -> bool:

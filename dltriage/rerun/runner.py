@@ -89,6 +89,11 @@ class Runner:
             self.close()
             self.device, self.milestone = device, None
 
+    def hand_to(self, other: Runner) -> None:
+        """Its device, its files and its waiting process."""
+        process, self._process = self._process, None
+        other.device, other.files, other._process = self.device, self.files, process
+
     def warm(self, allowed: frozenset[str]) -> RerunProcess:
         if self._process is None or not self._process.is_alive or self._process.allowed != allowed:
             self.close()
@@ -106,7 +111,11 @@ class Runner:
             result, notes = self._search(limits, start + limits.seconds, progress)
             record.outcome, record.notes = (
                 result.verdict,
-                [*_verdict_notes(result, self.device), *notes, *result.notes],
+                [
+                    *(result.checked or _verdict_notes(result, self.device, not self.failure.check)),
+                    *notes,
+                    *result.notes,
+                ],
             )
             if result.verdict == "reproduced" and result.report:
                 self.milestone, report = result.milestone, Report.from_dict(result.report)
@@ -246,7 +255,7 @@ def _check_gpu_memory(plan: Plan) -> None:
         )
 
 
-def _verdict_notes(result: Result, device: str) -> list[str]:
+def _verdict_notes(result: Result, device: str, had_an_error: bool) -> list[str]:
     if (
         device == "cuda"
         and result.verdict == "not-possible"
@@ -266,7 +275,7 @@ def _verdict_notes(result: Result, device: str) -> list[str]:
     if result.verdict == "reproduced" or result.error is None:
         return []
     slots = {"place": result.where, "type": result.error.type, "message": shorten(result.error.message, 200)}
-    if result.verdict == "not-possible":
+    if result.verdict == "not-possible" or not had_an_error:
         return [say("{place} could not be run again: {type}: {message}", **slots)]
     return [
         say("{place} raised {type}: {message}", **slots),

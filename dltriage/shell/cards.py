@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from dltriage.export.exporting import Wish
     from dltriage.history.log import History
     from dltriage.report import Patch, Report
+    from dltriage.rerun.fingerprint_log import FingerprintLog
     from dltriage.rerun.runner import Limits
     from dltriage.shell.buttons import Actions
     from dltriage.shell.settings import DLTriage
@@ -37,6 +38,7 @@ class Cards:
         self._explained: Report | None = None  # of a log or a crash, which leaves the latest failure as it is
         self._views: dict[View, set[str | None]] = {}  # with the cells that show each
         self._cell_id: str | None = None
+        self.unexplained: tuple[Investigation, int | None] | None = None  # since the latest card
 
     @property
     def latest(self) -> Report | None:
@@ -61,13 +63,19 @@ class Cards:
         self._turns.is_cell_running = False
 
     def open(self, investigation: Investigation, position: int | None, is_fatal: bool = False) -> None:
-        held = self.failures.add(investigation, position)
+        held, self.unexplained = self.failures.add(investigation, position), None
         if is_fatal:
             self.failures.fatal = held
         view = self._show(held)
         self.failures.forget_erased({found.card_id for found in self._views})
         if self._settings.auto_rerun and investigation.report.suggested_rerun:
             self.rerun(view)
+
+    def take_up_unexplained(self) -> None:
+        """An error that got no card is one for an assistant all the same, unless an assert has killed the GPU."""
+        if self.unexplained and not self.failures.fatal:
+            self.failures.add(*self.unexplained)
+        self.unexplained = None
 
     def recall(self, position: int | None, is_echo: bool) -> None:
         """The GPU's fault is the latest failure again after its cell, and after any CUDA error, which is its echo."""
@@ -137,6 +145,18 @@ class Cards:
             investigation.rerun(device, self._limits(seconds, full), view.progress, view.show)
         view.show()
 
+    def check(self, fingerprints: FingerprintLog, device: str | None, seconds: float | None) -> None:
+        from dltriage.workflow import investigate_training
+
+        try:
+            found = investigate_training(self._history, self._shell.user_ns, fingerprints)
+        except UserError as nothing:
+            print(f"dltriage: {nothing}")
+            return
+        self.unexplained = None
+        self.failures.add(found, len(found.history.executions) - 1)
+        self.rerun(self.new_view(), seconds, device)
+
     def verify(self, view: View, number: int = 1) -> None:
         with self._working(view) as investigation:
             investigation.verify(number, self._limits(), view.progress)
@@ -171,8 +191,8 @@ class Cards:
     def judge_reply(self, view: View, reply: str, seconds: float | None = None) -> None:
         with self._working(view):
             attempt = self._consultation(view).take(reply, self._limits(seconds), view.progress)
-        view.show()
         view.tell(f"{attempt.outcome}  [{attempt.judgement.verdict}]" if attempt.edits else attempt.outcome)
+        view.show()
 
     def brief(self, view: View, reruns: bool = True) -> str:
         """It is worth most after the rerun, which is therefore made first."""
@@ -217,8 +237,8 @@ class Cards:
             outcome = say("Stopped.")
         except UserError as problem:
             outcome = str(problem)
-        view.show_sent(say("The last prompt for {place}", place=assistant.place), "".join(consultation.sent[-1:]))
         view.tell(outcome)
+        view.show_sent(say("The last prompt for {place}", place=assistant.place), "".join(consultation.sent[-1:]))
 
     def _consultation(self, view: View | None) -> Consultation:
         from dltriage.assistant.consultation import Consultation

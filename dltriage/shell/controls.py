@@ -7,7 +7,7 @@ from typing import Any
 from dltriage.edits.places import starting_folder
 from dltriage.messages import say
 from dltriage.render.card import choice_in, verdict_of
-from dltriage.report import Report
+from dltriage.report import CHECK, Report
 from dltriage.shell.applying import not_applied_yet
 
 # On the output that holds the widgets, so that the extension can show nothing in their place.
@@ -17,7 +17,8 @@ WIDGETS_MIME_TYPE = "application/vnd.dltriage.buttons+json"
 def labels_for(report: Report, has_assistant: bool) -> dict[str, str]:
     """Those that apply to this report, by the name of their action. That of a patch ends in its number."""
     patches, is_warning = report._patches, report.error.type.endswith("Warning")
-    is_numbered = len(patches) > 1
+    is_numbered, is_a_check = len(patches) > 1, report.error.type == CHECK
+    can_be_asked = not is_warning and bool(report.findings or not is_a_check)
     labels = {
         "rerun": (say("Rerun on GPU") if report.suggested_rerun == "cuda" else say("Rerun on CPU"))
         * bool(report.suggested_rerun),
@@ -30,9 +31,9 @@ def labels_for(report: Report, has_assistant: bool) -> dict[str, str]:
             for number, patch in enumerate(patches, 1)
             if verdict_of(patch) in (None, "unsure") and not is_warning
         },
-        "ask": say("Ask your assistant") * (has_assistant and not is_warning),
-        "brief": say("Copy for an assistant") * (not is_warning),
-        "repro": say("Export notebook") * (not is_warning),
+        "ask": say("Ask your assistant") * (has_assistant and can_be_asked),
+        "brief": say("Copy for an assistant") * can_be_asked,
+        "repro": say("Export notebook") * (not is_warning and not is_a_check),
         "markdown": say("Copy as Markdown"),
     }
     return {name: label for name, label in labels.items() if label}

@@ -15,6 +15,7 @@ from dltriage.probes.skipped_weights import SkippedWeights
 from dltriage.shell.cards import Cards
 from dltriage.shell.commands import CommandListener
 from dltriage.shell.crashes import CrashWatch
+from dltriage.shell.hints import Hints
 from dltriage.shell.recorder import Recorder
 from dltriage.shell.settings import DLTriage
 from dltriage.shell.stderr import AssertionListener
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from dltriage.workflow import Investigation
 
 SLOW_IMPORT_SECONDS = 0.5
-# The frames of the first assert are held on purpose, also after unloading: freeing pinned memory could abort.
-_held_errors: list[BaseException] = []
 
 
 class Extension:
@@ -35,6 +34,7 @@ class Extension:
         self.cards: Cards = unloaded.cards if unloaded else Cards(shell, self.settings, self.recorder.history)
         self._listener, self._crashes = AssertionListener(), CrashWatch(shell)
         self._commands: CommandListener | None = None
+        self._hints: Hints = unloaded._hints if unloaded else Hints()
         self._skipped_weights = SkippedWeights(self._note_warning)
         self._warned: Investigation | None = None  # of the running cell
         self._running: Any = None  # the cell between its two events
@@ -124,6 +124,7 @@ class Extension:
             self.recorder.begin(info.raw_cell, self._cell_id(info))
             self.cards.begin_cell(self._cell_id(info))
             self.cards.make_way_for(info.raw_cell)
+            self._hints.before_cell(info.raw_cell * self.settings.hints, self.shell.user_ns)
 
     def _cell_id(self, info: Any) -> str | None:
         colab = (getattr(self.shell, "parent_header", None) or {}).get("metadata", {}).get("colab", {})
@@ -153,6 +154,8 @@ class Extension:
             elif not self._is_ready and is_any_in_use():
                 self._get_ready()
             self.cards.recall(position, is_echo)
+            if error is None and (hint := self._hints.after_cell(self.recorder.history, self.shell.user_ns)):
+                print(hint)
             is_commands_fault = error is None or type(error).__name__ == "CalledProcessError"
             if commands and is_commands_fault:
                 if report := commands.report(self.shell.user_ns.get("_exit_code"), raised=error is not None):
@@ -186,12 +189,13 @@ class Extension:
     def _examine(self, error: BaseException, position: int | None) -> None:
         from dltriage.capture.device_assert import find_device_assert, is_another_processes
         from dltriage.capture.failure import capture
+        from dltriage.shell.dead_context import keep_tensors_of
         from dltriage.workflow import Investigation
 
         history, stderr = self.recorder.history, ""
         is_assert = find_device_assert(error) is not None
         if is_fatal := is_assert and not is_another_processes(error):
-            _held_errors[:] = _held_errors or [error]
+            keep_tensors_of(error)
         if is_assert:
             stderr = self._listener.wait() or self._crashes.output()
         with leaving_no_cycles():
@@ -201,7 +205,9 @@ class Extension:
         found.report.restart_needed &= is_fatal
         if found.report.findings:
             self.cards.open(found, position, is_fatal)
-        elif found.report.notes:
+            return
+        self.cards.unexplained = found, position
+        if found.report.notes:
             print(say("dltriage found no cause. {note}", note=found.report.notes[0]), file=sys.stderr)
 
 

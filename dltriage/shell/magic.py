@@ -24,7 +24,7 @@ class _Parser(argparse.ArgumentParser):
             say(
                 "{problem}. Use `%dltriage`, `%dltriage rerun cpu|cuda [--timeout S] [--full]`, "
                 "`%dltriage verify [N]`, `%dltriage apply [N]`, `%dltriage repro [FILE.ipynb]`, `%dltriage markdown`, "
-                "`%dltriage brief`, `%dltriage ask`, "
+                "`%dltriage check`, `%dltriage brief`, `%dltriage ask`, "
                 "`%dltriage crash`, `%dltriage guard on|off`, `%%dltriage judge` or `%%dltriage explain`.",
                 problem=message,
             )
@@ -45,6 +45,9 @@ def _parser() -> _Parser:
     rerun.add_argument("device", choices=["cpu", "cuda"], nargs="?")
     rerun.add_argument("--timeout", type=seconds)
     rerun.add_argument("--full", action="store_true")
+    check = commands.add_parser("check", add_help=False)
+    check.add_argument("device", choices=["cpu", "cuda"], nargs="?")
+    check.add_argument("--timeout", type=seconds)
     commands.add_parser("explain", add_help=False)
     commands.add_parser("crash", add_help=False)
     commands.add_parser("markdown", add_help=False)
@@ -75,6 +78,7 @@ def load(shell: Any) -> None:
         %dltriage rerun cpu [--timeout S]   find the value and the line, in a fresh process
                             [--full]        with real arithmetic, and not by a fast scan
         %dltriage rerun cuda [--timeout S]  the same on the GPU, for faults that the CPU does not show
+        %dltriage check [--timeout S]       watch a few steps of the latest training, for faults that raise nothing
         %%dltriage explain                  explain the log that is pasted into the cell
         %dltriage crash                     explain why the previous kernel died
         %dltriage guard on|off              check indices before they reach the GPU
@@ -111,6 +115,8 @@ def _words_in(line: str) -> list[str]:
 
 def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
     cards = extension.cards
+    if request.command in ("ask", "brief") or (request.command == "judge" and not cards.failures.latest):
+        cards.take_up_unexplained()
     if request.command == "judge":
         if cell is None:
             raise UserError(say("To judge an edit, start a cell with `%%dltriage judge` and paste the edit under it."))
@@ -123,6 +129,8 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         cards.show_explained(explain_text(cell))
     elif request.command == "rerun":
         cards.rerun(cards.new_view(), request.timeout, request.device, request.full)
+    elif request.command == "check":
+        cards.check(extension.recorder.fingerprints, request.device, request.timeout)
     elif request.command == "ask" and extension.settings.assistant is not None:
         cards.ask(cards.new_view())
     elif request.command in ("ask", "brief"):

@@ -17,6 +17,9 @@ class DLTriage(Configurable):
     brief_tokens = Int(4000, min=1000, help="About how long a brief for an assistant may be.").tag(config=True)
     auto_rerun = Bool(False, help="Run the suggested rerun at once, without a click.").tag(config=True)
     guard = Bool(False, help="Check indices before they reach the GPU, so that it survives a bad one.").tag(config=True)
+    hints = Bool(True, help="Print one line where training has certainly gone wrong, and raised nothing.").tag(
+        config=True
+    )
     language = Enum(LANGUAGES, "auto", help='"en", "zh" for Simplified Chinese, or "auto" for the locale\'s.').tag(
         config=True
     )

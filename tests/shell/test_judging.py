@@ -26,7 +26,11 @@ def test_a_pasted_edit_reaches_the_card_only_if_it_mends(kernel):
     own = f"{MENDING}  # mine"
     mending = kernel.run(f"%%dltriage judge\nTry this:\n```python\n# In [4]\n{own}\n```\nGood luck!")
     patch = mending.cards[-1][REPORT]["findings"][0]["patches"][0]
-    assert ("[mends]" in mending.text, patch["title"], patch["verified"]) == (True, "Your edit of In [4]", True)
+    assert ("[mends]" in mending.text, patch["title"], patch["verified"]) == (
+        True,
+        "The assistant's edit of In [4]",
+        True,
+    )
     assert handed_out(kernel.run("%dltriage apply 1")) == [own]
     assert_nothing_left(kernel)
 

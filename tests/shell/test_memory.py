@@ -61,3 +61,19 @@ def test_the_collector_still_gets_to_the_frames_of_earlier_failures():
         kernel.cells("%load_ext dltriage", IMPORTS, DATA, "import weakref\nalive = []", step)
         assert all(kernel.run("step(torch.ones(1))").error for _ in range(100))
         assert kernel.value("sum(found() is not None for found in alive)") < 50
+
+
+def test_an_assert_keeps_its_tensors_and_lets_its_files_close():
+    train = f"""
+import gc, gzip, weakref
+def train():
+    rows, batch = gzip.open("rows.gz", "wt"), {{"x": torch.ones(3).pin_memory()}}
+    alive.append(weakref.ref(batch["x"]))
+    rows.write("a row")
+    {FAULT}.item()
+"""
+    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+        kernel.cells("%load_ext dltriage", IMPORTS, DATA, MODEL, "alive = []", train)
+        assert all(kernel.run(cell).error for cell in ("train()", "torch.ones(1).cuda()"))
+        kernel.cells("gc.collect()")
+        assert kernel.value("[gzip.open('rows.gz', 'rt').read(), alive[0]() is not None]") == ["a row", True]

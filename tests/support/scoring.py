@@ -106,3 +106,16 @@ def score(path, gpu=True, untidy=False, rerun=True, guard=False):
     unfounded = finding.get("confidence") == "confirmed" and not marks.explained and not marks.located
     marks.overclaimed = unfounded or (marks.verdict == "broken" and patches[0]["verified"] is True)
     return marks
+
+
+def accusation_against(path):
+    """Of a correct notebook: what was said unasked or by the check, or why the check did not get through."""
+    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+        for cell in ["%load_ext dltriage", *cells_of(path.read_text())]:
+            ran = kernel.run(cell, timeout=600)
+            if ran.error or ran.cards or "dltriage:" in ran.text:
+                return f"unasked: {ran.error} {ran.text[-200:]}"
+        told, report = kernel.run("%dltriage check", timeout=600).text, kernel.report()
+    if report and not report["findings"] and report["reruns"][-1]["notes"][0].startswith("Checked in"):
+        return None
+    return f"{report['error']['message']}: {report['reruns'][-1]['notes']}" if report else f"no card: {told[-900:]}"

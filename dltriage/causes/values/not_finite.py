@@ -34,38 +34,44 @@ class NotFinite(RangeRule):
     def explain(self, mismatch: RangeMismatch) -> Finding | None:
         if not mismatch.tally.nans and not mismatch.tally.infinities:
             return None
-        first_nans = find_first_nans(mismatch)
-        cause = _in_data(mismatch) if not first_nans else None
-        for first_nan, step in first_nans[::-1]:
-            cause = (
-                cause
-                or _masked(mismatch, first_nans)
-                or _division(mismatch, first_nan, step)
-                or _logarithm(first_nan, step)
-                or _overflow(first_nan, step)
-            )
-        if cause is None:
-            mismatch.case.lack("first NaN")
-            cause = _unknown(mismatch, first_nans)
-        rows = [
-            Evidence(say("First made by"), say("`{code}` in {place}.", code=step.brief, place=place_in_words(step)))
-            for _, step in first_nans[-1:]
-        ]
+        cause, rows, steps = cause_of_nan(mismatch, f"`{mismatch.checker}`")
         return self.finding(
             mismatch,
             cause.headline,
             cause.explanation,
             cause.advice,
-            origins=[*cause.origins, *(step for _, step in first_nans[::-1])],
+            origins=[*cause.origins, *steps],
             patches=[cause.patch],
             evidence=rows,
             with_data=False,
             side="upstream",
-            grounds=CONTRACT | (TELLTALE | STEP).when(first_nans or cause.origins) | MEASURED.when(cause.origins),
+            grounds=CONTRACT | (TELLTALE | STEP).when(steps or cause.origins) | MEASURED.when(cause.origins),
         )
 
 
-def _in_data(mismatch: RangeMismatch) -> Cause | None:
+def cause_of_nan(mismatch: RangeMismatch, checker: str) -> tuple[Cause, list[Evidence], list[Step]]:
+    """With the steps that made it, the earliest first. `checker` is what it has reached, in words."""
+    first_nans = find_first_nans(mismatch)
+    cause = _in_data(mismatch, checker) if not first_nans else None
+    for first_nan, step in first_nans[::-1]:
+        cause = (
+            cause
+            or _masked(mismatch, first_nans)
+            or _division(mismatch, first_nan, step)
+            or _logarithm(first_nan, step)
+            or _overflow(first_nan, step)
+        )
+    if cause is None:
+        mismatch.case.lack("first NaN")
+        cause = _unknown(mismatch, first_nans)
+    rows = [
+        Evidence(say("First made by"), say("`{code}` in {place}.", code=step.brief, place=place_in_words(step)))
+        for _, step in first_nans[-1:]
+    ]
+    return cause, rows, [step for _, step in first_nans[::-1]]
+
+
+def _in_data(mismatch: RangeMismatch, checker: str) -> Cause | None:
     found = data_with_gaps(mismatch)
     if found is None or found.step is None:
         return None
@@ -78,9 +84,9 @@ def _in_data(mismatch: RangeMismatch) -> Cause | None:
             name=found.step.brief,
         ),
         say(
-            "The missing or infinite values in {rows} spread through the model to `{checker}`.",
+            "The missing or infinite values in {rows} spread through the model to {checker}.",
             rows=rows_of_data(rows_in(mismatch.case, found.step, tally.bad_rows, tally.rows)),
-            checker=mismatch.checker,
+            checker=checker,
         ),
         [
             *filter(alters_values, found.step.upstream()),

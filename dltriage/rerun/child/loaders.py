@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 from weakref import WeakSet
 
@@ -29,6 +29,9 @@ class Loaders(Passes):
     def __init__(self, streams: Streams, progress: Progress, marks: Marks) -> None:
         super().__init__(streams, progress, KEPT_BATCHES)
         self._marks = marks
+        self.first_rows: Callable[[Any], list[Any] | None] = lambda loader: (
+            None
+        )  # to take in the place of a first batch
         self._persistent: WeakSet[Any] = WeakSet()
         wrap(DataLoader, "__iter__", self._iterate)
 
@@ -39,10 +42,12 @@ class Loaders(Passes):
         fetch, total = iterator._dataset_fetcher.fetch, _length(loader)
         kept = self.kept if self.kept and is_its_loop(self.kept[0]) else None
         is_brief = self.is_brief or (self.kept is not None and kept is None)
+        is_hurried, first_rows = self._progress.hurry_of_a_loop(is_loader=True), self.first_rows(loader)
 
         def recorded(index: Any) -> Any:
             number = next(numbers)
-            if number > BRIEF_BATCHES and (is_brief or self._progress.is_hurried()):
+            index = first_rows if number == 1 and first_rows and type(index) is list else index
+            if number > BRIEF_BATCHES and (is_brief or is_hurried()):
                 self.was_cut = True
                 raise StopIteration
             rows = [] if isinstance(loader.dataset, IterableDataset) else _as_rows(index)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import os
 import weakref
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -71,3 +73,22 @@ def tensors_in(values: Iterable[Any]) -> Iterator[Any]:
             isinstance(value, (list, tuple)) and value and not isinstance(value[0], (float, str)) and len(value) < 1000
         ):
             yield from tensors_in(value)
+
+
+def graph_of(node: Any) -> Iterator[Any]:
+    seen, waiting = set(), [node]
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen.add(node)
+            waiting.extend(earlier for earlier, _ in node.next_functions)
+            yield node
+
+
+@contextlib.contextmanager
+def only_looking() -> Iterator[None]:
+    """Some tensors cannot be read, as within `vmap`. That must not pass for an error of the user's code."""
+    try:
+        yield
+    except Exception:
+        if os.environ.get("DLTRIAGE_DEBUG"):
+            raise

@@ -35,7 +35,7 @@ class Progress:
         self._goal: Milestone | None = None
         self._passed_at: float | None = None
         self._alarm = threading.Timer(WAITING_SECONDS, interrupt_main_thread)
-        self._has_ended_a_pass = self.is_silent = False
+        self._has_ended_a_pass = self.is_silent = self.keeps_steps_whole = False
         self.on_passing: Callable[[], None] = lambda: None
         self.start_statement("", None)
 
@@ -60,6 +60,16 @@ class Progress:
     def is_hurried(self) -> bool:
         is_in_first_pass = bool(self._left) and not self._has_ended_a_pass
         return self._seconds_past() > (PASS_SECONDS if is_in_first_pass else LEISURE_SECONDS)
+
+    def hurry_of_a_loop(self, is_loader: bool = False) -> Callable[[], bool]:
+        """Whether the loop that now starts is to end. In a check, only whole steps and evaluations are left out."""
+        if not self.keeps_steps_whole:
+            return self.is_hurried
+        steps, backwards = self.steps, self.calls["backward"]
+        return lambda: (
+            self._seconds_past() > LEISURE_SECONDS
+            and (self.steps >= steps + 2 or (is_loader and self.calls["backward"] == backwards))
+        )
 
     def _seconds_past(self) -> float:
         return 0.0 if self._passed_at is None else time.thread_time() - self._passed_at

@@ -34,11 +34,12 @@ from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.contents import contents_of, first_difference
-from dltriage.rerun.job import EVERY_STATEMENT, KEPT_BATCH, Action, Job, Milestone, Result
+from dltriage.rerun.job import EVERY_STATEMENT, KEPT_BATCH, KEPT_WEIGHTS, Action, Job, Milestone, Result
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import user_frame
 
 if TYPE_CHECKING:
+    from dltriage.rerun.child.check.examiner import Examiner
     from dltriage.rerun.child.watch import Watch
 
 
@@ -93,6 +94,15 @@ class Replay:
         self.watch = _watch_for(job)(job, self.streams, progress)
         if job.must_pass and job.must_pass.action == EVERY_STATEMENT:  # what worked must not come to broadcast either
             warnings.filterwarnings("error", "Using a target size")
+        self.examiner: Examiner | None = None
+        self._was_stopped = False
+        if job.failure.check:
+            progress.keeps_steps_whole, self.interpreter.hurry_of_a_loop = True, progress.hurry_of_a_loop
+        if job.failure.check and not (job.trial and job.trial.baseline is None):  # a baseline goes on past any fault
+            from dltriage.rerun.child.check import examiner
+
+            self.examiner = examiner.Examiner(job, self.interpreter.namespace, self.watch, progress)
+            self.watch.examine = self.examiner.around
         self.stumbles: list[tuple[Action, Result]] = []
 
     def run(self) -> Result:
@@ -106,6 +116,8 @@ class Replay:
                 result = Result("passed", got_past=True)
             except _Unlike as difference:
                 result = Result("not-possible", notes=[str(difference)])
+            if self.examiner and result.verdict == "passed":
+                result = self._after_the_check(self.examiner, result)
         self.progress.stop_counting()
         if scan := self.watch.scan:
             # After a kept batch, it is what the steps up to that one would have taken.
@@ -117,6 +129,17 @@ class Replay:
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
         result.first_error = self.stumbles[0][1].error if self.stumbles else None
         return result
+
+    def _after_the_check(self, examiner: Examiner, result: Result) -> Result:
+        self.progress.stop_counting()
+        examiner.conclude(has_ended=not self._was_stopped)
+        if examiner.scene.fault is None:
+            result.checked = examiner.account()
+            return result
+        return self._at_a_fault(examiner.action, examiner.scene.fault)
+
+    def _at_a_fault(self, action: Action, fault: Exception) -> Result:
+        return self._judge(action, fault)
 
     def _running_callee(self) -> list[str]:
         node = running_frame(frame, self.job.history).node if (frame := user_frame()) else None
@@ -135,6 +158,8 @@ class Replay:
             except BaseException as error:
                 if isinstance(error, SystemExit) and not error.code and action is self.job.actions[-1]:
                     break  # how a script ends well
+                if self.examiner and (self.progress.has_passed or self.examiner.scene.fault):
+                    break  # what follows may need the steps that were left out
                 if self.watch.loaders.missed_kept_batch or (self.watch.scan and self.watch.scan.gave_up):
                     return Result("passed", needs_values=True)
                 result = self._judge(action, error)
@@ -183,8 +208,16 @@ class Replay:
         unknown = {stream: read_state(stream) for stream in STREAMS if stream not in {"torch", *self.streams.exact}}
         self.streams.reshuffled = False
         self.streams.strayed, withheld, refusals.withheld = False, refusals.withheld, set()
+        if action.is_suspect and KEPT_WEIGHTS in self.handed:
+            for name, weights in self.handed.pop(KEPT_WEIGHTS).items():
+                with contextlib.suppress(KeyError, RuntimeError):
+                    self.interpreter.namespace[name].load_state_dict(weights)
+        if self.examiner:
+            self.examiner.start_statement(action)
         try:
+            self._was_stopped = True
             self.interpreter.run(action.position, action.index, action.brief)
+            self._was_stopped = False
         finally:
             drew = any(
                 stream not in self.streams.exact and read_state(stream) != state for stream, state in unknown.items()
@@ -199,6 +232,8 @@ class Replay:
         watch.unfaithful_names -= set(action.changes)
         watch.unfaithful_names |= set(action.changes) if differs else set()
         watch.raise_fault()
+        if self.examiner:
+            self.examiner.end_statement(action, was_cut)
         if goal and goal.action == (action.position, action.index):
             self.progress.pass_goal()
 
@@ -212,7 +247,7 @@ class Replay:
         progress.stop_counting()
         if all(link is not watch.raised for link in chain_of(error)):
             watch.call = None  # that call failed earlier, and its error was handled
-        operation = watch.call[0] if watch.call else ""
+        operation = watch.call[0] if watch.call else "backward" * bool(self.examiner)
         milestone = Milestone(
             (action.position, action.index), progress.steps, progress.batches, operation, progress.calls[operation]
         )
@@ -272,7 +307,8 @@ class Replay:
             result.notes.append(note)
             doubt(report.findings)
         result.report, result.milestone = report._to_whole_dict(), milestone
-        result.leads = find_leads(case, report) if self.job.wants_leads else None
+        wants_leads = self.job.wants_leads and (failure.symptom is None or failure.operation is not None)
+        result.leads = find_leads(case, report) if wants_leads else None
         mismatch = range_mismatch_in(case)
         if mismatch and mismatch.batch:
             milestone.rows = mismatch.batch.rows
@@ -306,8 +342,8 @@ class Replay:
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
         summary, operation = self.job.failure, failure.operation
-        if self.job.is_first_run:
-            return True
+        if self.job.is_first_run or summary.check:
+            return self.job.is_first_run or failure.symptom is not None
         if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch
             return summary.is_device_assert and action.finished
         if not summary.is_device_assert:

@@ -69,7 +69,7 @@ class Interpreter:
         self._history, self._flags = history, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         self.was_cut = False
         self.rewrite: Callable[[ast.Module, int], ast.Module] = lambda module, position: module
-        self.is_hurried: Callable[[], bool] | None = None
+        self.hurry_of_a_loop: Callable[[], Callable[[], bool]] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         main = sys.modules["__main__"] = types.ModuleType("__main__")
         self.namespace = vars(main)
@@ -91,7 +91,7 @@ class Interpreter:
         module = self.rewrite(ast.Module([node], []), position)
         for loop in (
             ast.walk(node)
-            if (brief or self.is_hurried) and not isinstance(node, (ast.FunctionDef, ast.ClassDef))
+            if (brief or self.hurry_of_a_loop) and not isinstance(node, (ast.FunctionDef, ast.ClassDef))
             else ()
         ):
             if isinstance(loop, ast.For):
@@ -106,8 +106,9 @@ class Interpreter:
             self._loop.run_until_complete(outcome)
 
     def _cut(self, rounds: Iterable[Any], brief: bool) -> Iterator[Any]:
+        is_hurried = self.hurry_of_a_loop() if self.hurry_of_a_loop else lambda: False
         for number, item in enumerate(rounds, 1):
             yield item
-            if number >= BRIEF_ROUNDS and (brief or (self.is_hurried and self.is_hurried())):
+            if number >= BRIEF_ROUNDS and (brief or is_hurried()):
                 self.was_cut = True
                 return

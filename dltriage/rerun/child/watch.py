@@ -61,6 +61,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.fault: BaseException | None = None
         self.halts, self.may_halt = False, True
         self.through: Callable[..., Any] = lambda compute, name, args, kwargs: compute(args, kwargs)  # for a recorder
+        self.examine: Callable[..., Any] | None = None  # for a check
         self._halt: Halt | None = None
         self._streams, self._progress, self.marks = streams, progress, Marks()
         self.loaders = Loaders(streams, progress, self.marks)
@@ -68,7 +69,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self._on_gpu = job.gpus > 0
         self.scan = Scanner(job, self.marks, streams) if job.method != "full" else None
         self._lineage = (
-            None if job.failure.is_device_assert or self.scan or not job.is_diagnosed else Lineage(job.history)
+            None
+            if job.failure.is_device_assert or job.failure.check or self.scan or not job.is_diagnosed
+            else Lineage(job.history)
         )
         self._waits_for_gpu = job.device == "cuda" and job.failure.is_device_assert
         if self.scan:
@@ -152,9 +155,9 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
             )
         if name in ("_parse_to", "device", "__set__"):
             return func(*args, **kwargs)
-        return self._noted(
-            name, args, kwargs, self.through(functools.partial(self._compute, func, name), name, args, kwargs)
-        )
+        compute: Callable[..., Any] = functools.partial(self._compute, func, name)
+        compute = functools.partial(self.examine, compute, name) if self.examine else compute
+        return self._noted(name, args, kwargs, self.through(compute, name, args, kwargs))
 
     def _noted(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], result: Any) -> Any:
         if self._lineage:
@@ -163,6 +166,8 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
 
     def _property(self, func: Any, args: tuple[Any, ...]) -> Any:
         result, which = func(*args), func.__self__
+        if self.examine and which is torch.Tensor.data:
+            return self.examine(lambda *_: result, "data", args, {})
         if result is None and self.scan and which is torch.Tensor.grad:
             return self.scan.gradient_of(args[0])
         if which is torch.Tensor.grad and result is not None and self.marks.of(args[0]).on_gpu:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -13,6 +12,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from torch.utils.weak import WeakIdKeyDictionary
 
 from dltriage.judge.recording import Place, Site, Weight
+from dltriage.rerun.child.marks import graph_of
 from dltriage.rerun.child.trial.cuts import Cuts
 from dltriage.rerun.child.trial.recorder import Recorder
 
@@ -75,7 +75,7 @@ class Learning:
         for name in self._weights_behind(loss.grad_fn):
             recording.weights[name].gets_gradient = True
             self._summed.setdefault(name, set()).add(site.line)
-        nodes = list(_graph(loss.grad_fn))
+        nodes = list(graph_of(loss.grad_fn))
         reaches_weights = any(isinstance(getattr(node, "variable", None), torch.nn.Parameter) for node in nodes)
         is_alive = reaches_weights or self.has_learning_input
         recording.dead_backwards += loss.requires_grad and not is_alive and bool(self._modules)
@@ -107,19 +107,10 @@ class Learning:
         self._last_step = self._last_backward if len(self._optimizers) == 1 and steps else -1
 
     def _weights_behind(self, node: Any) -> set[str]:
-        leaves = (found.variable for found in _graph(node) if hasattr(found, "variable"))
+        leaves = (found.variable for found in graph_of(node) if hasattr(found, "variable"))
         return {self._names[leaf] for leaf in leaves if leaf in self._names}
 
     def finish(self) -> None:
         held = set() if self._optimizers else set(self._recording.weights)
         self._recording.cuts += self.cuts.settle(held, self._weights_behind)
         self._recording.idle_optimizers = sum(not has_worked for _, has_worked in self._optimizers.values())
-
-
-def _graph(node: Any) -> Iterator[Any]:
-    seen, waiting = set(), [node]
-    while waiting:
-        if (node := waiting.pop()) is not None and node not in seen:
-            seen.add(node)
-            waiting.extend(earlier for earlier, _ in node.next_functions)
-            yield node

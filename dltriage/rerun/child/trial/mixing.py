@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -12,12 +12,28 @@ from dltriage.rerun.child.marks import tensors_in
 
 
 def mixes_samples(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Only where no axis can be the batch's. The rows of a table are left alone, as a graph's nodes rightly mix."""
+    """The rows of a table are left alone, as a graph's nodes rightly mix."""
     given = next(tensors_in((*args, *kwargs.values())), None)
-    if given is None or given.dim() < 2 + given.is_floating_point() or min(given.shape[:2]) < 2:
+    return (
+        given is not None and given.dim() >= 2 + given.is_floating_point() and changes_that_spread(model, args, kwargs)
+    )
+
+
+def changes_that_spread(
+    model: Any,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    batch_axis: int | None = None,
+    before_a_run: Callable[[], None] = lambda: None,
+) -> bool:
+    """Along every axis that can be the batch's."""
+    given = next(tensors_in((*args, *kwargs.values())))
+    if min(given.shape[:2]) < 2:
         return False
+    rank = 2 if given.dim() > 1 + given.is_floating_point() else 1  # the second axis of a table holds its features
 
     def output(first: Any) -> Any:
+        before_a_run()
         result = model(
             *(first if item is given else item for item in args),
             **{key: first if item is given else item for key, item in kwargs.items()},
@@ -31,8 +47,8 @@ def mixes_samples(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
             usual = output(given)
             axes = [
                 (a, b)
-                for a, b in itertools.product(range(2), range(min(2, usual.dim())))
-                if given.shape[a] == usual.shape[b]
+                for a, b in itertools.product(range(rank), range(min(2, usual.dim())))
+                if given.shape[a] == usual.shape[b] and batch_axis in (None, a)
             ]
             if not axes or not torch.equal(usual, output(given)):
                 return False
@@ -42,9 +58,10 @@ def mixes_samples(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> 
 
 
 def _with_first_changed(batch: Any, axis: int) -> Any:
-    changed = batch.detach().clone()
-    first = changed.select(axis, 0)
-    first.copy_(first + 1 + torch.randn_like(first) if batch.is_floating_point() else changed.select(axis, 1))
+    with torch._C.DisableTorchFunction():  # it is no step of the model's
+        changed = batch.detach().clone()
+        first = changed.select(axis, 0)
+        first.copy_(first + 1 + torch.randn_like(first) if batch.is_floating_point() else changed.select(axis, 1))
     return changed
 
 

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import math
-import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +15,7 @@ from torch.utils._pytree import tree_map
 from dltriage.judge.invariants.axes import RESHAPES
 from dltriage.judge.recording import Call, Place, Site
 from dltriage.probes.operators import Check, operator_named
-from dltriage.rerun.child.marks import Marks, tensors_in
+from dltriage.rerun.child.marks import Marks, only_looking, tensors_in
 from dltriage.rerun.child.trial.crossings import Crossings
 from dltriage.rerun.child.trial.learning import Learning
 from dltriage.rerun.child.trial.models import Models
@@ -27,7 +25,7 @@ from dltriage.rerun.child.trial.saved_weights import record_loads
 from dltriage.rerun.protection.wrapping import called_by_user
 
 MASKED = -1e4  # and below, a score is not meant to count
-_LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
+LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
 _COMPARISONS = ("eq", "ne", "ge", "gt", "lt", "le")
 _OWN_ACTIVATIONS = {"binary_cross_entropy_with_logits": "SigmoidBackward", "cross_entropy": "SoftmaxBackward"}
 
@@ -67,7 +65,7 @@ class Operations:
         if self._recorder.is_over or torch.jit.is_tracing():  # there even a size is a tensor
             return compute(args, kwargs)
         operation, call = self._operation(name, args, kwargs), None
-        with _only_looking():
+        with only_looking():
             call = self._before(operation)
         try:
             result = compute(args, kwargs)
@@ -78,14 +76,14 @@ class Operations:
             if not broken:
                 raise
             result = compute(*tree_map(functools.partial(_within_bounds, broken), (args, kwargs)))
-        with _only_looking():
+        with only_looking():
             self._after(operation, call, result)
         return result
 
     def _operation(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> _Operation:
         operator, tensors = operator_named(name), list(tensors_in((*args, *kwargs.values())))
         weights = (self._learning.name_of(tensor) for tensor in tensors if isinstance(tensor, torch.nn.Parameter))
-        site, number = self._recorder.visit("loss" if _LOSS.search(name) else name, next(weights, ""))
+        site, number = self._recorder.visit("loss" if LOSS.search(name) else name, next(weights, ""))
         checks = [check for check in operator.checks(operator.bind(args, kwargs)) if torch.is_tensor(check.value)]
         return _Operation(name, args, kwargs, tensors, site, number, checks)
 
@@ -167,23 +165,13 @@ class Operations:
                 recording.tested_markers.add((line, low))
 
 
-@contextlib.contextmanager
-def _only_looking() -> Iterator[None]:
-    """Some tensors cannot be read, as within `vmap`. That must not pass for an error of the user's code."""
-    try:
-        yield
-    except Exception:
-        if os.environ.get("DLTRIAGE_DEBUG"):
-            raise
-
-
 def _watch_gradient(call: Call, result: Any) -> None:
     if not (call.values and call.values.is_whole and torch.is_tensor(result) and result.grad_fn and result.numel()):
         return
     shape = call.values.shape
 
     def note(gradient: Any) -> None:
-        with _only_looking(), torch._C.DisableTorchFunction():
+        with only_looking(), torch._C.DisableTorchFunction():
             if gradient is not None:
                 call.felt = (gradient != 0).reshape(math.prod(shape), -1).any(1).cpu().numpy()
 

@@ -27,7 +27,7 @@ class TrialReplay(Replay):
         self._recorder = Recorder(job, self.interpreter.namespace)
         self._recorder.on_going_on = progress.pass_goal
         self.interpreter.rewrite = self._recorder.instruments.rewrite
-        self.interpreter.is_hurried = progress.is_hurried
+        self.interpreter.hurry_of_a_loop = progress.hurry_of_a_loop
         self._finish: Callable[[], None] = lambda: None
         if job.failure.framework == "torch":
             from dltriage.rerun.child.trial.operations import Operations
@@ -48,6 +48,11 @@ class TrialReplay(Replay):
         self._finish()
         self._recorder.conclude(result)
         return result
+
+    def _at_a_fault(self, action: Action, fault: Exception) -> Result:
+        """One of another kind lay behind the first."""
+        found, known = Error(type(fault).__name__, str(fault)), self._recorder.trial.error
+        return Result("different-error", None, found, self._place(action), got_past=found != known)
 
     def _run_until_enough(self) -> Result:
         previous, was_cut, was_brief = None, False, False

@@ -1,0 +1,1 @@
+"""What a check sees of training that raises nothing."""

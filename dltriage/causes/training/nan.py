@@ -1,0 +1,78 @@
+"""The loss, or its gradient, is NaN or infinite.
+
+The check names the first operation that made it, forward or backward, or the rows and the column of the data that held
+it already. The slope of a root, a logarithm or a power is infinite at 0, so a finite loss can have gradients that are
+not. NaN in the data needs a person, and `nan_to_num` is never offered.
+"""
+
+import ast
+
+from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
+from dltriage.causes.values.not_finite import cause_of_nan
+from dltriage.edits import changes
+from dltriage.history import syntax
+from dltriage.messages import say, shorten
+from dltriage.mismatch.case import origins_of
+from dltriage.mismatch.range import range_mismatch_in
+from dltriage.report import Finding, Patch
+
+_STEEP_AT_ZERO = ("log", "norm", "pow", "rsqrt", "sqrt", "std")
+_STEEP_AT_ONE = ("acos", "arccos", "arcsin", "asin", "atanh")
+
+
+class NanInTraining(SymptomRule):
+    name = "nan-in-training"
+    kinds = ("nan-gradient", "nan-loss")
+
+    def explain(self, seen: Seen) -> Finding | None:
+        if seen.symptom.kind == "nan-gradient":
+            return self._of_the_gradient(seen)
+        if (mismatch := range_mismatch_in(seen.case)) is None:
+            return None
+        cause, rows, steps = cause_of_nan(mismatch, say("the loss"))
+        lines = [*origins_of([*cause.origins, *steps]), seen.at("loss")]
+        is_unknown = not cause.origins
+        headline = say("The loss is NaN or infinite") if is_unknown else cause.headline
+        return self.finding(headline, cause.explanation, cause.advice, lines, [cause.patch], rows, is_unknown)
+
+    def _of_the_gradient(self, seen: Seen) -> Finding:
+        line, name = seen.at("operation"), seen["name"].strip("_").removeprefix("linalg_").removeprefix("vector_")
+        slots = {"name": name, "count": seen["count"], "code": shorten(line.text, 60) if line else name}
+        why = say("The loss is finite, and the backward pass of `{code}` is not, in {count} places.", **slots)
+        if name in _STEEP_AT_ZERO:
+            why += " " + say("The derivative of `{name}` is infinite at zero.", **slots)
+        elif name in _STEEP_AT_ONE:
+            why += " " + say("The derivative of `{name}` is infinite at 1 and -1.", **slots)
+        return self.finding(
+            say("The gradient of `{name}` is NaN or infinite, and the next step spoils the weights", **slots),
+            why,
+            say(
+                "Keep its argument away from that point. `torch.where` or a mask afterwards does not protect the "
+                "gradient."
+            ),
+            [line, seen.at("backward")],
+            [_kept_away(line, name)] if line else [],
+        )
+
+
+def _kept_away(line: Line, name: str) -> Patch | None:
+    node = line.node
+    given = node.left if isinstance(node, ast.BinOp) else None
+    if isinstance(node, ast.Call) and syntax.callee_name(node) == name:
+        is_function = syntax.last_name(getattr(node.func, "value", None)) in ("", "torch") and syntax.root_name(
+            node
+        ) in (name, "torch")
+        given = node.args[0] if is_function and node.args else getattr(node.func, "value", None)
+    if given is None or name not in (*_STEEP_AT_ONE, "log", "pow", "rsqrt", "sqrt"):
+        return None
+    bounds = "-1 + 1e-6, 1 - 1e-6" if name in _STEEP_AT_ONE else "min=1e-12"
+    text = changes.operand(line.source, given)
+    start, end = line.source.offsets(given)
+    is_bracketed = line.source.text[start - 1 : start] == "(" and line.source.text[end : end + 2] == ")."
+    change = changes.replace(line.source, given, f"{text}.clamp({bounds})")
+    change = changes.Change(line.source, end + 1, end + 1, f".clamp({bounds})") if is_bracketed else change
+    return changes.make_patch(
+        say("Keep the argument of `{name}` away from where it is steep", name=name),
+        [change],
+        say("so small a change of the value does no harm"),
+    )

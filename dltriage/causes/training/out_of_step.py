@@ -1,0 +1,154 @@
+"""The inputs and the labels are in different orders.
+
+They were shuffled or split separately, or come from two loaders that shuffle. The check follows the rows by their
+values from one variable to the next, and accuses only where neighbouring inputs share their labels no more than by
+chance. The patch draws one order for both.
+"""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
+from dltriage.edits import changes
+from dltriage.edits.changes import Change
+from dltriage.history import syntax
+from dltriage.messages import listing, say
+from dltriage.report import Finding
+
+
+class OutOfStep(SymptomRule):
+    name = "labels-out-of-step"
+    kinds = ("out-of-step", "two-loaders")
+
+    def explain(self, seen: Seen) -> Finding:
+        if seen.symptom.kind == "two-loaders":
+            loaders = seen.case.tracer.trace(*(seen.case.site.arguments if seen.case.site else ()))
+            return self.finding(
+                say("The inputs and the labels come from two loaders, which shuffle separately"),
+                say(
+                    "The inputs of rows {first} are given the labels of rows {second}, so they no longer belong "
+                    "together.",
+                    first=listing(seen["first"]),
+                    second=listing(seen["second"]),
+                ),
+                say("Put both into one dataset, as `TensorDataset` does, and use one loader."),
+                [*(step.origin for step in loaders if step.callee_name == "DataLoader"), seen.at("loss")],
+            )
+        sides = [_side(seen, seen[name]) for name in ("inputs", "labels")]
+        sides.sort(key=lambda side: (side.line is None, side.statement))
+        slots = {
+            "inputs": seen["inputs"].name,
+            "labels": seen["labels"].name,
+            "first": sides[0].name,
+            "second": sides[1].name,
+        }
+        return self.finding(
+            say("The labels in `{labels}` no longer belong to the rows of `{inputs}`", **slots),
+            say("`{first}` and `{second}` are shuffled separately, so each is in a different order.", **slots)
+            if sides[1].line
+            else say(
+                "`{first}` is shuffled or sorted, and `{second}` is not, so they are in a different order.", **slots
+            ),
+            say("Draw one permutation, and index both with it."),
+            [sides[0].line, sides[1].line, seen.at("loss")],
+            [
+                changes.make_patch(
+                    say("Put both in the same order"), _in_one_order(*sides), say("they were in step before")
+                )
+            ],
+        )
+
+
+@dataclass
+class _Side:
+    name: str  # of the variable that is reordered, or else of the last before the training
+    line: Line | None  # the statement that does it
+    statement: tuple[int, int]
+    rows: Any
+    is_list: bool
+
+
+def _side(seen: Seen, rows: Any) -> _Side:
+    line = list(rows.line())
+    step = next((found for found in reversed(line) if found.is_reordered), None)
+    name = step.parent.name if step else line[-1].name
+    return _Side(
+        name,
+        step and seen.top_level(step.statement),
+        (step or line[-1]).statement,
+        rows,
+        type(seen.case.failure.namespace.get(name)) is list,
+    )
+
+
+def _in_one_order(first: _Side, second: _Side) -> list[Change]:
+    one, other = (side.line and _reordering(side.line, side.name) for side in (first, second))
+    if first.line is None or not one:
+        return []
+    if syntax.callee_name(one.node) == "train_test_split":
+        return _one_split(one, other) if other else []
+    order, drawing = _order_of(one, first.name)
+    mend = [changes.insert_before(one.source, one.node, f"{order} = {drawing}")] * bool(drawing)
+    mend += [_indexed(one, first, order)] * bool(drawing)
+    if other:
+        return [*mend, _indexed(other, second, order)] if order else []
+    before = (rows for rows in second.rows.line() if rows.statement < first.statement)
+    name = next(before, second.rows).name
+    later = [rows for rows in second.rows.line() if rows.statement > first.statement and rows.parent]
+    is_whole = all(
+        len(rows.keys) == len(first.rows.keys) or rows.statement > first.statement for rows in second.rows.line()
+    )
+    second.name = later[-1].parent.name if later else name
+    return (
+        [*mend, changes.insert_after(one.source, one.node, f"{second.name} = {_index(second, order)}")]
+        if order and (is_whole or later)
+        else []
+    )
+
+
+def _reordering(statement: Line, name: str) -> Line | None:
+    """The innermost call or subscript that is given the variable."""
+    for node in ast.walk(statement.node):
+        if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Load):
+            holder = statement.source.parent(node)
+            if syntax.is_draw(syntax.callee_name(holder)) or (
+                isinstance(holder, ast.Subscript) and holder.value is node
+            ):
+                return statement.to(holder)  # type: ignore[arg-type]
+    return None
+
+
+def _order_of(line: Line, name: str) -> tuple[str, str]:
+    """The code of the index, and what it has to be set to first."""
+    if isinstance(line.node, ast.Subscript):
+        index = line.to(line.node.slice).text
+        return ("order", index) if syntax.draws(line.node.slice) else (index, "")
+    function = line.to(line.node.func).text
+    if function == "random.shuffle":
+        return "order", f"random.sample(range(len({name})), len({name}))"
+    if "." in function:
+        return "order", f"{function.rpartition('.')[0]}.permutation(len({name}))"
+    return "order", line.text.replace(f"({name}", f"(list(range(len({name})))", 1)
+
+
+def _index(side: _Side, order: str) -> str:
+    return f"[{side.name}[at] for at in {order}]" if side.is_list else f"{side.name}[{order}]"
+
+
+def _indexed(line: Line, side: _Side, order: str) -> Change:
+    is_in_place = isinstance(line.source.parent(line.node), ast.Expr)
+    return changes.replace(line.source, line.node, f"{side.name} = " * is_in_place + _index(side, order))
+
+
+def _one_split(first: Line, second: Line) -> list[Change]:
+    one, other = first.statement, second.statement
+    if not (isinstance(one, ast.Assign) and isinstance(other, ast.Assign) and len(first.node.args) == 1):
+        return []
+    names = f"{first.to(one.targets[0]).text}, {second.to(other.targets[0]).text}"
+    given = f"{first.to(first.node.args[0]).text}, {second.to(second.node.args[0]).text}"
+    return [
+        changes.replace(first.source, one.targets[0], names),
+        changes.replace(first.source, first.node.args[0], given),
+        changes.remove_lines(second.source, other),
+    ]

@@ -1,0 +1,153 @@
+"""A step of the loop is missing, or out of its order.
+
+Gradients add up until they are zeroed. Without `zero_grad` each step follows the sum of all earlier ones. Between
+`backward` and `step` it leaves the optimizer nothing to follow, and in every batch of an accumulation only the last
+one.
+"""
+
+import ast
+
+from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
+from dltriage.edits import changes
+from dltriage.history import syntax
+from dltriage.history.source import span_of
+from dltriage.messages import say
+from dltriage.report import Finding
+
+
+class LoopOutOfOrder(SymptomRule):
+    name = "loop-out-of-order"
+    kinds = ("accumulation-lost", "never-zeroed", "no-backward", "no-step", "zeroed-too-soon")
+
+    def explain(self, seen: Seen) -> Finding:
+        step, backward, zeroing = (seen.call_at(place) for place in ("step", "backward", "zeroing"))
+        kind, facts = seen.symptom.kind, seen.symptom.facts
+        advice = say("The order is `zero_grad()`, `backward()` and `step()`.")
+        if kind == "never-zeroed":
+            mend = []
+            if step and (name := _optimizer_in(step, seen)):
+                is_before = backward and facts["count"] == 1 and _are_in_one_block(backward, step)
+                is_before = is_before and _only_one_backward_before(step)
+                at = backward if backward and is_before else step
+                mend = [
+                    (changes.insert_before if is_before else changes.insert_after)(
+                        at.source, at.node, f"{name}.zero_grad()"
+                    )
+                ]
+            return self.finding(
+                say("The gradients are never zeroed, so they add up from step to step"),
+                say(
+                    "No `zero_grad` comes between two steps of `{optimizer}`, so each follows the sum of all earlier "
+                    "gradients.",
+                    **facts,
+                ),
+                advice,
+                [backward, step],
+                [
+                    changes.make_patch(
+                        say("Zero the gradients once for each step"), mend, say("they are not meant to add up")
+                    )
+                ],
+            )
+        if kind in ("zeroed-too-soon", "accumulation-lost"):
+            is_all = kind == "zeroed-too-soon"
+            mend = []
+            if step and zeroing and backward and isinstance(zeroing.statement, ast.Expr):
+                is_backward_late = _are_in_one_block(backward, step) and span_of(backward.node) > span_of(step.node)
+                moved, after = (step, backward) if is_backward_late else (zeroing, step)
+                text = moved.to(moved.statement).text
+                mend = [
+                    changes.remove_lines(moved.source, moved.statement),
+                    changes.insert_after(after.source, after.node, text),
+                ]
+            return self.finding(
+                say("The gradients are zeroed before the step, so the weights never learn")
+                if is_all
+                else say("The gradients are zeroed in every batch, so the accumulation keeps only the last"),
+                say(
+                    "`zero_grad` comes between `backward` and the step of `{optimizer}`, which then has no gradient "
+                    "to follow.",
+                    **facts,
+                )
+                if is_all
+                else say(
+                    "Of {count} batches between two steps of `{optimizer}`, `zero_grad` wipes out all but one.", **facts
+                ),
+                advice,
+                [zeroing, step, backward],
+                [
+                    changes.make_patch(
+                        say("Zero the gradients only after the step"), mend, say("every batch is meant to count")
+                    )
+                ],
+            )
+        if kind == "no-step":
+            mend = (
+                [changes.insert_after(backward.source, backward.node, f"{facts['optimizer']}.step()")]
+                if backward
+                else []
+            )
+            mend = _called(backward) or mend if backward else []
+            return self.finding(
+                say("The optimizer never makes a step, so no weight changes"),
+                say("`backward` ran {count} times, and `{optimizer}.step()` was never called.", **facts),
+                advice,
+                [backward],
+                [changes.make_patch(say("Make a step after each backward pass"), mend, say("nothing is accumulated"))],
+            )
+        losses = [] if step is None else _losses_before(step)
+        mend = (
+            (
+                _called(step)
+                or [changes.insert_before(step.source, step.node, f"{name}.backward()") for name in losses[-1:]]
+            )
+            if step
+            else []
+        )
+        return self.finding(
+            say("`backward` is never called, so there is no gradient to follow"),
+            say("The optimizer makes its steps, and no weight has a gradient."),
+            advice,
+            [step],
+            [
+                changes.make_patch(
+                    say("Compute the gradients before the step"), mend, say("this is the loss to train on")
+                )
+            ],
+        )
+
+
+def _block_of(line: Line) -> list[ast.stmt]:
+    return list(getattr(line.source.parent(line.statement), "body", []))
+
+
+def _are_in_one_block(first: Line, second: Line) -> bool:
+    return first.statement in _block_of(second)
+
+
+def _only_one_backward_before(step: Line) -> bool:
+    return (
+        sum(syntax.callee_name(node) == "backward" for statement in _block_of(step) for node in ast.walk(statement))
+        == 1
+    )
+
+
+def _optimizer_in(step: Line, seen: Seen) -> str:
+    """A scaler is given it."""
+    if syntax.callee_name(step.node) != "step" or not isinstance(step.node.func, ast.Attribute):
+        return ""
+    is_given = step.node.args and "scaler" in step.to(step.node.func).text.lower()
+    return step.to(step.node.args[0] if is_given else step.node.func.value).text
+
+
+def _called(line: Line) -> list[changes.Change]:
+    """A method that is named beside it, without its brackets."""
+    named = (statement.value for statement in _block_of(line) if isinstance(statement, ast.Expr))
+    bare = (node for node in named if isinstance(node, ast.Attribute) and node.attr in ("backward", "step"))
+    return [changes.replace(line.source, node, f"{line.to(node).text}()") for node in bare]
+
+
+def _losses_before(step: Line) -> list[str]:
+    earlier = (statement for statement in _block_of(step) if statement.lineno < step.node.lineno)
+    names = (syntax.last_name(statement.targets[0]) for statement in earlier if isinstance(statement, ast.Assign))
+    return [name for name in names if "loss" in name.lower()]

@@ -1,0 +1,37 @@
+"""The latest training in a history."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from dltriage.history.flow import Flow, Statement
+from dltriage.history.log import History
+
+
+@dataclass
+class Training:
+    position: int
+    index: int  # of the first statement of its cell that trains
+    follows_training: bool
+
+
+def latest_training(history: History) -> Training | None:
+    found = [statement for statement in Flow(history, lambda _: False).statements if _trains(statement)]
+    if not found:
+        return None
+    own = [statement for statement in found if statement.position == found[-1].position]
+    text = own[0].execution.source.text
+    return Training(own[0].position, own[0].index, any(other.execution.source.text != text for other in found))
+
+
+def _trains(statement: Statement) -> bool:
+    """Also a loop that has lost its `backward`."""
+    return statement.trains or {"step", "zero_grad"} <= statement.calls
+
+
+def has_stepped(history: History) -> bool:
+    """Whether the last cell trains, and does not only look at gradients."""
+    own = [
+        found for found in Flow(history, lambda _: False).statements if found.position == len(history.executions) - 1
+    ]
+    return any(found.trains and found.calls & {"fit", "run", "step", "train"} for found in own)
