@@ -14,7 +14,9 @@ import psutil
 from benchmarks.run import duration, figure, paragraph, row, table
 from tests.support.gpu import gpu_in_words, has_real_gpu
 from tests.support.kernel import REPORT, SHORT_TRACEBACKS, Kernel
+from tests.support.scoring import CASES, cells_of
 
+SMALL_CHECK = ""
 IMPORTS = """
 import time, torch
 from torch.utils.data import DataLoader, TensorDataset
@@ -228,6 +230,40 @@ def search(run):
     row("Peak memory of that search, with shared pages counted once", f"{peak[0]:.2f} GB", "", "", "under 1.5 GB")
 
 
+def seconds_of_a_check(*cells):
+    """With a new process, and then with one that has its imports done."""
+    warm = "__import__('dltriage.shell.magic').shell.magic.active().cards.failures.latest.investigation"
+    warm += ".prepare(__import__('dltriage').rerun.runner.Limits(300), True)"
+    with Kernel(environment=AS_A_USER, real_reruns=True) as kernel:
+        kernel.cells("%load_ext dltriage", KERNEL, *cells[:-1])
+        trained = kernel.run(cells[-1], timeout=900).seconds
+        cold = kernel.run("%dltriage check", timeout=900).seconds
+        kernel.cells(warm)
+        while any(child.cpu_percent(0.5) > 2 for child in kernel.children()):
+            pass
+        again = kernel.run("%dltriage rerun cpu", timeout=900).seconds
+        assert kernel.report()["reruns"][-1]["outcome"] in ("passed", "reproduced"), kernel.report()
+    return trained, cold, again
+
+
+def check(run):
+    cells = cells_of((CASES / "silent" / f"{SMALL_CHECK}.py").read_text())
+    _, cold, warm = seconds_of_a_check(*cells)
+    row("A warm check of a small notebook, with its trial", duration(warm), f"{duration(cold)} cold", "", "at most 3 s")
+    data = DATA.format(steps=10, batch=8, length=run.size(64, quick=8)).replace("+ 4 *", "+ 0 *")
+    loop = "for ids, labels in loader:\n    step(ids.to(device), labels.to(device))"
+    trained, cold, warm = seconds_of_a_check(IMPORTS, data, TRAINING.format(name=DISTILBERT), loop)
+    for name, seconds in (("warm", warm), ("cold", cold)):
+        against = f"{duration(trained / 2 + 5)} for five steps and 5 s"
+        row(
+            f"A {name} check of distilbert",
+            duration(seconds),
+            against,
+            f"{seconds / (trained / 2 + 5):.2f}",
+            "at most 1",
+        )
+
+
 def growth(run):
     chain = "all_labels = all_labels + offset.cpu()\noffset = offset * 1"
     few_steps, few_cells = run.size(2000, quick=20), run.size(100, quick=2)
@@ -267,7 +303,9 @@ def guard(run):
         row("That step's synchronisations", syncs["on"], f"{syncs['off']} without it", "", "at most 3 more")
 
 
-PARTS = {part.__name__: part for part in (scanned_step, late_label, click, trials, search, large_model, growth, guard)}
+PARTS = {
+    part.__name__: part for part in (scanned_step, late_label, click, trials, search, check, large_model, growth, guard)
+}
 
 
 def section(run, *parts):

@@ -31,6 +31,7 @@ class Blame:
     is_confirmed: bool = False
     is_value_meant: bool = False
     drops_no_data: bool = False
+    is_about_order: bool = False  # the check that found it then judges the new order
 
 
 @dataclass

@@ -87,7 +87,7 @@ def is_secret(name: str, value: str, doubts: bool) -> bool:
     """With `doubts`, what only may be a secret counts too."""
     if is_secret_name(name):
         return any(map(str.isalnum, value)) and value.lower() not in ("none", "null", "true", "false", "str", "bytes")
-    is_odd = (doubts or _spelled(name).rpartition("_")[2] in ("pass", "sk")) and re.fullmatch(
+    is_odd = (doubts or _spelled(name).rpartition("_")[2] in ("pass", "sk", "token")) and re.fullmatch(
         r"(?=.*[\d!@#$%^&*])(?=.*[A-Za-z])[^\s_.<\[/]{7,}", value
     ) is not None
     is_odd &= not (name == "key" and re.fullmatch(r"[a-z]+\d{1,3}", value))  # such as a layer's

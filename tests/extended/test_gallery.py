@@ -36,7 +36,7 @@ CARDS = {
     "shifted_checkpoint": Card("checkpoint-shifted", "model.load_state_dict(weights)"),
     "swapped_arguments": Card("arguments-swapped", "model(segment_ids, input_ids)", is_assert=True),
 }
-WITH_THEIR_OWN_TEST = ["dead_kernel", "guard", "tour"]
+WITH_THEIR_OWN_TEST = ["dead_kernel", "flat_loss", "guard", "tour"]
 # test_pretrained.py runs this one on the GPU.
 RUNS = [(name, gpu) for name in CARDS for gpu in (True, False) if (name, gpu) != ("roberta_sentence_pair", True)]
 
@@ -138,6 +138,14 @@ def test_the_tour(gpu):
     check(report_on(log), Card("tensor-to-numpy", "logits.numpy()", "likely"))
     assert "矩阵" in check(report_on(chinese), Card("tensor-operation", "self.head(features)", "likely"))["headline"]
     assert "Checked: it reproduces the error" in repro.text
+
+
+@with_and_without_a_gpu
+def test_a_flat_loss_is_explained(gpu):
+    with Kernel(gpu) as kernel:
+        *_, trained, checked = run_cells(kernel, code_cells("flat_loss"))
+    assert "no weight has moved" in trained.text
+    check_verified(report_on(checked), Card("weights-not-in-optimizer", "network(32)"))
 
 
 @with_and_without_a_gpu

@@ -83,7 +83,7 @@ class EmptySample(CallRule):
             if encoder and unknown
             else []
         )
-        if not mend and lengths and lengths.given:
+        if not mend and encoder and lengths and lengths.given:  # an empty text is a sample, and an empty series is not
             title, assumption = (
                 say("Read an empty sample as one padding step"),
                 say("such a sample should stay in the data"),
