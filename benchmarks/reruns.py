@@ -16,7 +16,7 @@ from tests.support.gpu import gpu_in_words, has_real_gpu
 from tests.support.kernel import REPORT, SHORT_TRACEBACKS, Kernel
 from tests.support.scoring import CASES, cells_of
 
-SMALL_CHECK = ""
+SMALL_CHECK = "zero_missing_parentheses"
 IMPORTS = """
 import time, torch
 from torch.utils.data import DataLoader, TensorDataset

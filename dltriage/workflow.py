@@ -303,7 +303,7 @@ class Investigation:
         finally:
             findings = after_search(findings, search.mending, search.survivors)
             findings = findings if search.mending else with_a_question(findings, search.doubted)
-            if findings and search.turn and (findings[0].confidence != "confirmed" or self._needs_a_check):
+            if findings and search.turn and findings[0].confidence != "confirmed":
                 findings[0] = with_the_turn(findings[0], search.turn)
             self.report.findings, self.edits_tried = findings, search.tried
             if search.mending or search.doubted:

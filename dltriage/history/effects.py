@@ -71,6 +71,7 @@ def shared_names(node: ast.AST) -> set[str]:
 
 
 _VIEWING_CALLS = (syntax.SHARING_CALLS - {"to", "cuda"}) | {"enumerate", "zip", "items", "values", "tqdm", "split"}
+_PARTS_OF_A_MODEL = {start + name for start in ("", "named_") for name in ("children", "modules", "parameters")}
 
 
 class _Reader(ast.NodeVisitor):
@@ -141,7 +142,8 @@ class _Reader(ast.NodeVisitor):
     def visit_For(self, node: ast.For | ast.AsyncFor) -> None:
         self.visit(node.iter)
         self.effects.touches |= shared_names(node.iter)
-        self.assign(node.target, node.iter)
+        is_of_a_model = isinstance(node.iter, ast.Call) and callee_name(node.iter) in _PARTS_OF_A_MODEL
+        self.assign(node.target, node.iter.func if is_of_a_model else node.iter)  # type: ignore[attr-defined]
         self.visit_all(*node.body, *node.orelse)
 
     visit_AsyncFor = visit_For

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
+import re
 from dataclasses import dataclass
 
+from dltriage.history import syntax
 from dltriage.history.flow import Flow, Statement
 from dltriage.history.log import History
 
@@ -25,8 +28,11 @@ def latest_training(history: History) -> Training | None:
 
 
 def _trains(statement: Statement) -> bool:
-    """Also a loop that has lost its `backward`."""
-    return statement.trains or {"step", "zero_grad"} <= statement.calls
+    """Also a loop that has lost its `backward`, and one whose optimizer calls a closure."""
+    calls = (node for node in ast.walk(statement.node) if syntax.callee_name(node) == "step")
+    has_closure = "step" in statement.calls and any(re.search(r"(?i)opt|bfgs", ast.unparse(node)) for node in calls)
+    is_definition = isinstance(statement.node, (ast.ClassDef, ast.FunctionDef))
+    return statement.trains or {"step", "zero_grad"} <= statement.calls or (has_closure and not is_definition)
 
 
 def has_stepped(history: History) -> bool:

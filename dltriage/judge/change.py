@@ -130,13 +130,22 @@ class Change:
 
     @property
     def only_cleans_a_table(self) -> bool:
-        return all(syntax.callee_name(swap.new) in ("dropna", "drop_duplicates") for swap in self.swaps)
+        return all(
+            syntax.callee_name(swap.new) in ("dropna", "drop_duplicates") or _leaves_out_only_none(swap)
+            for swap in self.swaps
+        )
 
     def _statement(self, swap: Swap) -> ast.AST | None:
         return swap.old and self.before[swap.unit].statement_of(swap.old)
 
     def _writes_no_value(self, added: Iterable[str]) -> bool:
         return all(self.is_work(leaf) or leaf.startswith(_TEXT) or leaf in (".map", ".transform") for leaf in added)
+
+
+def _leaves_out_only_none(swap: Swap) -> bool:
+    added = _leaves([swap.new]) - _leaves([swap.old])
+    tests = {leaf for leaf in added if hasattr(ast, leaf[1:]) and leaf[0] == "."}
+    return tests == {".IsNot"} and "None" in added
 
 
 def _leaves(trees: Iterable[ast.AST | None]) -> Counter[str]:

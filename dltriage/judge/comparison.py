@@ -12,7 +12,7 @@ from typing import Any
 from dltriage.judge.change import Change
 from dltriage.judge.recording import Call, Conversion, Pass, Place, Recording, Shape, Site, Values
 from dltriage.judge.relations import are_paired
-from dltriage.report import Error
+from dltriage.report import CHECK, Error
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class Blame:
     is_confirmed: bool = False
     is_value_meant: bool = False
     drops_no_data: bool = False
-    is_about_order: bool = False  # the check that found it then judges the new order
 
 
 @dataclass
@@ -42,6 +41,11 @@ class Comparison:
     error: Error | None
     has_trained: bool  # in a statement that these runs left out
     blame: Blame
+
+    @property
+    def symptom(self) -> str:
+        """What a check had found, if the failure is one's. That check is run on the edit too."""
+        return self.error.message if self.error and self.error.type == CHECK else ""
 
     def old(self, place: Place) -> Place:
         return self.change.common(place, False)

@@ -14,6 +14,7 @@ import re
 import sys
 import types
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from urllib.parse import quote, quote_plus
 
 from dltriage.history.source import file_source, is_user_file
@@ -66,6 +67,9 @@ def secrets_for(code: Iterable[str], prose: Iterable[str], doubts: bool = True) 
     found = secrets_in_code([*code_of_this_process(), *code, *quoted], doubts)
     found.update(secret for text in prose for secret in secrets_in_text(text, doubts))
     found.update(secret for text in (*code, *prose) if doubts for secret in suspects_in_text(text))
+    with contextlib.suppress(OSError):  # a dead kernel may have read it, and printed from it
+        settings = Path(".env").read_text("utf-8", "replace") if os.path.isfile(".env") else ""
+        found.update(secret for secret in secrets_in_text(settings[:50_000], False) if len(secret) >= 6)
     # In the environment, `token` and `key` have no other meaning.
     found.update(value for name, value in os.environ.items() if may_be_secret_name(name) and _is_long_word(value))
     for name, value in _named_strings():

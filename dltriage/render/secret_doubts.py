@@ -26,6 +26,8 @@ _NOTE_OF_A_LOGIN = re.compile(
     r"(?i)# *(.*(?:\b(?:account|cred\w*|key|log ?in|pass(?:word|wd)?|pin|pwd?|secret|user(?:name)?)\b *[:=/]"
     r"|\blog ?in\b|password|密码|账号|\w@\w).*)"
 )
+_NOTE = re.compile(r'#.*|"""(?s:.*?)"""')
+_ODD_WORD = re.compile(r"(?<![\w./-])(?=[a-zA-Z]*[\d!@$%*])(?=\d*[a-zA-Z])[a-zA-Z\d!@$%*]{9,}(?![\w/-])")
 _FILE = re.compile(r"[\w./\\-]+\.[a-z]\w{0,7}")
 SHORTEST = 4
 
@@ -38,6 +40,7 @@ def doubtful_in(cell: str, others: Iterable[str]) -> set[str]:
         if not _NEEDS_NO_LOGIN.fullmatch(command["program"]) or re.search("[|;&]", command["words"])
     }
     found.update(_NOTE_OF_A_LOGIN.findall(cell))
+    found.update(word for note in _NOTE.findall(cell) for word in _ODD_WORD.findall(note))
     texts = list(dict.fromkeys([*others, cell]))
     imported = {name for text in texts if "import" in text for name in _foreign_imports(text)}
     nodes = [node for text in texts for node in ast.walk(_tree(text))] if imported else []

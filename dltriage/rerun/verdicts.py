@@ -29,8 +29,8 @@ def blame_in(findings: list[Finding]) -> Blame:
     first = findings[0]
     is_confirmed = first.confidence == "confirmed"
     is_wrong = first.side in ("value", "upstream") and (is_confirmed or first.patches)
-    is_meant, is_about_order = first.side == "requirement" and bool(first.patches), first.rule == "labels-out-of-step"
-    return Blame(first.headline if is_wrong else None, is_confirmed, is_meant, is_about_order=is_about_order)
+    is_meant = first.side == "requirement" and bool(first.patches)
+    return Blame(first.headline if is_wrong else None, is_confirmed, is_meant)
 
 
 def _is_same_fault(first: Finding, second: Finding) -> bool:

@@ -107,7 +107,7 @@ def test_the_users_own_assert_leads_to_the_check(kernel):
     assert kernel.run(LOOP.replace("    loss.back", "    assert torch.isfinite(loss)\n    loss.back")).cards
     finding = kernel.rerun()["findings"][0]
     assert finding["rule"] == "nan-in-training"
-    assert "row 7" in json.dumps(finding)
+    assert finding["origins"][0]["source"] == WITH_NAN
 
 
 def test_a_late_nan_is_looked_for_from_the_kernels_weights(kernel):

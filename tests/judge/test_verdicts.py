@@ -114,6 +114,36 @@ EXAMPLES = {
     "a graph that stays cut": (ROUNDED, ".mean()", ".mean().requires_grad_()", "hides", "never learn"),
     "a layer that is taken out": (ONE_LEFT, ", nn.BatchNorm1d(3)", "", "hides", "BatchNorm1d"),
     "a batch size that dodges": (ONE_LEFT, "size=23", "size=12", "unsure", "Will that hold"),
+    "a comparison of all pairs": (
+        "y = torch.arange(24) % 3\n(y[:9] == y[:12]).float().mean()",
+        "y[:9]",
+        "y[:9, None]",
+        "hides",
+        "every other",
+    ),
+    "rows that were lost, of data that tells its class": (
+        "y = torch.arange(24) % 2\nF.cross_entropy(nn.Linear(2, 2)(torch.eye(2)[y][2:]), y).backward()",
+        "[2:]",
+        "",
+        "mends",
+        "on the same data",
+    ),
+    "a pool with a row for each group": (
+        "group = torch.arange(24) // 4\npooled = torch.zeros(24, 1).index_add(0, group, nn.Linear(4, 1)(x))\n"
+        "F.mse_loss(pooled, x[:6, :1]).backward()",
+        "zeros(24",
+        "zeros(6",
+        "mends",
+        "on the same data",
+    ),
+    "samples with no label": (
+        "rows = [(row, None if at % 9 == 0 else at % 2) for at, row in enumerate(x)]\n"
+        "for inputs, y in DataLoader(rows, 8):\n    F.cross_entropy(nn.Linear(4, 2)(inputs), y).backward()",
+        "Loader(rows",
+        "Loader([row for row in rows if row[1] is not None]",
+        "unsure",
+        "Can you do without them?",
+    ),
     "a layer that takes the target in": (LEAKY, "Linear(4, 3)", "Linear(5, 3)", "hides", "its own target"),
 }
 

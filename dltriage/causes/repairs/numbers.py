@@ -33,6 +33,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         for axis in (axis for axis in _AXES if axis != value):
             repair = _within_its_call(suspect, str(axis), cost + 0.8 + 0.2 * (abs(axis - value) != 1))
             repair.only_points = _is_computed_with(suspect) and not suspect.shapes_a_model
+            if isinstance(suspect.holder, ast.keyword):  # to turn the data in its place would turn the result too
+                repair.moment = -1
             yield repair
         return
     yield from _measured(suspect, scopes, value, cost)

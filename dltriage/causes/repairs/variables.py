@@ -58,8 +58,15 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair = suspect.becoming(text, cost + (1.0 if is_twin else 2.4 + min(1.0, variable.age / 10) - likeness))
             repair.is_guess, repair.makes_room = not is_twin, suspect.seen.kind == "int"
             repair.only_points = (repair.makes_room and not suspect.shapes_a_model) or not variable.seen.kind
+        repair.only_points |= _sizes_made_up_data(suspect)
         repair.measured = {suspect.text: suspect.seen, text: variable.seen} | repair.measured
         yield repair
+
+
+def _sizes_made_up_data(suspect: Suspect) -> bool:
+    """As in `randn(len(x))`, where another size fits the data to the fault."""
+    calls = [syntax.callee_name(node) for node in suspect.source.ancestors(suspect.node)]
+    return calls[:2] in (["len", "rand"], ["len", "randn"])
 
 
 def _is_its_twin(suspect: Suspect, name: str, other: str, variable: Variable) -> bool:

@@ -6,6 +6,7 @@ weights that are only detached are taken to be frozen on purpose.
 """
 
 import ast
+import re
 from typing import Any
 
 from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
@@ -29,6 +30,9 @@ class GraphCutInTraining(SymptomRule):
         slots = {"layers": listing((f"`{name}`" for name in seen["layers"]), 3), "name": seen["name"]}
         slots["code"] = shorten(_whole_chain(line).text, 60) if line else seen["name"]
         mend = _kept_in_the_graph(line) if line and seen["name"] in (*_LEAVING, *_ENTERING) else []
+        if line and seen["name"] == "no_grad":
+            line, mend = _switched_on(line)
+            slots["code"] = shorten(line.text.partition("\n")[0], 60)
         return self.finding(
             say("`{name}` cuts the graph, so no gradient reaches {layers}", **slots),
             say(
@@ -38,8 +42,20 @@ class GraphCutInTraining(SymptomRule):
             say("Keep the value a tensor in the graph, with torch's own differentiable functions."),
             [line, seen.at("backward")],
             [changes.make_patch(say("Keep the value in the graph"), mend, say("these layers are meant to learn"))],
-            may_be_meant=seen["name"] == "detach" and "numpy" not in slots["code"],
+            may_be_meant=seen["name"] in ("detach", "no_grad") and "numpy" not in slots["code"],
         )
+
+
+def _switched_on(line: Line) -> tuple[Line, list[Change]]:
+    """The `with` or the decorator that turns gradients off around it."""
+    for outer in line.source.ancestors(line.node):
+        heads = [item.context_expr for item in getattr(outer, "items", ())] + getattr(outer, "decorator_list", [])
+        for head in (node for node in heads if re.search("no_grad|inference_mode", ast.unparse(node))):
+            if isinstance(outer, ast.With):
+                return line.to(head), [changes.unnest(line.source, outer)] * (len(heads) == 1)
+            start, end = line.source.offsets(head)
+            return line.to(head), [Change(line.source, line.source.text.rfind("\n", 0, start) + 1, end + 1, "")]
+    return line, []
 
 
 def _whole_chain(line: Line) -> Line:
@@ -86,7 +102,7 @@ def _without_leaving(line: Line) -> list[Change]:
                 )
         if isinstance(node, ast.Call) and name in _ENTERING and node.args:
             inner = node.args[0]
-            return f"torch.stack({text_of(inner)})" if isinstance(inner, (ast.List, ast.ListComp)) else text_of(inner)
+            return f"torch.stack({text_of(inner)})" if _is_a_list(line.to(inner)) else text_of(inner)
         if isinstance(node, ast.Attribute) and syntax.last_name(node.value) in ("np", "numpy"):
             return f"torch.{_IN_TORCH.get(node.attr, node.attr)}"
         text, start = line.to(node).text, line.source.offsets(node)[0]
@@ -99,6 +115,13 @@ def _without_leaving(line: Line) -> list[Change]:
     new = text_of(line.node)
     new = new.replace("axis=", "dim=") if "np." in line.text else new
     return [changes.replace(line.source, line.node, new)] if new != line.text else []
+
+
+def _is_a_list(line: Line) -> bool:
+    scope = line.source.function_of(line.node) or line.source.tree
+    bound = (node for node in ast.walk(scope) if isinstance(node, ast.Assign))
+    values = [line.node, *(node.value for node in bound if line.to(node.targets[0]).text == line.text)]
+    return any(isinstance(value, (ast.List, ast.ListComp)) for value in values)
 
 
 def _expressions(node: ast.AST) -> list[ast.AST]:

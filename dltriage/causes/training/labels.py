@@ -4,7 +4,9 @@ They are all ignored or all the same, they are no probabilities where the loss t
 input holds them, or they were shifted for a language model that shifts them itself.
 """
 
-from dltriage.causes.training.symptom_rule import Seen, SymptomRule
+import ast
+
+from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
 from dltriage.edits import changes
 from dltriage.history import syntax
 from dltriage.messages import say
@@ -24,7 +26,7 @@ class NothingToLearn(SymptomRule):
         headline, explanation, advice = {
             "all-ignored": lambda: (
                 say("Every label of a batch is {value}, which the loss ignores", **facts),
-                say("All {count} are masked out, so the loss is a mean of nothing, which is NaN.", **facts),
+                say("All {count} are masked out, so the loss is 0 or NaN, and nothing is learnt.", **facts),
                 say("Look at the step that masks the labels, and at whether truncation has cut off all the others."),
             ),
             "one-label": lambda: (
@@ -50,7 +52,7 @@ class NothingToLearn(SymptomRule):
             headline,
             explanation,
             advice,
-            [*_makers(seen, kind == "leak"), seen.at("loss")],
+            [*(_writers(seen) if kind == "all-ignored" else ()), *_makers(seen, kind == "leak"), seen.at("loss")],
             may_be_meant=kind == "leak",
         )
 
@@ -72,6 +74,20 @@ class NothingToLearn(SymptomRule):
             [call, *_makers(seen, False)],
             [patch],
         )
+
+
+def _writers(seen: Seen) -> list[Line]:
+    """The last two statements that put the ignored value into something."""
+    names = {
+        name for name, value in seen.case.failure.namespace.items() if type(value) is int and value == seen["value"]
+    }
+    uses = (
+        line
+        for line in seen.nodes()
+        if syntax.number(line.node) == seen["value"] or (isinstance(line.node, ast.Name) and line.node.id in names)
+    )
+    statements = (line.to(line.statement) for line in uses if seen["value"] != 0 or isinstance(line.node, ast.Name))
+    return [line for line in statements if "ignore_index" not in line.text and line.text.split()[0] not in names][:2]
 
 
 def _makers(seen: Seen, of_the_input: bool) -> list[Origin]:

@@ -33,13 +33,17 @@ class NanInTraining(SymptomRule):
         lines = [*origins_of([*cause.origins, *steps]), seen.at("loss")]
         is_unknown = not cause.origins
         headline = say("The loss is NaN or infinite") if is_unknown else cause.headline
+        if is_unknown and steps:
+            headline = say("`{code}` makes the NaN that reaches the loss", code=steps[0].brief)
         return self.finding(headline, cause.explanation, cause.advice, lines, [cause.patch], rows, is_unknown)
 
     def _of_the_gradient(self, seen: Seen) -> Finding:
         line, name = seen.at("operation"), seen["name"].strip("_").removeprefix("linalg_").removeprefix("vector_")
         slots = {"name": name, "count": seen["count"], "code": shorten(line.text, 60) if line else name}
-        why = say("The loss is finite, and the backward pass of `{code}` is not, in {count} places.", **slots)
-        if name in _STEEP_AT_ZERO:
+        why = say("The loss is finite, and the backward pass of `{code}` is not (count: {count}).", **slots)
+        if line and "where" in map(syntax.callee_name, line.source.ancestors(line.node)):
+            why += " " + say("`where` hides its value at zero or below, and the gradient goes through both branches.")
+        elif name in _STEEP_AT_ZERO:
             why += " " + say("The derivative of `{name}` is infinite at zero.", **slots)
         elif name in _STEEP_AT_ONE:
             why += " " + say("The derivative of `{name}` is infinite at 1 and -1.", **slots)
@@ -68,7 +72,10 @@ def _kept_away(line: Line, name: str) -> Patch | None:
     bounds = "-1 + 1e-6, 1 - 1e-6" if name in _STEEP_AT_ONE else "min=1e-12"
     text = changes.operand(line.source, given)
     start, end = line.source.offsets(given)
-    is_bracketed = line.source.text[start - 1 : start] == "(" and line.source.text[end : end + 2] == ")."
+    is_receiver = given is getattr(getattr(node, "func", None), "value", None)
+    is_bracketed = (
+        is_receiver and line.source.text[start - 1 : start] == "(" and line.source.text[end : end + 2] == ")."
+    )
     change = changes.replace(line.source, given, f"{text}.clamp({bounds})")
     change = changes.Change(line.source, end + 1, end + 1, f".clamp({bounds})") if is_bracketed else change
     return changes.make_patch(

@@ -31,6 +31,11 @@ class WeightsNotMoved(SymptomRule):
         slots = facts | {"layers": listing((f"`{name}`" for name in seen["layers"]), 3)}
         rebuilt, layer = seen.top_level(seen["made_in"]), seen.at("layer")
         is_other = seen.symptom.kind == "other-model"
+        names = sorted(syntax.names_in(optimizer.node)) if optimizer else []
+        lists = {name: seen.case.failure.namespace.get(name) for name in names}
+        empty = next(
+            (seen.assignment_of(name) for name in names if type(lists[name]) is list and not lists[name]), None
+        )
         if rebuilt:
             why = say(
                 "{layers} were made after the optimizer, which still holds the old parameters that they replaced.",
@@ -39,6 +44,11 @@ class WeightsNotMoved(SymptomRule):
         elif _container_of(layer) and not is_other:
             why = say(
                 "{layers} are kept in a plain list or dict, so they are not registered as parameters of the model.",
+                **slots,
+            )
+        elif empty:
+            why = say(
+                "One group of the optimizer is an empty list, and {layers} are in no other, so no step changes them.",
                 **slots,
             )
         else:
@@ -52,7 +62,7 @@ class WeightsNotMoved(SymptomRule):
             else say("The optimizer `{optimizer}` misses {layers}, which never learn", **slots),
             why,
             say("Make the optimizer after the model is complete, and give it every parameter that is to learn."),
-            [rebuilt or (_container_of(layer) if not is_other else None), optimizer, layer],
+            [rebuilt or empty or (_container_of(layer) if not is_other else None), optimizer, layer],
             [
                 changes.make_patch(
                     say("Give the optimizer these weights"), _mend(seen, rebuilt), say("they are meant to learn")
@@ -69,7 +79,7 @@ def _mend(seen: Seen, rebuilt: Line | None) -> list[Change]:
         prefix = "nn." if "nn." in container.source.text.replace("torch.nn.", "") else "torch.nn."
         return [changes.replace(container.source, container.node, f"{prefix}Module{kind}({container.text})")]
     given = syntax.argument(optimizer.node, 0, "params") if optimizer else None
-    if optimizer is None or given is None or model not in seen.case.failure.namespace:
+    if optimizer is None or given is None or not _is_known_at(optimizer, model, seen):
         return []
     whole, old, made = f"{model}.parameters()", optimizer.to(given).text, seen.top_level(seen["optimizer_made_in"])
     is_plain = syntax.callee_name(given) == "parameters"
@@ -89,6 +99,14 @@ def _mend(seen: Seen, rebuilt: Line | None) -> list[Change]:
         return []
     both = f"[*{old}, *{whole}]" if is_plain else f"{old} + list({whole})"
     return [changes.replace(optimizer.source, given, new or both)]
+
+
+def _is_known_at(line: Line, name: str, seen: Seen) -> bool:
+    function = line.source.function_of(line.node)
+    earlier = (node for node in ast.walk(function) if getattr(node, "lineno", 0) < line.node.lineno) if function else ()
+    return name in seen.case.failure.namespace or any(
+        name in (getattr(node, "id", ""), getattr(node, "arg", "")) for node in earlier
+    )
 
 
 def _made_from(optimizer: Line, seen: Seen) -> list[str]:

@@ -19,11 +19,20 @@ from dltriage.report import Finding
 
 class OutOfStep(SymptomRule):
     name = "labels-out-of-step"
-    kinds = ("out-of-step", "two-loaders")
+    kinds = ("collated-apart", "out-of-step", "two-loaders")
 
     def explain(self, seen: Seen) -> Finding:
+        if seen.symptom.kind == "collated-apart":
+            functions = (line for line in seen.nodes() if getattr(line.node, "name", None) == seen["name"])
+            inner = [line.to(node) for line in list(functions)[:1] for node in ast.walk(line.node)]
+            return self.finding(
+                say("`{name}` sorts the inputs of a batch, and not their labels", name=seen["name"]),
+                say("The labels keep their original order, so they no longer belong to the inputs."),
+                say("Sort the whole samples first, and then take them apart."),
+                [*(line for line in inner if "sort" in syntax.callee_name(line.node)), seen.at("loss")],
+            )
         if seen.symptom.kind == "two-loaders":
-            loaders = seen.case.tracer.trace(*(seen.case.site.arguments if seen.case.site else ()))
+            loaders = [seen.assignment_of(name) for name in seen["names"]]
             return self.finding(
                 say("The inputs and the labels come from two loaders, which shuffle separately"),
                 say(
@@ -33,7 +42,12 @@ class OutOfStep(SymptomRule):
                     second=listing(seen["second"]),
                 ),
                 say("Put both into one dataset, as `TensorDataset` does, and use one loader."),
-                [*(step.origin for step in loaders if step.callee_name == "DataLoader"), seen.at("loss")],
+                [*loaders, seen.at("loss")],
+                [
+                    changes.make_patch(
+                        say("Use one loader for both"), _one_loader(seen, *loaders), say("they were in step before")
+                    )
+                ],
             )
         sides = [_side(seen, seen[name]) for name in ("inputs", "labels")]
         sides.sort(key=lambda side: (side.line is None, side.statement))
@@ -67,6 +81,21 @@ class _Side:
     statement: tuple[int, int]
     rows: Any
     is_list: bool
+
+
+def _one_loader(seen: Seen, first: Line | None, second: Line | None) -> list[Change]:
+    zips = [line for line in seen.nodes() if syntax.callee_name(line.node) == "zip"]
+    zips = [line for line in zips if [line.to(node).text for node in line.node.args] == seen["names"]]
+    given = [
+        syntax.argument(line.node, 0, "dataset") for line in (first, second) if line and isinstance(line.node, ast.Call)
+    ]
+    if not (first and second and zips and len(given) == 2 and given[0] and given[1]):
+        return []
+    both = f"torch.utils.data.StackDataset({first.to(given[0]).text}, {second.to(given[1]).text})"
+    loops = (
+        changes.replace(line.source, line.node, seen["names"][0]) for line in zips if line.source is zips[0].source
+    )
+    return [changes.replace(first.source, given[0], both), *loops]
 
 
 def _side(seen: Seen, rows: Any) -> _Side:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from dltriage.capture.symptom import Symptom
 from dltriage.causes.rule import CAUSE, Rule
-from dltriage.history.source import Source
+from dltriage.history.source import Source, span_of
 from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, hypothesis
 from dltriage.mismatch.case import MOST_ORIGINS, Case
 from dltriage.report import Evidence, Finding, Origin, Patch
@@ -48,6 +48,18 @@ class Seen:
 
     def call_at(self, place: str) -> Line | None:
         return found if (found := self.at(place)) and isinstance(found.node, ast.Call) else None
+
+    def nodes(self) -> Iterator[Line]:
+        """Of all the code that has run, the latest first."""
+        for run in reversed(self.case.failure.history.executions):
+            found = (node for node in ast.walk(run.source.tree) if hasattr(node, "lineno"))
+            yield from (Line(run.source, node) for node in sorted(found, key=span_of, reverse=True))
+
+    def assignment_of(self, name: str) -> Line | None:
+        assignments = (line for line in self.nodes() if isinstance(line.node, ast.Assign))
+        return next(
+            (line.to(line.node.value) for line in assignments if line.to(line.node.targets[0]).text == name), None
+        )
 
     def top_level(self, place: tuple[int, int] | None) -> Line | None:
         source = self.case.failure.history.executions[place[0]].source if place else None

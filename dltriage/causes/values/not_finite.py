@@ -15,16 +15,19 @@ from dltriage.edits import changes
 from dltriage.edits.recoding import module_alias
 from dltriage.history import syntax
 from dltriage.judge.hypothesis import CONTRACT, MEASURED, STEP, TELLTALE
-from dltriage.messages import say
+from dltriage.messages import listing, say, sentences
 from dltriage.mismatch.first_nan import data_with_gaps, find_first_nans, operands_of
 from dltriage.mismatch.range import RangeMismatch
 from dltriage.mismatch.rows import rows_in
 from dltriage.origin.alterations import alters_values
 from dltriage.origin.steps import Step
+from dltriage.probes.objects import is_a
 from dltriage.probes.tally import shape_of
 from dltriage.report import Evidence, Finding
 from dltriage.wording.phrases import place_in_words
 from dltriage.wording.rows import rows_of_data
+
+MOST_CELLS = 20_000_000
 
 
 class NotFinite(RangeRule):
@@ -76,6 +79,8 @@ def _in_data(mismatch: RangeMismatch, checker: str) -> Cause | None:
     if found is None or found.step is None:
         return None
     tally = found.tally
+    tables = (step.value for step in (found.step, *found.step.upstream()) if is_a(step.value, "pandas.DataFrame"))
+    gaps = next(filter(None, ([*table.columns[table.isna().any()]] for table in tables if table.size < MOST_CELLS)), [])
     return Cause(
         say(
             "NaN is already in the data, in {count} of {rows} rows of `{name}`",
@@ -83,10 +88,13 @@ def _in_data(mismatch: RangeMismatch, checker: str) -> Cause | None:
             rows=tally.rows,
             name=found.step.brief,
         ),
-        say(
-            "The missing or infinite values in {rows} spread through the model to {checker}.",
-            rows=rows_of_data(rows_in(mismatch.case, found.step, tally.bad_rows, tally.rows)),
-            checker=checker,
+        sentences(
+            say(
+                "The missing or infinite values in {rows} spread through the model to {checker}.",
+                rows=rows_of_data(rows_in(mismatch.case, found.step, tally.bad_rows, tally.rows)),
+                checker=checker,
+            ),
+            say("They are in {columns}.", columns=listing((f"`{name}`" for name in gaps), 4)) if gaps else None,
         ),
         [
             *filter(alters_values, found.step.upstream()),

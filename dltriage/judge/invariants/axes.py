@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -29,6 +30,8 @@ def objections(runs: Comparison) -> Iterator[Objection]:
         were_many = len(sizes[0]) == 2 and min(sizes[0]) > 1 and failed.family is None and not failed.weights
         if were_many and runs.error and "must match" in runs.error.message and min([*sizes[1], 1][:2]) == 1:
             yield Objection(say("It makes one number of an operand, which then fits any shape."))
+        if were_many and failed.name.strip("_") == "eq" and _compares_all_pairs(now):
+            yield Objection(say("With it, the comparison sets every value against every other."))
         if (
             failed.site.kind == "loss"
             and len(sizes[0]) == 2
@@ -45,6 +48,17 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     if broadcasts[1] and not broadcasts[0]:
         slots = dict(zip(("input", "target"), map(list, broadcasts[1]), strict=True))
         yield Objection(say("With it, the loss compares every one of {input} with every one of {target}.", **slots))
+
+
+def _compares_all_pairs(call: Call) -> bool:
+    """Against the classes in a row, that is how labels are made one-hot."""
+    import numpy
+
+    sides = list(call.operands.values())
+    if len(sides) != 2 or any(side.flat is None or (side.flat == numpy.arange(side.flat.size)).all() for side in sides):
+        return False
+    sizes = itertools.zip_longest(*(side.shape[::-1] for side in sides), fillvalue=1)
+    return math.prod(map(max, sizes)) > max(math.prod(side.shape) for side in sides)
 
 
 def _scrambled(old: Shape, new: Shape) -> Objection:

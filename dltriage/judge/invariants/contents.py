@@ -127,6 +127,9 @@ def _is_start_of(was: Values, kept: Values) -> bool:
     if not (was.is_whole and kept.is_whole and was.shape and kept.shape) or was.is_text:
         return False
     is_smaller = kept.shape[0] != was.shape[0] and 0 < 2 * kept.flat.size <= was.flat.size
+    rest = was.array[kept.shape[0] :]
+    if was.is_computed and len(rest) > 2 and (rest == rest[0]).all():
+        return False  # rows that nothing went into
     return bool(is_smaller and kept.flat.std() > 0 and (was.flat[: kept.flat.size] == kept.flat).all())
 
 

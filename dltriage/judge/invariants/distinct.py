@@ -127,7 +127,7 @@ def _are_one_word(spellings: list[Any]) -> bool:
 def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for given, made in seen:
         if found := flattening(given, made):
-            yield _flattened(*found)
+            yield from [_flattened(*found)] * (not _changes_only_the_gradient(runs))
         elif given.is_text and are_paired(given, made) and not made.is_text:
             lost = merges_in(recoding([(given, made)]) or {})
             yield from (
@@ -143,6 +143,15 @@ def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -
                 failed = runs.before.failed
                 is_stored = not given.is_computed and len(seen) == 1 and not (failed and failed.family == "sampling")
                 yield _filled(code, is_doubt=is_stored and missing.mean() < 0.5)
+
+
+def _changes_only_the_gradient(runs: Comparison) -> bool:
+    """As where the values that it flattens were masked out afterwards."""
+    firsts = [pairs[0] for site, pairs in runs.pairs.items() if site.kind == "loss" and runs.symptom == "nan-gradient"]
+    given = [(old.operands.get("input"), new.operands.get("input")) for old, new in firsts]
+    return bool(given) and all(
+        old and new and are_paired(old, new) and abs(old.flat - new.flat).max() < 1e-5 for old, new in given
+    )
 
 
 def _capped(runs: Comparison, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:

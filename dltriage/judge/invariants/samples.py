@@ -39,7 +39,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     if _is_passed_by(runs):
         yield Objection(say("With it, the step that failed is never reached."))
     reordered = [conversion.code for conversion, _, seen in runs.converted() if is_reordered(*seen[0])]
-    if len(reordered) == 1 and not runs.is_about_range and not runs.blame.is_about_order:
+    if len(reordered) == 1 and not runs.is_about_range and runs.symptom != "out-of-step":
         yield Objection(say("`{code}` reorders one part of the samples, and not the others.", code=reordered[0]))
     if ratio := _difference_of_splits(runs):
         yield Objection(

@@ -25,7 +25,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     makes_room = bool(runs.resized) and not runs.blame.is_value_meant
     for check, applies, is_the_fault in (
         (_constant, True, False),
-        (_leak, reached_a_model, family == "embedding" and was_marked),
+        (_leak, reached_a_model and not _has_only_other_rows(before, after), family == "embedding" and was_marked),
         (_learnt_padding, was_ragged or family == "label", family == "label" and makes_room),
         (_outside, True, family == "probability"),
         (_activated, True, False),
@@ -35,6 +35,13 @@ def objections(runs: Comparison) -> Iterator[Objection]:
             yield Objection(reason)
     if _has_nan(after) and (family in ("probability", "sampling") or not _has_nan(before)):
         yield Objection(say("With it, the loss is NaN."), is_doubt=not runs.is_about_range)
+
+
+def _has_only_other_rows(*runs: Recording) -> bool:
+    """The model is then given the same columns as it was, and what they hold is not the edit's doing."""
+    calls = ((call for call in run.calls if call.site.kind == "model") for run in runs)
+    old, new = (next((values.shape for call in found for values in call.operands.values()), ()) for found in calls)
+    return len(old) == 2 and old[1:] == new[1:] and old[0] != new[0]
 
 
 def _losses(run: Recording) -> list[Call]:

@@ -44,7 +44,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     for swap in change.swaps:
         is_failing = failed is not None and Place(swap.unit, getattr(swap.old, "lineno", 0)) == failed.site.line
         lost = orphans | (operands if is_joining and is_failing else set())
-        if not _is_at_a_table_of_one_row(runs, swap):
+        if not _is_at_a_table_of_one_row(runs, swap) and runs.symptom not in ("samples-mix", "two-loaders"):
             for name in dict.fromkeys(name for name in _read_in(swap.old) if name in lost and change.is_work(name)):
                 yield Objection(say("It no longer uses `{name}`.", name=name))
         yield from _dropped(runs, swap)

@@ -181,7 +181,8 @@ class Replay:
         """Whether an error in it ends the job. One in an earlier statement may have ended only its cell."""
         goal = self.job.must_pass
         is_past = goal is not None and (0, 0) <= goal.action <= (action.position, action.index)
-        return is_past or self.job.is_first_run or action is self.job.actions[-1]
+        is_checked = self.examiner is not None and action.is_suspect
+        return is_past or is_checked or self.job.is_first_run or action is self.job.actions[-1]
 
     def _enter_cell(self, position: int) -> None:
         execution = self.job.history.executions[position]

@@ -42,7 +42,7 @@ class Examiner:
         self._weights = Weights(scene, self._check.follows_training)
         self._modes, self._mixing, self._pairing = Modes(scene), Mixing(scene, watch), Pairing(scene, watch)
         self._steps = self._backwards = 0
-        self._started = 0.0
+        self._started, self._learns = 0.0, False
         self.action = next(action for action in job.actions if action.is_suspect)  # the last to make a step
         self._running = self.action
         self.is_whole = True  # no loop was cut short
@@ -113,6 +113,8 @@ class Examiner:
         if self.scene.is_watching and not self.scene.fault:
             self._steps += 1
             with only_looking(), torch._C.DisableTorchFunction():
+                if self._steps <= LEAST_STEPS:
+                    self.scene.note_locals()
                 self._zeroing.after_step(optimizer)
                 self._weights.after_step(optimizer)
                 self._modes.after_step(optimizer)
@@ -128,7 +130,8 @@ class Examiner:
         scene = self.scene
         if scene.is_watching and not torch.jit.is_tracing():
             with only_looking(), torch._C.DisableTorchFunction():
-                self._weights.note_layer(module)
+                self._learns = self._learns if scene.running else torch.is_grad_enabled()
+                self._weights.note_layer(module, self._learns)
                 if not any(id(outer) in scene.models for outer in scene.running) and any(
                     True for _ in module.parameters()
                 ):

@@ -31,6 +31,7 @@ class Losses:
         self._waiting: dict[int, tuple[str, dict[str, Frame | None], dict[str, Any]]] = {}  # until a loss has them
         self._labels: set[int] = set()
         self._label_count, self._loss = 0, None
+        self._ignored: dict[str, int] | None = None  # the latest labels, if none of them counts
         self._inputs: list[Any] = []
         self._copied: list[int | None] = []  # for each batch, the column of the input that is its target
 
@@ -61,6 +62,8 @@ class Losses:
 
     def after(self, name: str, tensors: list[Any], output: Any) -> None:
         """What is odd here counts only if it goes on into a loss."""
+        if self._ignored and name in ("__truediv__", "div") and not output.dim() and output.isnan():
+            self._scene.stop_at("all-ignored", {"loss": self._loss}, **self._ignored)
         if name in _DIFFERENCES and len(tensors) == 2 and _swells(*tensors) and tensors[0].dim() != tensors[1].dim():
             computed, data = sorted(tensors, key=lambda tensor: tensor.grad_fn is None)
             frame = self._scene.here()
@@ -110,8 +113,10 @@ class Losses:
 
     def _note_labels(self, target: Any, ignored: int, reduction: str) -> None:
         counted = target[target != ignored]
-        if not counted.numel() and reduction == "mean" and target.numel():
-            self._scene.stop_at("all-ignored", {"loss": self._loss}, value=ignored, count=target.numel())
+        self._ignored = {"value": ignored, "count": target.numel()} if target.numel() and not counted.numel() else None
+        # A sum of nothing is 0, which does no harm in one batch among others.
+        if self._ignored and (reduction == "mean" or (self.count > 2 and not self._label_count)):
+            self._scene.stop_at("all-ignored", {"loss": self._loss}, **self._ignored)
         # A contrastive loss makes up its labels, and may well give each sample the same.
         is_data = self._watch.fields_behind(target) or target.any()
         self._labels.update(counted.unique()[:3].tolist() if is_data else (0, 1))

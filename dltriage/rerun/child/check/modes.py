@@ -49,7 +49,7 @@ class Modes:
         return self._models[id(model)]
 
     def _switch(self, original: Any, model: Any, /, *args: Any, **kwargs: Any) -> Any:
-        if called_by_user(through="torch.nn.") and not self._is_switching:
+        if (self._scene.is_watching or called_by_user(through="torch.nn.")) and not self._is_switching:
             known = self._of(model)
             known.switch, known.has_evaluated, known.is_switched_just_now = self._scene.here(), False, True
             self._is_switching = True

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy
 import torch
 
+from dltriage.capture.failure import Batch
 from dltriage.history import syntax
 from dltriage.history.frames import Frame
 from dltriage.probes.objects import is_a
+from dltriage.rerun.child.check.collating import sorts_all_but
 from dltriage.rerun.child.check.scene import Scene
 from dltriage.rerun.child.marks import tensors_in
 from dltriage.rerun.job import Action
@@ -51,6 +53,7 @@ class Pairing:
         self._scene, self._watch, self.was_followed = scene, watch, False
         self._rows: dict[str, Rows] = {}
         self._seconds = 0.0
+        self._first: tuple[Any, Batch] | None = None  # target, with its batch
         self._given: Any = None
         self._pairs: list[tuple[Any, Any, Any]] = []  # an input's key, its label's key, and the input
         self._loss: Frame | None = None
@@ -71,6 +74,8 @@ class Pairing:
 
     def note_target(self, target: Any) -> None:
         given, self._given = self._given, None
+        if given is not None and self._first is None and (batches := self._watch.recent_batches()):
+            self._first, self._loss = (target, batches[-1]), self._scene.here()
         if given is None or target.requires_grad or not target.dim() or given.shape[:1] != target.shape[:1]:
             return
         self._loss = self._scene.here()
@@ -94,11 +99,13 @@ class Pairing:
                 and len(first[0].rows) == len(second[0].rows)
                 and first[0].loader is not second[0].loader
             ):
-                self._scene.stop_at(
-                    "two-loaders", {"loss": self._loss}, first=first[0].rows[:3], second=second[0].rows[:3]
-                )
+                names = [self._scene.name_of(side[0].loader) for side in (first, second)]
+                rows = {"first": first[0].rows[:3], "second": second[0].rows[:3]}
+                self._scene.stop_at("two-loaders", {"loss": self._loss}, names=names, **rows)
 
     def conclude(self) -> None:
+        if self._first and sorts_all_but(*self._first):
+            self._scene.stop_at("collated-apart", {"loss": self._loss}, name=self._first[1].loader.collate_fn.__name__)
         if (found := self._variables_in_use()) is None:
             return
         inputs, labels = found

@@ -44,9 +44,18 @@ class Scene:
         self.models: dict[int, Any] = {}  # the outermost ones with weights
         self.made = WeakIdKeyDictionary()
         self.operations: dict[int, Operation] = {}  # since the last step, by the number of their node in the graph
+        self._locals: dict[str, Any] = {}
         self._order = itertools.count()
         wrap(torch.nn.Module, "__init__", self._make)
         wrap(torch.optim.Optimizer, "__init__", self._make)
+
+    def note_locals(self) -> None:
+        """For the names of a model and an optimizer that live in a function."""
+        if frame := user_frame():
+            kinds = (torch.nn.Module, torch.optim.Optimizer)
+            self._locals |= {
+                name: item for name, item in frame.f_locals.items() if isinstance(item, kinds) and name != "self"
+            }
 
     def here(self) -> Frame | None:
         return running_frame(frame, self.history) if (frame := user_frame()) else None
@@ -65,7 +74,7 @@ class Scene:
 
     def name_of(self, value: Any) -> str:
         """As the user would write it, where that is known."""
-        owners = [(name, item) for name, item in self.namespace.items() if not name.startswith("_")]
+        owners = [pair for pair in (*self.namespace.items(), *self._locals.items()) if not pair[0].startswith("_")]
         if own := next((name for name, item in owners if item is value), None):
             return own
         models = [pair for pair in owners if isinstance(pair[1], torch.nn.Module)]

@@ -16,7 +16,10 @@ from dltriage.rerun.child.trial.saved_weights import record_loads
 from dltriage.rerun.protection.wrapping import called_by_user
 
 LOOKS, MOST_CUTS, LEAST_STEPS, STEPS_TO_MOVE = 12, 40, 2, 5
-_LEAVING = frozenset("data detach tensor as_tensor item numpy tolist argmax long int round floor ceil sign".split())
+_FLAT = ("ceil", "floor", "round", "sign")  # they pass a gradient of zero
+_LEAVING = frozenset(
+    ("argmax", "as_tensor", "data", "detach", "int", "item", "long", "numpy", "tensor", "tolist", *_FLAT)
+)
 
 
 @dataclass
@@ -26,6 +29,8 @@ class _Weight:
     checksum: float
     is_called: bool = False  # with gradients on
     gets_gradient: bool = False
+    is_in_the_graph: bool = False
+    without_gradients: Frame | None = None  # its call with them off, within a model that ran with them on
 
     @property
     def has_moved(self) -> bool:
@@ -51,12 +56,15 @@ class Weights:
         self._looks, self._loaded = 0, WeakIdKeyDictionary()
         record_loads(Recording(), self._loaded)
 
-    def note_layer(self, layer: Any) -> None:
+    def note_layer(self, layer: Any, is_in_training_pass: bool) -> None:
         for weight in layer._parameters.values():
             if weight is not None and weight.requires_grad and not torch.nn.parameter.is_lazy(weight):
                 if id(weight) not in self._known:
                     self._known[id(weight)] = _Weight(weight, layer, _checksum(weight))
-                self._known[id(weight)].is_called |= torch.is_grad_enabled()
+                known = self._known[id(weight)]
+                known.is_called |= torch.is_grad_enabled()
+                if is_in_training_pass and not torch.is_grad_enabled():
+                    known.without_gradients = known.without_gradients or self._scene.here()
 
     def note_operation(self, name: str, given: Any, output: Any) -> None:
         if name in _LEAVING and self._looks < LEAST_STEPS and len(self._cuts) < MOST_CUTS and called_by_user():
@@ -81,6 +89,7 @@ class Weights:
             ):
                 self._known[key] = _Weight(leaf, None, _checksum(leaf))
             if (known := self._known.get(key)) and not known.gets_gradient and leaf.grad is not None:
+                known.is_in_the_graph = True
                 known.gets_gradient = leaf.grad.is_sparse or bool(leaf.grad.any())
 
     def after_step(self, optimizer: Any) -> None:
@@ -127,12 +136,17 @@ class Weights:
         }
         for cut in self._cuts.values():
             behind = [known for key, known in starved.items() if key in cut.weights]
+            behind = [known for known in behind if cut.name in _FLAT or not known.is_in_the_graph]
             # What the user detaches after it was trained is frozen on purpose.
             is_frozen = cut.is_deliberate and any(self._is_taught(known) for known in behind)
             is_all = behind and not any(self._known[key].gets_gradient for key in cut.weights & self._known.keys())
             if is_all and not is_frozen:
                 places = {"cut": cut.frame, "backward": self._backward}
                 self._scene.stop_at("cut", places, name=cut.name, layers=self._layers(behind))
+        unreached = (known for key, known in self._known.items() if key in held and not known.is_in_the_graph)
+        if off := [at for at in unreached if at.without_gradients and not self._is_taught(at) and not at.has_moved]:
+            places = {"cut": off[0].without_gradients, "backward": self._backward}
+            self._scene.stop_at("cut", places, name="no_grad", layers=self._layers(off))
 
     def _look_for_weights_left_out(self, learning: list[_Weight]) -> None:
         scene, held = self._scene, self._held()
@@ -165,6 +179,7 @@ class Weights:
                 and len(optimizers) == 1
                 and (
                     known in newer
+                    or not all(group["params"] for group in optimizer.param_groups)
                     or id(known.tensor) not in registered
                     or order.index(id(known.tensor)) > last_held
                     or self._model_of(known, held) is None
