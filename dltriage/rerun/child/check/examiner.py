@@ -148,7 +148,7 @@ class Examiner:
         """What shows only over several steps."""
         self.scene.is_watching, is_whole = False, has_ended and self.is_whole
         self.scene.running.clear()
-        looks = (
+        looks: tuple[Callable[[], None], ...] = (
             lambda: self._weights.conclude(self._steps, self._backwards, is_whole or self._backwards > MOST_BACKWARDS),
             lambda: self._losses.conclude(is_whole),
             self._pairing.conclude,
@@ -156,7 +156,8 @@ class Examiner:
         )
         for look in looks:
             with contextlib.suppress(Enough), only_looking():
-                self.scene.fault or look()
+                if self.scene.fault is None:
+                    look()
 
     def account(self) -> list[str]:
         """Where nothing was wrong: what was checked, and what could not be."""

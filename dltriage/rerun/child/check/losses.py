@@ -30,14 +30,16 @@ class Losses:
         self._scene, self._watch, self.count = scene, watch, 0
         self._waiting: dict[int, tuple[str, dict[str, Frame | None], dict[str, Any]]] = {}  # until a loss has them
         self._labels: set[int] = set()
-        self._label_count, self._loss = 0, None
+        self._label_count = 0
+        self._loss: Frame | None = None
         self._ignored: dict[str, int] | None = None  # the latest labels, if none of them counts
         self._inputs: list[Any] = []
         self._copied: list[int | None] = []  # for each batch, the column of the input that is its target
 
     def note_model(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._inputs = list(tensors_in((*args, *kwargs.values())))
-        ids, labels = kwargs.get("input_ids", next(iter(args), None)), kwargs.get("labels")
+        ids: Any = kwargs.get("input_ids", next(iter(args), None))
+        labels: Any = kwargs.get("labels")
         shifts_itself = re.search("CausalLM|LMHeadModel", type(model).__name__) and torch.is_tensor(ids)
         if shifts_itself and torch.is_tensor(labels) and ids.shape == labels.shape and ids.numel() > LEAST_ROWS:
             is_next = (labels[..., :-1] == ids[..., 1:]) | (labels[..., :-1] < 0)
@@ -103,9 +105,9 @@ class Losses:
             first = self._scene.made_by(node)
             made = self._scene.made.get(first.layer) if first and first.layer is not None else None
             is_its_layer = made and first and type(first.layer).__name__ == _OWN[name]
-            places = {"first": first and first.frame, "layer": made.frame if made and is_its_layer else None}
+            places = {"first": first.frame if first else None, "layer": made.frame if made and is_its_layer else None}
             second = self._scene.made.get(self._scene.running[-1]) if self._scene.running and output is None else None
-            places |= {"loss": self._scene.here(), "criterion": second and second.frame}
+            places |= {"loss": self._scene.here(), "criterion": second.frame if second else None}
             facts = {"activation": _OWN[name].lower(), "loss": name}
             if output is None:
                 self._scene.stop_at("activation-twice", places, **facts)

@@ -48,7 +48,7 @@ class Nans:
         self._scene.operations.clear()
         if self._first and any(leaf.grad is not None and grade(leaf.grad) for leaf in leaves.values()):
             operation, node, count = self._first
-            places = {"operation": operation and operation.frame, "backward": self._scene.here()}
+            places = {"operation": operation.frame if operation else None, "backward": self._scene.here()}
             self._scene.stop_at("nan-gradient", places, name=operation.name if operation else node, count=count)
 
     def rows_with_nan(self, batches: Iterable[Batch]) -> list[Any] | None:
