@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import weakref
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
@@ -13,6 +14,8 @@ import torch
 
 from dltriage.capture.failure import FirstNaN
 from dltriage.origin.paths import Path
+
+LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
 
 
 class Invention(IntEnum):

@@ -19,9 +19,8 @@ from dltriage.rerun.child.check.pairing import Pairing
 from dltriage.rerun.child.check.scene import Operation, Scene
 from dltriage.rerun.child.check.weights import Weights
 from dltriage.rerun.child.check.zeroing import Zeroing
-from dltriage.rerun.child.marks import only_looking, tensors_in
+from dltriage.rerun.child.marks import LOSS, only_looking, tensors_in
 from dltriage.rerun.child.progress import Enough, Progress
-from dltriage.rerun.child.trial.operations import LOSS
 from dltriage.rerun.job import Action, Job
 from dltriage.rerun.protection.wrapping import wrap
 

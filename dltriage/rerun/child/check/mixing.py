@@ -10,7 +10,7 @@ import torch
 from dltriage.libraries.huggingface import is_pretrained_model
 from dltriage.rerun.child.check.scene import Operation, Scene
 from dltriage.rerun.child.marks import tensors_in
-from dltriage.rerun.child.trial.mixing import changes_that_spread
+from dltriage.rerun.child.spreading import changes_that_spread
 
 if TYPE_CHECKING:
     from dltriage.rerun.child.watch import Watch

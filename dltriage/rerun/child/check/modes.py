@@ -12,8 +12,7 @@ from torch.nn.modules.dropout import _DropoutNd
 from dltriage.history.frames import Frame
 from dltriage.rerun.child.check.scene import Scene
 from dltriage.rerun.child.check.zeroing import held_by
-from dltriage.rerun.child.marks import tensors_in
-from dltriage.rerun.child.trial.operations import LOSS
+from dltriage.rerun.child.marks import LOSS, tensors_in
 from dltriage.rerun.protection.wrapping import called_by_user, wrap
 
 _SCORING = ("__eq__", "eq")

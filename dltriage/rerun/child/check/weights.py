@@ -12,7 +12,7 @@ from dltriage.history.frames import Frame
 from dltriage.judge.recording import Recording
 from dltriage.rerun.child.check.scene import Scene, leaves_of
 from dltriage.rerun.child.check.zeroing import held_by
-from dltriage.rerun.child.trial.saved_weights import record_loads
+from dltriage.rerun.child.saved_weights import record_loads
 from dltriage.rerun.protection.wrapping import called_by_user
 
 LOOKS, MOST_CUTS, LEAST_STEPS, STEPS_TO_MOVE = 12, 40, 2, 5

@@ -12,8 +12,8 @@ import torch
 from dltriage.judge.recording import Call, Place
 from dltriage.libraries.huggingface import is_pretrained_model, is_tokenizer
 from dltriage.rerun.child.marks import tensors_in
+from dltriage.rerun.child.spreading import mixes_samples
 from dltriage.rerun.child.trial.learning import Learning
-from dltriage.rerun.child.trial.mixing import mixes_samples
 from dltriage.rerun.child.trial.recorder import Recorder
 from dltriage.rerun.protection.wrapping import called_by_user, wrap
 

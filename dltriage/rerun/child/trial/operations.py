@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -15,17 +14,16 @@ from torch.utils._pytree import tree_map
 from dltriage.judge.invariants.axes import RESHAPES
 from dltriage.judge.recording import Call, Place, Site
 from dltriage.probes.operators import Check, operator_named
-from dltriage.rerun.child.marks import Marks, only_looking, tensors_in
+from dltriage.rerun.child.marks import LOSS, Marks, only_looking, tensors_in
+from dltriage.rerun.child.saved_weights import record_loads
 from dltriage.rerun.child.trial.crossings import Crossings
 from dltriage.rerun.child.trial.learning import Learning
 from dltriage.rerun.child.trial.models import Models
 from dltriage.rerun.child.trial.passes import record_passes
 from dltriage.rerun.child.trial.recorder import Recorder
-from dltriage.rerun.child.trial.saved_weights import record_loads
 from dltriage.rerun.protection.wrapping import called_by_user
 
 MASKED = -1e4  # and below, a score is not meant to count
-LOSS = re.compile(r"_loss$|cross_entropy|^kl_div$")
 _COMPARISONS = ("eq", "ne", "ge", "gt", "lt", "le")
 _OWN_ACTIVATIONS = {"binary_cross_entropy_with_logits": "SigmoidBackward", "cross_entropy": "SoftmaxBackward"}
 
