@@ -84,7 +84,7 @@ def with_dltriage(path, stem, asks):
     with Kernel() as kernel:
         for cell in ["%load_ext dltriage", *started(kernel, path)]:
             kernel.run(cell)
-        if asks and kernel.report():
+        if asks:
             kernel.cells(ASSISTANT.format(stem=str(stem)))
             kernel.run("%dltriage ask", timeout=900)
         elif device := kernel.report().get("suggested_rerun"):

@@ -100,6 +100,13 @@ class Planner:
             changed = changed | {value.changers[0] for value in importers if _is_user_module(value.imported_from or "")}
         self.dirty |= downstream_of(self.flow, changed)
 
+    def _switches_of_mode(self, training: Statement) -> list[Statement]:
+        """For a check. All of them or none, as only the last one tells in which mode a model trains."""
+        earlier = [found for found in self.flow.statements if found.order < training.order]
+        switches = [found for found in earlier if self.failure.check and found.calls & {"eval", "train"}]
+        is_quick = all(not found.trains and found.execution.seconds < QUICK_CELL_SECONDS for found in switches)
+        return switches if is_quick else []
+
     def stop_at(self, failing: Statement) -> None:
         """What the kernel holds under the names that it, or the rest of its cell, would have bound is not theirs."""
         later = (value for statement in self.flow.statements[failing.order :] for value in statement.changes)
@@ -111,7 +118,8 @@ class Planner:
 
     def plan(self, roots: list[Statement], allowed: frozenset[str], rewrites_files: bool = True) -> Plan:
         chosen = self._slice(roots)
-        if more := self._needed_for_same_draws(chosen) + (self._rewritten_files(roots[-1]) if rewrites_files else []):
+        more = self._needed_for_same_draws(chosen) + self._switches_of_mode(roots[0])
+        if more := more + (self._rewritten_files(roots[-1]) if rewrites_files else []):
             chosen = self._slice([*roots, *more])
         statements = sorted(chosen.statements, key=lambda statement: statement.order)
         handed = [value.name for value in chosen.handed] + [KEPT_WEIGHTS] * (KEPT_WEIGHTS in self.namespace)

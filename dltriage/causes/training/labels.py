@@ -12,7 +12,7 @@ from dltriage.history import syntax
 from dltriage.messages import say
 from dltriage.mismatch.case import origins_of
 from dltriage.origin.alterations import alters_values
-from dltriage.report import Finding, Origin
+from dltriage.report import Finding, Origin, Patch
 
 
 class NothingToLearn(SymptomRule):
@@ -53,6 +53,7 @@ class NothingToLearn(SymptomRule):
             explanation,
             advice,
             [*(_writers(seen) if kind == "all-ignored" else ()), *_makers(seen, kind == "leak"), seen.at("loss")],
+            [_inverted(line) for line in _writers(seen)[:1]] if kind == "all-ignored" else [],
             may_be_meant=kind == "leak",
         )
 
@@ -74,6 +75,15 @@ class NothingToLearn(SymptomRule):
             [call, *_makers(seen, False)],
             [patch],
         )
+
+
+def _inverted(line: Line) -> Patch | None:
+    """A mask that says what to keep, where one is needed that says what to ignore."""
+    fills = [node.args[0] for node in ast.walk(line.node) if syntax.callee_name(node).startswith("masked_fill")]  # type: ignore[attr-defined]
+    targets = (node.slice for node in getattr(line.node, "targets", ()) if isinstance(node, ast.Subscript))
+    masks = [node for node in (*fills, *targets) if isinstance(node, (ast.Call, ast.Name))]
+    mend = [changes.replace(line.source, node, f"~{line.to(node).text}") for node in masks[:1]]
+    return changes.make_patch(say("Invert the mask"), mend, say("it marks the labels that count"))
 
 
 def _writers(seen: Seen) -> list[Line]:

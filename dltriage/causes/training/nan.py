@@ -7,13 +7,18 @@ not. NaN in the data needs a person, and `nan_to_num` is never offered.
 
 import ast
 
+from dltriage.causes.training.gaps import gaps_behind
 from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
 from dltriage.causes.values.not_finite import cause_of_nan
 from dltriage.edits import changes
 from dltriage.history import syntax
 from dltriage.messages import say, shorten
 from dltriage.mismatch.case import origins_of
+from dltriage.mismatch.first_nan import operands_of
 from dltriage.mismatch.range import range_mismatch_in
+from dltriage.origin.steps import Step
+from dltriage.probes.objects import is_a
+from dltriage.probes.tensors import is_module
 from dltriage.report import Finding, Patch
 
 _STEEP_AT_ZERO = ("log", "norm", "pow", "rsqrt", "sqrt", "std")
@@ -32,10 +37,23 @@ class NanInTraining(SymptomRule):
         cause, rows, steps = cause_of_nan(mismatch, say("the loss"))
         lines = [*origins_of([*cause.origins, *steps]), seen.at("loss")]
         is_unknown = not cause.origins
+        if is_unknown and not steps and (gaps := gaps_behind(seen)):
+            advice = say(
+                "Only you can decide: fill in or leave out the missing values, or mend the step that makes them."
+            )
+            return self.finding(say("NaN is already in the data"), gaps.explanation, advice, [*gaps.lines, *lines])
         headline = say("The loss is NaN or infinite") if is_unknown else cause.headline
         if is_unknown and steps:
             headline = say("`{code}` makes the NaN that reaches the loss", code=steps[0].brief)
-        return self.finding(headline, cause.explanation, cause.advice, lines, [cause.patch], rows, is_unknown)
+        return self.finding(
+            headline,
+            cause.explanation,
+            cause.advice,
+            lines,
+            [cause.patch or _made_positive(seen, steps)],
+            rows,
+            is_unknown,
+        )
 
     def _of_the_gradient(self, seen: Seen) -> Finding:
         line, name = seen.at("operation"), seen["name"].strip("_").removeprefix("linalg_").removeprefix("vector_")
@@ -57,6 +75,19 @@ class NanInTraining(SymptomRule):
             [line, seen.at("backward")],
             [_kept_away(line, name)] if line else [],
         )
+
+
+def _made_positive(seen: Seen, steps: list[Step]) -> Patch | None:
+    """A scale or a variance that comes straight out of a linear layer."""
+    given = operands_of(steps[0])[:1] if steps and steps[0].callee_name in ("log", "sqrt") else []
+    for step in seen.case.tracer.trace_near(steps[0], given[0]) if given else ():
+        if is_a(step.callee, "torch.Linear") and step.source.is_users:
+            change = changes.replace(step.source, step.node, f"torch.nn.functional.softplus({step.text})")
+            title = say("Make the layer's output positive with `softplus`")
+            return changes.make_patch(title, [change], say("it stands for a scale or a variance"))
+        if isinstance(step.node, ast.BinOp) or (is_module(step.callee) and not step.children):
+            break
+    return None
 
 
 def _kept_away(line: Line, name: str) -> Patch | None:

@@ -31,6 +31,10 @@ class WeightsNotMoved(SymptomRule):
         slots = facts | {"layers": listing((f"`{name}`" for name in seen["layers"]), 3)}
         rebuilt, layer = seen.top_level(seen["made_in"]), seen.at("layer")
         is_other = seen.symptom.kind == "other-model"
+        if rebuilt and (own := seen.assignment_of(seen["model"])) and rebuilt.node in own.source.ancestors(own.node):
+            rebuilt = own.to(own.statement)  # as in a loop over folds
+        if not is_other and (container := _container_of(layer)):
+            slots["layers"] = f"`{container.to(container.statement.targets[0]).text}`"  # type: ignore[attr-defined]
         names = sorted(syntax.names_in(optimizer.node)) if optimizer else []
         lists = {name: seen.case.failure.namespace.get(name) for name in names}
         empty = next(
@@ -43,7 +47,8 @@ class WeightsNotMoved(SymptomRule):
             )
         elif _container_of(layer) and not is_other:
             why = say(
-                "{layers} are kept in a plain list or dict, so they are not registered as parameters of the model.",
+                "The layers of {layers} are kept in a plain list or dict, so they are not registered as parameters of "
+                "the model.",
                 **slots,
             )
         elif empty:

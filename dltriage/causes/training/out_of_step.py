@@ -51,11 +51,12 @@ class OutOfStep(SymptomRule):
             )
         sides = [_side(seen, seen[name]) for name in ("inputs", "labels")]
         sides.sort(key=lambda side: (side.line is None, side.statement))
+        taken = _taken_before(seen, *sides)
         slots = {
             "inputs": seen["inputs"].name,
             "labels": seen["labels"].name,
             "first": sides[0].name,
-            "second": sides[1].name,
+            "second": taken[0] if taken else sides[1].name,
         }
         return self.finding(
             say("The labels in `{labels}` no longer belong to the rows of `{inputs}`", **slots),
@@ -65,10 +66,12 @@ class OutOfStep(SymptomRule):
                 "`{first}` is shuffled or sorted, and `{second}` is not, so they are in a different order.", **slots
             ),
             say("Draw one permutation, and index both with it."),
-            [sides[0].line, sides[1].line, seen.at("loss")],
+            [sides[0].line, taken[1] if taken else sides[1].line, seen.at("loss")],
             [
                 changes.make_patch(
-                    say("Put both in the same order"), _in_one_order(*sides), say("they were in step before")
+                    say("Put both in the same order"),
+                    _moved_after(taken[1], sides[0].line) if taken else _in_one_order(*sides),
+                    say("they were in step before"),
                 )
             ],
         )
@@ -109,6 +112,18 @@ def _side(seen: Seen, rows: Any) -> _Side:
         rows,
         type(seen.case.failure.namespace.get(name)) is list,
     )
+
+
+def _taken_before(seen: Seen, first: _Side, second: _Side) -> tuple[str, Line] | None:
+    """The variable that was taken from a table before that was reordered, and its statement."""
+    taken = [rows for rows in second.rows.line() if rows.parent and rows.statement < first.statement][-1:]
+    line = seen.top_level(taken[0].statement) if taken and second.line is None and first.name == second.name else None
+    return (taken[0].name, line) if line else None
+
+
+def _moved_after(line: Line, other: Line | None) -> list[Change]:
+    moved = [changes.insert_after(other.source, other.node, *line.text.split("\n"))] if other else []
+    return [changes.remove_lines(line.source, line.node), *moved] if moved else []
 
 
 def _in_one_order(first: _Side, second: _Side) -> list[Change]:

@@ -43,6 +43,8 @@ def _of_labels(
     assert old.bounds and new.bounds and old.values
     ignored, is_for_each_step = new.bounds.ignored, 0 < old.samples < old.values.flat.size
     keeps_classes = all(was == now for was, now in moves if was >= 0)
+    if runs.symptom == "all-ignored" and len({now for _, now in moves} - {ignored}) > 1:
+        return  # the real labels have come back
     for was, now in moves:
         if was < 0 and now != ignored and (was == IGNORED or (is_for_each_step and keeps_classes and new.limit > 2)):
             slots = {"marker": was, "result": now}

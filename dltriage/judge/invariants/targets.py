@@ -38,10 +38,10 @@ def objections(runs: Comparison) -> Iterator[Objection]:
 
 
 def _has_only_other_rows(*runs: Recording) -> bool:
-    """The model is then given the same columns as it was, and what they hold is not the edit's doing."""
+    """The model is then given no more columns than it was, and what they hold is not the edit's doing."""
     calls = ((call for call in run.calls if call.site.kind == "model") for run in runs)
     old, new = (next((values.shape for call in found for values in call.operands.values()), ()) for found in calls)
-    return len(old) == 2 and old[1:] == new[1:] and old[0] != new[0]
+    return len(old) == len(new) == 2 and new[1] <= old[1] and new[0] not in old
 
 
 def _losses(run: Recording) -> list[Call]:

@@ -52,19 +52,23 @@ def changes_that_spread(
             ]
             if not axes or not torch.equal(usual, output(given)):
                 return False
-            return all(_others_differ(usual, output(_with_first_changed(given, a)), b) for a, b in axes)
+            return all(
+                any(_others_differ(usual, output(_with_one_changed(given, a, end)), b, end) for end in (0, -1))
+                for a, b in axes
+            )
     except Exception:  # the model cannot be called a second time like this
         return False
 
 
-def _with_first_changed(batch: Any, axis: int) -> Any:
+def _with_one_changed(batch: Any, axis: int, end: int) -> Any:
+    """The first or the last: a recurrent layer soon forgets what comes early."""
     with torch._C.DisableTorchFunction():  # it is no step of the model's
         changed = batch.detach().clone()
-        first = changed.select(axis, 0)
-        first.copy_(first + 1 + torch.randn_like(first) if batch.is_floating_point() else changed.select(axis, 1))
+        one = changed.select(axis, end)
+        one.copy_(one + 1 + torch.randn_like(one) if batch.is_floating_point() else changed.select(axis, -1 - end))
     return changed
 
 
-def _others_differ(usual: Any, changed: Any, axis: int) -> bool:
-    old, new = (side.narrow(axis, 1, side.shape[axis] - 1) for side in (usual, changed))
+def _others_differ(usual: Any, changed: Any, axis: int, end: int) -> bool:
+    old, new = (side.narrow(axis, 1 + end, side.shape[axis] - 1) for side in (usual, changed))
     return not torch.allclose(old, new, rtol=1e-3, atol=1e-5, equal_nan=True)

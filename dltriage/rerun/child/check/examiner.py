@@ -37,7 +37,7 @@ class Examiner:
         assert job.failure.check is not None
         self._job, self._check, self._progress = job, job.failure.check, progress
         scene = self.scene = Scene(job.history, namespace)
-        self._nans, self._losses, self._zeroing = Nans(scene), Losses(scene, watch), Zeroing(scene)
+        self._nans, self._losses, self._zeroing = Nans(scene, watch), Losses(scene, watch), Zeroing(scene)
         self._weights = Weights(scene, self._check.follows_training)
         self._modes, self._mixing, self._pairing = Modes(scene), Mixing(scene, watch), Pairing(scene, watch)
         self._steps = self._backwards = 0
@@ -46,7 +46,7 @@ class Examiner:
         self._running = self.action
         self.is_whole = True  # no loop was cut short
         if self._check.has_met_nan:
-            watch.loaders.first_rows = lambda loader: self._nans.rows_with_nan(watch.whole_pass(loader))
+            watch.loaders.first_rows = self._nans.rows_with_nan
         wrap(torch.nn.Module, "_call_impl", self._call)
         register_optimizer_step_post_hook(self._step)
 
@@ -137,6 +137,8 @@ class Examiner:
                     scene.models[id(module)] = module
                     for part in (self._losses, self._modes, self._mixing, self._pairing):
                         part.note_model(module, args, kwargs)
+        elif not scene.running and not torch.is_grad_enabled():
+            self._modes.note_earlier_evaluation(module)
         scene.running.append(module)
         try:
             return original(module, *args, **kwargs)

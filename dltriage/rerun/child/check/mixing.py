@@ -56,8 +56,7 @@ class Mixing:
             finally:
                 self._runs = None
             count = next(tensors_in((*args, *kwargs.values()))).shape[axis or 0]
-            # The first two runs are the unchanged ones.
-            if spreads and (found := _first_to_spread(runs[0], runs[2], count)):
+            if spreads and (found := _first_to_spread(runs[0], runs[-1], count)):
                 operation, shape = found
                 if len(shape) >= _BY_MISTAKE.get(operation.name, 99) and min(shape[:2]) > 1:
                     self._accuse(operation, count)

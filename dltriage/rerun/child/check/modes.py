@@ -58,12 +58,15 @@ class Modes:
                 self._is_switching = False
         return original(model, *args, **kwargs)
 
+    def note_earlier_evaluation(self, model: Any) -> None:
+        self._of(model).has_evaluated = True
+
     def note_model(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         known, given = self._of(model), next(tensors_in((*args, *kwargs.values())), None)
         scored, self._scored = self._scored, None
         if torch.is_grad_enabled():
             known.training = self._scene.here()
-            # An evaluation in an earlier cell is not run again, so one that ends there cannot be told from a choice.
+            # Without an evaluation, eval mode is a choice.
             known.trains_in_eval_mode = (
                 not model.training and known.switch is not None and (known.has_evaluated or known.has_trained)
             )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -15,13 +16,16 @@ from dltriage.rerun.child.marks import graph_of
 from dltriage.rerun.child.nan_watch import NAN, grade
 from dltriage.rerun.protection.wrapping import wrap
 
+if TYPE_CHECKING:
+    from dltriage.rerun.child.watch import Watch
+
 SCAN_SECONDS = 10.0
 _READING = ("__float__", "isfinite", "isinf", "isnan", "item")  # before the user's own check can raise
 
 
 class Nans:
-    def __init__(self, scene: Scene) -> None:
-        self._scene, self._scanned = scene, set[int]()
+    def __init__(self, scene: Scene, watch: Watch) -> None:
+        self._scene, self._watch, self._scanned = scene, watch, set[int]()
         self._first: tuple[Operation | None, str, int] | None = None  # of the running backward pass
         wrap(torch, "set_anomaly_enabled", lambda *args, **kwargs: None)  # it would raise before the node is known
 
@@ -51,19 +55,23 @@ class Nans:
             places = {"operation": operation.frame if operation else None, "backward": self._scene.here()}
             self._scene.stop_at("nan-gradient", places, name=operation.name if operation else node, count=count)
 
-    def rows_with_nan(self, batches: Iterable[Batch]) -> list[Any] | None:
+    def rows_with_nan(self, loader: Any) -> list[Any] | None:
         """The first batch that holds one, so that training can start with it."""
+        if not self._scene.is_watching or id(loader) in self._scanned:
+            return None
+        self._scanned.add(id(loader))
         deadline = time.monotonic() + SCAN_SECONDS
-        for batch in batches if self._scene.is_watching else ():
-            if time.monotonic() > deadline or (batch.number == 1 and id(batch.loader) in self._scanned):
-                break
-            self._scanned.add(id(batch.loader))
-            if any(grade(tensor) == NAN for _, tensor in fields_of(batch.data)):
-                return batch.rows or None
-        return None
+        with torch.random.fork_rng([]):
+            in_time = itertools.takewhile(lambda _: time.monotonic() < deadline, self._watch.whole_pass(loader))
+            return next((batch.rows or None for batch in in_time if _has_nan(batch)), None)
 
     def _stop_at_loss(self, loss: Any) -> None:
-        self._scene.stop_at("nan-loss", {"loss": self._scene.here()}, loss=loss)
+        batch = next(filter(_has_nan, self._watch.recent_batches()[-2:]), None)
+        self._scene.stop_at("nan-loss", {"loss": self._scene.here()}, loss=loss, batch=batch)
+
+
+def _has_nan(batch: Batch) -> bool:
+    return any(grade(tensor) == NAN for _, tensor in fields_of(batch.data))
 
 
 class _Hook:
