@@ -9,12 +9,12 @@ from dltriage.assistant.brief import TOKENS, Brief, Facts, brief_on
 from dltriage.assistant.hiding import Hidden
 from dltriage.assistant.reply import Reaching, Reply
 from dltriage.history.source import Source
-from dltriage.judge.outside import with_outside_edit, with_outside_words
+from dltriage.judge.outside import RULE, with_outside_edit, with_outside_words
 from dltriage.judge.verdict import Judgement
 from dltriage.messages import UserError, listing, say, sentences, shorten
-from dltriage.render.card import clipped
+from dltriage.render.card import clipped, no_finding_in_words
 from dltriage.render.privacy import scrubbed
-from dltriage.report import Edit, Patch
+from dltriage.report import Edit, Finding, Patch
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import Limits
 from dltriage.rerun.verdicts import record_verdict
@@ -104,6 +104,7 @@ class Consultation:
         if not attempts:
             return
         report, best = self.found.report, _best(attempts)
+        report.findings = report.findings or [Finding(RULE, "possible", no_finding_in_words(report))]
         is_offered = bool(best.edits) and best.judgement.verdict in ("mends", "unsure")
         if is_offered:
             places = listing(Source("", cell=edit.cell, path=edit.path).name for edit in best.edits)

@@ -28,6 +28,7 @@ class Call:
     name: str
     receiver: str
     arguments: dict[int | str, set[str]]  # by position or keyword: the variables whose memory is passed
+    maker: str = ""  # the callee that made its receiver on the spot
 
 
 @dataclass
@@ -192,7 +193,7 @@ class _Reader(ast.NodeVisitor):
         receiver = root_name(node.func) if isinstance(node.func, ast.Attribute) else ""
         arguments: dict[int | str, set[str]] = {at: shared_names(item) for at, item in enumerate(node.args)}
         arguments |= {item.arg or "**": shared_names(item.value) for item in node.keywords}
-        self.effects.calls.append(Call(name, receiver, arguments))
+        self.effects.calls.append(Call(name, receiver, arguments, callee_name(getattr(node.func, "value", None))))
         if syntax.changes_in_place(node):
             self.effects.changes |= shared_names(node.func) if receiver else set()
         if name in _CHANGES_FIRST or (name.endswith("_") and receiver in ("torch", "nn", "init", "F")):

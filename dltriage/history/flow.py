@@ -197,7 +197,7 @@ class Flow:
             return True
         if call.name not in _TRAINER_METHODS:
             return False
-        return bool(_TRAINER.search(call.receiver)) or self._value(call.receiver).is_trainer
+        return bool(_TRAINER.search(f"{call.receiver} {call.maker}")) or self._value(call.receiver).is_trainer
 
     def _is_setting(self, statement: Statement, effects: Effects) -> bool:
         if not isinstance(statement.node, (ast.Expr, ast.If)) or statement.trains or not effects.calls:

@@ -121,3 +121,13 @@ def test_an_interrupt_ends_the_wait_and_the_card_goes_on_working(kernel):
     assert (result.error, "Stopped." in str(result.messages)) == (None, True)
     assert_nothing_left(kernel)
     assert kernel.run("%dltriage").cards[-1][REPORT]["findings"]
+
+
+def test_an_error_that_got_no_card_can_be_asked_about(kernel):
+    (kernel.folder / "007.txt").write_text("1")
+    kernel.cells("name = str(7)")
+    assert kernel.run("open(name + '.txt').read()").cards == []
+    script(kernel, reply("name = '007'", "The zeros are lost."))
+    kernel.run("%dltriage ask")
+    assert "FileNotFoundError" in kernel.value("prompts[0]")
+    assert texts_offered(kernel.report()) == ["name = '007'"]

@@ -22,12 +22,14 @@ class BroadcastLoss(SymptomRule):
         rank = max(len(given), len(target))
         padded = ((1,) * (rank - len(shape)) + shape for shape in (given, target))
         slots = {"given": shape_in_words(given), "target": shape_in_words(target)}
+        slots["both"] = shape_in_words(map(max, zip(*padded, strict=True)))
         return self.finding(
             say("The loss compares every output with every target", **slots),
-            say(
+            say("Two terms of the output are {given} and {target}, so they broadcast to {both}.", **slots)
+            if seen.symptom.facts.get("is_inside")
+            else say(
                 "The output is {given} and the target {target}, so they broadcast to {both}. The model can then only "
                 "learn the mean.",
-                both=shape_in_words(map(max, zip(*padded, strict=True))),
                 **slots,
             ),
             say("Give the two the same shape, with `squeeze` or `unsqueeze`."),

@@ -6,6 +6,7 @@ chance. The patch draws one order for both.
 """
 
 import ast
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +20,11 @@ from dltriage.report import Finding
 
 class OutOfStep(SymptomRule):
     name = "labels-out-of-step"
-    kinds = ("collated-apart", "out-of-step", "two-loaders")
+    kinds = ("collated-apart", "labels-change", "out-of-step", "two-loaders")
 
     def explain(self, seen: Seen) -> Finding:
+        if seen.symptom.kind == "labels-change":
+            return self._in_the_loop(seen)
         if seen.symptom.kind == "collated-apart":
             functions = (line for line in seen.nodes() if getattr(line.node, "name", None) == seen["name"])
             inner = [line.to(node) for line in list(functions)[:1] for node in ast.walk(line.node)]
@@ -74,6 +77,31 @@ class OutOfStep(SymptomRule):
                     say("they were in step before"),
                 )
             ],
+        )
+
+    def _in_the_loop(self, seen: Seen) -> Finding:
+        draws = (line for line in seen.nodes() if re.search("perm|shuffle", syntax.callee_name(line.node)))
+        draw = next(draws, None)
+        order = syntax.last_name(getattr(draw.statement, "targets", [None])[0]) if draw else ""
+        scope = draw and (draw.source.function_of(draw.node) or draw.source.tree)
+        picks = [draw.to(node) for node in ast.walk(scope) if isinstance(node, ast.Subscript)] if draw and scope else []
+        shuffled = [line for line in picks if line.to(line.node.slice).text.startswith(f"{order}[")][:1]
+        plain = [
+            line
+            for first in shuffled
+            for line in picks
+            if first.to(first.node.slice).text == f"{order}[{line.to(line.node.slice).text}]"
+            and syntax.root_name(line.node) != order
+        ]
+        mend = [
+            changes.replace(line.source, line.node.slice, f"{order}[{line.to(line.node.slice).text}]") for line in plain
+        ]
+        return self.finding(
+            say("The labels in `{labels}` no longer belong to the rows of `{inputs}`", **seen.symptom.facts),
+            say("The same row comes with a different label in each epoch, so the loop shuffles the two separately."),
+            say("Draw one permutation, and index both with it."),
+            [*plain, *shuffled, draw, seen.at("loss")],
+            [changes.make_patch(say("Put both in the same order"), mend, say("they were in step before"))],
         )
 
 

@@ -234,12 +234,28 @@ def _logarithm(first_nan: FirstNaN, step: Step) -> Cause | None:
         say("Keep the argument above 0"),
     )
     assumption = say("a very small value may stand in for 0")
+    # The other term of a cross entropy fails in the same way, on other data.
+    beside = (Step(node, step.scope) for node in ast.walk(step.source.statement_of(step.node)) if node is not step.node)
+    twins = [
+        node
+        for other in beside
+        if syntax.callee_name(other.node) == first_nan.operation
+        for node in operands_of(other)[:1]
+    ]
+    mend = [
+        change,
+        *(
+            changes.replace(step.source, node, f"{changes.operand(step.source, node)}.clamp(min=1e-8)")
+            for node in twins
+            if "clamp" not in step.source.segment(node)
+        ),
+    ]
     if (
         (first_nan.dtype == "array" or operand.high > 1)
         and first_nan.operation == "log"
         and isinstance(step.node, ast.Call)
     ):
-        change, title = changes.rename_callee(step.source, step.node, "log1p"), say("Use `log1p`, which takes 0 to 0")
+        mend, title = [changes.rename_callee(step.source, step.node, "log1p")], say("Use `log1p`, which takes 0 to 0")
         assumption = say("these are amounts or counts, for which adding 1 does no harm")
     return Cause(
         say(
@@ -253,7 +269,7 @@ def _logarithm(first_nan: FirstNaN, step: Step) -> Cause | None:
             low=f"{operand.low:.4g}",
         ),
         [step],
-        changes.make_patch(title, [change], assumption) if operand.low == 0 else None,
+        changes.make_patch(title, mend, assumption) if operand.low == 0 else None,
         advice=say("Keep the argument above 0, or use `log1p` or `log_softmax` where that is what is meant."),
     )
 

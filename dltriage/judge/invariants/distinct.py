@@ -127,7 +127,8 @@ def _are_one_word(spellings: list[Any]) -> bool:
 def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for given, made in seen:
         if found := flattening(given, made):
-            yield from [_flattened(*found)] * (not _changes_only_the_gradient(runs))
+            was_out_of_domain = runs.symptom == "nan-gradient" and abs(found[1]) < 1e-5  # and yet the loss was finite
+            yield from [_flattened(*found)] * (not was_out_of_domain and not _changes_only_the_gradient(runs))
         elif given.is_text and are_paired(given, made) and not made.is_text:
             lost = merges_in(recoding([(given, made)]) or {})
             yield from (

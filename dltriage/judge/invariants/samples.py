@@ -20,7 +20,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     dropped += [
         found
         for conversion, _, seen in runs.converted()
-        for pair in (seen if not conversion.is_as_its_neighbour else ())
+        for pair in (seen if not conversion.is_as_its_neighbour and runs.symptom != "labels-change" else ())
         for found in _of_conversion(*pair)
     ]
     dropped += _filtered(*runs.at_failure) if runs.at_failure else ()
@@ -39,7 +39,7 @@ def objections(runs: Comparison) -> Iterator[Objection]:
     if _is_passed_by(runs):
         yield Objection(say("With it, the step that failed is never reached."))
     reordered = [conversion.code for conversion, _, seen in runs.converted() if is_reordered(*seen[0])]
-    if len(reordered) == 1 and not runs.is_about_range and runs.symptom != "out-of-step":
+    if len(reordered) == 1 and not runs.is_about_range and runs.symptom not in ("labels-change", "out-of-step"):
         yield Objection(say("`{code}` reorders one part of the samples, and not the others.", code=reordered[0]))
     if ratio := _difference_of_splits(runs):
         yield Objection(

@@ -23,6 +23,7 @@ _MOVING = re.compile(
     r"(Alias|Clone|Permute|Reshape\w*|Select|Slice|Squeeze|T|ToCopy|Transpose|\w*View|Unsqueeze)Backward"
 )
 _DIFFERENCES = ("__rsub__", "__sub__", "sub")
+_SUMS = ("__add__", "__mul__", "add", "mul")
 
 
 class Losses:
@@ -33,6 +34,7 @@ class Losses:
         self._label_count = 0
         self._loss: Frame | None = None
         self._ignored: dict[str, int] | None = None  # the latest labels, if none of them counts
+        self._swollen: tuple[int, Frame | None, dict[str, Any]] = -1, None, {}
         self._inputs: list[Any] = []
         self._copied: list[int | None] = []  # for each batch, the column of the input that is its target
 
@@ -53,6 +55,8 @@ class Losses:
         self.count, self._loss = self.count + 1, scene.here()
         if target.is_floating_point() and _swells(given, target) and re.match(r"(mse|l1|smooth_l1|huber)_", name):
             scene.stop_at("broadcast", {"loss": self._loss}, given=tuple(given.shape), target=tuple(target.shape))
+        if re.match(r"(mse|l1|smooth_l1|huber)_", name):
+            self._look_inside(given, target)
         self._note_activation(name, given, None)
         if name == "nll_loss" and not given.is_nested and _source_of(given).name().startswith("Addmm"):
             scene.stop_at("no-logarithm", {"loss": self._loss}, loss=name)
@@ -66,6 +70,11 @@ class Losses:
         """What is odd here counts only if it goes on into a loss."""
         if self._ignored and name in ("__truediv__", "div") and not output.dim() and output.isnan():
             self._scene.stop_at("all-ignored", {"loss": self._loss}, **self._ignored)
+        if name in _DIFFERENCES and len(tensors) == 2:
+            self._look_inside(*sorted(tensors, key=lambda tensor: tensor.grad_fn is None))
+        if name in _SUMS and len(tensors) == 2 and _swells(*tensors) and tensors[0].dim() != tensors[1].dim():
+            shapes = {"given": tuple(tensors[0].shape), "target": tuple(tensors[1].shape)}
+            self._swollen = output.grad_fn._sequence_nr(), self._scene.here(), shapes
         if name in _DIFFERENCES and len(tensors) == 2 and _swells(*tensors) and tensors[0].dim() != tensors[1].dim():
             computed, data = sorted(tensors, key=lambda tensor: tensor.grad_fn is None)
             frame = self._scene.here()
@@ -98,6 +107,13 @@ class Losses:
             self._scene.stop_at("one-label", places, value=self._labels.pop(), count=self._label_count)
         if len(columns) == 1 and None not in columns and len(self._copied) > 1:
             self._scene.stop_at("leak", places, column=columns.pop())
+
+    def _look_inside(self, output: Any, target: Any) -> None:
+        """The output may have been swollen by the model's own last sum."""
+        node, (number, frame, shapes) = _source_of(output), self._swollen
+        if node is not None and node._sequence_nr() == number and output.numel() == target.numel() ** 2:
+            if target.grad_fn is None:
+                self._scene.stop_at("broadcast", {"loss": frame}, is_inside=True, **shapes)
 
     def _note_activation(self, name: str, given: Any, output: Any) -> None:
         node = _source_of(given)

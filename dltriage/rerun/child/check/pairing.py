@@ -106,6 +106,7 @@ class Pairing:
     def conclude(self) -> None:
         if self._first and sorts_all_but(*self._first):
             self._scene.stop_at("collated-apart", {"loss": self._loss}, name=self._first[1].loader.collate_fn.__name__)
+        self._look_for_changing_labels()
         if (found := self._variables_in_use()) is None:
             return
         inputs, labels = found
@@ -130,6 +131,22 @@ class Pairing:
             self._scene.stop_at(
                 "out-of-step", {"loss": self._loss}, inputs=inputs, labels=labels, wrong=len(labels.keys) - fitting
             )
+
+    def _look_for_changing_labels(self) -> None:
+        """A row of one table comes again with another row of a second table, which is as long."""
+        met: dict[Any, list[Any]] = {}
+        for key, label, _ in self._pairs:
+            met.setdefault(key, []).append(label)
+        again = [len(set(labels)) > 1 for labels in met.values() if len(labels) > 1]
+        if len(again) < LEAST_ROWS or sum(again) < 0.35 * len(again):
+            return
+        tables = {name: keys for name, value in list(self._scene.namespace.items()) if (keys := _keys_of(value))}
+        labels = {label for _, label, _ in self._pairs}
+        for name, keys in tables.items():
+            if len(set(keys)) == len(keys) and met.keys() <= set(keys):
+                for other in (other for other, its in tables.items() if len(its) == len(keys) and other != name):
+                    if labels <= set(tables[other]):
+                        self._scene.stop_at("labels-change", {"loss": self._loss}, inputs=name, labels=other)
 
     def _variables_in_use(self) -> tuple[Rows, Rows] | None:
         """The two whose rows the loss saw side by side."""

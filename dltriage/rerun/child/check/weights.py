@@ -17,8 +17,9 @@ from dltriage.rerun.protection.wrapping import called_by_user
 
 LOOKS, MOST_CUTS, LEAST_STEPS, STEPS_TO_MOVE = 12, 40, 2, 5
 _FLAT = ("ceil", "floor", "round", "sign")  # they pass a gradient of zero
+_COMPARING = ("__ge__", "__gt__", "__le__", "__lt__", "ge", "gt", "le", "lt")
 _LEAVING = frozenset(
-    ("argmax", "as_tensor", "data", "detach", "int", "item", "long", "numpy", "tensor", "tolist", *_FLAT)
+    ("argmax", "as_tensor", "data", "detach", "int", "item", "long", "numpy", "tensor", "tolist", *_FLAT, *_COMPARING)
 )
 
 
@@ -134,7 +135,7 @@ class Weights:
             for key, known in self._known.items()
             if key in held and known.is_called and not known.gets_gradient
         }
-        for cut in self._cuts.values():
+        for cut in sorted(self._cuts.values(), key=lambda found: found.name in _COMPARING):  # most only make a mask
             behind = [known for key, known in starved.items() if key in cut.weights]
             behind = [known for known in behind if cut.name in _FLAT or not known.is_in_the_graph]
             # What the user detaches after it was trained is frozen on purpose.
@@ -142,7 +143,7 @@ class Weights:
             is_all = behind and not any(self._known[key].gets_gradient for key in cut.weights & self._known.keys())
             if is_all and not is_frozen:
                 places = {"cut": cut.frame, "backward": self._backward}
-                self._scene.stop_at("cut", places, name=cut.name, layers=self._layers(behind))
+                self._scene.stop_at("cut", places, name=cut.name.strip("_"), layers=self._layers(behind))
         unreached = (known for key, known in self._known.items() if key in held and not known.is_in_the_graph)
         if off := [at for at in unreached if at.without_gradients and not self._is_taught(at) and not at.has_moved]:
             places = {"cut": off[0].without_gradients, "backward": self._backward}
