@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from dltriage.assistant.brief import TOKENS, Brief, Facts, brief_on
-from dltriage.assistant.hiding import Hidden
+from dltriage.assistant.hiding import Hidden, without_data
 from dltriage.assistant.reply import Reaching, Reply
 from dltriage.history.source import Source
 from dltriage.judge.outside import RULE, with_outside_edit, with_outside_words
@@ -82,6 +82,7 @@ class Consultation:
             outcome = sentences(say("The assistant's reply could not be used."), str(problem))
             return Attempt(reply, [], Judgement("unsure", [str(problem)]), outcome, False)
         judgement, was_run = self.found.trial_of(edits, limits, progress)
+        judgement = replace(judgement, reasons=[without_data(reason, edits) for reason in judgement.reasons])
         lead = {
             "mends": say("The assistant's edit mends the fault."),
             "hides": say("The assistant's edit would only hide the error."),

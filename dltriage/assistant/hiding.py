@@ -10,10 +10,12 @@ from typing import Any
 from dltriage.history.source import Source
 from dltriage.messages import UserError, say
 from dltriage.render.privacy import scrubbed
+from dltriage.report import Edit
 
 Span = tuple[int, int]
 NAME = re.compile(r"__hidden_\d+__")
 LONGEST_LITERAL, ITEMS_SHOWN = 400, 2
+_RAISING = re.compile(r"\b(?:assert|raise) .*")
 
 
 class Hidden:
@@ -91,3 +93,17 @@ def _data_in(source: Source, outer: ast.AST) -> Iterator[Span]:
             yield from _data_in(source, node)
         else:
             yield from _data_in(source, node)
+
+
+def without_data(reason: str, edits: list[Edit]) -> str:
+    """An error that an assistant's edit raises may quote any of the data. Only a library's own words go back."""
+    if (found := re.search(r"\w*(?:Error|Exception): ", reason)) is None:
+        return reason
+    head, message = reason[: found.end()], reason[found.end() :]
+    old, new = ("\n".join(getattr(edit, side) or "" for edit in edits) for side in ("before", "after"))
+    if {*_RAISING.findall(new)} - {*_RAISING.findall(old)}:
+        return f"{head}…"
+    for quoting in re.finditer(r"""(["'`])(\w+)\1|["'`{]|: |[\[(](?![-\d, x]*[\])])""", message):
+        if not (quoting[2] and re.search(rf"\b{quoting[2]}\b", new)):
+            return f"{head}{message[: quoting.start()].rstrip()} …"
+    return reason

@@ -40,7 +40,7 @@ class Reply:
             raise UserError(
                 say("The reply is longer than {count} characters, so it was not read.", count=LONGEST_REPLY)
             )
-        self.text = _THOUGHTS.sub("", re.sub(r"\r\n?", "\n", self.text))
+        self.text = _THOUGHTS.sub("", re.sub(r"\r\n?", "\n", self.text.encode(errors="replace").decode()))
 
     @property
     def has_code(self) -> bool:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import functools
+import logging
 import re
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -142,9 +144,12 @@ def suspects_in_text(text: str) -> Iterator[str]:
 def _scanners_patterns() -> list[Any]:
     """Only the patterns of detect-secrets: its scan would ask each provider whether a key is live."""
     with uninterrupted():
+        shows_warnings = warnings.showwarning
         from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
 
         plugins: Any = get_mapping_from_secret_type_to_class()
+        if warnings.showwarning is not shows_warnings:  # its import sends all of the user's warnings to a silent logger
+            logging.captureWarnings(False)
     others = ("BasicAuthDetector", "IPPublicDetector", "PrivateKeyDetector")  # they match no key, or only its label
     kinds = (kind for kind in plugins.values() if kind.__name__ not in others)
     return [pattern for kind in kinds for pattern in getattr(kind, "denylist", ())]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from dltriage.messages import UserError, say
 from dltriage.report import Edit
 from dltriage.rerun.job import Method, Result
 from dltriage.rerun.patched import PatchedHistory, apply_edits
-from dltriage.rerun.plan import Plan, Planner
+from dltriage.rerun.plan import QUICK_CELL_SECONDS, Plan, Planner
 from dltriage.rerun.process import Progress
 from dltriage.rerun.runner import QUICK_BYTES, Limits, Runner
 
@@ -44,6 +45,7 @@ class EditedRuns:
         failing = cell[min(patched.new_index.get((position, index), index), len(cell) - 1)]
         earlier = planner.flow.statements[: failing.order]
         changed = {found for found in earlier if (found.position, found.index) in patched.changed}
+        planner.edited = [found for found in changed if _is_a_quick_look(found)]
         changed |= set(filter(runs_again, planner.from_source_alone([failing]) - {failing}))
         planner.mark_changed(changed, patched.files, patched.unbound)
         planner.stop_at(failing)
@@ -72,3 +74,9 @@ class EditedRuns:
     def run(self, plan: Plan, planner: Planner, deadline: float | None = None) -> Result:
         """Raises as `RerunProcess.run` does."""
         return self.runner.run(plan, planner.handover, self.limits, deadline or self.deadline, self.progress)
+
+
+def _is_a_quick_look(statement: Statement) -> bool:
+    """One that makes nothing is in no slice, and can still break its cell."""
+    is_quick = not statement.trains and statement.execution.seconds < QUICK_CELL_SECONDS
+    return is_quick and isinstance(statement.node, (ast.Assert, ast.Expr, ast.Raise))

@@ -53,6 +53,7 @@ class Planner:
         self.handover = Handover(namespace, finite_only=summary.may_be_nan)
         self._intactness = Intactness(self.flow, namespace, fingerprints, len(history.executions))
         self.dirty: set[Value] = set()
+        self.edited: list[Statement] = []  # they have to run, also if the failure does not rest on them
         if summary.check and (cell := self._cell(summary.position)):  # it has to see the rows being reordered
             needed = self.from_source_alone(cell[summary.check.index :])
             self.dirty = downstream_of(self.flow, set(filter(_may_reorder_quickly, needed)))
@@ -119,6 +120,7 @@ class Planner:
     def plan(self, roots: list[Statement], allowed: frozenset[str], rewrites_files: bool = True) -> Plan:
         chosen = self._slice(roots)
         more = self._needed_for_same_draws(chosen) + self._switches_of_mode(roots[0])
+        more += [found for found in self.edited if rewrites_files and found not in chosen.statements]
         if more := more + (self._rewritten_files(roots[-1]) if rewrites_files else []):
             chosen = self._slice([*roots, *more])
         statements = sorted(chosen.statements, key=lambda statement: statement.order)

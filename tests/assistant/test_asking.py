@@ -131,3 +131,21 @@ def test_an_error_that_got_no_card_can_be_asked_about(kernel):
     kernel.run("%dltriage ask")
     assert "FileNotFoundError" in kernel.value("prompts[0]")
     assert texts_offered(kernel.report()) == ["name = '007'"]
+
+
+@pytest.mark.parametrize("line", ["int(notes[0])", "{}[notes[0]]", "assert not notes, notes[0]"])
+def test_an_edits_own_error_takes_no_data_to_the_assistant(kernel, line):
+    (kernel.folder / "notes.txt").write_text("Hudson has gout")
+    cell = f"notes = open('notes.txt').readlines()\n{LABELS}"
+    fail(kernel, cell)
+    script(kernel, reply(cell.replace("\nlabels", f"\n{line}\nlabels") + " - 1"), "No idea.", "None.")
+    kernel.run("%dltriage ask")
+    assert "Error: " in kernel.value("prompts[1]").partition("The verdict on it")[2]
+    assert "Hudson" not in str([kernel.value("prompts"), kernel.report()])
+
+
+def test_half_an_emoji_in_a_reply_does_no_harm(kernel):
+    fail(kernel)
+    script(kernel, reply(OWN, "They start at 1 \ud83d"))
+    kernel.run("%dltriage ask")
+    assert "They start at 1" in kernel.run("%dltriage").cards[-1]["text/plain"]

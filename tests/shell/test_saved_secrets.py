@@ -95,3 +95,9 @@ def test_apply_shows_only_the_changed_lines_of_a_cell_with_a_secret(kernel):
     shown = str([message["content"] for message in kernel.run("%dltriage apply").messages])
     assert "+labels = torch.tensor([1, 2, 3] * 4) - 1" in shown
     assert SECRET not in shown
+
+
+def test_the_users_warnings_are_still_shown_after_a_scan(kernel):
+    saved_card(kernel, f"api_key = '{SECRET}'\nlabels = torch.tensor([1, 2, 3] * 4)")
+    kernel.run("%dltriage markdown")
+    assert "mind the gap" in kernel.run("import warnings\nwarnings.warn('mind ' + 'the gap')").text
