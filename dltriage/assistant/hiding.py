@@ -101,7 +101,8 @@ def without_data(reason: str, edits: list[Edit]) -> str:
         return reason
     head, message = reason[: found.end()], reason[found.end() :]
     old, new = ("\n".join(getattr(edit, side) or "" for edit in edits) for side in ("before", "after"))
-    if {*_RAISING.findall(new)} - {*_RAISING.findall(old)}:
+    is_all_data = "KeyError" in head and message.strip("'\" .") not in new
+    if is_all_data or {*_RAISING.findall(new)} - {*_RAISING.findall(old)}:
         return f"{head}…"
     for quoting in re.finditer(r"""(["'`])(\w+)\1|["'`{]|: |[\[(](?![-\d, x]*[\])])""", message):
         if not (quoting[2] and re.search(rf"\b{quoting[2]}\b", new)):
