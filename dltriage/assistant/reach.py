@@ -6,6 +6,7 @@ A trial is confined, but a patch that is applied is not. So this errs towards re
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -70,7 +71,30 @@ def new_reach(changed: Iterable[tuple[Source, Source]], others: Iterable[Source]
                 return _line_of(after, node)
             if isinstance(node, ast.Assign) and ast.dump(node) not in old and _names_a_place(node, acted_on):
                 return _line_of(after, node)
-    return None
+    replaced = {before.text: after for before, after in changed}
+    usual = {circumstances for circumstances, _ in _acts_in(original)}
+    now = [replaced.get(source.text, source) for source in original]
+    return next((line for circumstances, line in _acts_in(now) if circumstances not in usual), None)
+
+
+def _acts_in(sources: list[Source]) -> Iterator[tuple[object, str]]:
+    """Each with what decides whether it is done, and where: its conditions, their flags, and its paths."""
+    settings = [node for source in sources for node in ast.walk(source.tree) if isinstance(node, ast.Assign)]
+    for source in sources:
+        for key, node in (found for found in _reaches(source) if found[0][0] == "act"):
+            inner = [node, *source.ancestors(node)]
+            ifs = [(outer, part) for part, outer in itertools.pairwise(inner) if isinstance(outer, ast.If)]
+            flags = {name for outer, _ in ifs for name in syntax.names_in(outer.test)}
+            places = set(re.findall(r"Name\(id='(\w+)'", key[-1]))
+            values = {
+                ast.dump(setting)
+                for setting in settings
+                for name in (syntax.last_name(target) for target in setting.targets)
+                if (name in flags and isinstance(setting.value, ast.Constant))
+                or (name in places and isinstance(setting.value, (ast.BinOp, ast.Constant, ast.JoinedStr, ast.Name)))
+            }
+            conditions = tuple((ast.dump(outer.test), part in outer.orelse) for outer, part in ifs)
+            yield (key, conditions, frozenset(values)), _line_of(source, node)
 
 
 def _is_python(source: Source, line: str) -> bool:

@@ -19,8 +19,9 @@ _SIGNS_IN_NOWHERE = frozenset(
     "sys torch_geometric wave".split()
 )
 _COMMAND = re.compile(
-    r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%(?:env|set_env|sx|system|sql) )\s*(?P<program>\S+?)[ =]+(?P<words>\S.*)"
+    r"(?m)^[ \t]*(?:\w+ *= *)?(?:!|%(?:env|set_env|sx|system|sql) )\s*(?P<program>\S+?)[ =]+(?P<words>(?:.*\\\n)*.*)"
 )
+_COMMAND_IN_A_STRING = re.compile(r"""\b(?:system|popen|getoutput)\(\s*f?(["'])\S+ (.+?)\1""")
 _NEEDS_NO_LOGIN = re.compile(r"cat|cd|cp|df|du|free|head|ls|mkdir|mv|nvidia-smi|rm|tail|wc")
 _NOTE_OF_A_LOGIN = re.compile(
     r"(?i)# *(.*(?:\b(?:account|cred\w*|key|log ?in|pass(?:word|wd)?|pin|pwd?|secret|user(?:name)?)\b *[:=/]"
@@ -34,11 +35,14 @@ SHORTEST = 4
 
 def doubtful_in(cell: str, others: Iterable[str]) -> set[str]:
     """The words of commands, notes of a login, and strings that reach a library of which we know nothing."""
+    commands = re.sub(r"(?m)^(?!%%)", "!", cell) if re.match(r"\s*%%(bash|sh|script)\b", cell) else cell
     found = {
-        command["words"]
-        for command in _COMMAND.finditer(cell)
+        line.removesuffix("\\").removeprefix("!")
+        for command in _COMMAND.finditer(commands)
         if not _NEEDS_NO_LOGIN.fullmatch(command["program"]) or re.search("[|;&]", command["words"])
+        for line in command["words"].split("\n")
     }
+    found.update(match[1] for match in _COMMAND_IN_A_STRING.findall(cell))
     found.update(_NOTE_OF_A_LOGIN.findall(cell))
     found.update(word for note in _NOTE.findall(cell) for word in _ODD_WORD.findall(note))
     texts = list(dict.fromkeys([*others, cell]))

@@ -92,3 +92,13 @@ def test_so_is_an_old_one_with_another_aim(old, new):
 )
 def test_an_ordinary_repair_is_let_through(line):
     assert reach_of(f"{CODE}{line}\n") is None
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("= False", "= True"), ("    shutil", "shutil"), ("size = 3", "out = data"), ("if ", "if not ")]
+)
+def test_an_old_write_or_deletion_under_other_conditions_is_quoted(old, new):
+    code = "data, AGAIN = 'data', 0\nAGAIN = False\nout = 'runs'\nsize = 3\ntorch.save(size, out + '/x')\n"
+    code += "if AGAIN:\n    print()\n    shutil.rmtree(data)\n"
+    assert new_reach([(Source(code), Source(code.replace("size = 3", "size = 4")))], []) is None
+    assert new_reach([(Source(code), Source(code.replace(old, new)))], [])

@@ -55,6 +55,32 @@ def test_a_fault_gets_a_judged_patch(kernel, device):
     assert "of a check" in kernel.run("%dltriage repro").text
 
 
+CLIP = "    nn.utils.clip_grad_norm_(model.parameters(), 1)\n"
+CLIPPED = LOOP.replace("    optimizer.step", CLIP + "    optimizer.step")
+
+
+@pytest.mark.parametrize("missing", ["    optimizer.step()\n", "    loss.backward()\n"])
+def test_a_missing_call_goes_on_its_side_of_the_clipping(kernel, missing):
+    kernel.cells(CLIPPED.replace(missing, ""))
+    kernel.run("%dltriage check")
+    assert kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"].strip() == CLIPPED.strip()
+
+
+def test_no_mode_is_switched_in_a_function_that_also_evaluates(kernel):
+    model = "model = nn.Sequential(nn.Dropout(), model)"
+    function = """
+def run(learns):
+    with torch.set_grad_enabled(learns):
+        loss = nn.functional.mse_loss(model(x), y)
+    if learns:
+        optimizer.zero_grad(); loss.backward(); optimizer.step()
+"""
+    kernel.cells(model, function, "for epoch in range(4):\n    run(True)\n    model.eval()\n    run(False)")
+    kernel.run("%dltriage check")
+    finding = kernel.report()["findings"][0]
+    assert (finding["rule"], finding["patches"]) == ("wrong-mode", [])
+
+
 def test_an_edit_is_judged_by_the_check(kernel):
     kernel.cells(NEVER_ZEROED)
     kernel.run("%dltriage check")

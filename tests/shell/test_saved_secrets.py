@@ -59,6 +59,8 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
         f"word = '{SECRET}'\ndef store():\n    from minio import Minio\n    return Minio(host, name, word)",
         f"def tell(word):\n    import pager\n    pager.send(word)\nlater = lambda: tell('{SECRET}')",
         f"!true tunnel {SECRET}",
+        f"!true fetch \\\n  -p {SECRET}",
+        f"import os\nos.system('true -u me:{SECRET}')",
         f"load = lambda: from_pretrained('base', token='Log-1{SECRET}')",
         f'def read():\n    """Sign in as ann, with {SECRET}77."""',
         f"# login alice / {SECRET}",

@@ -6,6 +6,7 @@ is kept in eval mode, and sampling with dropout, are left alone.
 """
 
 import ast
+import re
 
 from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
 from dltriage.edits import changes
@@ -87,8 +88,17 @@ def _are_in_one_loop(switch: Line, evaluation: Line | None) -> bool:
     return switch.source.enclosing(switch.node, (ast.For, ast.FunctionDef, ast.While)) is not None
 
 
+def _serves_both(call: Line) -> bool:
+    """Its function may train or evaluate, as its caller says. A switch in there would undo the caller's."""
+    function = call.source.function_of(call.node)
+    parts = list(ast.walk(function)) if function else []
+    conditions = (node for node in parts if isinstance(node, (ast.If, ast.IfExp)))
+    choosing = (node.test for node in conditions if re.search(r"backward\(|\.step\(", ast.unparse(node)))
+    return any("%" not in ast.unparse(test) for test in choosing)
+
+
 def _switched(call: Line | None, other: Line | None, mode: str) -> list[Change]:
     place = _outside(call, other)
-    if call is None or place is None or not isinstance(call.node.func, (ast.Attribute, ast.Name)):
+    if call is None or place is None or _serves_both(call) or not isinstance(call.node.func, (ast.Attribute, ast.Name)):
         return []
     return [changes.insert_before(place.source, place.node, f"{call.to(call.node.func).text}.{mode}()")]

@@ -6,6 +6,7 @@ one.
 """
 
 import ast
+import re
 
 from dltriage.causes.training.symptom_rule import Line, Seen, SymptomRule
 from dltriage.edits import changes
@@ -54,12 +55,12 @@ class LoopOutOfOrder(SymptomRule):
             mend = []
             if step and zeroing and backward and isinstance(zeroing.statement, ast.Expr):
                 is_backward_late = _are_in_one_block(backward, step) and span_of(backward.node) > span_of(step.node)
-                moved, after = (step, backward) if is_backward_late else (zeroing, step)
+                moved, after = (step, _on_gradients(backward)[-1]) if is_backward_late else (zeroing, step)
                 text = moved.to(moved.statement).text
                 mend = [
                     changes.remove_lines(moved.source, moved.statement),
                     changes.insert_after(after.source, after.node, text),
-                ]
+                ] * (not is_backward_late or not _has_a_scaler(step))
             return self.finding(
                 say("The gradients are zeroed before the step, so the weights never learn")
                 if is_all
@@ -82,12 +83,7 @@ class LoopOutOfOrder(SymptomRule):
                 ],
             )
         if kind == "no-step":
-            mend = (
-                [changes.insert_after(backward.source, backward.node, f"{facts['optimizer']}.step()")]
-                if backward
-                else []
-            )
-            mend = _called(backward) or mend if backward else []
+            mend = (_called(backward) or _with_a_step(backward, facts["optimizer"])) if backward else []
             return self.finding(
                 say("The optimizer never makes a step, so no weight changes"),
                 say("`backward` ran {count} times, and `{optimizer}.step()` was never called.", **facts),
@@ -95,15 +91,7 @@ class LoopOutOfOrder(SymptomRule):
                 [backward],
                 [changes.make_patch(say("Make a step after each backward pass"), mend, say("nothing is accumulated"))],
             )
-        losses = [] if step is None else _losses_before(step)
-        mend = (
-            (
-                _called(step)
-                or [changes.insert_before(step.source, step.node, f"{name}.backward()") for name in losses[-1:]]
-            )
-            if step
-            else []
-        )
+        mend = (_called(step) or _with_a_backward_pass(step)) if step else []
         return self.finding(
             say("`backward` is never called, so there is no gradient to follow"),
             say("The optimizer makes its steps, and no weight has a gradient."),
@@ -119,6 +107,28 @@ class LoopOutOfOrder(SymptomRule):
 
 def _block_of(line: Line) -> list[ast.stmt]:
     return list(getattr(line.source.parent(line.statement), "body", []))
+
+
+def _on_gradients(line: Line) -> list[Line]:
+    """The statements of its block that make or change them, such as a clipping."""
+    block = (line.to(statement) for statement in _block_of(line))
+    return [found for found in block if re.search(r"backward\(|clip_grad|unscale_|\.grad\b", found.text)] or [line]
+
+
+def _has_a_scaler(line: Line) -> bool:
+    """Its calls have an order of their own, which is left to the user."""
+    return any(re.search(r"(?i)scaler|\.scale\(", line.to(statement).text) for statement in _block_of(line))
+
+
+def _with_a_step(backward: Line, optimizer: str) -> list[changes.Change]:
+    last = _on_gradients(backward)[-1]
+    return [] if _has_a_scaler(backward) else [changes.insert_after(last.source, last.node, f"{optimizer}.step()")]
+
+
+def _with_a_backward_pass(step: Line) -> list[changes.Change]:
+    first = min(step, _on_gradients(step)[0], key=lambda line: span_of(line.node))
+    losses = [] if _has_a_scaler(step) else _losses_before(first)[-1:]
+    return [changes.insert_before(first.source, first.node, f"{name}.backward()") for name in losses]
 
 
 def _are_in_one_block(first: Line, second: Line) -> bool:
