@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 from dltriage.messages import UserError, listing, say, shorten
 from dltriage.probes.imports import uninterrupted
+from dltriage.render.privacy import scrubbed
 
 OPENAI = "https://api.openai.com/v1"
 SECONDS = 180.0
@@ -69,7 +70,7 @@ def _of_a_function(function: Callable[[str], object]) -> Assistant:
         try:
             return function(prompt)
         except Exception as error:
-            slots = {"name": name, "type": type(error).__name__, "message": shorten(str(error), 200)}
+            slots = {"name": name, "type": type(error).__name__, "message": shorten(scrubbed(str(error)), 200)}
             raise UserError(say("{name} raised {type}: {message}", **slots)) from None
 
     return Assistant(name, say("your function `{name}`", name=own), answer)

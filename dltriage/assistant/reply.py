@@ -20,6 +20,9 @@ LONGEST_REPLY, MOST_WORDS_SHOWN = 200_000, 600  # in characters
 _THOUGHTS = re.compile(r"(?s)\A\s*<think(?:ing)?>.*?</think(?:ing)?>")
 _BLOCK = re.compile(r"(?ms)^[ \t]*(`{3,}|~{3,}).*?(?:^[ \t]*\1|\Z)")
 _FILE = re.compile(r"\s*# *File:? +(\S.*?)\s*\n")
+_ELISION = re.compile(r"(?i)#.*(?:\.\.\.|…|unchanged|as before|as above|\brest\b|the same|existing|不变|省略|其余).*")
+_DEFINITIONS = (ast.AsyncFunctionDef, ast.ClassDef, ast.FunctionDef)
+MOST_DROPPED = 2  # variables and imports, which a repair may well make needless
 
 
 class Reaching(UserError):
@@ -72,6 +75,7 @@ class Reply:
         for edit, (before, after) in zip(edits, changed, strict=True):
             _require_python(edit, after)
             hidden.require_all(before.text, after.text)
+            _require_the_whole(edit, before, after)
         if line := new_reach(changed, [*(run.source for run in found.history.executions), *files.values()]):
             raise Reaching(
                 say(
@@ -94,8 +98,30 @@ def _edit_of_a_file(name: str, text: str, files: Mapping[str, Source]) -> Edit:
 def _require_python(edit: Edit, after: Source) -> None:
     try:
         ast.parse(after.parsed.executed)
-    except (SyntaxError, ValueError, RecursionError) as error:
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         place = Source("", cell=edit.cell, path=edit.path).name
         raise UserError(
             say("{place} is not valid Python: {reason}.", place=place, reason=getattr(error, "msg", error))
         ) from None
+
+
+def _require_the_whole(edit: Edit, before: Source, after: Source) -> None:
+    """A trial runs only what the failure rests on, and would not miss the rest."""
+    old, new = (list(ast.walk(source.tree)) for source in (before, after))
+    definitions, variables = (
+        _names(old, kinds) - _names(new, kinds) for kinds in (_DEFINITIONS, (ast.Name, ast.alias))
+    )
+    stand_ins = [
+        sum(isinstance(node, ast.Pass) or getattr(node, "value", None) is ... for node in nodes) for nodes in (old, new)
+    ]
+    is_shortened = len(new) < len(old) and (
+        stand_ins[1] > stand_ins[0] or {*_ELISION.findall(after.text)} - {*_ELISION.findall(before.text)}
+    )
+    if definitions or len(variables) > MOST_DROPPED or is_shortened:
+        place = Source("", cell=edit.cell, path=edit.path).name
+        raise UserError(say("It leaves out parts of {place}, of which the whole text is needed.", place=place))
+
+
+def _names(nodes: list[ast.AST], kinds: tuple[type, ...]) -> set[str]:
+    bound = (node for node in nodes if isinstance(node, kinds) and not isinstance(getattr(node, "ctx", None), ast.Load))
+    return {getattr(node, "id", None) or getattr(node, "name", "") for node in bound}

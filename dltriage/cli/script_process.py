@@ -88,7 +88,7 @@ def _check(request: RunRequest, history: History, names: dict[str, Any], folder:
     follow_up(found, replace(request, rerun=True))
     _save_brief(found, request, folder)
     _save(found.report, folder)
-    sys.exit(bool(found.report.findings))
+    sys.exit(130 if found.was_stopped else bool(found.report.findings))
 
 
 def _note_the_end(history: History, names: dict[str, Any]) -> FingerprintLog:

@@ -19,12 +19,20 @@ class Training:
 
 
 def latest_training(history: History) -> Training | None:
-    found = [statement for statement in Flow(history, lambda _: False).statements if _trains(statement)]
+    statements = Flow(history, lambda _: False).statements
+    found = list(filter(_trains, statements)) or list(filter(_may_train, statements))
     if not found:
         return None
     own = [statement for statement in found if statement.position == found[-1].position]
     text = own[0].execution.source.text
     return Training(own[0].position, own[0].index, any(other.execution.source.text != text for other in found))
+
+
+def _may_train(statement: Statement) -> bool:
+    """By a function of another module, whose body is not read."""
+    calls = (node for node in ast.walk(statement.node) if isinstance(node, ast.Call) and node.args)
+    is_named = any(re.fullmatch(r"fit|train(?!_test)\w*", syntax.callee_name(node)) for node in calls)
+    return is_named and not isinstance(statement.node, (ast.ClassDef, ast.FunctionDef))
 
 
 def _trains(statement: Statement) -> bool:

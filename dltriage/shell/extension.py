@@ -206,7 +206,8 @@ class Extension:
         if found.report.findings:
             self.cards.open(found, position, is_fatal)
             return
-        self.cards.unexplained = found, position
+        if found.report.error.type != "UsageError":
+            self.cards.unexplained = found, position
         if found.report.notes:
             print(say("dltriage found no cause. {note}", note=found.report.notes[0]), file=sys.stderr)
 

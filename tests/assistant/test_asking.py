@@ -149,3 +149,12 @@ def test_half_an_emoji_in_a_reply_does_no_harm(kernel):
     script(kernel, reply(OWN, "They start at 1 \ud83d"))
     kernel.run("%dltriage ask")
     assert "They start at 1" in kernel.run("%dltriage").cards[-1]["text/plain"]
+
+
+@pytest.mark.parametrize(
+    "rest", ["", "\ndef report():\n    pass", "\ndef report():\n    print(labels)\n# rest unchanged"]
+)
+def test_a_reply_that_leaves_out_the_rest_is_not_offered(kernel, rest):
+    fail(kernel, f"{LABELS}\ndef report():\n    print(labels)\nSIZES = [1, 2]")
+    told = kernel.run(f"%%dltriage judge\n{reply(OWN + rest)}").text
+    assert ("the whole text is needed" in told, OWN + rest in texts_offered(kernel.report())) == (True, False)

@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, Dataset, TensorDataset
-torch.manual_seed(0); random.seed(0)
+torch.manual_seed(0); random.seed(0); np.random.seed(0)
 SMALL = dict(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8)
 def bert_tokenizer(words):
     specials = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]

@@ -81,6 +81,27 @@ def run(learns):
     assert (finding["rule"], finding["patches"]) == ("wrong-mode", [])
 
 
+def test_a_gans_gradients_are_zeroed_before_their_own_backward_pass(kernel):
+    rival = "critic = nn.Linear(1, 1)\nown = torch.optim.SGD(critic.parameters(), lr=0.1)"
+    loop = LOOP.replace("nn.functional.mse_loss(model(x), y)", "critic(model(x)).square().mean()")
+    loop = loop.replace(
+        "    optimizer.zero", "    critic(y).square().mean().backward()\n    own.step()\n    optimizer.zero"
+    )
+    kernel.cells(rival, loop)
+    kernel.run("%dltriage check")
+    assert "own.zero_grad()\n    critic(y)" in kernel.report()["findings"][0]["patches"][0]["edits"][0]["after"]
+
+
+def test_a_loop_in_the_users_module_is_checked(kernel):
+    body = NEVER_ZEROED.replace("\n", "\n    ")
+    (kernel.folder / "engine.py").write_text(
+        f"from torch import nn\ndef learn(model, optimizer, x, y):{body}\nfit = learn\n"
+    )
+    kernel.cells("import engine as mine", "mine.fit(model, optimizer, x, y)")
+    kernel.run("%dltriage check")
+    assert kernel.report()["findings"][0]["rule"] == "loop-out-of-order"
+
+
 def test_an_edit_is_judged_by_the_check(kernel):
     kernel.cells(NEVER_ZEROED)
     kernel.run("%dltriage check")

@@ -173,7 +173,7 @@ def test_the_order_of_asking_decides_nothing(name, monkeypatch):
     if len(expected) == 2:
         assert (report.findings[0].patches, report.suggested_rerun) == ([], "cpu")
     rules = engine.rules_for("torch")
-    monkeypatch.setattr(engine, "rules_for", lambda _: shuffler.sample(rules, len(rules)))
+    monkeypatch.setattr(engine, "rules_for", lambda *_, **__: shuffler.sample(rules, len(rules)))
     for _ in range(3):
         assert engine.diagnose(failure) == report
 
@@ -196,5 +196,5 @@ def test_what_a_losing_rule_lacks_does_not_reach_the_card(monkeypatch):
 
     failure = failure_of(IMPORTS, "torch.ones(2, 3).t().view(6)")
     report, rules = engine.diagnose(failure), engine.rules_for("torch")
-    monkeypatch.setattr(engine, "rules_for", lambda _: [Loser, *rules, Loser])
+    monkeypatch.setattr(engine, "rules_for", lambda *_, **__: [Loser, *rules, Loser])
     assert (engine.diagnose(failure), report.suggested_rerun) == (report, None)

@@ -20,13 +20,13 @@ FILES = {
 
 @pytest.mark.parametrize("text", FILES)
 def test_the_keywords_with_which_it_is_read_as_meant(text):
-    [found] = misreadings_in(pd.read_csv(io.StringIO(text)), {"a"})
+    [found] = misreadings_in(pd.read_csv(io.StringIO(text)), {"a"}, None)
     assert found.keywords == FILES[text]
 
 
 @pytest.mark.parametrize("text", ["a,b\n1,cat\n2,dog", "a\n", 'a\n"Paris, Texas"\nRome', "a,a\n1,2"])
 def test_a_file_that_was_read_well(text):
-    assert list(misreadings_in(pd.read_csv(io.StringIO(text)), {"a"})) == []
+    assert list(misreadings_in(pd.read_csv(io.StringIO(text)), {"a"}, None)) == []
 
 
 @pytest.mark.parametrize(("sizes", "are_copies"), [([5, 6, 6], True), ([5, 6, 7], False)])

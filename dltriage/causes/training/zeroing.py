@@ -27,13 +27,11 @@ class LoopOutOfOrder(SymptomRule):
         if kind == "never-zeroed":
             mend = []
             if step and (name := _optimizer_in(step, seen)):
-                is_before = backward and facts["count"] == 1 and _are_in_one_block(backward, step)
-                is_before = is_before and _only_one_backward_before(step)
-                at = backward if backward and is_before else step
+                first, text = _first_backward_for(step), f"{name}.zero_grad()"
                 mend = [
-                    (changes.insert_before if is_before else changes.insert_after)(
-                        at.source, at.node, f"{name}.zero_grad()"
-                    )
+                    changes.insert_before(first.source, first.node, text)
+                    if first
+                    else changes.insert_after(step.source, step.node, text)
                 ]
             return self.finding(
                 say("The gradients are never zeroed, so they add up from step to step"),
@@ -135,11 +133,12 @@ def _are_in_one_block(first: Line, second: Line) -> bool:
     return first.statement in _block_of(second)
 
 
-def _only_one_backward_before(step: Line) -> bool:
-    return (
-        sum(syntax.callee_name(node) == "backward" for statement in _block_of(step) for node in ast.walk(statement))
-        == 1
-    )
+def _first_backward_for(step: Line) -> Line | None:
+    """In its block, since the step before it. Zeroing there also drops what another model's loss has left."""
+    block, found = _block_of(step), None
+    for line in map(step.to, block[: block.index(step.statement)] if step.statement in block else ()):
+        found = None if ".step(" in line.text else found or (line if "backward(" in line.text else None)
+    return found
 
 
 def _optimizer_in(step: Line, seen: Seen) -> str:
