@@ -35,4 +35,6 @@ class DLTriage(Configurable):
 
 
 def has_assistant(shell: typing.Any) -> bool:
-    return any(isinstance(found, DLTriage) and found.assistant is not None for found in shell.configurables)
+    return any(
+        isinstance(found, DLTriage) and found.assistant is not None for found in getattr(shell, "configurables", ())
+    )

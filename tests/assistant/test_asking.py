@@ -9,7 +9,7 @@ from tests.support.kernel import REPORT
 from tests.support.notebook import assert_nothing_left, evidence
 from tests.support.offers import FAILING, HIDING, LABELS, MENDING
 
-pytestmark = pytest.mark.kernel
+pytestmark = [pytest.mark.kernel, pytest.mark.extended]
 OWN = f"{MENDING}  # theirs"
 
 
