@@ -72,8 +72,11 @@ def train():
     rows.write("a row")
     {FAULT}.item()
 """
-    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
-        kernel.cells("%load_ext dltriage", IMPORTS, DATA, MODEL, "alive = []", train)
-        assert all(kernel.run(cell).error for cell in ("train()", "torch.ones(1).cuda()"))
-        kernel.cells("gc.collect()")
-        assert kernel.value("[gzip.open('rows.gz', 'rt').read(), alive[0]() is not None]") == ["a row", True]
+    seen = []
+    for first in ("pass", "%load_ext dltriage"):  # IPython 7 keeps the frames itself
+        with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+            kernel.cells(first, IMPORTS, DATA, MODEL, "alive = []", train)
+            assert all(kernel.run(cell).error for cell in ("train()", "torch.ones(1).cuda()"))
+            kernel.cells("gc.collect()")
+            seen.append(kernel.value("[gzip.open('rows.gz', 'rt').read(), alive[0]() is not None]"))
+    assert seen[1] == [seen[0][0], True]
