@@ -68,15 +68,12 @@ def test_an_assert_keeps_its_tensors_and_lets_its_files_close():
 import gc, gzip, weakref
 def train():
     rows, batch = gzip.open("rows.gz", "wt"), {{"x": torch.ones(3).pin_memory()}}
-    alive.append(weakref.ref(batch["x"]))
+    alive.extend([weakref.ref(rows), weakref.ref(batch["x"])])
     rows.write("a row")
     {FAULT}.item()
 """
-    seen = []
-    for first in ("pass", "%load_ext dltriage"):  # IPython 7 keeps the frames itself
-        with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
-            kernel.cells(first, IMPORTS, DATA, MODEL, "alive = []", train)
-            assert all(kernel.run(cell).error for cell in ("train()", "torch.ones(1).cuda()"))
-            kernel.cells("gc.collect()")
-            seen.append(kernel.value("[gzip.open('rows.gz', 'rt').read(), alive[0]() is not None]"))
-    assert seen[1] == [seen[0][0], True]
+    with Kernel(arguments=SHORT_TRACEBACKS) as kernel:
+        kernel.cells("%load_ext dltriage", IMPORTS, DATA, MODEL, "alive = []", train)
+        assert all(kernel.run(cell).error for cell in ("train()", "torch.ones(1).cuda()"))
+        kernel.cells("gc.collect()")
+        assert kernel.value("[found() is not None for found in alive]") == [False, True]
