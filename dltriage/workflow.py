@@ -111,6 +111,8 @@ class Investigation:
                 rerun = self.report.reruns[-1]
                 least = LEAST_VERIFY_SECONDS * (1 if rerun.device == "cpu" and hasattr(os, "fork") else WITHOUT_FORK)
                 budget = min(limits.seconds, max(least, TRIAL_RUNS * rerun.seconds))
+                if self._require_runner().was_skimmed:  # a trial takes every step
+                    budget = limits.seconds
                 offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
                 self._try_all(offered, trials := self._trials(replace(limits, seconds=budget), progress))
                 is_refuted = any(patch.verdict == "fails" for _, patch in offered[:1])

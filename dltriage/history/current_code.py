@@ -12,8 +12,6 @@ import warnings
 from collections.abc import Iterator
 from types import CodeType
 
-import psutil
-
 from dltriage.history.source import Source
 
 # Whether these are there depends on the layout of the code, and on what else its file holds.
@@ -39,6 +37,8 @@ def current_offset(code: CodeType, offset: int, current: CodeType) -> int:
 
 
 def _is_newer_than_this_process(path: str) -> bool:
+    import psutil  # it is slow to import, and loading the extension has no need of it
+
     try:
         return os.path.getmtime(path) > psutil.Process().create_time()
     except (OSError, psutil.Error):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import math
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,10 +18,11 @@ from dltriage.origin.paths import ELEMENT, Path
 from dltriage.origin.steps import Step, Trail, select
 from dltriage.probes.objects import UNKNOWN, is_a, is_trusted, length
 from dltriage.probes.tally import Among, Bounds, Tally, as_array, shape_of, tally_of
-from dltriage.probes.tensors import is_tensor
+from dltriage.probes.tensors import as_numpy, is_tensor
 
 PASS_SECONDS = 10.0
 STORED_SECONDS = 1.0
+COUNTED_AT_ONCE = 10_000
 MOST_LISTED = 200_000
 
 
@@ -126,7 +129,8 @@ def fields_of(data: object, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def by_row(tensor: Any, rows: int, column: int | None = None) -> Any:
-    array = as_array(tensor) if column is None else as_array(tensor)[..., column]
+    """For a batch that a rerun's loader has made, whose memory needs no look."""
+    array = as_numpy(tensor) if column is None else as_numpy(tensor)[..., column]
     if array.ndim > 1 and array.shape[0] != rows and array.shape[1] == rows:
         return array.swapaxes(0, 1)
     return array.reshape(1) if array.ndim == 0 else array
@@ -141,19 +145,30 @@ def loader_survey(
         survey.total_rows = len(loader.dataset)
     except TypeError:
         survey.total_rows = None
+    waiting: list[Any] = []  # to count a small array takes as long as a large one
+
+    def count() -> None:
+        for _, alike in itertools.groupby(waiting, lambda rows: (rows.shape[1:], rows.dtype)):
+            survey.tally.add_rows(sys.modules["numpy"].concatenate(list(alike)))
+        waiting.clear()
+
+    is_whole = True
     try:
         for batch in observer.whole_pass(loader):
-            tensor = dict(fields_of(batch.data))[path]
-            rows = by_row(tensor, len(batch.rows), column)
-            survey.longest = max(survey.longest, *(shape_of(rows) or (0,))[1:2], 0)
+            rows = by_row(dict(fields_of(batch.data))[path], len(batch.rows), column)
+            survey.longest = max(survey.longest, *rows.shape[1:2], 0)
             if batch.rows and len(rows) != len(batch.rows):  # rows were joined, and cannot be told apart
                 survey.total_rows = None
-            survey.tally.add_rows(rows)
+            waiting.append(rows.copy())
+            if len(waiting) * rows.size > COUNTED_AT_ONCE:
+                count()
             if time.monotonic() > deadline:
-                survey.tally.complete = survey.tally.rows == survey.total_rows
+                is_whole = survey.tally.rows + sum(map(len, waiting)) == survey.total_rows
                 break
     except Exception:  # the user's dataset may have a second fault further on
-        survey.tally.complete = False
+        is_whole = False
+    count()
+    survey.tally.complete &= is_whole
     return survey if survey.tally.size else None
 
 

@@ -24,10 +24,13 @@ SWITCH = "__dltriage_switch__"  # given the numbers of the edits of a statement,
 EVERY_STATEMENT = (-1, -1)  # as the place of a milestone
 KEPT_BATCH = "the kept batch"  # its name among the variables that are handed over
 KEPT_WEIGHTS = "the kept weights"  # the kernel's, by the name of their model
+# The limit of any other index may be the size of something that the steps build up, which a skim makes smaller.
+SET_BY_THE_MODEL = frozenset({"embedding", "label"})
 # Where the worker tells how far it has got, and what it found.
 Ending = Literal["reproduced", "passed", "different-error", "not-possible"]
-# "kept" scans only the batch that the kernel still holds. "scan-only" goes on where a scan would ask for real values.
-Method = Literal["kept", "scan", "scan-only", "full"]
+# "kept" scans only the batch that the kernel still holds, and "skim" only those of a long pass that hold new values.
+# "scan-only" goes on where a scan would ask for real values.
+Method = Literal["kept", "skim", "scan", "scan-only", "full"]
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,10 @@ class FailureSummary:
         if self.families:
             return bool({"embedding", "label", "index"} & set(self.families))
         return self.is_device_assert or self.in_loader
+
+    @property
+    def can_be_skimmed(self) -> bool:
+        return self.in_loader or bool(SET_BY_THE_MODEL & set(self.families or SET_BY_THE_MODEL))
 
     @property
     def may_be_nan(self) -> bool:
@@ -182,6 +189,7 @@ class Result:
     objections: list[Objection] = field(default_factory=list)
     crossings: dict[Place, str] = field(default_factory=dict)  # errors that a GPU would have raised
     left_out: int = 0  # the elements that a scan did not compute with
+    skipped: int = 0  # the batches that a skim gave no step
     needs_values: bool = False  # a scan could not tell
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised
     first_error: Error | None = None  # of those

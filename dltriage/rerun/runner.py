@@ -53,7 +53,7 @@ class Runner:
         self.failure, self.history, self._namespace, self._fingerprints = summary, history, namespace, fingerprints
         self.device, self._kept = device, kept
         self.files: dict[str, str] = {}  # the user's own, as they were at the failure
-        self._left_out = 0
+        self._left_out, self.was_skimmed = 0, False
         self.trained: list[tuple[int, int]] = []  # the training that the failure was reproduced after
         self._process: RerunProcess | None = None
         self.milestone: Milestone | None = None  # set once the failure has been reproduced
@@ -120,7 +120,7 @@ class Runner:
             if result.verdict == "reproduced" and result.report:
                 self.milestone, report = result.milestone, Report.from_dict(result.report)
                 self._left_out, record.scanned, self.error = result.left_out, result.left_out > 0, result.error
-                self.leads = result.leads
+                self.leads, self.was_skimmed = result.leads, result.skipped > 0
         except UserError as obstacle:
             record.outcome, record.notes = "not-possible", [str(obstacle)]
         except TimeoutError as stopped:
@@ -144,7 +144,9 @@ class Runner:
             return search("full")
         if self._kept and _is_answer((found := search("kept"))[0]):
             return found
-        scanned, notes = search("scan")
+        scanned, notes = search("skim" if self.failure.can_be_skimmed else "scan")
+        if scanned.skipped and not (_is_answer(scanned) or scanned.needs_values):
+            scanned, notes = search("scan")
         if _is_answer(scanned) or (scanned.verdict == "passed" and not (scanned.left_out or scanned.needs_values)):
             return scanned, notes
         try:
@@ -177,7 +179,7 @@ class Runner:
                 plan.handed += [KEPT_BATCH] if kept else []
                 result = self.run(plan, planner.handover, limits, deadline, progress)
                 self.trained = [(root.position, root.index) for root in roots[:-1] if root.trains]
-                if result.verdict == "reproduced" or result.needs_values or kept:
+                if result.verdict == "reproduced" or result.needs_values or result.skipped or kept:
                     return result, plan.notes
                 if self._learn_failed_cells(result):
                     first = None

@@ -15,6 +15,8 @@ _WARM_PACKAGES = frozenset(
     "accelerate datasets ignite lightning numpy pandas peft pytorch_lightning sklearn timm torch torchvision "
     "transformers".split()
 )
+# The first `from_pretrained` of a process compiles a thousand patterns.
+_RENAMINGS = "import transformers.conversion_mapping as known; known.get_checkpoint_conversion_mapping('')"
 
 
 def _is_library(package: str) -> bool:
@@ -55,6 +57,7 @@ def warm_imports(history: History, has_run: bool) -> tuple[list[str], list[str]]
     code = "".join(run.source.text for run in history.executions)
     needed = dict.fromkeys(models[:8], "transformers" in code) | {"torch._dynamo": "optim" in code}
     lazy = [(f"import {name}", is_needed) for name, is_needed in needed.items() if name in sys.modules]
-    return list(dict.fromkeys([*lines, *(line for line, is_needed in lazy if is_needed)])), [
-        line for line, is_needed in lazy if not is_needed
-    ]
+    spare = [line for line, is_needed in lazy if not is_needed] + [_RENAMINGS] * (
+        "from_pretrained" in code and bool(models)
+    )
+    return list(dict.fromkeys([*lines, *(line for line, is_needed in lazy if is_needed)])), spare

@@ -239,3 +239,57 @@ def test_lazy_layers_and_early_stopping_need_no_real_arithmetic(kernel):
     model = "import os\nkernel_pid, model = os.getpid(), nn.Sequential(nn.LazyLinear(3), nn.Linear(3, 3)).cuda()"
     fail(kernel, ROWS.replace("if i == 61", "if i == 61 and epoch == 3"), model, loop)
     assert "batch 2 of pass 4" in evidence(scanned(kernel.rerun()), "When")
+
+
+LONG = """
+import os
+kernel_pid, steps = os.getpid(), 0
+labels = torch.arange(1200) % 3
+{fault}
+data, model = torch.utils.data.TensorDataset(torch.ones(1200, 4), labels), nn.Linear(4, 3).cuda()
+"""
+LONG_LOOP = """
+for epoch in range(2):
+    for step, (x, y) in enumerate(DataLoader(data, 4, shuffle=True, num_workers={workers}), 1):
+        assert os.getpid() == kernel_pid or (steps := steps + 1) <= {most}
+        x, y = x.cuda(), y.cuda()
+        {change}
+        F.cross_entropy(model(x), y).item()
+"""
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_a_long_pass_gives_steps_only_to_batches_with_new_values(kernel, workers):
+    fail(kernel, LONG.format(fault="labels[61] = 7"), LONG_LOOP.format(most=6, change="", workers=workers))
+    finding = kernel.rerun()["findings"][0]
+    assert kernel.value("step") > 20
+    assert evidence(finding, "When") == where_it_failed(kernel)
+    assert "affected: 61" in evidence(finding, "All data")
+
+
+@pytest.mark.parametrize(
+    "change", ["y += 5 * (step == 200)", "y += 5 * (step == 4)", "y += 5 * (torch.rand(()).item() < 0.004)"]
+)
+def test_a_fault_that_the_batch_does_not_show_gets_every_step(kernel, change):
+    fail(kernel, LONG.format(fault=""), LONG_LOOP.format(most=600, change=change, workers=0))
+    when = evidence(kernel.rerun()["findings"][0], "When")
+    assert "`epoch = {}` and `step = {}`".format(*kernel.value("[epoch, step]")) in when
+
+
+def test_a_late_sample_of_another_size_is_found_without_the_steps_before_it(kernel):
+    rows = "data = [(torch.ones(4 + (at == 1001)), 0) for at in range(1200)]"
+    loop = LONG_LOOP.format(most=6, change="", workers=0).replace("True", "False")
+    kernel.cells(LONG.format(fault=""), rows)
+    assert kernel.cell(loop).error == "RuntimeError"
+    assert "1001" in str(scanned(kernel.rerun(), "ragged-samples")["evidence"])
+
+
+def test_what_the_skipped_steps_would_have_built_is_not_blamed(kernel):
+    gathering = """
+        def check():
+            kept = torch.cat([y.cuda() for _, y in DataLoader(data, 4)])
+            kept[torch.tensor([900]).cuda()].sum().item()
+            kept[torch.tensor([1200]).cuda()].sum().item()
+        check()"""
+    fail(kernel, LONG.format(fault=""), gathering)
+    assert "holds 1200" in evidence(kernel.rerun()["findings"][0], "Found")

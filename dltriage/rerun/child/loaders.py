@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import itertools
 from collections.abc import Callable, Iterator
@@ -15,9 +16,10 @@ from torch.utils.data.dataloader import _SingleProcessDataLoaderIter
 from dltriage.capture.failure import Batch
 from dltriage.mismatch.survey import fields_of
 from dltriage.rerun.child.kept_batch import NotInKeptBatch, is_its_loop, search
-from dltriage.rerun.child.marks import Marks
+from dltriage.rerun.child.marks import PLAIN, Marks
 from dltriage.rerun.child.passes import BRIEF_BATCHES, Passes
-from dltriage.rerun.child.progress import Progress
+from dltriage.rerun.child.progress import Enough, Progress
+from dltriage.rerun.child.scan.skimming import LONG_PASS, Skimmer
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.job import KeptBatch
 from dltriage.rerun.protection.wrapping import wrap
@@ -26,9 +28,11 @@ KEPT_BATCHES = 16  # more than a trainer fetches ahead, gradient accumulation as
 
 
 class Loaders(Passes):
-    def __init__(self, streams: Streams, progress: Progress, marks: Marks) -> None:
+    def __init__(self, streams: Streams, progress: Progress, marks: Marks, skims: bool) -> None:
         super().__init__(streams, progress, KEPT_BATCHES)
-        self._marks = marks
+        self._marks, self._skims = marks, skims
+        self._skimmed: set[int] = set()  # the datasets, by id, whose pass has reached its end
+        self._needs_watch: dict[int, bool] = {}  # whether a dataset's code has to do with the GPU or the scan
         self.first_rows: Callable[[Any], list[Any] | None] = lambda loader: (
             None
         )  # to take in the place of a first batch
@@ -43,6 +47,18 @@ class Loaders(Passes):
         kept = self.kept if self.kept and is_its_loop(self.kept[0]) else None
         is_brief = self.is_brief or (self.kept is not None and kept is None)
         is_hurried, first_rows = self._progress.hurry_of_a_loop(is_loader=True), self.first_rows(loader)
+        skimmer = Skimmer() if self._skims and not is_brief and (total or 0) > LONG_PASS else None
+        if self.skipped and id(loader.dataset) in self._skimmed:
+            raise Enough  # the fault does not lie in the data alone
+
+        def first_new(skimmer: Skimmer, index: Any, number: int) -> tuple[Any, int, Any]:
+            """The next batch that gets its step, after its index and number. Trainers wait for the last."""
+            with self._quickly(loader):
+                while not skimmer.is_new(data := fetch(index)) and number != total:
+                    self.skipped += 1
+                    self._progress.batch([], max(0, (total or 0) - number))
+                    index, number = iterator._next_index(), next(numbers)
+            return index, number, data
 
         def recorded(index: Any) -> Any:
             number = next(numbers)
@@ -50,11 +66,32 @@ class Loaders(Passes):
             if number > BRIEF_BATCHES and (is_brief or is_hurried()):
                 self.was_cut = True
                 raise StopIteration
+            may_skip = skimmer is not None and skimmer.may_skip(number)
+            with self._as_workers(loader):
+                if skimmer and may_skip:
+                    index, number, data = first_new(skimmer, index, number)
+                else:
+                    data = self._fetch_first(skimmer, loader, lambda: fetch(index)) if skimmer else fetch(index)
+            if skimmer:
+                skimmer.before_step()
+                self._skimmed |= {id(loader.dataset)} if number == total else set()
             rows = [] if isinstance(loader.dataset, IterableDataset) else _as_rows(index)
-            return self._fetch(loader, lambda: fetch(index), rows, number, total)
+            return self._give(loader, data, rows, number, total)
 
         iterator._dataset_fetcher.fetch = recorded
         return self._led_to(*kept, loader, iterator) if kept else iterator
+
+    def _fetch_first(self, skimmer: Skimmer, loader: Any, fetch: Callable[[], Any]) -> Any:
+        marked = self._marks.count
+        skimmer.is_new(data := fetch())
+        is_marked = self._marks.count > marked or any(self._marks.of(part) != PLAIN for _, part in fields_of(data))
+        self._needs_watch[id(loader.dataset)] = self._needs_watch.get(id(loader.dataset), False) or is_marked
+        return data
+
+    def _quickly(self, loader: Any) -> contextlib.AbstractContextManager[Any]:
+        """To see each of a dataset's calls takes longer than the calls."""
+        needs_watch = self._needs_watch.get(id(loader.dataset), True)
+        return contextlib.nullcontext() if needs_watch else torch._C.DisableTorchFunction()
 
     def _start(self, loader: Any, alone: Any) -> Any:
         """An iterator draws a seed for its workers. Persistent ones get theirs in the first pass only."""
@@ -94,8 +131,13 @@ class Loaders(Passes):
             batch_size=(loader.batch_size or size) if loader.batch_sampler is not None else None,
             collate_fn=loader.collate_fn,
         )
-        start = 0
-        for number, data in enumerate(_SingleProcessDataLoaderIter(alone), 1):
+        start, batches = 0, _SingleProcessDataLoaderIter(alone)
+        for number in itertools.count(1):
+            try:
+                with self._quickly(loader):
+                    data = batches._next_data()
+            except StopIteration:
+                return
             end = start if isinstance(dataset, IterableDataset) else min(len(dataset), start + (alone.batch_size or 1))
             yield Batch(loader, list(range(start, end)), data, number, 1)
             start = end

@@ -44,6 +44,7 @@ class Marks:
 
     def __init__(self) -> None:
         self._marks: weakref.WeakKeyDictionary[Any, Mark] = weakref.WeakKeyDictionary()
+        self.count = 0
 
     def of(self, tensor: Any) -> Mark:
         storage = storage_of(tensor)
@@ -58,6 +59,7 @@ class Marks:
     def set(self, tensor: Any, mark: Mark) -> None:
         if (storage := storage_of(tensor)) is not None:
             self._marks[storage] = mark
+            self.count += 1
 
 
 def storage_of(tensor: Any) -> Any:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -32,7 +31,9 @@ class PaddleLoaders(Passes):
             if self.is_brief and number > BRIEF_BATCHES:
                 self.was_cut = True
                 return
-            yield self._fetch(loader, functools.partial(self._collate, loader, rows), [*map(int, rows)], number, None)
+            with self._as_workers(loader):
+                data = self._collate(loader, rows)
+            yield self._give(loader, data, [*map(int, rows)], number, None)
 
     def whole_pass(self, loader: Any) -> Iterator[Batch]:
         count, size = len(loader.dataset), self._batch_size(loader)

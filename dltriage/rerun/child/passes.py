@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections import Counter, deque
-from collections.abc import Callable
 from typing import Any
 
 from dltriage.capture.failure import Batch
@@ -20,6 +19,7 @@ class Passes:
     def __init__(self, streams: Streams, progress: Progress, kept_batches: int) -> None:
         self.recent: deque[Batch] = deque(maxlen=kept_batches)
         self.is_brief = self.was_cut = self.missed_kept_batch = False
+        self.skipped = 0  # batches that got no step
         self.kept: tuple[KeptBatch, Any] | None = None  # set for the statement that is to be led to it
         self._streams, self._progress = streams, progress
         self._epochs, self._serials = Counter[int](), itertools.count()
@@ -28,11 +28,13 @@ class Passes:
         self.is_brief, self.was_cut = brief, False
         self._epochs.clear()
 
-    def _fetch(self, loader: Any, fetch: Callable[[], Any], rows: list[Any], number: int, total: int | None) -> Any:
-        """Make batch `number` of a pass. Workers would have drawn their random numbers from streams of their own."""
+    def _as_workers(self, loader: Any) -> contextlib.AbstractContextManager[None]:
+        """They would have drawn their random numbers from streams of their own."""
+        return self._streams.aside() if loader.num_workers else contextlib.nullcontext()
+
+    def _give(self, loader: Any, data: Any, rows: list[Any], number: int, total: int | None) -> Any:
+        """Batch `number` of a pass goes to its step."""
         self._epochs[id(loader.dataset)] += number == 1
-        with self._streams.aside() if loader.num_workers else contextlib.nullcontext():
-            data = fetch()
         self._note(loader, rows, data, number, max(1, self._epochs[id(loader.dataset)]))
         self._progress.batch(rows, None if total is None else max(0, total - number))
         return data

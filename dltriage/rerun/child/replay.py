@@ -36,7 +36,16 @@ from dltriage.rerun.child.progress import FETCHED_AHEAD, Enough, Progress
 from dltriage.rerun.child.statements import Interpreter
 from dltriage.rerun.child.streams import Streams
 from dltriage.rerun.contents import contents_of, first_difference
-from dltriage.rerun.job import EVERY_STATEMENT, KEPT_BATCH, KEPT_WEIGHTS, Action, Job, Milestone, Result
+from dltriage.rerun.job import (
+    EVERY_STATEMENT,
+    KEPT_BATCH,
+    KEPT_WEIGHTS,
+    SET_BY_THE_MODEL,
+    Action,
+    Job,
+    Milestone,
+    Result,
+)
 from dltriage.rerun.protection import refusals
 from dltriage.rerun.protection.wrapping import user_frame
 
@@ -122,10 +131,10 @@ class Replay:
                 result = self._after_the_check(self.examiner, result)
         self.progress.stop_counting()
         if scan := self.watch.scan:
-            # After a kept batch, it is what the steps up to that one would have taken.
-            result.left_out = scan.placeholders.left_out * (
-                max(1, result.milestone.batches) if self.job.kept and result.milestone else 1
-            )
+            # What all the steps up to the failing one would have taken.
+            batches, result.skipped = result.milestone.batches if result.milestone else 1, self.watch.loaders.skipped
+            run = 1 if self.job.kept else batches - result.skipped
+            result.left_out = scan.placeholders.left_out * max(1, batches) // max(1, run)
         result.notes += refusals.notes_on_protection()
         result.reaching_out = sorted(reaching_out)
         result.stumbled = [(action.position, action.index) for action, _ in self.stumbles]
@@ -319,6 +328,8 @@ class Replay:
             is_placed = mismatch and mismatch.batch and mismatch.batch.batch.number
             milestone.batches = milestone.batches + FETCHED_AHEAD if is_placed else sys.maxsize
             result.needs_values = mismatch is None or mismatch.is_example or mismatch.batch is None
+        if self.watch.loaders.skipped and not self.job.failure.in_loader and not (mismatch and mismatch.batch):
+            result.verdict = "different-error"  # the loop's own counts are not those of the real run
         if self.watch.scan and self.watch.leaked and mismatch and mismatch.rests_on_model_outputs:
             result.needs_values = True
         if mismatch and mismatch.batch and self.streams.reshuffled and execution.observed:
@@ -345,6 +356,9 @@ class Replay:
 
     def _is_the_failure(self, action: Action, failure: Failure) -> bool:
         summary, operation = self.job.failure, failure.operation
+        if self.watch.loaders.skipped and not summary.in_loader:
+            if operation is None or operation.operator.family not in SET_BY_THE_MODEL:
+                return False
         if self.job.is_first_run or summary.check:
             return self.job.is_first_run or failure.symptom is not None
         if failure.is_device_assert:  # on the GPU, in a kernel that has no check before its launch

@@ -64,7 +64,7 @@ class Watch(TorchFunctionMode):  # type: ignore[misc]
         self.examine: Callable[..., Any] | None = None  # for a check
         self._halt: Halt | None = None
         self._streams, self._progress, self.marks = streams, progress, Marks()
-        self.loaders = Loaders(streams, progress, self.marks)
+        self.loaders = Loaders(streams, progress, self.marks, job.method == "skim")
         self._device = CpuInPlaceOfGpu(job) if job.device == "cpu" else None
         self._on_gpu = job.gpus > 0
         self.scan = Scanner(job, self.marks, streams) if job.method != "full" else None
