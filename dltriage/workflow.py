@@ -115,7 +115,7 @@ class Investigation:
                     budget = limits.seconds
                 offered = [(finding, patch) for finding in self.report.findings for patch in finding.patches]
                 self._try_all(offered, trials := self._trials(replace(limits, seconds=budget), progress))
-                is_refuted = any(patch.verdict == "fails" for _, patch in offered[:1])
+                is_refuted = any(patch.verdict in ("fails", "hides") for _, patch in offered[:1])
                 self._search_for_a_repair(trials, is_refuted, limits, progress, show)
             self.was_stopped = self.report.reruns[-1].outcome == "cancelled"
         except KeyboardInterrupt:

@@ -18,6 +18,7 @@ from dltriage.probes.tensors import is_module, layout_of
 MOST_PARTS = 32
 LONGEST_TUPLE = 8
 NUMBERS_AS_OBJECTS = "object (bool and float)"
+_HOLDING_A_DICT = ("collections.UserDict", "datasets.LazyDict")
 _KINDS = {
     "table": ("pandas.DataFrame",),
     "column": ("pandas.Series",),
@@ -28,7 +29,7 @@ _KINDS = {
     "float": ("builtins.float", "numpy.floating"),
     "tuple": ("builtins.tuple",),
     "list": ("builtins.list",),
-    "dict": ("builtins.dict", "collections.UserDict"),
+    "dict": ("builtins.dict", *_HOLDING_A_DICT),
     "class": ("builtins.type",),
     "function": ("builtins.function", "builtins.method", "builtins.builtin_function_or_method", "dltriage.Replacement"),
 }
@@ -95,7 +96,7 @@ def holds_mixed_numbers(value: Any) -> bool:
 
 
 def _parts(value: Any) -> dict[Any, Any]:
-    value = own_attributes(value).get("data") if is_a(value, "collections.UserDict") else value
+    value = own_attributes(value).get("data") if is_a(value, *_HOLDING_A_DICT) else value
     if is_dict(value):
         return dict(named_entries(value)) if dict.__len__(value) <= MOST_PARTS else {}
     return dict(enumerate(parts_of(value, LONGEST_TUPLE if is_a(value, "builtins.tuple") else 3)))

@@ -106,6 +106,49 @@ SLIPS = {
         ],
         "torch.arange(part.size(0))",
     ),
+    "a variable that the call takes": (
+        [
+            "def attend(memory, weights, ends):\n    weights = weights * memory.norm() * ends.max()\n"
+            "    return torch.bmm(weights, ends)",
+            "attend(x.view(4, 3, 6), torch.ones(4, 2, 3), y[:4]).sum()",
+        ],
+        "torch.bmm(weights, memory)",
+    ),
+    "a variable under the parameter's own name": (
+        [
+            "net = nn.Linear(6, 3)\noptimizer = torch.optim.SGD(net.parameters(), 0.1)\noptimizer.zero_grad()",
+            "schedule = torch.optim.lr_scheduler.StepLR(net, 2)",
+        ],
+        "StepLR(optimizer, 2)",
+    ),
+    "the axis that its sibling has": (
+        ["mean, spread = x.mean(0), x.std(1)", "scaled = (x - mean) / spread"],
+        "x.std(0)",
+    ),
+    "a switch that the error asks for": (["spectrum = torch.stft(x[0], 4)"], "return_complex=True"),
+    "two layers in the other order": (
+        [
+            "def block(a, b): return nn.Sequential(nn.LayerNorm(b), nn.Linear(a, b))",
+            "net = nn.Sequential(block(6, 5), block(5, 3))",
+            STEP,
+        ],
+        "nn.Linear(a, b), nn.LayerNorm(b)",
+    ),
+    "a mask from the line before": (
+        [
+            "net, batch, real = nn.Linear(6, 3), {'y': y}, torch.arange(12) < 8",
+            "scores = net(x)[real]\nF.cross_entropy(scores, batch['y']).backward()",
+        ],
+        "batch['y'][real]",
+    ),
+    "a function that gathers other samples already": (
+        [
+            "rows = [{'ids': [1] * (1 + at % 2)} for at in range(8)]\n"
+            "def merge(some): return torch.tensor([sum(row['ids']) for row in some])\nfirst = merge(rows)",
+            "for totals in DataLoader(rows, batch_size=4):\n    totals.sum()",
+        ],
+        "collate_fn=merge",
+    ),
     "a method that only the library calls": (
         [
             "class Rows:\n    def __init__(self): self.names = list('abc')\n    def __len__(self):\n"

@@ -20,14 +20,15 @@ from dltriage.origin.gpu import device_text, is_on
 from dltriage.origin.makers import is_repeated
 from dltriage.origin.paths import first_field
 from dltriage.origin.steps import Step
-from dltriage.probes.containers import parts_of
-from dltriage.probes.objects import UNKNOWN, ancestry, is_a
+from dltriage.probes.containers import is_dict, parts_of
+from dltriage.probes.objects import UNKNOWN, ancestry, attribute, is_a
 from dltriage.probes.tensors import is_module, is_tensor, layout_of, submodules
 from dltriage.report import Finding, Patch
 from dltriage.wording import shapes
 from dltriage.wording.phrases import place_in_words
 
 _FACTORIES = frozenset("arange as_tensor empty eye full linspace ones rand randint randn randperm tensor zeros".split())
+_ENCODINGS = ("transformers.BatchEncoding", "transformers.BatchFeature")
 _HOST_ONLY = frozenset({"FloatTensor", "LongTensor", "Tensor", "from_numpy", "normal"})
 
 
@@ -207,7 +208,8 @@ def _attribute(stray: Operand) -> Cause | None:
 def _made_here(stray: Operand) -> Cause | None:
     made = [step for step in stray.trail.calls(*_FACTORIES, *_HOST_ONLY) if _is_made_in_passing(step, stray)]
     made = [step for step in made if not any(later in made for later in step.route() if later is not step)]
-    if not made:
+    is_an_input = bool(made) and not _is_in_a_model(made[0]) and _has_left_its_function(made[0], stray)
+    if not made or is_an_input:  # it may meet other tensors on the CPU on its way, and is moved where it is handed over
         return None
     # An LSTM's second state, and its like, are made in the same way.
     counterparts = [
@@ -217,7 +219,7 @@ def _made_here(stray: Operand) -> Cause | None:
         change for step in {step.node: step for step in (*made, *counterparts)}.values() for change in _on_gpu(step)
     ]
     # A helper's tensor may meet others on the CPU before it gets here, and the helper may have other callers.
-    is_used_there = stray.given is None or made[0].scope.function is stray.given.scope.function
+    is_used_there = made[0].scope.function is (stray.given or stray.case.site or made[0]).scope.function
     return Cause(
         say("`{code}` makes a new tensor on the CPU, while the others are on the GPU", code=made[0].brief),
         say(
@@ -230,6 +232,15 @@ def _made_here(stray: Operand) -> Cause | None:
             mend,
             None if is_used_there else say("the code that reads it later can take a GPU tensor"),
         ),
+    )
+
+
+def _has_left_its_function(made: Step, stray: Operand) -> bool:
+    running = {frame.name for frame in stray.case.failure.user_frames}
+    return (
+        made.scope.function is not None
+        and not made.scope.is_method
+        and getattr(made.scope.function, "name", "") not in running
     )
 
 
@@ -294,6 +305,7 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
     outside = [step for step in stray.trail if isinstance(step.node, ast.expr) and not _is_in_a_model(step)]
     handed = [step for step in outside if _is_handed_to_a_running_function(step, stray)]
     given = next(filter(_moved_neighbour, outside), None) or next(iter(handed[-1:] or outside), stray.given)
+    given = given or _passed_to_a_library(mismatch)
     if given is None:
         return None
     others = [] if _moved_neighbour(given) else _other_strays(given)
@@ -312,6 +324,17 @@ def _left(mismatch: CallMismatch, stray: Operand) -> Cause | None:
         [*weights, given, *[step for step in given.upstream() if step.write][:2]],
         changes.make_patch(say("Move the inputs to the GPU"), mend),
     )
+
+
+def _passed_to_a_library(mismatch: CallMismatch) -> Step | None:
+    """`inputs` in `model.generate(**inputs)`, where no trail leads back through the library."""
+    if (site := mismatch.case.site) is None or not isinstance(site.node, ast.Call):
+        return None
+    for step in (*site.arguments, *(Step(keyword.value, site.scope) for keyword in site.node.keywords)):
+        fields = attribute(step.value, "data") if is_a(step.value, *_ENCODINGS) else step.value
+        if any(is_on(part, "cpu") for part in (step.value, *parts_of(fields))):
+            return mismatch.tracer.trace(step).first
+    return None
 
 
 def _moved_neighbour(step: Step) -> ast.Call | None:
@@ -371,8 +394,9 @@ def _moved(step: Step) -> Change | None:
     device = step.source.segment(moved.args[0]) if (moved := _moved_neighbour(step)) else device_text(step)
     if isinstance(step.node, ast.DictComp):
         return builders.appended(Step(step.node.value, step.scope), f".to({device})")
-    if not step.path or is_tensor(step.value) or is_a(step.value, "transformers.BatchEncoding"):
+    is_a_dict = is_dict(step.value) and isinstance(step.node, ast.Name)
+    if (not step.path and not is_a_dict) or is_tensor(step.value) or is_a(step.value, *_ENCODINGS):
         return builders.appended(step, f".to({device})")
-    if isinstance(step.path[0], str) and isinstance(step.node, ast.Name):
+    if is_a_dict or (isinstance(step.path[0], str) and isinstance(step.node, ast.Name)):
         return builders.rewritten(step, f"{{name: value.to({device}) for name, value in {step.text}.items()}}")
     return builders.appended(step, f".to({device})") if step.callee_name else None

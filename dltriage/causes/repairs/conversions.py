@@ -18,6 +18,7 @@ from dltriage.probes.summary import Summary
 # Of a step that the failing call was tried with, on its own operands, and of one for another value.
 FITS, DOES_NOT_FIT, FURTHER_BACK = 0.3, 2.0, 1.0
 WASTES_OUTPUTS = 4.0
+NEAR_LINES = 3
 UNDOES = 0.9  # the step before it, which had better go
 
 
@@ -100,14 +101,20 @@ def _takes_a_step(suspect: Suspect) -> bool:
 
 
 def _steps_of_its_siblings(suspect: Suspect) -> Iterator[str]:
-    """The last method of each other operand, and each index in the statement: `scores[rows]` beside `labels`."""
+    """The last method of each other operand, and each index in the lines up to it: `scores[rows]` beside `labels`."""
     source, holder = suspect.source, suspect.holder
     is_operand = isinstance(holder, (ast.BinOp, ast.Call, ast.Compare, ast.List, ast.Tuple))
     methods = (
         [node for node in ast.iter_child_nodes(holder) if isinstance(node, ast.Call)] if holder and is_operand else []
     )
-    indexed = (node for node in ast.walk(source.statement_of(suspect.node)) if isinstance(node, ast.Subscript))
-    is_indexed = isinstance(holder, ast.Subscript) or isinstance(suspect.node, ast.Subscript)
+    statement = source.statement_of(suspect.node)
+    indexed = [node for node in ast.walk(statement) if isinstance(node, ast.Subscript)]
+    block = getattr(source.parent(statement), "body", [])
+    for earlier in block[: block.index(statement)][-NEAR_LINES:] if statement in block else ():
+        picks = (node for node in ast.walk(earlier) if isinstance(node, ast.Subscript))
+        indexed += [node for node in picks if isinstance(node.slice, ast.Name) and suspect.of(node.slice).is_array]
+    is_a_field = syntax.string(getattr(suspect.node, "slice", None)) is not None
+    is_indexed = isinstance(holder, ast.Subscript) or (isinstance(suspect.node, ast.Subscript) and not is_a_field)
     is_a_list = suspect.seen.kind in ("dict", "list", "tuple")
     for other in (*methods, *(() if is_indexed or is_a_list else indexed)):
         inner = getattr(getattr(other, "func", other), "value", None)
@@ -134,7 +141,9 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
     if "> 0.5" in form:
         return "sigmoid" in suspect.scene.on_the_trail.lower() and "continuous" in suspect.scene.leads.message
     if form.startswith("len("):  # it leaves nothing of the values
-        return re.search(r"\bint(s|eger)?\b|invalid combination", suspect.scene.leads.message) is not None
+        is_of_a_table = suspect.seen.kind == "column" and not isinstance(suspect.node, ast.Subscript)  # or of totals
+        is_wanted = re.search(r"\bint(s|eger)?\b|invalid combination", suspect.scene.leads.message) is not None
+        return is_wanted and not is_of_a_table
     module = form.partition(".")[0]
     return module not in ("nn", "np", "torch") or module in suspect.scene.imported(suspect.source)
 

@@ -31,6 +31,7 @@ _USUAL = {
     "stride": "2",
     "truncation": "True",
 }
+_WAIVES_A_CHECK = re.compile("allow|force|ignore|retain|skip|trust|unsafe|zero_")
 _NATIVE = {"batch_first": "False", "bidirectional": "False", "num_layers": "1"}  # they hide behind `*args`
 
 
@@ -45,6 +46,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     parameters |= dict.fromkeys(re.findall(r"missing 1 required .*'(\w+)'", suspect.scene.leads.message))
     parameters = {key: default for key, default in parameters.items() if not syntax.keyword(call, key)}
     own = [*_given_elsewhere(suspect, call, parameters), *_in_scope(suspect, scopes, parameters)]
+    own += _asked_for(suspect, parameters)
     for keyword, text, cost in (*own, *_usual(suspect, call, parameters)):
         slots = {"code": name, "keyword": keyword, "value": text}
         if not syntax.keyword(call, keyword) and text != parameters.get(keyword):
@@ -100,8 +102,20 @@ def _in_scope(suspect: Suspect, scopes: Scopes, parameters: dict[str, str | None
             elif default is None and variable.seen.kind in ("float", "tensor") and variable.age < MOST_RECENT:
                 yield keyword, name, 1.6 + variable.age / 2
         if keyword.endswith(("_fn", "_metrics", "collator")):
-            for function in scopes.unused_functions:
-                yield keyword, function.name, 1.3 - likeness_of(keyword, function.name)
+            is_lacking = keyword.startswith("collate") and suspect.scene.leads.is_in_collating
+            for function in scopes.functions_of_one:
+                if is_lacking or not scopes.reads[function.name]:
+                    cost = 1.3 - likeness_of(keyword, function.name)
+                    yield keyword, function.name, min(cost, ELSEWHERE) if is_lacking else cost
+
+
+def _asked_for(suspect: Suspect, parameters: dict[str, str | None]) -> Keywords:
+    """A switch that the failing call's own error names."""
+    leads = suspect.scene.leads
+    for keyword, default in parameters.items() if leads.site == spot_of(suspect.source, suspect.node) else ():
+        if "_" in keyword and default in ("None", "False") and re.search(rf"\b{keyword}\b", leads.message):
+            if not _WAIVES_A_CHECK.search(keyword):
+                yield keyword, "True", ELSEWHERE
 
 
 def _usual(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) -> Keywords:

@@ -55,6 +55,7 @@ class Leads:
     chain: list[Link] = field(default_factory=list)
     offenders: list[int] = field(default_factory=list)
     is_about_nan: bool = False
+    is_in_collating: bool = False  # torch's own could not make a batch of the samples
     has_telltale: bool = False  # for the cause that leads
     whole_error: str = ""  # with its type and its later lines
 
@@ -85,6 +86,7 @@ class Sightings:
     modules: dict[str, Source] = field(default_factory=dict)  # the user's own
     # By the outline of each operand of the failing call: the forms with which that call works.
     fitting: dict[tuple[object, ...], set[str]] = field(default_factory=dict)
+    fitting_variables: dict[Spot, set[str]] = field(default_factory=dict)  # that it takes in the place of one
 
 
 def leads_in(case: Case) -> Leads:
@@ -108,6 +110,7 @@ def leads_in(case: Case) -> Leads:
         case.has_telltale,
         f"{case.failure.error.type}: {case.failure.message[:2000]}",
     )
+    leads.is_in_collating = "default_collate" in {frame.name for frame in case.failure.frames}
     leads.is_about_nan = re.search(r"(?i)\bnan\b|\binf(inity)?\b", case.failure.message[:2000]) is not None
     if mismatch := range_mismatch_in(case):
         leads.chain, leads.offenders = _chain(list(mismatch.trail)[:LONGEST_CHAIN]), mismatch.tally.offenders

@@ -31,7 +31,9 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     if is_literal and _is_an_axis(suspect):
         cost += 1.2 * _has_one_axis(suspect)  # more often an axis was lost before
         for axis in (axis for axis in _AXES if axis != value):
-            repair = _within_its_call(suspect, str(axis), cost + 0.8 + 0.2 * (abs(axis - value) != 1))
+            is_usual = axis in _axes_beside(suspect)
+            repair = _within_its_call(suspect, str(axis), cost + 0.8 + 0.2 * (abs(axis - value) != 1) - 0.4 * is_usual)
+            repair.supported(is_usual)
             repair.only_points = _is_computed_with(suspect) and not suspect.shapes_a_model
             if isinstance(suspect.holder, ast.keyword):  # to turn the data in its place would turn the result too
                 repair.moment = -1
@@ -41,6 +43,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     found = list(_solved(suspect, scopes, value, is_literal))
     nearby = (value + 1, value - 1) if value < SMALL else (value * 2, value // 2)
     found += [(str(other), 2.3) for other in nearby if is_literal and other >= 0 and not _counts_steps(suspect)]
+    found += [("-1", 0.5)] * (is_literal and value < -1 and syntax.callee_name(suspect.holder) in _TAKING_SIZES)
     is_a_count = syntax.callee_name(suspect.node) == "len" and not isinstance(suspect.holder, ast.BinOp)
     found += [(f"{suspect.text} + 1", 1.7)] * (is_a_count and suspect.shapes_a_model)  # for a blank or for padding
     for text, own in found:
@@ -70,6 +73,20 @@ def _is_an_axis(suspect: Suspect) -> bool:
         return holder.arg in ("axis", "dim", "start_dim")
     holder = suspect.source.parent(holder) if isinstance(holder, ast.Tuple) else holder
     return isinstance(holder, ast.Subscript) or syntax.callee_name(holder) in _ALONG_AN_AXIS
+
+
+def _axes_beside(suspect: Suspect) -> set[object]:
+    """Those that the statement gives to other methods of the same value: `x.mean(0), x.std(1)`."""
+    source = suspect.source
+    own = getattr(getattr(call := source.enclosing(suspect.node, ast.Call), "func", None), "value", None)
+    if own is None or not suspect.of(own).is_array:
+        return set()
+    return {
+        syntax.number(syntax.argument(other, 0, "dim", "axis"))
+        for other in ast.walk(source.statement_of(suspect.node))
+        if isinstance(other, ast.Call) and other is not call and syntax.callee_name(other) in _ALONG_AN_AXIS - {"size"}
+        if isinstance(other.func, ast.Attribute) and source.segment(other.func.value) == source.segment(own)
+    }
 
 
 def _has_one_axis(suspect: Suspect) -> bool:

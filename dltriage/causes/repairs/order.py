@@ -31,7 +31,8 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         if texts[0] == texts[1] or isinstance(first, ast.Starred) or isinstance(second, ast.Starred):
             continue
         seen = _seen(suspect, first), _seen(suspect, second)
-        is_alike = seen[0].kind and seen[0].outline == seen[1].outline and seen[0].number == seen[1].number
+        is_alike = seen[0].outline == seen[1].outline and seen[0].number == seen[1].number
+        is_alike &= seen[0].kind not in ("", "layer")  # no outline tells two layers apart
         agreement, is_the_clash = _agreement(suspect, parts, at), False
         cost = 1.1 + bool(is_alike) * suspect.scene.cost_of_topic("values") - 0.6 * agreement
         cost -= 0.4 * (seen[0].kind != seen[1].kind and suspect.scene.leads.topic == "type")

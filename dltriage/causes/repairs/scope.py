@@ -25,6 +25,7 @@ class Variable:
     is_local: bool  # a later cell may yet use a global one
     age: int  # how many names have been bound since
     is_read_once: bool = False
+    is_a_counter: bool = False  # of a loop, which needs no use
 
 
 class Scopes:
@@ -40,9 +41,14 @@ class Scopes:
         return Counter({name: len(uses) for name, uses in self._scene.uses.items()})
 
     @functools.cached_property
-    def unused_functions(self) -> list[ast.FunctionDef]:
+    def functions_of_one(self) -> list[ast.FunctionDef]:
+        """The user's own that need one argument."""
         found = (node for source in self._scene.sources for node in source.tree.body)
-        return [node for node in found if isinstance(node, ast.FunctionDef) and not self.reads[node.name]]
+        return [
+            node
+            for node in found
+            if isinstance(node, ast.FunctionDef) and len(node.args.args) - len(node.args.defaults) == 1
+        ]
 
     def at(self, suspect: Suspect) -> dict[str, Variable]:
         source, statement = suspect.source, suspect.source.statement_of(suspect.node)
@@ -91,7 +97,7 @@ class Scopes:
                 break
         is_a_counter = isinstance(statement, ast.For) and known.kind in ("int", "")
         is_unused = not any(map(_is_read, first)) and not in_functions and not is_a_counter
-        return Variable(known, is_unused, is_local, 0, reads + in_functions == 1)
+        return Variable(known, is_unused, is_local, 0, reads + in_functions == 1, is_a_counter)
 
     def _given(self, source: Source, target: ast.AST) -> Summary:
         holder = source.parent(target)

@@ -35,6 +35,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
 def _insides(suspect: Suspect) -> Iterator[tuple[ast.expr, str, float]]:
     """What could stand in the suspect's place, with the step that is then gone, and the cost."""
     source, cost_of = suspect.source, suspect.scene.cost_of_topic
+    missing = suspect.scene.sightings.nearest
 
     def behind(inner: ast.expr) -> str:
         return suspect.text[len(operand(source, inner)) :]
@@ -42,7 +43,7 @@ def _insides(suspect: Suspect) -> Iterator[tuple[ast.expr, str, float]]:
     match suspect.node:
         case ast.Call(function, [ast.Call(again) as inner], []) if ast.dump(function) == ast.dump(again):
             yield inner, f"{source.segment(function)}(…)", 0.8
-        case ast.Call(ast.Attribute(inner, name)) if name in suspect.scene.sightings.nearest:
+        case ast.Call(ast.Attribute(inner, name)) | ast.Attribute(inner, "T" as name) if name in missing:
             yield from ((inner, behind(inner), 1.9) for names in _METHODS.values() if name in names)
         case ast.Call(ast.Attribute(inner, name)) | ast.Attribute(inner, "T" as name) if suspect.of(inner).is_array:
             own = 1.5 if name in MOVING_AN_AXIS else 1.9

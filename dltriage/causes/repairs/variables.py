@@ -9,12 +9,13 @@ from dltriage.causes.repairs.scope import Scopes, Variable, likeness_of
 from dltriage.causes.repairs.suspects import Suspect
 from dltriage.edits.changes import replace
 from dltriage.history import syntax
-from dltriage.history.spots import unit_of
+from dltriage.history.spots import spot_of, unit_of
 from dltriage.judge.repair import Repair
 from dltriage.messages import say, shorten
 from dltriage.probes.summary import Summary
 
 MOST_OTHERS = 4  # for one place
+FITS = 1.9  # the cost of a variable that the failing call takes: more than that of a step which it takes
 _FIXED = ("", "class", "function", "module", "bool", "float")
 
 
@@ -25,6 +26,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         yield from sorted(_others(suspect, scopes), key=lambda repair: repair.cost)[:MOST_OTHERS]
     if suspect.is_read and suspect.seen.kind not in _FIXED and not isinstance(suspect.holder, ast.Attribute):
         yield from _through_what_nothing_calls(suspect, scopes)
+        yield from _through_what_its_like_goes_through(suspect)
     if isinstance(suspect.holder, ast.Expr) and suspect.seen.kind not in ("", "NoneType"):
         yield from _kept(suspect, scopes)
 
@@ -35,13 +37,23 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     beside = ast.iter_child_nodes(suspect.holder) if suspect.holder and is_operand else ()
     neighbours = [suspect.source.segment(node) for node in beside if isinstance(node, ast.expr)]
     is_its_only_use = scopes.reads[name] <= 1 or (name in choices and choices[name][1].is_read_once)
+    is_its_only_use &= not (name in choices and choices[name][1].is_a_counter)
+    fitting = suspect.scene.sightings.fitting_variables.get(spot_of(suspect.source, suspect.node), set())
     for other, (text, variable) in choices.items():
         is_fixed = variable.seen.kind in _FIXED[1:] and not (variable.is_unused and variable.is_local)
         if other == name or is_fixed or (text in neighbours and suspect.seen.kind != "int"):
             continue
         cost = _unlikeness(suspect, variable.seen) + 2.0 * is_its_only_use
         likeness = likeness_of(name, other) * (name.isupper() == other.isupper())  # a constant is like no variable
-        if variable.is_unused:
+        if other in fitting and other == _parameter_of(suspect):
+            repair = suspect.becoming(text, 0.6).supported()
+        elif other in fitting and not variable.is_unused and not _is_its_twin(suspect, name, other, variable):
+            is_beside = other in syntax.names_in(suspect.source.statement_of(suspect.node))
+            doubt = min(1.0, (len(fitting) - 1) / 4) * (not is_beside) + 2.0 * is_its_only_use
+            repair = suspect.becoming(text, FITS + doubt - likeness / 2 - suspect.cost / 2)
+            repair.is_guess, repair.makes_room = True, variable.seen.kind == "int"
+            repair.only_points = repair.makes_room and not suspect.shapes_a_model
+        elif variable.is_unused:
             claim = say("`{old}` stands where `{new}` belongs, which nothing uses", old=suspect.text, new=text)
             cost += (
                 0.4 - likeness / 2
@@ -61,6 +73,16 @@ def _others(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
         repair.only_points |= _sizes_made_up_data(suspect)
         repair.measured = {suspect.text: suspect.seen, text: variable.seen} | repair.measured
         yield repair
+
+
+def _parameter_of(suspect: Suspect) -> str | None:
+    """The name that the callee has for this argument."""
+    if isinstance(holder := suspect.holder, ast.keyword):
+        return holder.arg
+    if not isinstance(holder, ast.Call):
+        return None
+    parameters = suspect.scene.sightings.parameters.get(spot_of(suspect.source, holder.func), {})
+    return dict(zip(holder.args, parameters, strict=False)).get(suspect.node)
 
 
 def _sizes_made_up_data(suspect: Suspect) -> bool:
@@ -138,9 +160,22 @@ def _through_what_nothing_calls(suspect: Suspect, scopes: Scopes) -> Iterator[Re
         if variable.seen.kind == "layer" and name != "self" and not is_called and not suspect.seen.is_computed:
             yield suspect.wrapped(f"{name}({{}})", 1.4)
     around = list(suspect.source.ancestors(suspect.node))
-    for function in scopes.unused_functions if kind not in ("int", "layer") else ():  # a later cell may yet call it
-        if len(function.args.args) - len(function.args.defaults) == 1 and function not in around:
+    for function in scopes.functions_of_one if kind not in ("int", "layer") else ():  # a later cell may yet call it
+        if not scopes.reads[function.name] and function not in around:
             yield suspect.wrapped(f"{function.name}({{}})", 1.8)
+
+
+def _through_what_its_like_goes_through(suspect: Suspect) -> Iterator[Repair]:
+    """The error names its class, which a function of the user's turns into a tensor elsewhere."""
+    scene, own = suspect.scene, suspect.seen
+    if scene.leads.topic != "type" or own.kind == "tensor":
+        return
+    for source, call in scene.nodes:
+        if isinstance(call, ast.Call) and isinstance(call.func, ast.Name) and len(call.args) == 1 and not call.keywords:
+            given = scene.seen(source, call.args[0])
+            is_like = (given.kind, given.shape[1:], given.dtype) == (own.kind, own.shape[1:], own.dtype)
+            if is_like and scene.seen(source, call).kind == "tensor" and call is not suspect.holder:
+                yield suspect.wrapped(f"{call.func.id}({{}})", 0.8).supported()
 
 
 def _kept(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:

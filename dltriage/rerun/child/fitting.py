@@ -1,4 +1,4 @@
-"""Repeat the failing expression on its own operands, each through one more step, and see with which it works."""
+"""Repeat the failing expression on its own operands, each through one more step or replaced, and see what works."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ import math
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from inspect import isclass, ismodule
 from typing import Any
 
 from dltriage.causes.repairs.forms import forms_for
@@ -19,6 +20,7 @@ from dltriage.probes.tally import shape_of
 from dltriage.probes.tensors import is_module
 
 SECONDS = 0.5
+MOST_VARIABLES = 60
 
 
 def operands_of(node: ast.AST) -> list[ast.expr]:
@@ -54,6 +56,28 @@ def forms_that_fit(
                     fitting.add(form)
         if seen.kind not in ("class", "function", "layer", "module") or fitting:
             found.setdefault(seen.outline, set()).update(fitting)
+    return found
+
+
+def variables_that_fit(node: ast.AST, values: list[Any], variables: Mapping[str, Any]) -> dict[ast.expr, set[str]]:
+    """For each operand that is a variable, the others that the expression takes in its place. The newest are tried."""
+    if not isinstance(node, ast.expr) or any(value is UNKNOWN for value in values):
+        return {}
+    names = {f"operand_{at}_": value for at, value in enumerate(values)}
+    code, deadline = compile(_with_names(node, list(names)), "", "eval"), time.monotonic() + SECONDS
+    others = [pair for pair in reversed(list(variables.items())) if not pair[0].startswith("_")][:MOST_VARIABLES]
+    found: dict[ast.expr, set[str]] = {}
+    for operand, name in zip(operands_of(node), names, strict=True):
+        if isinstance(operand, ast.Name) and operand is not getattr(node, "func", None) and not ismodule(names[name]):
+            fitting = set()
+            for other, value in others:
+                if time.monotonic() > deadline:
+                    return found
+                with contextlib.suppress(Exception):
+                    if not (ismodule(value) or isclass(value)):
+                        eval(code, {**names, name: value})
+                        fitting.add(other)
+            found[operand] = fitting
     return found
 
 

@@ -16,16 +16,18 @@ from typing import Any, TypeVar
 
 from dltriage.causes.repairs.leads import FailingTurn, Sightings
 from dltriage.history import syntax
+from dltriage.history.frames import frames_of
 from dltriage.history.source import Source, file_source, is_user_file
 from dltriage.history.spots import Spot, spot_of, unit_of
 from dltriage.messages import shorten
+from dltriage.probes.errors import traceback_of
 from dltriage.probes.objects import UNKNOWN, is_a
 from dltriage.probes.odd_ones import Look, form_of, odd_ones_in
 from dltriage.probes.spread import spread_of
 from dltriage.probes.summary import parameters_of, summary_of
 from dltriage.probes.tables import RepeatedKeys, misreadings_in, repeated_keys
 from dltriage.probes.tensors import is_tensor
-from dltriage.rerun.child.fitting import forms_that_fit, operands_of
+from dltriage.rerun.child.fitting import forms_that_fit, operands_of, variables_that_fit
 from dltriage.rerun.child.progress import Progress
 from dltriage.rerun.child.replay import PlainReplay
 from dltriage.rerun.job import Action, Job, Result
@@ -88,6 +90,9 @@ class SightingReplay(PlainReplay):
             source, node = self._site
             values = [self._operands[spot_of(source, part)] for part in operands_of(node)]
             self._found.fitting = forms_that_fit(node, values, self._is_computed)
+            for frame in [at for at in frames_of(traceback_of(error), self.job.history) if at.is_users][-1:]:
+                found = variables_that_fit(node, values, frame.locals).items()
+                self._found.fitting_variables = {spot_of(source, operand): names for operand, names in found}
         return result
 
     def _failing_turn(self) -> FailingTurn | None:

@@ -38,6 +38,29 @@ EXAMPLES = [
         gpu=True,
     ),
     Fires(
+        "tensor-on-cpu",
+        "a batch that a library passes on",
+        "config = hf.T5Config(vocab_size=9, d_model=8, d_ff=8, num_layers=1, decoder_start_token_id=0)\n"
+        "m = hf.T5ForConditionalGeneration(config).cuda()\n"
+        "prompts = {'input_ids': torch.ones(1, 2).long()}\n---\nm.generate(**prompts, max_new_tokens=1)",
+        "`prompts` is still on the CPU",
+        "m.generate(",
+        "value.to(m.device) for name, value in prompts.items()",
+        gpu=True,
+        needs_rerun=True,
+    ),
+    Fires(
+        "tensor-on-cpu",
+        "an input that a helper makes, and that meets other tensors on the CPU first",
+        "m, mean = nn.Sequential(nn.Linear(2, 1)).cuda(), torch.ones(2)\ndef read(): return torch.ones(2) * 3\n---\n"
+        "for _ in range(2):\n    x = read() - mean\n    m(x)",
+        "Nothing moves this input",
+        "m(x)",
+        "m(x.to(",
+        gpu=True,
+        needs_rerun=True,
+    ),
+    Fires(
         "layer-on-cpu",
         "a weight of the model's own",
         net("self.weight = nn.Parameter(torch.ones(2, 2))", "return x @ self.weight", "net(torch.ones(4, 2).cuda())"),
@@ -62,16 +85,6 @@ EXAMPLES = [
         "discarded",
         "((x - 0.5) / 2).cuda()",
         "x = ((x - 0.5) / 2).cuda()",
-        gpu=True,
-    ),
-    Fires(
-        "tensor-on-cpu",
-        "made in a helper, whose patch is not safe",
-        "def read():\n    return torch.ones(2)\n---\n"
-        "def score():\n    x = read() / 2\n    return nn.Linear(2, 1).cuda()(x)\nscore()",
-        "Review it",
-        "torch.ones(2)",
-        "torch.ones(2, device=",
         gpu=True,
     ),
     Fires(
