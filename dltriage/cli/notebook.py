@@ -17,7 +17,9 @@ from dltriage.messages import UserError, say
 from dltriage.render.card import device_in_words
 from dltriage.report import Error, Report
 
-_SAVE_THE_BRIEF = "__import__('dltriage.shell.magic').shell.magic.active().cards.save_brief({path!r}, {file!r})"
+_SAVE_THE_BRIEF = (
+    "__import__('dltriage.shell.magic').shell.magic.active().cards.assisting.save_brief({path!r}, {file!r})"
+)
 
 
 def run_notebook(request: RunRequest) -> int:

@@ -23,6 +23,8 @@ from dltriage.rerun.runner import Limits, Runner
 
 FIRST_CELL = 2  # after the one that installs
 
+_ABOUT_CODE = ("ImportError", "ModuleNotFoundError", "NameError")  # any other may quote rows that were left out
+
 
 @dataclass
 class Outcome:
@@ -80,10 +82,11 @@ class Trials:
         if not is_same or not result.milestone or (wanted and wanted.operation != result.milestone.operation):
             error = result.first_error or result.error
             kind, message = (error.type, error.message) if error else ("", "")
-            slots = {"type": kind, "message": shorten(draft.cleaned(message), 200)}
-            return Outcome(
-                False, None, read, say("It ended in another error: {type}: {message}", **slots), message=message
-            )
+            problem = say("It ended in another error, of type {type}.", type=kind)
+            if kind in _ABOUT_CODE:
+                quoted = shorten(draft.cleaned(message), 200)
+                problem = say("It ended in another error: {type}: {message}", type=kind, message=quoted)
+            return Outcome(False, None, read, problem, message=message)
         report = Report.from_dict(result.report) if result.report else None
         return Outcome(not read, report, read, say("It still reads files of yours.") * bool(read), result.left_out > 0)
 

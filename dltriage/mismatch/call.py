@@ -101,7 +101,7 @@ class Operand:
     @property
     def name(self) -> str:
         if self.label or (given := self.given) is None:
-            return self.label or self.parameter
+            return self.label or self.parameter or "input"
         moved = given.receiver if given.callee_name in ("to", "cuda") else None
         is_move = moved is not None and not moved.text.partition(f".{given.callee_name}(")[0].endswith(")")
         return (spoken_name(given.node) if is_move else "") or given.brief

@@ -45,10 +45,11 @@ def _variants_of(changes: Iterable[Change]) -> dict[Spot, list[ast.stmt]]:
         text = source.text[start:end]
         for change in sorted(own, key=lambda change: -change.start):
             text = text[: max(0, change.start - start)] + change.text + text[change.end - start :]
-        head = "if 1:\n" + source.lines[statement.lineno - 1][: statement.col_offset] if statement.col_offset else ""
+        before = source.lines[statement.lineno - 1][: statement.col_offset]
+        head = before and "if 1:\n" + (" " if before.strip() else before)  # it may follow a `:` or a `;`
         parsed: Any = ast.parse(head + (text or "pass"))
         found[spot_of(source, statement)] = parsed.body[0].body if head else parsed.body
-        if head.removeprefix("if 1:").strip() or getattr(statement, "decorator_list", None):
+        if getattr(statement, "decorator_list", None):
             raise LookupError
     return found
 

@@ -9,23 +9,22 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from dltriage.history.source import Source
-from dltriage.messages import UserError, harmless, language, listing, say, sentences, speaking
+from dltriage.messages import UserError, harmless, language, say, sentences, speaking
 from dltriage.shell import hosts, stopping
 from dltriage.shell.applying import Undecided, needs_trial, not_applied_yet, number_after_trial
 from dltriage.shell.failures import Failures, Held
 from dltriage.shell.turns import Turns
 
 if TYPE_CHECKING:
-    from dltriage.assistant.consultation import Consultation
     from dltriage.export.exporting import Wish
     from dltriage.history.log import History
     from dltriage.report import Patch, Report
     from dltriage.rerun.fingerprint_log import FingerprintLog
     from dltriage.rerun.runner import Limits
+    from dltriage.shell.assisting import Assisting
     from dltriage.shell.buttons import Actions
     from dltriage.shell.settings import DLTriage
     from dltriage.shell.view import View
@@ -34,9 +33,9 @@ if TYPE_CHECKING:
 
 class Cards:
     def __init__(self, shell: Any, settings: DLTriage, history: History) -> None:
-        self._shell, self._settings, self._history = shell, settings, history
+        self._shell, self.settings, self._history = shell, settings, history
         self.failures, self._turns = Failures(history), Turns(shell)
-        self._explained: Report | None = None  # of a log or a crash, which leaves the latest failure as it is
+        self.explained: Report | None = None  # of a log or a crash, which leaves the latest failure as it is
         self._explained_in, self._is_in_vscode = "", False
         self._views: dict[View, set[str | None]] = {}  # with the cells that show each
         self._cell_id: str | None = None
@@ -44,7 +43,7 @@ class Cards:
 
     @property
     def latest(self) -> Report | None:
-        return self._explained or (self.failures.latest.investigation.report if self.failures.latest else None)
+        return self.explained or (self.failures.latest.investigation.report if self.failures.latest else None)
 
     def begin_cell(self, cell_id: str | None) -> None:
         """Running a cell erases its output. In a terminal no earlier output can be used."""
@@ -71,7 +70,7 @@ class Cards:
             self.failures.fatal = held
         view = self._show(held)
         self.failures.forget_erased({found.card_id for found in self._views})
-        if self._settings.auto_rerun and investigation.report.suggested_rerun:
+        if self.settings.auto_rerun and investigation.report.suggested_rerun:
             self.rerun(view)
 
     def take_up_unexplained(self) -> None:
@@ -89,7 +88,7 @@ class Cards:
         is_same_text = first is not now and bool(first.text) and first.text == now.text
         if not (is_echo or is_same_text):
             return
-        self.failures.latest, self._explained = fatal, None
+        self.failures.latest, self.explained = fatal, None
         if is_same_text or (first.cell_id and first.cell_id == now.cell_id):
             self._show(fatal)
         news = say(
@@ -106,22 +105,22 @@ class Cards:
 
     def reopen(self, settings: DLTriage) -> None:
         """After `%reload_ext`, which has closed them, or a setting that changes their buttons."""
-        self._settings = settings
+        self.settings = settings
         for view in self._views:
             view.refresh()
 
     def show_explained(self, report: Report, is_unfolded: bool = False) -> None:
         from dltriage.shell.view import View
 
-        if report is not self._explained:
-            self._explained, self._explained_in = report, language()
+        if report is not self.explained:
+            self.explained, self._explained_in = report, language()
         view = View(self._shell, report, None, self._buttons({"markdown": View.show_markdown}), self._explained_in)
         view.is_unfolded = is_unfolded
         self._add(view).show()
 
     def show_latest(self, is_unfolded: bool) -> None:
-        if self._explained:
-            self.show_explained(self._explained, is_unfolded)
+        if self.explained:
+            self.show_explained(self.explained, is_unfolded)
             return
         view = self.new_view()
         view.is_unfolded = is_unfolded
@@ -130,19 +129,25 @@ class Cards:
     @property
     def language(self) -> str:
         """That of the latest card."""
-        if self._explained:
+        if self.explained:
             return self._explained_in
         return self.failures.latest.investigation.language if self.failures.latest else language()
 
     def markdown(self) -> str:
-        return (self._explained or self._held().investigation.report).to_markdown()
+        return (self.explained or self.held().investigation.report).to_markdown()
 
     def new_view(self) -> View:
         from dltriage.shell.view import View
 
-        held, self._explained = self._held(), None
+        held, self.explained = self.held(), None
         found = held.investigation
         return self._add(View(self._shell, found.report, held.id, self._buttons(self.actions), found.language))
+
+    @property
+    def assisting(self) -> Assisting:
+        from dltriage.shell.assisting import Assisting
+
+        return Assisting(self)
 
     @property
     def actions(self) -> Actions:
@@ -152,16 +157,16 @@ class Cards:
             "rerun": self.rerun,
             "verify": self.verify,
             "apply": self._show_patched_cells,
-            "ask": self.ask,
-            "brief": lambda view: view.show_brief(self.brief(view)),
-            "judge": self.judge_reply,
+            "ask": lambda view: self.assisting.ask(view),
+            "brief": lambda view: view.show_brief(self.assisting.brief(view)),
+            "judge": lambda view, reply: self.assisting.judge_reply(view, reply),
             "repro": self.export,
             "markdown": View.show_markdown,
         }
 
     def rerun(self, view: View, seconds: float | None = None, device: str | None = None, full: bool = False) -> None:
-        with self._working(view) as investigation:
-            investigation.rerun(device, self._limits(seconds, full), view.progress, view.show)
+        with self.working(view) as investigation:
+            investigation.rerun(device, self.limits(seconds, full), view.progress, view.show)
         view.show()
 
     def check(self, fingerprints: FingerprintLog, device: str | None, seconds: float | None) -> None:
@@ -177,101 +182,22 @@ class Cards:
         self.rerun(self.new_view(), seconds, device)
 
     def verify(self, view: View, number: int = 1) -> None:
-        with self._working(view) as investigation:
-            investigation.verify(number, self._limits(), view.progress)
+        with self.working(view) as investigation:
+            investigation.verify(number, self.limits(), view.progress)
         view.show()
 
     def try_first(self, view: View, number: int) -> int:
         """The trial before Apply. It gives the patch's number afterwards, or raises UserError to stop there."""
-        if not needs_trial(self._held(view).investigation.patch(number)):
+        if not needs_trial(self.held(view).investigation.patch(number)):
             return number
-        with self._working(view) as investigation:
-            return number_after_trial(investigation, number, self._limits(), view.progress)
-
-    def judge(self, pasted: str, seconds: float | None) -> None:
-        from dltriage.assistant.reply import is_a_reply
-        from dltriage.edits.pasted import new_texts_in
-        from dltriage.render.text import render_judgement
-
-        if is_a_reply(pasted):
-            self.judge_reply(self.new_view(), pasted, seconds)
-            return
-        found = self._held().investigation
-        pasted = self._consultation(None).restored(pasted)
-        edits = [found.edit_of(cell, text) for cell, text in new_texts_in(pasted, found.history).items()]
-        title = say("Your edit of {cells}", cells=listing(Source("", cell=edit.cell).name for edit in edits))
-        view = self.new_view()
-        with self._working(view):
-            judgement = found.judge(edits, title, self._limits(seconds), view.progress)
-        print(render_judgement(title, judgement))
-        if judgement.verdict == "mends":
-            view.show()
-
-    def judge_reply(self, view: View, reply: str, seconds: float | None = None) -> None:
-        with self._working(view):
-            attempt = self._consultation(view).take(reply, self._limits(seconds), view.progress)
-        view.tell(f"{attempt.outcome}  [{attempt.judgement.verdict}]" if attempt.edits else attempt.outcome)
-        view.show()
-
-    def brief(self, view: View, reruns: bool = True) -> str:
-        """It is worth most after the rerun, which is therefore made first."""
-        with self._working(view) as investigation:
-            report = investigation.report
-            if reruns and report.suggested_rerun and not report.reruns:
-                investigation.rerun(None, self._limits(), view.progress, view.refresh)
-                if investigation.was_stopped:
-                    raise UserError(say("Stopped, and nothing was sent."))
-        return self._consultation(view).brief(self._settings.brief_tokens)
-
-    def save_brief(self, path: str, notebook: str) -> None:
-        """For `dltriage run --agent`. The cells are numbered from the top, as that has run them."""
-        if self._explained is None:
-            Path(path).write_text(self._consultation(None).brief(for_agent=notebook), "utf-8", "replace")
-
-    def print_brief(self, reruns: bool = True) -> None:
-        from dltriage.assistant.asking import assistant_from
-
-        title = say("Copy this for an assistant, and paste its reply under `%%dltriage judge`.")
-        if assistant := assistant_from(self._settings.assistant):
-            title = say("`%dltriage ask` sends this to {place}. Nothing has been sent.", place=assistant.place)
-        print(f"dltriage: {title}\n\n{self.brief(self.new_view(), reruns)}", end="")
-
-    def ask(self, view: View) -> None:
-        from dltriage.assistant.asking import assistant_from
-
-        if (assistant := assistant_from(self._settings.assistant)) is None:
-            raise UserError(say("No assistant is set. See `DLTriage.assistant` in the manual."))
-
-        def answer(prompt: str, number: int) -> str:
-            view.progress(say("Asking {place}, round {number}", place=assistant.place, number=number))
-            with view.interruptible():
-                return assistant.ask(prompt)
-
-        self.brief(view)
-        consultation = self._consultation(view)
-        try:
-            with self._working(view):
-                outcome = consultation.ask(answer, self._settings.brief_tokens, self._limits(), view.progress)
-        except KeyboardInterrupt:
-            outcome = say("Stopped.")
-        except UserError as problem:
-            outcome = str(problem)
-        view.tell(outcome)
-        view.show_sent(say("The last prompt for {place}", place=assistant.place), "".join(consultation.sent[-1:]))
-
-    def _consultation(self, view: View | None) -> Consultation:
-        from dltriage.assistant.consultation import Consultation
-
-        held = self._held(view)
-        if held.consultation is None or held.consultation.found is not held.investigation:
-            held.consultation = Consultation(held.investigation)
-        return held.consultation
+        with self.working(view) as investigation:
+            return number_after_trial(investigation, number, self.limits(), view.progress)
 
     def export(self, view: View, wish: Wish | None = None, seconds: float | None = None) -> None:
         from dltriage.export.exporting import Wish
 
-        with self._working(view) as investigation:
-            exported = investigation.export(wish or Wish(), self._limits(seconds), view.progress)
+        with self.working(view) as investigation:
+            exported = investigation.export(wish or Wish(), self.limits(seconds), view.progress)
         view.tell(
             sentences(
                 say("Wrote {path}. Read it before you share it.", path=_as_the_user_finds_it(exported.path)),
@@ -286,7 +212,7 @@ class Cards:
 
         from dltriage.render import card, html, text
 
-        report = self._held().investigation.report
+        report = self.held().investigation.report
         if number is None and card.has_rival_patches(report):
             raise UserError(sentences(report.findings[0].question, card.choosing_in_words(report)))
         patch, notes = self._patch(self.new_view(), 1 if number is None else number)
@@ -310,7 +236,7 @@ class Cards:
     def _patch(self, view: View, number: int) -> tuple[Patch, list[str]]:
         from dltriage.shell.newest import for_newest_text
 
-        held = self._held(view)
+        held = self.held(view)
         patch, told = held.investigation.patch(number), []
         for_newest_text(patch, self._history, held.position)  # one that no longer fits is not worth a trial
         if needs_trial(patch) and not any(patch is other for other in held.left_to_user):
@@ -323,7 +249,7 @@ class Cards:
         patch, notes = for_newest_text(patch, self._history, held.position)
         return patch, [*told, *notes]
 
-    def _held(self, view: View | None = None) -> Held:
+    def held(self, view: View | None = None) -> Held:
         held = self.failures.by_id.get(view.card_id or "") if view else self.failures.latest
         if held is None:
             raise UserError(say("dltriage has seen no failure that it knows yet."))
@@ -333,7 +259,7 @@ class Cards:
         """Where it is on the page already, both places share one set of widgets."""
         view = next((found for found in self._views if found.card_id == held.id and found.is_shown), None)
         if view and hosts.updates_every_copy(self._shell):
-            self._explained = None
+            self.explained = None
             self._add(view).show_again(held.investigation.report)
         else:
             (view := self.new_view()).show()
@@ -341,23 +267,23 @@ class Cards:
             self.failures.end_processes(but=held)
         if held.investigation.report.restart_needed or not self.failures.fatal:
             with contextlib.suppress(OSError):  # the rerun says so, if it is asked for
-                held.investigation.prepare(self._limits())
+                held.investigation.prepare(self.limits())
         return view
 
     def _add(self, view: View) -> View:
         self._views.setdefault(view, set()).add(self._cell_id)
         return view
 
-    def _limits(self, seconds: float | None = None, full: bool = False) -> Limits:
+    def limits(self, seconds: float | None = None, full: bool = False) -> Limits:
         from dltriage.rerun.runner import Limits
 
-        settings = self._settings
+        settings = self.settings
         most_bytes = int(settings.rerun_memory * 2**30) or None
         return Limits(seconds or settings.rerun_timeout, most_bytes, frozenset(settings.rerun_allow), full)
 
     @contextlib.contextmanager
-    def _working(self, view: View) -> Iterator[Investigation]:
-        held = self._held(view)
+    def working(self, view: View) -> Iterator[Investigation]:
+        held = self.held(view)
         self.failures.end_processes(but=held)
         try:
             yield held.investigation
@@ -369,7 +295,7 @@ class Cards:
 
     def _buttons(self, actions: Actions) -> Actions:
         clicks = {name: functools.partial(self._clicked, action) for name, action in actions.items()}
-        return dict(clicks) if self._settings.widgets else {}
+        return dict(clicks) if self.settings.widgets else {}
 
     def _clicked(self, action: Callable[..., None], view: View, *numbers: int | str) -> None:
         if not self._turns.is_ours:

@@ -120,12 +120,8 @@ def _words_in(line: str) -> list[str]:
 
 def _run(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
     cards = extension.cards
-    if request.command in ("ask", "brief") or (request.command == "judge" and not cards.failures.latest):
-        cards.take_up_unexplained()
-    if request.command == "judge":
-        if cell is None:
-            raise UserError(say("To judge an edit, start a cell with `%%dltriage judge` and paste the edit under it."))
-        cards.judge(cell, request.timeout)
+    if request.command == "judge" or (request.command in ("ask", "brief") and cell is None):
+        _assist(extension, request, cell)
     elif (request.command == "explain") != (cell is not None):
         raise UserError(say("To explain a log, start a cell with `%%dltriage explain` and paste the log under it."))
     elif cell is not None:
@@ -136,10 +132,6 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         cards.rerun(cards.new_view(), request.timeout, request.device, request.full)
     elif request.command == "check":
         cards.check(extension.recorder.fingerprints, request.device, request.timeout)
-    elif request.command == "ask" and extension.settings.assistant is not None:
-        cards.ask(cards.new_view())
-    elif request.command in ("ask", "brief"):
-        cards.print_brief(not getattr(request, "no_rerun", False))
     elif request.command == "verify":
         cards.verify(cards.new_view(), request.number)
     elif request.command == "apply":
@@ -167,6 +159,20 @@ def _run(extension: Extension, request: argparse.Namespace, cell: str | None) ->
         )
     else:
         cards.show_latest(is_unfolded=request.command == "more")
+
+
+def _assist(extension: Extension, request: argparse.Namespace, cell: str | None) -> None:
+    cards, assisting = extension.cards, extension.cards.assisting
+    if request.command != "judge" or not cards.failures.latest:
+        cards.take_up_unexplained()
+    if request.command == "judge":
+        if cell is None:
+            raise UserError(say("To judge an edit, start a cell with `%%dltriage judge` and paste the edit under it."))
+        assisting.judge(cell, request.timeout)
+    elif request.command == "ask" and extension.settings.assistant is not None:
+        assisting.ask(cards.new_view())
+    else:
+        assisting.print_brief(not getattr(request, "no_rerun", False))
 
 
 def unload(shell: Any) -> None:

@@ -344,3 +344,19 @@ def test_no_string_stays_where_made_up_data_loses_the_error(kernel):
     kernel.run("F.cross_entropy(nn.Linear(12, 3)(x), torch.tensor(table.grade.values))")
     told, notebook = export(kernel, "--made-up-data")
     assert ("did not reproduce" in told, "Hildegard" in nbformat.writes(notebook)) == (True, False)
+
+
+@pytest.mark.extended
+def test_another_error_is_not_quoted_with_the_rows_that_it_names(kernel):
+    names = [f"Quist_{letter}" for letter in "abcdef"]
+    (kernel.folder / "scans").mkdir()
+    for name in names:
+        (kernel.folder / "scans" / f"{name}.raw").write_bytes(bytes(16))
+    (kernel.folder / "index.csv").write_text("patient,grade\n" + "".join(f"{name},3\n" for name in names))
+    kernel.cells(
+        "import pandas as pd\ntable = pd.read_csv('index.csv')",
+        "x = torch.tensor(np.stack([np.fromfile(f'scans/{name}.raw', 'float32') for name in table.patient]))",
+    )
+    kernel.run("F.cross_entropy(nn.Linear(4, 3)(x), torch.tensor(table.grade.values))")
+    told, notebook = export(kernel, "--made-up-data")
+    assert ("of type FileNotFoundError" in told, "Quist" in nbformat.writes(notebook)) == (True, False)
