@@ -38,8 +38,8 @@ all_ids = torch.randint(5, 20_000, ({steps} * {batch}, {length}))
 all_labels = (torch.rand(len(all_ids)) < 0.5).long() + 4 * (torch.arange(len(all_ids)) == len(all_ids) - 1)
 loader = DataLoader(TensorDataset(all_ids, all_labels), {batch})
 """
-# Rebinding the batch leaves none in host memory, so every step is scanned. The simulated GPU computes on the CPU, so
-# the kernel itself skips to the last step.
+# Rebinding the batch leaves none in host memory, so the data is gone through. The simulated GPU computes on the CPU,
+# so the kernel itself skips to the last step.
 LOOP = """
 for at, (ids, labels) in enumerate(loader):
     ids, labels = ids.to(device), labels.to(device)
@@ -135,6 +135,10 @@ def peak_memory(kernel, size_of=lambda child: child.memory_info().rss):
         done.set()
 
 
+def proportional_size(child):
+    return child.memory_full_info().pss
+
+
 def plain_run(name, **sizes):
     """The seconds of a script that runs to its error on the CPU, and those of each step."""
     script = PLAIN.format(setup=IMPORTS + TRAINING.format(name=name) + DATA.format(**sizes))
@@ -151,8 +155,8 @@ def scanned_step(run):
     sizes = {"batch": run.size(16, quick=2), "length": run.size(128, quick=8)}
     # The first step also makes the optimizer's state, and the last one fails.
     full = statistics.median(plain_run(ROBERTA, steps=run.size(4, quick=3, long=7), **sizes)[1][1:])
-    times, more = [], 200
-    for steps in (20, 20 + more):
+    times, more = [], 90
+    for steps in (10, 10 + more):  # a longer pass would be skimmed
         with failed(IMPORTS, TRAINING.format(name=ROBERTA), DATA.format(steps=steps, **sizes), LOOP) as kernel:
             times.append(seconds_to_cause(kernel, f"dataset row {steps * sizes['batch'] - 1}"))
     what = "A scanned step of roberta-base, batch {batch} × {length}".format(**sizes)
@@ -170,7 +174,7 @@ def late_label(run):
     for warm, what in (rows | {False: "The same with a cold one"}).items():
         with failed(*cells, warm=warm) as kernel:
             seconds = seconds_to_cause(kernel, f"dataset row {steps * sizes['batch'] - 1}")
-        faster(what, seconds, plain, against, 30)
+        faster(what, seconds, plain, against, 300 if warm else 60)
 
 
 def click(run):
@@ -210,11 +214,12 @@ def large_model(run):
         subprocess.run([sys.executable, "-c", saving], check=True, capture_output=True)
         for load in (f"from_config({config})", f"from_pretrained({folder!r})"):
             with failed(imports, f"model = AutoModelForCausalLM.{load}.cuda()", fault, warm=False) as kernel:
-                with peak_memory(kernel) as peak:
+                with peak_memory(kernel) as twice, peak_memory(kernel, proportional_size) as once:
                     seconds_to_cause(kernel, "holds 32000", try_patch=True)
                 weights = kernel.value("model.num_parameters() * 4 / 1e9")
-            what, ratio = f"Peak memory for a model made by `{load.partition('(')[0]}`", f"{peak[0] / weights:.2f}"
-            row(what, f"{peak[0]:.2f} GB", f"{weights:.2f} GB of weights", ratio, "under 1.5 GB")
+            what = f"Peak memory for a model made by `{load.partition('(')[0]}`"
+            ours = f"{once[0]:.2f} GB, or {twice[0]:.2f} with shared pages counted in each process"
+            row(what, ours, f"{weights:.2f} GB of weights", f"{once[0] / weights:.2f}", "under 0.6 GB")
 
 
 def search(run):
@@ -223,7 +228,7 @@ def search(run):
     with Kernel(environment=AS_A_USER, arguments=SHORT_TRACEBACKS, real_reruns=True) as kernel:
         kernel.cells("%load_ext dltriage", KERNEL, IMPORTS, data, ENCODER.format(name=DISTILBERT), TIMED_SIEVE)
         assert kernel.run(WITH_A_SLIP).error
-        with peak_memory(kernel, lambda child: child.memory_full_info().pss) as peak:
+        with peak_memory(kernel, proportional_size) as peak:
             kernel.run("%dltriage rerun cpu", timeout=900)
         one, ten = kernel.value("_sieved")
     row("Ten candidates with distilbert", duration(ten), f"{duration(one)} for one", f"{ten / one:.1f}", "at most 3")
@@ -267,9 +272,9 @@ def check(run):
 def growth(run):
     chain = "all_labels = all_labels + offset.cpu()\noffset = offset * 1"
     few_steps, few_cells = run.size(2000, quick=20), run.size(100, quick=2)
-    for what, sizes in (
-        (f"steps, from {few_steps:,}", ((few_steps, 1), (few_steps * 10, 1))),
-        (f"cells, from {few_cells:,}", ((5, few_cells), (5, few_cells * 10))),
+    for what, sizes, target in (
+        (f"steps, from {few_steps:,}", ((few_steps, 1), (few_steps * 10, 1)), 2),
+        (f"cells, from {few_cells:,}", ((5, few_cells), (5, few_cells * 10)), 10),
     ):
         results = []
         for steps, cells in sizes:
@@ -279,7 +284,7 @@ def growth(run):
             with failed(IMPORTS, SMALL, data, *chained, loader, LOOP) as kernel, peak_memory(kernel) as peak:
                 results.append((seconds_to_cause(kernel, f"dataset row {steps * 8 - 1}"), peak[0]))
         few, many = (f"{duration(seconds)}, {memory:.2f} GB" for seconds, memory in results)
-        row(f"Ten times the {what}", many, few, f"{results[1][0] / results[0][0]:.1f}", "at most 10")
+        row(f"Ten times the {what}", many, few, f"{results[1][0] / results[0][0]:.1f}", f"at most {target}")
 
 
 def guard(run):
