@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from dltriage.history.flow import Flow, Statement, Value, held_by
 
+WRITERS = ("save", "dump", "write", "to_csv", "to_json", "to_par")
 # Whether the kernel still holds `Value` as it was when `Statement` first used it.
 Intact = Callable[[Value, Statement], bool]
 
@@ -98,7 +99,7 @@ def downstream_of(flow: Flow, changed: set[Statement]) -> set[Value]:
 
 
 def writes_files(statement: Statement) -> bool:
-    return any(name.startswith(("save", "dump", "write", "to_csv", "to_json", "to_par")) for name in statement.calls)
+    return any(name.startswith(WRITERS) for name in statement.calls)
 
 
 def reads_files(statement: Statement) -> bool:

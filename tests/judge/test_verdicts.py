@@ -175,6 +175,34 @@ EXAMPLES = {
         "unsure",
         "writes over your data",
     ),
+    **{
+        f"a shift that {how} writes over its source": (
+            "import os, sqlite3, pandas as pd\ncon = sqlite3.connect(':memory:')\ndef keep(table, path): "
+            "table.to_csv(path)\n"
+            "def prepare(path, base):\n    pd.DataFrame({'y': [1, 2, 3] * 8}).to_sql('t', base)\n"
+            "    pd.read_sql('select y from t', base).to_csv(path)\nprepare('y' + '.csv', [con][0])\n"
+            f"y = torch.tensor(pd.{read}['y'].values)\nout = pd.DataFrame({{'y': y}})\n"
+            f"{write}\nfit(nn.Linear(4, 3), x, y)",
+            "['y'].values",
+            "['y'].values - 1",
+            "unsure",
+            "writes over your data",
+        )
+        for how, read, write in [
+            ("a helper", "read_csv('y.csv')", "keep(out, 'y.csv')"),
+            ("an open file", "read_csv('y.csv')", "with open('y.csv', 'w') as file:\n    file.write(out.to_csv())"),
+            ("a rename", "read_csv('y.csv')", "out.to_csv('y.tmp')\nos.replace('y.tmp', 'y.csv')"),
+            ("a database", "read_sql('select y from t', con)", "out.to_sql('t', con, if_exists='replace')"),
+        ]
+    },
+    "a shift of a split that counted from 0": (
+        "def labels(first): return torch.arange(24) % 3 + first\ny, held_out = labels(1), labels(0)\n"
+        "fit(net := nn.Linear(4, 3), x, y)\nright = net(x).argmax(1).eq(held_out)",
+        "3 + first",
+        "3 + first - 1",
+        "unsure",
+        "turns 0 into -1",
+    ),
     "a layer that takes the target in": (LEAKY, "Linear(4, 3)", "Linear(5, 3)", "hides", "its own target"),
 }
 

@@ -1,4 +1,4 @@
-"""Labels that an edit numbers anew are not still read in their old numbering."""
+"""Labels that an edit numbers anew are not still read in their old numbering, and all stay classes."""
 
 from __future__ import annotations
 
@@ -10,16 +10,43 @@ from dltriage.history import syntax
 from dltriage.history.source import Source, span_of
 from dltriage.judge.change import Change, Wrapping
 from dltriage.judge.comparison import Comparison, Objection
-from dltriage.judge.recording import Place
+from dltriage.judge.recording import Place, Values
 from dltriage.messages import say, shorten
 
 _METRIC = re.compile(r"\w+_score$|classification_report|confusion_matrix")
 
 
 def objections(runs: Comparison) -> Iterator[Objection]:
+    if runs.before.failed is not None and runs.before.failed.family == "label":
+        yield from _pushed_out(runs)
+        yield from _left_behind(runs)
+
+
+def _pushed_out(runs: Comparison) -> Iterator[Objection]:
+    """The same line may read another split, which counted rightly and reaches no loss."""
+    bounds = runs.at_failure[1].bounds if runs.at_failure else None
+    for conversion, _, seen in runs.converted() if bounds and any(map(_is_a_shift, runs.change.wrappings)) else ():
+        assert bounds is not None
+        pairs = [(old.flat, new.flat) for old, new in seen if _are_numbers(old, new)]
+        if any((bounds.rejected(old) & ~bounds.rejected(new)).any() for old, new in pairs):
+            for old, new in pairs:
+                if (lost := ~bounds.rejected(old) & bounds.rejected(new)).any():
+                    reason = say(
+                        "Some labels in `{code}` were in range, and it turns {old} into {new}. Do all splits count "
+                        "alike?",
+                        code=shorten(conversion.code, 40),
+                        old=int(old[lost][0]),
+                        new=int(new[lost][0]),
+                    )
+                    yield Objection(reason, is_doubt=True)
+
+
+def _are_numbers(old: Values, new: Values) -> bool:
+    return old.shape == new.shape and all(side.is_discrete and not side.is_text for side in (old, new))
+
+
+def _left_behind(runs: Comparison) -> Iterator[Objection]:
     """It goes by the text, as such a line raises nothing, and a trial need not reach it."""
-    if runs.before.failed is None or runs.before.failed.family != "label":
-        return
     for shift in filter(_is_a_shift, runs.change.wrappings):
         for source, use in _comparisons_after(shift, runs.change):
             if _has_the_old_numbers(use, shift, runs.change):
