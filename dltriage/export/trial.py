@@ -78,9 +78,9 @@ class Trials:
         wanted, read = self._runner.milestone, tuple(result.files_read)
         if result.verdict == "passed" and not result.stumbled:
             return Outcome(False, None, read, say("It ran without an error."), ran_clean=True)
-        is_same = result.verdict == "reproduced" and not result.stumbled and result.milestone is not None
+        is_same = result.verdict == "reproduced" and not result.stumbled and not result.hidden_by
         if not is_same or not result.milestone or (wanted and wanted.operation != result.milestone.operation):
-            error = result.first_error or result.error
+            error = result.first_error or result.hidden_by or result.error
             kind, message = (error.type, error.message) if error else ("", "")
             problem = say("It ended in another error, of type {type}.", type=kind)
             if kind in _ABOUT_CODE:

@@ -193,6 +193,7 @@ class Result:
     needs_values: bool = False  # a scan could not tell
     stumbled: list[tuple[int, int]] = field(default_factory=list)  # earlier statements that raised
     first_error: Error | None = None  # of those
+    hidden_by: Error | None = None  # what a traceback would end with, in place of `error`
     files_read: list[str] = field(default_factory=list)  # of the user's
     files_changed: list[str] = field(default_factory=list)  # that it would have, outside its scratch folder
     reaching_out: list[str] = field(default_factory=list)  # what it called to reach a server, such as "requests.post"

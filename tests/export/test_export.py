@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.command import dltriage, write_notebook
 from tests.support.kernel import Kernel
-from tests.support.notebook import DATA, FAILING, IMPORTS, MODEL, assert_nothing_left, fail
+from tests.support.notebook import DATA, FAILING, FAULT, IMPORTS, MODEL, assert_nothing_left, fail
 from tests.support.repro import code_of, export, gist, run_elsewhere
 from tests.support.versions import is_met
 
@@ -45,6 +45,14 @@ def test_a_private_csv_gives_a_few_rows_and_only_the_columns_in_use(kernel):
     assert run_elsewhere(notebook) == (ASSERT, True)
     assert run_elsewhere(notebook, gpu=False) == (("IndexError", "Target  is out of bounds"), True)
     assert_nothing_left(kernel)
+
+
+def test_a_string_stays_if_a_finally_would_end_in_another_error_without_it(kernel):
+    logged = f"try:\n    {FAULT}.item()\nfinally:\n    log.execute('select 1 as finished')"
+    fail(kernel, DATA, MODEL, "import sqlite3\nlog = sqlite3.connect(':memory:')", logged)
+    told, notebook = export(kernel)
+    assert "Checked" in told
+    assert run_elsewhere(notebook) == (ASSERT, True)
 
 
 def test_made_up_data_has_the_same_fault(kernel):

@@ -21,13 +21,14 @@ from typing import TYPE_CHECKING, Any
 from dltriage.capture.assertions import is_a_kernels_check
 from dltriage.capture.failure import Failure, capture
 from dltriage.engine import diagnose, find_leads
-from dltriage.history.frames import running_frame
+from dltriage.history.frames import frames_of, running_frame
 from dltriage.history.source import is_user_file
 from dltriage.judge.ranking import doubt
 from dltriage.messages import say, shorten
 from dltriage.mismatch.case import Case
 from dltriage.mismatch.range import range_mismatch_in
-from dltriage.probes.errors import chain_of, message_of
+from dltriage.probes.errors import cause_of, chain_of, message_of, traceback_of
+from dltriage.probes.objects import class_name
 from dltriage.probes.operators import is_out_of_range
 from dltriage.probes.randomness import STREAMS, read_state
 from dltriage.probes.tensors import reading_the_gpu, weight_shapes
@@ -271,6 +272,7 @@ class Replay:
         result = Result(
             "reproduced" if same else "different-error", None, failure.error, self._place(action), got_past=got_past
         )
+        result.hidden_by = self._stray_error(error, failure)
         if not same and self.job.device == "cuda" and "out of memory" in failure.message:
             return Result("not-possible", error=failure.error, where=result.where)
         if same and not self.job.must_pass and (difference := self._unlike_the_kernels()):
@@ -280,6 +282,14 @@ class Replay:
         else:
             history.executions = executions
         return result
+
+    def _stray_error(self, last: BaseException, failure: Failure) -> Error | None:
+        """One that a `finally` or an `except` ran into after the failure, and did not mean to raise."""
+        if type(last) is type(failure.exception) or cause_of(last):
+            return None
+        frames = frames_of(traceback_of(last), self.job.history)
+        is_meant = any(frame.is_users and isinstance(frame.node, ast.Raise) for frame in frames[-1:])
+        return None if is_meant else Error(class_name(last), message_of(last))
 
     def _unlike_the_kernels(self) -> str | None:
         """A model is made anew from files and modules, which may have been edited since."""
