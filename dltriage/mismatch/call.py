@@ -24,6 +24,8 @@ from dltriage.probes.graph import Stage
 from dltriage.probes.objects import UNKNOWN, class_name, is_a, own_attributes
 from dltriage.probes.tensors import is_module, is_tensor, layout_of, parameters_and_buffers, parameters_of
 
+UNNAMED = "input"  # an operand that a library made, and passed by position
+
 Topic = Literal["device", "dtype", "shape", "type", "other"]
 
 _DEVICE = re.compile(
@@ -101,7 +103,7 @@ class Operand:
     @property
     def name(self) -> str:
         if self.label or (given := self.given) is None:
-            return self.label or self.parameter or "input"
+            return self.label or self.parameter or UNNAMED
         moved = given.receiver if given.callee_name in ("to", "cuda") else None
         is_move = moved is not None and not moved.text.partition(f".{given.callee_name}(")[0].endswith(")")
         return (spoken_name(given.node) if is_move else "") or given.brief

@@ -271,7 +271,7 @@ def test_a_long_pass_gives_steps_only_to_batches_with_new_values(kernel, workers
     "change", ["y += 5 * (step == 200)", "y += 5 * (step == 4)", "y += 5 * (torch.rand(()).item() < 0.004)"]
 )
 def test_a_fault_that_the_batch_does_not_show_gets_every_step(kernel, change):
-    fail(kernel, LONG.format(fault=""), LONG_LOOP.format(most=600, change=change, workers=0))
+    fail(kernel, LONG.format(fault="torch.manual_seed(0)"), LONG_LOOP.format(most=600, change=change, workers=0))
     when = evidence(kernel.rerun()["findings"][0], "When")
     assert "`epoch = {}` and `step = {}`".format(*kernel.value("[epoch, step]")) in when
 
@@ -281,7 +281,9 @@ def test_a_late_sample_of_another_size_is_found_without_the_steps_before_it(kern
     loop = LONG_LOOP.format(most=6, change="", workers=0).replace("True", "False")
     kernel.cells(LONG.format(fault=""), rows)
     assert kernel.cell(loop).error == "RuntimeError"
-    assert "1001" in str(scanned(kernel.rerun(), "ragged-samples")["evidence"])
+    report = kernel.rerun()
+    assert report["reruns"][-1]["scanned"]
+    assert "dataset row 1001" in evidence(report["findings"][0], "Samples")
 
 
 def test_what_the_skipped_steps_would_have_built_is_not_blamed(kernel):

@@ -8,6 +8,7 @@ from dltriage.causes.general.edited import edited_rows, edits_behind, origin_of
 from dltriage.causes.general.sides import Sides, sides_in
 from dltriage.causes.general.suspects import suspicion_in
 from dltriage.messages import say, sentences
+from dltriage.mismatch.call import UNNAMED
 from dltriage.mismatch.case import MOST_ORIGINS, Case, origins_of
 from dltriage.mismatch.limit import Limit
 from dltriage.mismatch.loading import Loading
@@ -102,7 +103,7 @@ def _made_by(case: Case, name: str, makers: list[Maker], steps: list[Step]) -> E
     if not makers:
         return None
     making = making_in_words(case, makers, steps)
-    if not name or f"`{name} = " in making.rpartition("→")[2]:
+    if name in ("", UNNAMED) or f"`{name} = " in making.rpartition("→")[2]:
         return Evidence(say("Made by"), say("{summary}.", summary=making))
     return Evidence(say("Made by"), say("`{name}`: {steps}.", name=name, steps=making))
 
