@@ -143,7 +143,7 @@ def _can_be_written(suspect: Suspect, form: str) -> bool:
     if form.startswith("len("):  # it leaves nothing of the values
         is_of_a_table = suspect.seen.kind == "column" and not isinstance(suspect.node, ast.Subscript)  # or of totals
         is_wanted = re.search(r"\bint(s|eger)?\b|invalid combination", suspect.scene.leads.message) is not None
-        return is_wanted and not is_of_a_table
+        return is_wanted and not is_of_a_table and not suspect.is_indexed_elsewhere
     module = form.partition(".")[0]
     return module not in ("nn", "np", "torch") or module in suspect.scene.imported(suspect.source)
 

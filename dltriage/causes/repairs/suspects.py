@@ -272,6 +272,13 @@ class Suspect:
         return scene.is_in_a_model(self.source, self.node) or (bool(uses) and all(starmap(scene.is_in_a_model, uses)))
 
     @property
+    def is_indexed_elsewhere(self) -> bool:
+        """By the name that it is given, also in code that no trial reaches."""
+        uses = self.scene.uses[_name_given(self.holder, self.node)]
+        holders = ((source.parent(node), node) for source, node in uses)
+        return any(isinstance(holder, ast.Subscript) and holder.value is node for holder, node in holders)
+
+    @property
     def is_called(self) -> bool:
         return isinstance(self.holder, ast.Call) and self.holder.func is self.node
 
