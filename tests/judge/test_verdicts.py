@@ -160,6 +160,24 @@ EXAMPLES = {
         "unsure",
         "new numbering",
     ),
+    **{
+        f"a shift before {what}": (
+            "import pandas as pd\ndf = pd.DataFrame({'grade': [1, 2, 3] * 8})\ny = torch.tensor(df.grade.values)\n"
+            f"fit(net := nn.Linear(4, 3), x, y)\nbest = net(x).argmax(1).numpy()\n{line}",
+            "tensor(df.grade.values)",
+            "tensor(df.grade.values - 1)",
+            "unsure" if asked else "mends",
+            asked,
+        )
+        for what, line, asked in [
+            ("a comparison with its source", "right = best == df.grade.values", "`best == df.grade.values`"),
+            ("a list with a spare name", "names = ['-', 'a', 'b', 'c']\n[names[i] for i in best]", "`names[i]`"),
+            ("weights by the old numbers", "[{1: 1, 2: 1, 3: 5}.get(int(t), 0) for t in y]", ".get(int(t), 0)`"),
+            ("predictions in its column", "out = pd.DataFrame({'grade': best})", "`{'grade': best}`"),
+            ("a list with one name each", "names = ['a', 'b', 'c']\n[names[i] for i in best]", ""),
+            ("predictions that count from 1", "df['grade'] = best + 1", ""),
+        ]
+    },
     "a shift onto the ignored class": (
         "fit(nn.Linear(4, 3), x, torch.arange(24) % 3 + 1, loss=nn.CrossEntropyLoss(ignore_index=0))",
         "3 + 1,",
