@@ -26,6 +26,8 @@ _PLACES = [
         r"(?i)\bauthorization: *(?:\w+ +)?([^\s\"'`]+)",
         r"://[^\s/\"':@]{0,100}:(?!\d+/)([^\s\"']{1,300})@(?=[\w\[{])",
         r"(?i)\b(?:password|passphrase|secret|api key) (?:is|was) [\"']?(\w*[\d!@#$%^&*][^\s\"',]{1,300}|[A-Za-z]+\d)",
+        r"(?i)\b(?:login|user(?:name)?)\s+\S+\s+password\s+([^\s\"'\\]{4,300})",  # a netrc file's
+        r"(?i)\b(?:password|passphrase) +(?=\S*[A-Za-z])(\w*[\d!@#$%^&*][^\s\"',\\]{2,300}|[A-Za-z]{5,}\d+)",
         r"://([^\s/\"':@]{16,300})[:@](?=[^\s/]{0,300}@|(?<=@))",
         r"(?i)[?&][\w-]{0,30}(?:token|key|sig|signature|credential|auth|code)=([^\s&\"'`]+)",
         r"(?<![\w/.:@-])\w{1,30}/([^\s/@\"']{4,100})@(?://)?[\w.-]{1,100}(?::\d+[/:]|/)\w",  # Oracle's
@@ -114,7 +116,7 @@ def known_forms(text: str) -> Iterator[str]:
     for place in _PLACES:
         yield from (value for value in place.findall(text) if not re.fullmatch(r"\$\w+|\$?\{.*\}|%s", value))
     addresses = re.findall(r"://[^\s\"'`]{24,2000}", text)  # a webhook's key is a part of its path
-    parts = (part for address in addresses for part in re.findall(r"[\w-]{24,}", address.partition("?")[0]))
+    parts = (part for address in addresses for part in re.findall(r"[\w-]{20,}", address.partition("?")[0]))
     yield from (part for part in parts if looks_random(part, 12) and not re.fullmatch(r"[0-9a-f-]+", part))
     # The scanner's patterns are made for lines of code, and take quadratic time on long ones.
     parts = (line[at : at + 600] for line in text.split("\n") for at in range(0, len(line), 300))

@@ -29,6 +29,7 @@ RANDOM = "9fK2xQ7mB4vL8sD1zR6t"
         f'url = "postgresql://me:a/{RANDOM}@db/x"',
         f'pymysql.connect("db", "root", "{RANDOM}")',
         f"x = 1  # my password is {RANDOM}",
+        f"x = 1  # old password {RANDOM}",
         f'x = "sk-proj-{RANDOM}"',
         f'x = """-----BEGIN RSA PRIVATE KEY-----\n{RANDOM}\n-----END RSA PRIVATE KEY-----"""',
         f"x = 1\n# password: {RANDOM}",
@@ -49,6 +50,7 @@ def test_a_secret_goes_and_the_code_stays_valid(line):
         """read(f"postgresql://me:{quote_plus('tangerine')}@db/x")""",
         'read(token=os.environ.get("LS") or "tangerine")',
         'read(headers={"X-Auth": "tangerine"})',
+        'read("machine db login me password tangerine")',
         'read("Server=db;Password=my old tangerine;Database=x")',
     ],
 )
