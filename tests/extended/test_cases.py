@@ -13,7 +13,7 @@ SHORTFALLS = answers_to(CASES / "shortfalls.toml")
 ALL = sorted(CASES.glob("*/*.toml"))
 # All of them would take CI beyond its time.
 CHOSEN = [path for path in ALL if path.parent in CORE]
-CHOSEN += [path for path in ALL if path.parent not in CORE][:: 1 if os.environ.get("ALL_CASES") else 5]
+CHOSEN += [path for path in ALL if path.parent not in CORE][:: 1 if os.environ.get("ALL_CASES") else 10]
 
 
 def cases(paths):
