@@ -24,7 +24,7 @@ _HINT = re.compile(
     r"ftp|smtp|imap|zip |rar |7z|\bsk\b|(?=[a-z]*\d)[a-z\d]{16}"
 )
 _STRING = re.compile(r"""["'][^"'\s]{4,}["']""")
-_LONG_WORD = re.compile(r"""["']([A-Za-z0-9]{20,200})["']""")  # a key, whatever it is given to
+_LONG_WORD = re.compile(r"""["']([A-Za-z0-9]{20,2000})=*["']""")  # a key, whatever it is given to
 
 
 def without_secrets(report: Report) -> Report:

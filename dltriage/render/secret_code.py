@@ -17,7 +17,9 @@ _SIGNS_IN = re.compile(
     r"(?i)(?:^|_)(?:log_?in|sign_?in|authenticate|unlock|set_?(?:token|password))$|[a-z]Auth$|^auth$|^SecretStr$"
 )
 _CONNECTS = re.compile(r"(?i)connect(?!ed)|client$|^(?:ftp|smtp|imap)")
+_SERVER = re.compile(r"(?!(?:https?|s3|gs|hf|file)://)[\w+]+://")  # then come a user and a password
 _LOOKS_UP = ("get", "getenv", "pop", "setdefault")
+_NAMES_A_PAIR = re.compile(r"(?i)(?:^|_)(?:auth|login)$")
 _NAMES_A_USER = re.compile(r"(?i)user(?:_?name)?$|login$|account$|mail$")
 _MAY_BE_A_PASSWORD = re.compile(r"(?!(?:training|validation|testing)$)[^\s./\\]{6,}")
 _TAKES_WORDS = re.compile(
@@ -197,6 +199,8 @@ class _Reader:
             yield syntax.string(call.args[1]) or "", call.args[2]
         if _CONNECTS.search(callee):  # after the host, any of them may be the password
             yield from (("password" if self._doubts else "pass", value) for value in call.args[1:])
+        if len(call.args) > 2 and _SERVER.match(self.text_of(call.args[0])) and self.text_of(call.args[1]):
+            yield "password", call.args[2]
         if call.args and (name := syntax.string(call.args[0])):
             is_setter = callee in _LOOKS_UP or callee.startswith(("set", "put", "add_header", "config", "option"))
             yield from ((name, value) for value in call.args[1:2] if is_setter)
@@ -282,7 +286,7 @@ def _paired(target: ast.AST, value: ast.AST) -> Iterator[tuple[ast.AST, ast.AST]
     if isinstance(target, (ast.Tuple, ast.List)) and isinstance(value, (ast.Tuple, ast.List)):
         for pair in zip(target.elts, value.elts, strict=False):
             yield from _paired(*pair)
-    elif _name_of(target) == "auth" and isinstance(value, ast.Tuple) and value.elts:
+    elif _NAMES_A_PAIR.search(_name_of(target)) and isinstance(value, (ast.List, ast.Tuple)) and value.elts:
         yield ast.Attribute(target, "password", ast.Store()), value.elts[-1]  # type: ignore[arg-type]
     else:
         yield target, value

@@ -64,6 +64,9 @@ def test_a_patched_cells_secret_is_not_stored_under_another_cell(kernel):
         f"load = lambda: from_pretrained('base', token='Log-1{SECRET}')",
         f'def read():\n    """Sign in as ann, with {SECRET}77."""',
         f"# login alice / {SECRET}",
+        f"ftp_login = ['ann', '{SECRET}']",
+        f"pull = lambda: fetch('sftp://host/data', 'ann', 'my old {SECRET}')",
+        f"NEPTUNE = 'eyJhcGlfYWRkcmVzcyI6{SECRET}In0='",
         f"settings = 'user: ann\\npass: {SECRET}'",
     ],
 )
