@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -17,13 +18,17 @@ from dltriage.rerun.fingerprint_log import FingerprintLog
 from dltriage.rerun.job import KEPT_WEIGHTS, Check, FailureSummary
 from dltriage.rerun.runner import Runner
 
+_GIVEN_A_NAN = re.compile(r"""(?i)\b(\w+) *= *\[?(?:float\(["']nan["']\)|\w+\.nan\b)""")
+
 
 def runners_for(
     training: Training, history: History, namespace: Mapping[str, Any], fingerprints: FingerprintLog, has_met_nan: bool
 ) -> Iterator[Runner]:
     """From the start. A NaN that did not show there is then looked for from the kernel's weights, if they are sound."""
+    placeholders = {name for run in history.executions for name in _GIVEN_A_NAN.findall(run.source.text)}
+    computed = [name for name in namespace if name not in placeholders]
     with contextlib.suppress(RuntimeError), reading_the_gpu(True):  # it may be dead
-        has_met_nan = has_met_nan or bool(signs.nan_loss_among(list(namespace), namespace))
+        has_met_nan = has_met_nan or bool(signs.nan_loss_among(computed, namespace))
         has_met_nan = has_met_nan or signs.has_nan_weights(namespace)
     check = Check(training.index, training.follows_training, has_met_nan)
     summary = FailureSummary(Error(CHECK, ""), training.position, False, (), None, False, check=check)

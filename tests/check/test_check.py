@@ -45,6 +45,11 @@ def test_healthy_training_is_told_what_was_checked_and_is_left_as_it_is(kernel):
     assert (kernel.report()["findings"], kernel.value("model.weight.tolist()")) == ([], before)
 
 
+def test_a_nan_that_is_written_out_was_not_met(kernel):
+    kernel.cells("val_loss = float('nan')" + LOOP)
+    assert "found nothing wrong" in " ".join(kernel.run("%dltriage check").cards[-1]["text/plain"].split())
+
+
 @pytest.mark.parametrize("device", ["", "cuda"])
 def test_a_fault_gets_a_judged_patch(kernel, device):
     kernel.cells("x, y, _ = x.cuda(), y.cuda(), model.cuda()", NEVER_ZEROED, "print('a later cell')")
