@@ -19,6 +19,7 @@ MOST_PARTS = 32
 LONGEST_TUPLE = 8
 NUMBERS_AS_OBJECTS = "object (bool and float)"
 _HOLDING_A_DICT = ("collections.UserDict", "datasets.LazyDict")
+_UNREAD = object()
 _KINDS = {
     "table": ("pandas.DataFrame",),
     "column": ("pandas.Series",),
@@ -29,7 +30,7 @@ _KINDS = {
     "float": ("builtins.float", "numpy.floating"),
     "tuple": ("builtins.tuple",),
     "list": ("builtins.list",),
-    "dict": ("builtins.dict", *_HOLDING_A_DICT),
+    "dict": ("builtins.dict", "numpy.NpzFile", *_HOLDING_A_DICT),
     "class": ("builtins.type",),
     "function": ("builtins.function", "builtins.method", "builtins.builtin_function_or_method", "dltriage.Replacement"),
 }
@@ -68,6 +69,8 @@ class Summary:
 
 
 def summary_of(value: Any, is_computed: Callable[[Any], bool], depth: int = 2) -> Summary:
+    if value is _UNREAD:
+        return Summary("array")
     if layout := layout_of(value):
         return Summary("tensor", layout.shape, layout.dtype, is_computed=is_computed(value))
     kinds = (kind for kind, classes in _KINDS.items() if is_a(value, *classes))
@@ -97,6 +100,8 @@ def holds_mixed_numbers(value: Any) -> bool:
 
 def _parts(value: Any) -> dict[Any, Any]:
     value = own_attributes(value).get("data") if is_a(value, *_HOLDING_A_DICT) else value
+    if is_a(value, "numpy.NpzFile"):  # its arrays are read only when they are asked for
+        return dict.fromkeys(own_attributes(value).get("files", ())[:MOST_PARTS], _UNREAD)
     if is_dict(value):
         return dict(named_entries(value)) if dict.__len__(value) <= MOST_PARTS else {}
     return dict(enumerate(parts_of(value, LONGEST_TUPLE if is_a(value, "builtins.tuple") else 3)))

@@ -149,6 +149,36 @@ SLIPS = {
         ],
         "collate_fn=merge",
     ),
+    "a setting under the name that the error asks for": (
+        [
+            "CFG = dict(epochs=4, lr=0.1)\nopt = torch.optim.SGD(nn.Linear(6, 3).parameters(), 0.1)",
+            "plan = torch.optim.lr_scheduler.OneCycleLR(opt, CFG['lr'], steps_per_epoch=3)",
+        ],
+        'epochs=CFG["epochs"]',
+    ),
+    "an array of an archive that nothing reads": (
+        [
+            "import numpy as np\nnp.savez('both.npz', x=x.numpy(), y=y.numpy())",
+            "both = np.load('both.npz')\ninputs, labels = torch.tensor(both['y']), torch.tensor(both['y'])\n"
+            "data = torch.utils.data.TensorDataset(inputs - inputs.mean(0), labels)",
+        ],
+        "inputs, labels = torch.tensor(both['x']), torch.tensor(both['y'])",
+    ),
+    "a switch that is the other way elsewhere": (
+        [
+            "reader = nn.GRU(2, 4, batch_first=False)\nwriter = nn.GRU(2, 4, batch_first=True)",
+            "writer(x.view(12, 3, 2), reader(x.view(12, 3, 2))[1])[0].sum().backward()",
+        ],
+        "reader = nn.GRU(2, 4, batch_first=True)",
+    ),
+    "a key that is nearly the one that the error misses": (
+        [
+            "from transformers import BertConfig, BertModel\n"
+            "net = BertModel(BertConfig(vocab_size=4, hidden_size=12, num_hidden_layers=1, intermediate_size=4))",
+            "batch = {'input_id': y.view(3, 4)}\nnet(**batch).pooler_output.sum().backward()",
+        ],
+        "{'input_ids': y",
+    ),
     "a method that only the library calls": (
         [
             "class Rows:\n    def __init__(self): self.names = list('abc')\n    def __len__(self):\n"

@@ -111,15 +111,18 @@ def _batch(mismatch: CallMismatch, state: Trail, made: list[Step], batch: int, w
         is_pair = is_a(mismatch.layer, "torch.LSTM")
         text = changes.operand(given.source, given.node)
         mend = [builders.rewritten(given, f"tuple(part{rows} for part in {given.text})" if is_pair else text + rows)]
+    why = (
+        say("The state is carried over from the batch before, and the last batch of a dataset is usually smaller.")
+        if carried
+        else say("Its batch size is fixed, and the last batch of a dataset is usually smaller.")
+    )
     return Cause(
         say(
             "The hidden state is made for a batch of {written}, but this batch has {batch}",
             written=written,
             batch=batch,
         ),
-        say("The state is carried over from the batch before, and the last batch of a dataset is usually smaller.")
-        if carried
-        else say("Its batch size is fixed, and the last batch of a dataset is usually smaller."),
+        why if batch < written else "",
         [*made[:1], given, *made[1:]],
         changes.make_patch(
             say("Size the state by the batch at hand"), mend, say("each row of the state stays with its sample")

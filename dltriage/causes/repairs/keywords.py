@@ -46,7 +46,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
     parameters |= dict.fromkeys(re.findall(r"missing 1 required .*'(\w+)'", suspect.scene.leads.message))
     parameters = {key: default for key, default in parameters.items() if not syntax.keyword(call, key)}
     own = [*_given_elsewhere(suspect, call, parameters), *_in_scope(suspect, scopes, parameters)]
-    own += _asked_for(suspect, parameters)
+    own += _asked_for(suspect, scopes, parameters)
     for keyword, text, cost in (*own, *_usual(suspect, call, parameters)):
         slots = {"code": name, "keyword": keyword, "value": text}
         if not syntax.keyword(call, keyword) and text != parameters.get(keyword):
@@ -109,13 +109,17 @@ def _in_scope(suspect: Suspect, scopes: Scopes, parameters: dict[str, str | None
                     yield keyword, function.name, min(cost, ELSEWHERE) if is_lacking else cost
 
 
-def _asked_for(suspect: Suspect, parameters: dict[str, str | None]) -> Keywords:
-    """A switch that the failing call's own error names."""
+def _asked_for(suspect: Suspect, scopes: Scopes, parameters: dict[str, str | None]) -> Keywords:
+    """What the failing call's own error names: a switch, or what the user has a setting of that name for."""
     leads = suspect.scene.leads
     for keyword, default in parameters.items() if leads.site == spot_of(suspect.source, suspect.node) else ():
-        if "_" in keyword and default in ("None", "False") and re.search(rf"\b{keyword}\b", leads.message):
-            if not _WAIVES_A_CHECK.search(keyword):
-                yield keyword, "True", ELSEWHERE
+        if re.search(rf"\b{keyword}\b", leads.message) and not _WAIVES_A_CHECK.search(keyword):
+            is_switch = default == "False" or (default == "None" and "true" in leads.message.lower())
+            yield from [(keyword, "True", ELSEWHERE)] * (is_switch and "_" in keyword)
+            for name, variable in scopes.at(suspect).items():
+                settings = {name: name} | {key: f"{name}.{key}" for key in variable.seen.attributes}
+                settings |= {str(key): f'{name}["{key}"]' for key in variable.seen.parts}
+                yield from ((keyword, text, ELSEWHERE) for key, text in settings.items() if key.lower() == keyword)
 
 
 def _usual(suspect: Suspect, call: ast.Call, parameters: dict[str, str | None]) -> Keywords:

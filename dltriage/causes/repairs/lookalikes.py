@@ -46,7 +46,7 @@ def repairs(suspect: Suspect, scopes: Scopes) -> Iterator[Repair]:
             repair = suspect.becoming(str(not node.value), 1.3, slots["new"], claim)
             repair.title = say("Write `{new}` in the place of `{old}`", **slots)
             repair.only_points = not _is_a_librarys_switch(suspect)
-            yield repair
+            yield repair.supported(not node.value and _is_on_elsewhere(suspect))
     yield from _with_more_room(suspect)
     if word := syntax.string(node):
         for other, cost in _other_words(suspect, word):
@@ -77,8 +77,21 @@ def _other_words(suspect: Suspect, word: str) -> Iterator[tuple[str, float]]:
         known = {key for key in (*keys, *re.findall(r"['\"](\w+)['\"]", message)) if type(key) is str}
         near = [other for other in sorted(known) if word not in keys and _is_misspelt(word, other)]
         yield from ((other, 1.2 - likeness_of(word, other)) for other in near)
+    elif isinstance(holder, ast.Dict) and suspect.node in holder.keys:  # the error names what it misses
+        missed = {*re.findall(r"\w{4,}", message[:400])} - {*map(syntax.string, holder.keys)}
+        yield from ((other, 1.2 - likeness_of(word, other)) for other in sorted(missed) if _is_misspelt(word, other))
     if word in _OPTIONS and (isinstance(holder, ast.keyword) or syntax.callee_name(holder) == "convert"):
         yield _OPTIONS[word], 1.2 + suspect.scene.cost_of_topic("shape", "scalar", "type") + 0.8 * (word == "RGB")
+
+
+def _is_on_elsewhere(suspect: Suspect) -> bool:
+    """In every other call of the same function that gives this switch."""
+    own, call = suspect.holder, suspect.source.enclosing(suspect.node, ast.Call)
+    if not isinstance(own, ast.keyword) or not own.arg:
+        return False
+    calls = (node for _, node in suspect.scene.nodes if isinstance(node, ast.Call) and node is not call)
+    given = (syntax.keyword(node, own.arg) for node in calls if syntax.callee_name(node) == syntax.callee_name(call))
+    return {getattr(word.value, "value", None) for word in given if word} == {True}
 
 
 def _is_a_librarys_switch(suspect: Suspect) -> bool:
@@ -118,7 +131,12 @@ def _other_operators(suspect: Suspect, node: ast.BinOp) -> Iterator[Repair]:
     sides = suspect.of(node.left), suspect.of(node.right)
     are_sizes, are_matrices = all(side.kind == "int" for side in sides), all(len(side.shape) > 1 for side in sides)
     at = source.text.find(sign, source.offsets(node.left)[1], source.offsets(node.right)[0])
-    if sign == "@" and are_matrices and sides[0].shape == sides[1].shape:
+    if (
+        sign == "@"
+        and are_matrices
+        and sides[0].shape == sides[1].shape
+        and ast.dump(node.left) != ast.dump(node.right)
+    ):
         product = f"({operand(source, node.left)} * {operand(source, node.right)}).sum(-1)"
         claim = say("`@` is a product of matrices, where a dot product for each row is needed")
         yield suspect.becoming(product, 1.2, claim=claim)
