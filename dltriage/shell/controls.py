@@ -93,6 +93,7 @@ def _words() -> dict[str, str]:
             "again.",
             count="{count}",
         ),
+        "skipped": say("Cells that have not run are left out: {count}.", count="{count}"),
         "confirm": say("Restart and run"),
         "cancel": say("Cancel"),
         "stop": say("Stop"),

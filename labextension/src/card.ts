@@ -6,7 +6,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { IRenderMime } from '@jupyterlab/rendermime';
 import { Signal } from '@lumino/signaling';
 
-import { cellOf, codeCells, rewrite, runThrough, textFor, textOf, WITHHELD } from './cells';
+import { cellOf, cellsThrough, codeCells, rewrite, runThrough, textFor, textOf, WITHHELD } from './cells';
 import { Job, NoPackage, Reply } from './kernel';
 import { besideOthers } from './merging';
 import { CellEdit, Controls, Edit, inCells, inFiles, nameOf, RECEIPT, REPORT, Report, WORDS } from './report';
@@ -231,9 +231,9 @@ export class Card {
   }
 
   private get question(): string {
-    const cells = codeCells(this.panel);
-    const count = cells.slice(0, cells.indexOf(this.cell) + 1).filter(cell => textOf(cell).trim()).length;
-    return this.say('question', { count });
+    const { toRun, skipped } = cellsThrough(this.panel, this.cell);
+    const question = this.say('question', { count: toRun.length });
+    return skipped ? `${question} ${this.say('skipped', { count: skipped })}` : question;
   }
 
   async recover(): Promise<void> {

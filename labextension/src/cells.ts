@@ -91,18 +91,28 @@ export async function reveal(panel: NotebookPanel, origin: Origin): Promise<stri
   return cell.editor ? select(cell.editor, origin) : '';
 }
 
+/** Clearing a cell's output clears its count too. */
+const started = new WeakSet<object>();
+NotebookActions.executionScheduled.connect((_, { cell }) => started.add(cell.model));
+
+/** Those from the top to `last`. One that never ran may have been skipped on purpose, as when it deletes checkpoints. */
+export function cellsThrough(panel: NotebookPanel, last: Cell): { toRun: CodeCell[]; skipped: number } {
+  const all = codeCells(panel) as CodeCell[];
+  const cells = all.slice(0, all.indexOf(last as CodeCell) + 1).filter(cell => textOf(cell).trim());
+  const toRun = cells.filter(cell => cell === last || cell.model.executionCount !== null || started.has(cell.model));
+  return { toRun, skipped: cells.length - toRun.length };
+}
+
 /** JupyterLab clears each output as it queues the cell. Those that never get their turn have theirs put back. */
 export async function runThrough(panel: NotebookPanel, last: Cell): Promise<void> {
-  const [notebook, cells] = [panel.content, codeCells(panel) as CodeCell[]];
-  const before = cells
-    .slice(0, cells.indexOf(last as CodeCell) + 1)
-    .map(({ model }) => ({ model, count: model.executionCount, trusted: model.trusted, outputs: model.outputs.toJSON() }));
+  const [notebook, cells] = [panel.content, cellsThrough(panel, last).toRun];
+  const before = cells.map(({ model }) => ({ model, count: model.executionCount, trusted: model.trusted, outputs: model.outputs.toJSON() }));
   const begun = new Set<unknown>();
   const notice = (_: unknown, { content }: { content: object }) => begun.add((content as { code?: string }).code);
   panel.sessionContext.iopubMessage.connect(notice);
   notebook.deselectAll();
-  notebook.activeCellIndex = 0;
-  notebook.extendContiguousSelectionTo(notebook.widgets.indexOf(last));
+  notebook.activeCellIndex = notebook.widgets.indexOf(last);
+  cells.forEach(cell => notebook.select(cell));
   const replies = () => before.map(({ model }) => cells.find(cell => cell.model === model)?.outputArea?.future?.done);
   try {
     const running = NotebookActions.run(notebook, panel.sessionContext);

@@ -73,6 +73,7 @@ export const WORDS: Record<string, string> = {
   not_started: 'Nothing was changed: no kernel could be started.',
   receipt: 'dltriage patched {places}.',
   restarted: 'The kernel was restarted before that had finished.',
+  skipped: 'Cells that have not run are left out: {count}.',
   stopped: 'Stopped before it began. Your cells were not interrupted.',
   untried: 'Trying the patch needs the kernel that had this error.'
 };

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.browser.support import APPS, CALL, LABELS, LOAD, PANEL, PATCHED
-from tests.support.command import ROOT
+from tests.support.command import ROOT, write_notebook
 from tests.support.kernel import REPORT
 
 pytestmark = pytest.mark.extended
@@ -153,6 +153,23 @@ def test_a_copied_project_whose_kernel_is_shut_down(front_for, app):
     lab.button("Restart and run").click()
     lab.wait_for_output(3, "tensor(")
     assert lab.page.evaluate(f"{PANEL}.content.widgets.map(cell => cell.model.executionCount)") == [1, 2, 3, 4]
+
+
+def test_restart_and_run_leaves_out_a_cell_that_never_ran(lab):
+    (weights := lab.folder / "best.pt").write_text("trained")
+    (lab.folder / "net.py").write_text(f"{LABELS}\n")
+    write_notebook(lab.folder / "test.ipynb", LOAD, "import os\nos.remove('best.pt')", NET, CALL)
+    lab.open("test.ipynb")
+    for cell in (0, 2, 3):
+        lab.start(cell)
+    lab.show_card()
+    lab.page.evaluate(f"{PANEL}.content.widgets[2].model.clearExecution()")
+    lab.button("Apply, restart and run to here").click()
+    expect(lab.status).to_contain_text("Cells that have not run are left out: 1.")
+    lab.button("Restart and run").click()
+    lab.wait_for_output(3, "tensor(")
+    assert lab.page.evaluate(f"{PANEL}.content.widgets.map(cell => cell.model.executionCount)") == [1, None, 2, 3]
+    assert weights.read_text() == "trained"
 
 
 def test_a_card_that_holds_the_whole_file_and_lacks_the_newer_words(lab):
