@@ -50,8 +50,10 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
     """A measured number and what it became, where such numbers were clipped to a bound or lost their fractions."""
     import numpy
 
-    if not are_paired(before, after) or not before.is_float or after.is_text or after.flat.dtype.kind == "b":
+    if not are_paired(before, after) or after.is_text or after.flat.dtype.kind == "b":
         return None
+    if not before.is_float:
+        return _lost_digits(before, after) if before.flat.dtype.kind in "iu" and after.is_float else None
     is_finite = numpy.isfinite(before.flat)
     old, new = before.flat[is_finite].astype(float), after.flat[is_finite].astype(float)
     moved = abs(old - new) > 1e-3 * numpy.maximum(1, abs(old))
@@ -66,6 +68,16 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
         at = abs(old - new).argmax()
         return float(old[at]), float(new[at])
     return None
+
+
+def _lost_digits(before: Values, after: Values) -> tuple[float, float] | None:
+    """Of whole numbers such as timestamps, which a float is too coarse for."""
+    was_rounded = (before.flat != after.flat) & (before.flat.astype(after.flat.dtype) == after.flat)
+    old, new = before.flat[was_rounded], after.flat[was_rounded]
+    if len({*new.tolist()}) >= len({*old.tolist()}) / 2:
+        return None
+    at = abs(old - new).argmax()
+    return float(old[at]), float(new[at])
 
 
 def crop_of(before: Values, after: Values) -> tuple[int, bool] | None:

@@ -178,6 +178,22 @@ EXAMPLES = {
             ("predictions that count from 1", "df['grade'] = best + 1", ""),
         ]
     },
+    "a cast that merges timestamps": (
+        "times = torch.tensor([[1700000000 + at, at % 2] for at in range(24)])\n"
+        "fit(nn.Linear(2, 3), times, torch.arange(24) // 8)",
+        "(24)])",
+        "(24)], dtype=torch.float32)",
+        "hides",
+        "what set them apart is lost",
+    ),
+    "one channel of a feature map": (
+        "maps = nn.Conv2d(1, 4, 3)(torch.randn(24, 1, 5, 5))\n"
+        "F.cross_entropy(nn.Linear(9, 3)(maps.reshape(-1, 9)), torch.arange(24) % 3).backward()",
+        "5, 5))",
+        "5, 5))[:, -1]",
+        "unsure",
+        "keeps one of 4 channels",
+    ),
     "a shift onto the ignored class": (
         "fit(nn.Linear(4, 3), x, torch.arange(24) % 3 + 1, loss=nn.CrossEntropyLoss(ignore_index=0))",
         "3 + 1,",

@@ -38,6 +38,11 @@ def objections(runs: Comparison) -> Iterator[Objection]:
 
 def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -> Iterator[Objection]:
     for at, (given, made) in enumerate(seen):
+        if _is_one_channel(code, given, made):
+            slots = {"code": code, "count": given.shape[1]}
+            yield Objection(
+                say("`{code}` keeps one of {count} channels. Can you do without the others?", **slots), True
+            )
         if len(made.shape) != len(given.shape) and 0 not in given.shape:
             given, made = (replace(side, shape=without_ones(side.shape)) for side in (given, made))
         if crop := crop_of(given, made):
@@ -50,6 +55,12 @@ def _converted(runs: Comparison, code: str, seen: list[tuple[Values, Values]]) -
                 yield Objection(say("`{code}` fills the missing features with zeros, which carry nothing.", code=code))
         elif given.shape == (0,) and len(made.shape) > 1 and made.shape[0]:
             yield Objection(say("`{code}` makes up rows for a sample that has none.", code=code))
+
+
+def _is_one_channel(code: str, given: Values, made: Values) -> bool:
+    """Of a feature map. Of two, one may be the score of the second class."""
+    is_picked = re.search(r"\[:, ?-?\d+(, ?(:|\.\.\.))*]$", code) and len(made.shape) == 3
+    return bool(is_picked and given.is_computed and len(given.shape) == 4 and given.shape[1] > 2)
 
 
 def _has_learnt(runs: Comparison) -> bool:
