@@ -64,6 +64,8 @@ def _first_number(mismatch: RangeMismatch) -> int | None:
     low, high = values[0], values[-1]
     if low == 0 or high - low >= size or len(values) < 2 or mismatch.marks_unknowns or mismatch.is_tokenized:
         return None
+    if mismatch.family == "label" and mismatch.bounds.ignored in range(size):
+        return None  # a shift would put a real class on the number that the loss ignores
     if low == -high and size % 2 and len(values) >= max(3, high - low) and (low < -1 or size == 3):
         is_padding = mismatch.family != "label" and any(filler for _, filler in mismatch.markers(low))
         return None if is_padding else -(size // 2)

@@ -99,7 +99,8 @@ class ChannelAxis(CallRule):
             * (moved is None),
             evidence=[shapes.operands_row((given, [1, -1])), shapes.layers_row(mismatch, given)],
             side="value",
-            grounds=FITS if moved else TELLTALE | MEASURED,
+            # Only the user knows which axis of their own sequences is time.
+            grounds=FITS if moved else TELLTALE | MEASURED.when(found.axis == 1 or not found.is_first),
         )
 
     def _one_sample(self, mismatch: CallMismatch, found: SizedLayer, sample: Step) -> Finding:

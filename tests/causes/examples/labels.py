@@ -59,6 +59,11 @@ EXAMPLES = [
         "ignore_index=-100",
     ),
     Quiet("label-marker-not-ignored", "-1 is a sentiment", classify("labels = torch.tensor([-1, 0, 1] * 10)", 3)),
+    Quiet(
+        "label-offset",
+        "0 is there, and ignored",
+        "F.cross_entropy(torch.ones(30, 2), torch.tensor([0, 1, 2] * 10), ignore_index=0)",
+    ),
     Fires(
         "label-offset",
         "both splits are shifted",
