@@ -167,7 +167,7 @@ def test_restart_and_run_leaves_out_a_cell_that_never_ran(lab):
     lab.button("Apply, restart and run to here").click()
     expect(lab.status).to_contain_text("Cells that have not run are left out: 1.")
     lab.button("Restart and run").click()
-    lab.wait_for_output(3, "tensor(")
+    lab.wait_for_output(3, "execute_result")
     assert lab.page.evaluate(f"{PANEL}.content.widgets.map(cell => cell.model.executionCount)") == [1, None, 2, 3]
     assert weights.read_text() == "trained"
 
