@@ -318,8 +318,11 @@ class Suspect:
 
     def wrapped(self, form: str, cost: float) -> Repair:
         """`form` has `{}` in the place of this expression."""
+        code = around_the_difference(self.text, self.text)[0]
+        if code != self.text and isinstance(self.holder, ast.Assign):  # its name says more than its end
+            code = self.source.segment(self.holder.targets[0])
         slots = {
-            "code": around_the_difference(self.text, self.text)[0],
+            "code": code,
             "step": form.replace("{}", "" if form.startswith("{}") else "…"),
         }
         text = form.replace("{}", self.operand if form.startswith("{}") else self.text)

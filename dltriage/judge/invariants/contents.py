@@ -102,8 +102,8 @@ def _cropped(
 
 
 def _is_a_known_index(runs: Comparison, code: str) -> bool:
-    """`y[val]`, where the code had `x[val]`."""
-    found = re.search(r"\[[A-Za-z_]\w*\]$", code)
+    """`y[val]`, where the code had `x[val]`, and so for a batch's `[start:start + size]`."""
+    found = re.search(r"\[[A-Za-z_]\w*( ?:[\w +]+)?\]$", code)
     return found is not None and any(found[0] in source.text for source in runs.change.before.values())
 
 
