@@ -88,7 +88,9 @@ def render_patched_cells(patch: Patch) -> str:
 def _copy_title(edit: Edit, is_whole: bool) -> str:
     if not is_whole:
         return say("{place}: the lines that change.", place=card.place_of(edit))
-    return say("{place}, patched. Click it to select all, and put it in that place.", place=card.place_of(edit))
+    return say(
+        "The new text for {place}. Click it to select all, and paste it over the old.", place=card.place_of(edit)
+    )
 
 
 def render_for_copying(title: str, text: str) -> str:

@@ -23,7 +23,7 @@ def test_one_click_turns_the_same_card_into_the_cause(kernel):
     assert_nothing_left(kernel)
 
     applied = kernel.click(shown, "Apply")
-    assert "np.array([1, 2, 3] * 4) - 1" in applied.cards[-1]["text/html"].partition("patched. Click")[2]
+    assert "np.array([1, 2, 3] * 4) - 1" in applied.cards[-1]["text/html"].partition("Click it to select all")[2]
     assert kernel.run("pass").payload == [], "a button must not overwrite the next cell"
 
 

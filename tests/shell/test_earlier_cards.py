@@ -21,7 +21,7 @@ def test_an_asserts_card_outlasts_later_errors_changed_variables_and_a_reload(ke
 
     finding = cause(kernel.click(first, "Rerun on CPU").cards[-1][REPORT])
     assert (finding["origins"][0]["cell"], finding["patches"][0]["verified"]) == (3, True)
-    assert "* 4) - 1" in kernel.click(first, "Apply").cards[-1]["text/html"].partition("patched. Click")[2]
+    assert "* 4) - 1" in kernel.click(first, "Apply").cards[-1]["text/html"].partition("Click it to select all")[2]
     assert "Wrote repro.ipynb" in str(kernel.click(first, "Export notebook").messages)
     assert "np.zeros(3)" not in (kernel.folder / "repro.ipynb").read_text()
     assert not kernel.report()["restart_needed"], "the magics stay with the latest failure"

@@ -55,12 +55,12 @@ def test_the_button_and_the_magic_hand_out_the_newest_text(kernel):
     shown = kernel.run("F.cross_entropy(torch.ones(12, 3), labels)")
     kernel.run(edited := cell.replace("= 1", "= 30"), "data")
     assert [found["text"] for found in kernel.run("%dltriage apply").payload] == [edited.replace("4)", "4) - 1")]
-    assert "epochs = 30" in kernel.click(shown, "Apply").cards[-1]["text/html"].partition("patched. Click")[2]
+    assert "epochs = 30" in kernel.click(shown, "Apply").cards[-1]["text/html"].partition("Click it to select all")[2]
 
     kernel.run(edited.replace("4)", "7)"), "data")
     refused, clicked = kernel.run("%dltriage apply"), kernel.click(shown, "Apply")
     assert (refused.payload, "no longer fits" in refused.text) == ([], True)
-    assert "patched. Click" not in clicked.cards[-1]["text/html"]
+    assert "Click it to select all" not in clicked.cards[-1]["text/html"]
     assert "no longer fits" in str(clicked.messages)
 
 

@@ -42,7 +42,7 @@ class DeviceSideAssert(Rule):
             return self._with_blocking_launches(case, failure.observer.call is not None)
         case.lack("values")
         assertion = failure.assertion
-        explanation = say("The line above is where the error surfaced, not where it happened.")
+        explanation = say("The traceback shows where the error surfaced, not where it happened.")
         if fault := MEMORY_FAULT.search(failure.message):
             case.rerun_device = "cuda"
             headline = say("A GPU kernel crashed: {fault}", fault=fault[0])
