@@ -13,6 +13,7 @@ from typing import Any
 
 from dltriage.probes.memory import arrow
 from dltriage.probes.memory.native import Block, capsule_name
+from dltriage.probes.memory.pictures import owns_its_pixels
 from dltriage.probes.memory.storages import block_of_storage
 
 MOST_VALIDATED_BYTES = 2**30
@@ -39,7 +40,7 @@ def is_safe_to_read(value: object) -> bool:
         block = block_of(value)
         return block is not None and block.is_present()
     if _is(value, "PIL.Image", "Image"):
-        return not value.readonly  # type: ignore[attr-defined]  # it borrows its pixels, or has yet to load them
+        return owns_its_pixels(value)
     is_arrow = _is(value, "pyarrow", "Array", "Buffer", "ChunkedArray", "RecordBatch", "Scalar", "Table", "Tensor")
     is_pandas = _is(value, "pandas", "DataFrame", "Series", "Index") or _is(
         value, "pandas.api.extensions", "ExtensionArray"
