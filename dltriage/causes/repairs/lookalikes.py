@@ -70,14 +70,15 @@ def _with_more_room(suspect: Suspect) -> Iterator[Repair]:
 
 
 def _other_words(suspect: Suspect, word: str) -> Iterator[tuple[str, float]]:
-    """For one that the error quotes: the keys that there are, and the options that it lists."""
+    """For one that the error quotes, the keys and options that there are. For a key, the one that the error misses."""
+    is_a_lookup = suspect.scene.leads.whole_error.startswith("KeyError")  # that is mended where it is looked up
     message, holder = suspect.scene.leads.message, suspect.holder
     if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", message):
         keys = suspect.of(holder.value).parts if isinstance(holder, ast.Subscript) else {}
         known = {key for key in (*keys, *re.findall(r"['\"](\w+)['\"]", message)) if type(key) is str}
         near = [other for other in sorted(known) if word not in keys and _is_misspelt(word, other)]
         yield from ((other, 1.2 - likeness_of(word, other)) for other in near)
-    elif isinstance(holder, ast.Dict) and suspect.node in holder.keys:  # the error names what it misses
+    elif isinstance(holder, ast.Dict) and suspect.node in holder.keys and not is_a_lookup:
         missed = {*re.findall(r"\w{4,}", message[:400])} - {*map(syntax.string, holder.keys)}
         yield from ((other, 1.2 - likeness_of(word, other)) for other in sorted(missed) if _is_misspelt(word, other))
     if word in _OPTIONS and (isinstance(holder, ast.keyword) or syntax.callee_name(holder) == "convert"):
