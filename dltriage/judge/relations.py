@@ -52,8 +52,8 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
 
     if not are_paired(before, after) or after.is_text or after.flat.dtype.kind == "b":
         return None
-    if not before.is_float:
-        return _lost_digits(before, after) if before.flat.dtype.kind in "iu" and after.is_float else None
+    if not before.is_float and not (before.flat.dtype.kind in "iu" and after.is_float):
+        return None
     is_finite = numpy.isfinite(before.flat)
     old, new = before.flat[is_finite].astype(float), after.flat[is_finite].astype(float)
     moved = abs(old - new) > 1e-3 * numpy.maximum(1, abs(old))
@@ -61,23 +61,16 @@ def flattening(before: Values, after: Values) -> tuple[float, float] | None:
     if not old.size or kept == 1 or not numpy.isfinite(new).all():
         return None
     if not moved.any():  # a cast, which is harmless unless the values differ only in their last digits
-        at = abs(old - new).argmax()
-        return (float(old[at]), float(new[at])) if kept < 0.5 and abs(old - new).max() > 0.1 else None
+        at, is_changed = abs(old - new).argmax(), abs(old - new) > 0.1
+        has_merged = 2 * len(numpy.unique(new[is_changed])) < len(numpy.unique(old[is_changed]))
+        return (float(old[at]), float(new[at])) if has_merged else None
+    if not before.is_float:
+        return None
     is_rounded = after.is_discrete and not before.is_discrete and (abs(old - new) < 1).all()
     if is_rounded or numpy.allclose(new, old.clip(new.min(), new.max()), atol=1e-3, rtol=1e-3):
         at = abs(old - new).argmax()
         return float(old[at]), float(new[at])
     return None
-
-
-def _lost_digits(before: Values, after: Values) -> tuple[float, float] | None:
-    """Of whole numbers such as timestamps, which a float is too coarse for."""
-    was_rounded = (before.flat != after.flat) & (before.flat.astype(after.flat.dtype) == after.flat)
-    old, new = before.flat[was_rounded], after.flat[was_rounded]
-    if len({*new.tolist()}) >= len({*old.tolist()}) / 2:
-        return None
-    at = abs(old - new).argmax()
-    return float(old[at]), float(new[at])
 
 
 def crop_of(before: Values, after: Values) -> tuple[int, bool] | None:
